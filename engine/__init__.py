@@ -1,0 +1,1 @@
+"""The simulation engine. It never imports bpy; all lengths are metres and all times seconds."""

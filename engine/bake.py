@@ -1,0 +1,99 @@
+"""Simulate a shot, and keep only the instants that playback needs."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from .bodies.assembly import Member
+from .checks import check_shot
+from .errors import BakeError
+from .mpm.solver import Solver
+from .shot import Array, Shot
+
+# Playback is linear between rows. It may stray this far from the solver, as a share of a body's
+# sample spacing: 0.9 mm for a human at Draft, and 0.5 mm at Final.
+PLAYBACK_TOLERANCE = 0.06
+
+
+@dataclass
+class Rows:
+    """A body's motion over one frame.
+
+    Avatars and soft props: `values` is (rows, V, 3), each vertex's offset from the animation, m.
+    Rigid props: (rows, 3, 4), the motion from where they start. All is in the world's axes.
+    """
+
+    times: Array  # (rows,) frames since the first; the last is a whole frame
+    values: Array
+
+
+def rows_to_keep(times: Array, points: Array, tolerance: float) -> list[int]:
+    """Douglas-Peucker in time, on (rows, N, 3) points. The first row is not among those returned."""
+    if len(times) > 2:
+        shares = ((times - times[0]) / (times[-1] - times[0])).astype(points.dtype)
+        strays = points[0] + shares[1:-1, None, None] * (points[-1] - points[0]) - points[1:-1]
+        errors = np.einsum("rni,rni->rn", strays, strays).max(axis=1)
+        if errors.max() > tolerance**2:
+            split = int(errors.argmax()) + 1
+            later = rows_to_keep(times[split:], points[split:], tolerance)
+            earlier = rows_to_keep(times[: split + 1], points[: split + 1], tolerance)
+            return earlier + [split + row for row in later]
+    return [len(times) - 1]
+
+
+class Track:
+    """Reads one body's rows from the solver's recording."""
+
+    def __init__(self, solver: Solver, member: Member) -> None:
+        self.solver, self.member = solver, member
+        self.is_rigid = member.prepared.body.kind == "RIGID"
+        vertices = member.prepared.mesh.vertices
+        self.extremes = vertices[np.r_[vertices.argmin(axis=0), vertices.argmax(axis=0)]]
+        self.last_points = self.extremes if self.is_rigid else np.zeros(vertices.shape, np.float32)
+
+    def read(self, times: Array) -> Rows:
+        recording, rows, count = self.solver.recording, self.member.rows, len(times)
+        if self.is_rigid:
+            motions = recording.departures[:count].numpy()[:, rows["parts"].start].astype(float)
+            self._require_finite(motions)
+            axes = Rotation.from_quat(motions[:, 3:]).as_matrix()
+            kept = self._thin(times, self.extremes @ axes.swapaxes(1, 2) + motions[:, None, :3])
+            return Rows(times[kept], np.concatenate([axes, motions[:, :3, None]], axis=2)[kept])
+        offsets = recording.offsets[:count].numpy()[:, rows["vertices"]]
+        self._require_finite(offsets)
+        kept = self._thin(times, offsets)
+        parts = self.solver.assembly.tables["vertices"]["skin"]["part"][rows["vertices"]]
+        animated = recording.animated[:count].numpy()
+        turned = [
+            np.einsum("nij,nj->ni", Rotation.from_quat(animated[row]).as_matrix()[parts], offsets[row])
+            for row in kept
+        ]
+        return Rows(times[kept], np.array(turned, np.float32))
+
+    def _thin(self, times: Array, points: Array) -> Array:
+        tolerance = PLAYBACK_TOLERANCE * self.member.prepared.spacing
+        times = np.r_[times[-1] - 1, times]
+        kept = rows_to_keep(times, np.concatenate([self.last_points[None], points]), tolerance)
+        self.last_points = points[-1].copy()
+        return np.array(kept) - 1
+
+    def _require_finite(self, values: Array) -> None:
+        if not np.isfinite(values).all():
+            raise BakeError(
+                f"The solver lost '{self.member.prepared.body.name}' {self.solver.frame} frames "
+                "into the shot: its motion is no longer finite. Check its mass, stiffness and speed"
+            )
+
+
+def bake(shot: Shot) -> Iterator[list[Rows | None]]:
+    """For each frame after the first, every body's rows, in the shot's order; None for a collider."""
+    check_shot(shot)
+    solver = Solver(shot)
+    tracks = [Track(solver, member) if member.prepared.solid else None for member in solver.members]
+    for frame in range(shot.frame_count - 1):
+        solver.step_frame()
+        count = solver.state.clock.numpy()["rows"][0]
+        times = frame + solver.recording.times.numpy()[:count].astype(float)
+        yield [track.read(times) if track else None for track in tracks]

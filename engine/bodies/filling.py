@@ -1,0 +1,88 @@
+"""Fill a mesh with particles on a lattice, by winding numbers, so that it need not be closed."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import warp as wp
+from scipy import ndimage
+from scipy.spatial import cKDTree
+
+from ..shot import Array
+from .meshes import Mesh
+
+BLOCK = 4  # a block of lattice points that is clear of the surface is tested once
+THIN_REACH = 0.55  # spacings from a sheet within which there is always a lattice point
+BONE_DEPTH = 0.55  # of the local radius: anything deeper is bone
+
+
+@dataclass
+class Filling:
+    spacing: float  # m
+    origin: Array  # (3,) position of lattice point 0, m
+    indices: Array  # (P, 3) lattice points
+    volumes: Array  # (P,) m³
+
+    @property
+    def positions(self) -> Array:
+        """(P, 3) m."""
+        return self.origin + self.spacing * self.indices
+
+
+@wp.kernel(enable_backward=False)
+def measure_depths(mesh: wp.uint64, origin: wp.vec3, spacing: float, depths: wp.array3d[float]) -> None:
+    """Distance below the surface, in spacings, kept within ±1."""
+    i, j, k = wp.tid()
+    corner = origin + float(BLOCK) * spacing * wp.vec3(float(i), float(j), float(k))
+    middle = corner + wp.vec3(0.5 * float(BLOCK - 1) * spacing)
+    is_clear = not wp.mesh_query_point_no_sign(mesh, middle, 0.9 * float(BLOCK) * spacing).result
+    depth = float(0.0)
+    for n in range(BLOCK * BLOCK * BLOCK):
+        x, y, z = n // (BLOCK * BLOCK), (n // BLOCK) % BLOCK, n % BLOCK
+        if n == 0 or not is_clear:
+            point = corner + spacing * wp.vec3(float(x), float(y), float(z))
+            query = wp.mesh_query_point_sign_winding_number(mesh, point, 1e18)
+            nearest = wp.mesh_eval_position(mesh, query.face, query.u, query.v)
+            depth = -query.sign * wp.min(wp.length(point - nearest) / spacing, 1.0)
+        depths[BLOCK * i + x, BLOCK * j + y, BLOCK * k + z] = depth
+
+
+def lattice_shape(mesh: Mesh, spacing: float) -> Array:
+    """(3,) whole blocks that hold the mesh with room to spare."""
+    extent = np.ptp(mesh.vertices[mesh.triangles.ravel()], axis=0)
+    return BLOCK * np.ceil((extent / spacing + 3) / BLOCK).astype(np.int64)
+
+
+def fill(mesh: Mesh, spacing: float, device: wp.Device) -> Filling:
+    """Parts thinner than the spacing keep one layer of particles."""
+    used = mesh.vertices[mesh.triangles.ravel()]
+    shape = lattice_shape(mesh, spacing)
+    origin = 0.5 * (used.min(axis=0) + used.max(axis=0) - spacing * (shape - 1))
+    surface = mesh.to_warp(device, winding=True)
+    measured = wp.empty(tuple(shape), dtype=float, device=device)
+    inputs = [surface.id, wp.vec3(*origin), spacing, measured]
+    wp.launch(measure_depths, tuple(shape // BLOCK), inputs, device=device)
+    depths = measured.numpy()
+
+    inside = depths > 0
+    thin = (depths > -THIN_REACH) & ~ndimage.binary_dilation(inside)
+    occupied = inside | thin
+    # An outermost particle stands for everything up to the surface.
+    shares = np.where(ndimage.binary_erosion(inside), 1.0, 0.5 + np.maximum(depths, 0))
+    return Filling(spacing, origin, np.argwhere(occupied), shares[occupied] * spacing**3)
+
+
+def find_bone_particles(filling: Filling) -> tuple[Array, Array]:
+    """Which particles are bone, (P,), and the body's radius around each, (P,) m.
+
+    Bone is the inner volume of each limb, wherever the rig's own bones happen to lie. Parts too
+    thin to have an inside, such as fingers and shields, are all bone and keep their shape.
+    """
+    places = tuple((filling.indices + 1).T)
+    occupied = np.zeros(filling.indices.max(axis=0) + 3, bool)
+    occupied[places] = True
+    field = ndimage.distance_transform_edt(occupied)
+    depths = field[places] - 0.5
+    on_axis = ndimage.maximum_filter(field, 3)[places] - field[places] < 0.3
+    nearest = cKDTree(filling.indices[on_axis]).query(filling.indices)[1]
+    radii = depths[on_axis][nearest]
+    return depths >= BONE_DEPTH * radii, (radii + 0.25) * filling.spacing

@@ -1,0 +1,54 @@
+"""A body's sparse grid: its particles sorted into cells of eight, and the nodes that they reach."""
+
+import itertools
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..mpm.state import PARTICLES_PER_CELL
+from ..mpm.transfers import SPLINE_WEIGHTS
+from ..shot import Array
+from .filling import Filling
+from .meshes import group_best, group_rows, group_sums
+
+STENCIL_STEPS = np.array(list(itertools.product((-1, 0, 1), repeat=3)))
+
+
+@dataclass
+class Grid:
+    cell_size: float  # m
+    particle_cells: Array  # (P,)
+    particle_places: Array  # (P,) 8 * cell + slot: where the solver keeps each particle
+    cell_centres: Array  # (C, 3) m
+    cell_masses: Array  # (C, 8) kg
+    stencils: Array  # (C, 27) nodes
+    node_positions: Array  # (N, 3) m
+    node_masses: Array  # (N,) kg
+
+
+def build_grid(filling: Filling, masses: Array) -> Grid:
+    """Cells and nodes are in lattice order, so that neighbours are near in memory."""
+    cells = group_rows(filling.indices // 2)
+    coordinates = filling.indices[group_best(cells, masses)] // 2
+    places = PARTICLES_PER_CELL * cells + (filling.indices % 2) @ np.array([4, 2, 1])
+    cell_masses = np.zeros((len(coordinates), PARTICLES_PER_CELL))
+    cell_masses.flat[places] = masses
+
+    reached = (coordinates[:, None] + STENCIL_STEPS).reshape(-1, 3)
+    nodes = group_rows(reached)
+    axis = np.array(SPLINE_WEIGHTS)
+    node_masses = np.bincount(nodes, (cell_masses @ np.kron(np.kron(axis, axis), axis)).ravel())
+    node_coordinates = group_sums(nodes, reached) / np.bincount(nodes)[:, None]
+
+    cell_size = 2 * filling.spacing
+    first_node = filling.origin + 0.5 * filling.spacing
+    return Grid(
+        cell_size,
+        cells,
+        places,
+        first_node + cell_size * coordinates,
+        cell_masses,
+        nodes.reshape(-1, len(STENCIL_STEPS)),
+        first_node + cell_size * node_coordinates,
+        node_masses,
+    )

@@ -1,0 +1,75 @@
+"""Feed the animation to the solver, one frame at a time, so that memory does not grow with it."""
+
+import numpy as np
+import warp as wp
+from scipy.spatial.transform import Rotation
+
+from ..mpm.state import Affine, Guide
+from ..shot import KNOTS_PER_FRAME, Array
+from .assembly import Assembly, Member
+from .skinning import matrices_at, rotations_of
+
+FLOOR_ZONE = 0.15  # of an avatar's size above its lowest point: a stair is floor, a seat is not
+SCOUTS = 256  # vertices watched for a body's speed and its lowest point
+
+
+class GuideFrames:
+    def __init__(self, assembly: Assembly, device: wp.Device) -> None:
+        self.assembly = assembly
+        model = assembly.model
+        knots = KNOTS_PER_FRAME + 1
+        self.guide = guide = Guide()
+        guide.knots = wp.zeros((knots, len(model.bone_parts)), dtype=Affine, device=device)
+        guide.knot_rotations = wp.zeros((knots, len(model.parts)), dtype=wp.quat, device=device)
+        guide.sample_residuals = wp.zeros((2, len(model.samples)), dtype=wp.vec3, device=device)
+        guide.vertex_residuals = wp.zeros((2, len(model.vertices)), dtype=wp.vec3, device=device)
+        guide.floor_levels = wp.zeros(len(model.bodies), dtype=float, device=device)
+        guide.bones = wp.zeros((2, len(model.bone_parts)), dtype=Affine, device=device)
+        self._residuals: dict[int, tuple[int, Array, Array]] = {}
+
+    def load(self, frame: int) -> float:
+        """Load the motion from `frame` to the next. Returns its greatest speed, m per frame."""
+        guide = self.guide
+        knots = np.zeros((*guide.knots.shape, 3, 4), np.float32)
+        rotations = np.zeros((*guide.knot_rotations.shape, 4), np.float32)
+        samples = np.zeros((*guide.sample_residuals.shape, 3), np.float32)
+        vertices = np.zeros((*guide.vertex_residuals.shape, 3), np.float32)
+        floor_levels = np.zeros(guide.floor_levels.shape, np.float32)
+        speed = 0.0
+        for member in self.assembly.members:
+            prepared, rows = member.prepared, member.rows
+            matrices = matrices_at(prepared.animation, frame + np.linspace(0, 1, len(knots)))
+            knots[:, rows["bone_parts"]] = matrices
+            axes = rotations_of(matrices[:, prepared.rig.bones]).reshape(-1, 3, 3)
+            rotations[:, rows["parts"]] = Rotation.from_matrix(axes).as_quat().reshape(len(knots), -1, 4)
+
+            scouts = prepared.skin.take(slice(None, None, len(prepared.skin.bones) // SCOUTS + 1))
+            path = np.array([scouts.posed(knot) for knot in matrices[::4]])
+            body_speed = np.linalg.norm(np.diff(path, axis=0), axis=2).max() * (len(path) - 1)
+            floor_levels[member.index] = (path @ self.assembly.up).min() + FLOOR_ZONE * prepared.size
+            if prepared.animation.frames is not None:
+                for end in range(2):
+                    of_samples, of_vertices = self._residuals_at(member, frame + end)
+                    samples[end, rows["samples"]] = of_samples
+                    if prepared.solid:
+                        vertices[end, rows["vertices"]] = of_vertices
+                body_speed += np.linalg.norm(np.diff(samples[:, rows["samples"]], axis=0), axis=2).max()
+            speed = max(speed, float(body_speed))
+        guide.knots.assign(knots)
+        guide.knot_rotations.assign(rotations)
+        guide.sample_residuals.assign(samples)
+        guide.vertex_residuals.assign(vertices)
+        guide.floor_levels.assign(floor_levels)
+        return speed
+
+    def _residuals_at(self, member: Member, frame: int) -> tuple[Array, Array]:
+        """What skinning leaves unexplained of the samples and of the vertices, m."""
+        if self._residuals.get(member.index, (-1,))[0] != frame:
+            prepared = member.prepared
+            frames = prepared.animation.frames
+            assert frames is not None and prepared.sampling and prepared.sample_skin
+            mesh = frames[min(frame, len(frames) - 1)]
+            matrices = matrices_at(prepared.animation, np.array([frame]))[0]
+            of_samples = prepared.sampling.blend @ mesh - prepared.sample_skin.posed(matrices)
+            self._residuals[member.index] = (frame, of_samples, mesh - prepared.skin.posed(matrices))
+        return self._residuals[member.index][1:]

@@ -1,0 +1,77 @@
+"""Triangle meshes as artists have them: unwelded, open, inside out, in many shells."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import warp as wp
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
+
+from ..shot import Array
+
+
+@dataclass
+class Mesh:
+    vertices: Array  # (V, 3) m
+    triangles: Array  # (N, 3)
+
+    def face_normals(self) -> Array:
+        """(N, 3), each as long as its face's area, m²."""
+        a, b, c = self.vertices[self.triangles].transpose(1, 0, 2)
+        return 0.5 * np.cross(b - a, c - a)
+
+    def area(self) -> float:
+        return float(np.linalg.norm(self.face_normals(), axis=1).sum())
+
+    def size(self) -> float:
+        """The longest side of the bounding box, m."""
+        return float(np.ptp(self.vertices[self.triangles.ravel()], axis=0).max())
+
+    def to_warp(self, device: wp.Device, winding: bool = False) -> wp.Mesh:
+        return wp.Mesh(
+            wp.array(self.vertices, dtype=wp.vec3, device=device),
+            wp.array(self.triangles.ravel(), dtype=wp.int32, device=device),
+            support_winding_number=winding,
+        )
+
+
+def group_rows(keys: Array) -> Array:
+    """Number the distinct rows of an integer array, in sorted order, and give each row's number."""
+    order = np.lexsort(keys.T[::-1])
+    starts_group = np.r_[False, (np.diff(keys[order], axis=0) != 0).any(axis=1)]
+    groups = np.empty(len(keys), np.int64)
+    groups[order] = np.cumsum(starts_group)
+    return groups
+
+
+def group_sums(groups: Array, values: Array, count: int = 0) -> Array:
+    """(groups, ...) sums of the rows of `values`."""
+    columns = values.reshape(len(values), -1).T
+    sums = np.stack([np.bincount(groups, column, count) for column in columns], axis=1)
+    return sums.reshape(-1, *values.shape[1:])
+
+
+def group_best(groups: Array, scores: Array) -> Array:
+    """The row with the highest score in each group."""
+    order = np.lexsort((scores, groups))
+    return order[np.cumsum(np.bincount(groups)) - 1]
+
+
+def without_degenerate_faces(mesh: Mesh) -> Mesh:
+    areas = np.linalg.norm(mesh.face_normals(), axis=1)
+    return Mesh(mesh.vertices, mesh.triangles[areas > 1e-12 * areas.sum()])
+
+
+def mend(mesh: Mesh) -> Mesh:
+    """Weld seams and turn each shell's faces outward. Vertices keep their numbers."""
+    groups = group_rows(np.round(mesh.vertices / (1e-5 * mesh.size())).astype(np.int64))
+    welded = group_best(groups, np.zeros(len(groups)))[groups]
+    mesh = without_degenerate_faces(Mesh(mesh.vertices, welded[mesh.triangles]))
+    triangles = mesh.triangles
+    edges = (triangles.ravel(), np.roll(triangles, 1, axis=1).ravel())
+    graph = sparse.coo_matrix((np.ones(triangles.size), edges), shape=(len(welded),) * 2)
+    shells = connected_components(graph, directed=False)[1][triangles[:, 0]]
+    centres = mesh.vertices[triangles].mean(axis=1)
+    shell_centres = group_sums(shells, centres) / np.maximum(np.bincount(shells), 1)[:, None]
+    volumes = np.bincount(shells, (mesh.face_normals() * (centres - shell_centres[shells])).sum(1))
+    return Mesh(mesh.vertices, np.where(volumes[shells, None] < 0, triangles[:, ::-1], triangles))

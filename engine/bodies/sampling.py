@@ -1,0 +1,69 @@
+"""Evenly spaced samples of a surface, whatever the size of its triangles."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+
+from ..shot import Array
+from .meshes import Mesh, group_best, group_rows, group_sums, without_degenerate_faces
+
+
+@dataclass
+class Sampling:
+    blend: sparse.csr_matrix  # (S, V) each sample as a mean of the mesh's vertices
+    mesh: Mesh  # the samples, joined as the surface is
+    coarseness: Array  # (S,) height of the triangle that each lies in, m
+
+
+def split_long_edges(mesh: Mesh, spacing: float) -> tuple[Array, Array]:
+    """Bisect until no edge is long. Gives each piece's face, (N,), and barycentric corners."""
+    faces = np.arange(len(mesh.triangles))
+    corners = np.broadcast_to(np.eye(3), (len(faces), 3, 3))
+    done_faces, done_corners = [], []
+    while len(faces):
+        points = corners @ mesh.vertices[mesh.triangles[faces]]
+        lengths = np.linalg.norm(np.roll(points, -1, axis=1) - points, axis=2)
+        long = lengths.max(axis=1) > spacing
+        done_faces.append(faces[~long])
+        done_corners.append(corners[~long])
+        order = (lengths[long].argmax(axis=1)[:, None] + np.arange(3)) % 3
+        a, b, c = np.take_along_axis(corners[long], order[..., None], axis=1).transpose(1, 0, 2)
+        middle = 0.5 * (a + b)
+        corners = np.concatenate([np.stack([a, middle, c], 1), np.stack([middle, b, c], 1)])
+        faces = np.tile(faces[long], 2)
+    return np.concatenate(done_faces), np.concatenate(done_corners)
+
+
+def sample_surface(mesh: Mesh, spacing: float) -> Sampling:
+    """Keep the most prominent point of each small cube, so that corners and tips survive."""
+    faces, corners = split_long_edges(mesh, 1.3 * spacing)
+    faces = np.repeat(faces, 3)
+    blend = sparse.csr_matrix(
+        (corners.ravel(), mesh.triangles[faces].ravel(), 3 * np.arange(len(faces) + 1)),
+        shape=(len(faces), len(mesh.vertices)),
+    )
+    face_normals = mesh.face_normals()
+    per_corner = np.repeat(face_normals, 3, axis=0)
+    normals = blend @ group_sums(mesh.triangles.ravel(), per_corner, len(mesh.vertices))
+    points = blend @ mesh.vertices
+
+    # The two sides of a thin plate must not merge. An oblique plane keeps round numbers apart.
+    side = normals @ np.array([0.53, 0.59, 0.61]) > 0
+    cubes = group_rows(np.c_[np.floor(points / spacing + 0.37).astype(np.int64), side])
+    from_mean = points - (group_sums(cubes, points) / np.bincount(cubes)[:, None])[cubes]
+    outward = group_sums(cubes, normals)[cubes]
+    outward /= np.linalg.norm(outward, axis=1, keepdims=True) + 1e-30
+    prominence = (from_mean * outward).sum(axis=1) - 0.1 * np.linalg.norm(from_mean, axis=1)
+    kept = group_best(cubes, prominence)
+
+    sides = np.diff(mesh.vertices[mesh.triangles[faces[kept]][:, [0, 1, 2, 0]]], axis=1)
+    longest = np.linalg.norm(sides, axis=2).max(axis=1)
+    heights = 2 * np.linalg.norm(face_normals[faces[kept]], axis=1) / longest
+    joined = without_degenerate_faces(Mesh(points[kept], cubes.reshape(-1, 3)))
+    return Sampling(blend[kept], joined, heights)
+
+
+def sample_vertices(mesh: Mesh) -> Sampling:
+    count = len(mesh.vertices)
+    return Sampling(sparse.identity(count, format="csr"), mesh, np.zeros(count))

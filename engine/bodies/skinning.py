@@ -1,0 +1,97 @@
+"""Linear blend skinning on the host: find a body's rest pose, and pose points of it."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy import sparse
+
+from ..shot import BONES_PER_VERTEX, Animation, Array, Body
+
+
+@dataclass
+class Skin:
+    """Points in reference space, and the bones that carry them."""
+
+    positions: Array  # (N, 3) m
+    bones: Array  # (N, 4), heaviest first
+    weights: Array  # (N, 4)
+
+    def blended(self, matrices: Array) -> Array:
+        """(N, 3, 4) each point's mean of the bones' (B, 3, 4) matrices."""
+        return (self.weight_matrix(len(matrices)) @ matrices.reshape(-1, 12)).reshape(-1, 3, 4)
+
+    def posed(self, matrices: Array) -> Array:
+        """(N, 3) m."""
+        blended = self.blended(matrices)
+        return np.einsum("nij,nj->ni", blended[:, :, :3], self.positions) + blended[:, :, 3]
+
+    def weight_matrix(self, bone_count: int) -> sparse.csr_matrix:
+        starts = BONES_PER_VERTEX * np.arange(len(self.bones) + 1)
+        entries = (self.weights.ravel(), self.bones.ravel(), starts)
+        return sparse.csr_matrix(entries, shape=(len(self.bones), bone_count), copy=True)
+
+    def take(self, rows: Array | slice) -> "Skin":
+        return Skin(self.positions[rows], self.bones[rows], self.weights[rows])
+
+    def resampled(self, blend: sparse.csr_matrix) -> "Skin":
+        """The skin of points that are means of these."""
+        entries = (blend @ self.weight_matrix(int(self.bones.max()) + 1)).tocoo()
+        order = np.lexsort((-entries.data, entries.row))
+        rows = entries.row[order]
+        ranks = np.arange(len(rows)) - np.searchsorted(rows, rows)
+        heavy = ranks < BONES_PER_VERTEX
+        bones = np.zeros((blend.shape[0], BONES_PER_VERTEX), np.int32)
+        weights = np.zeros(bones.shape)
+        bones[rows[heavy], ranks[heavy]] = entries.col[order][heavy]
+        weights[rows[heavy], ranks[heavy]] = entries.data[order][heavy]
+        return Skin(blend @ self.positions, bones, weights / weights.sum(axis=1, keepdims=True))
+
+
+def standing_still(vertex_count: int) -> Animation:
+    """One bone that never moves."""
+    weights = np.zeros((vertex_count, BONES_PER_VERTEX))
+    weights[:, 0] = 1
+    bones = np.zeros(weights.shape, np.int32)
+    return Animation(np.zeros(1), np.eye(3, 4)[None, None], np.array([-1]), np.zeros((1, 3)), bones, weights)
+
+
+def matrices_at(animation: Animation, times: Array) -> Array:
+    """(len(times), B, 3, 4), linear between the animation's own times."""
+    places = np.interp(times, animation.times, np.arange(len(animation.times)))
+    before = animation.matrices[np.floor(places).astype(int)]
+    after = animation.matrices[np.ceil(places).astype(int)]
+    return before + (after - before) * (places % 1)[:, None, None, None]
+
+
+def rotations_of(matrices: Array) -> Array:
+    """(..., 3, 3) the rotations nearest to (..., 3, 4) matrices."""
+    left, _, right = np.linalg.svd(matrices[..., :3])
+    left[..., 2] *= np.sign(np.linalg.det(left @ right))[..., None]
+    return left @ right
+
+
+def unskin(body: Body) -> tuple[Skin, Animation]:
+    """The rest pose, in which limbs are apart, at the size that the body has in the world.
+
+    Returns the animation too, restated to start from that reference space.
+    """
+    animation = body.animation or standing_still(len(body.vertices))
+    order = np.argsort(-animation.vertex_weights, axis=1, kind="stable")
+    bones = np.take_along_axis(animation.vertex_bones, order, axis=1)
+    skin = Skin(body.vertices, bones, np.take_along_axis(animation.vertex_weights, order, axis=1))
+    first = animation.matrices[0]
+    scales = np.cbrt(np.linalg.det(first[bones[:, 0], :, :3]))
+    scale = np.sort(scales)[len(scales) // 2] or 1.0  # negative for a mirrored rig
+    matrices = animation.matrices / np.array([scale, scale, scale, 1.0])
+
+    blended = skin.blended(matrices[0])
+    # Where the pose has collapsed the skin, the heaviest bone's rotation alone is undone.
+    collapsed = np.abs(np.linalg.det(blended[:, :, :3])) < 0.1
+    heaviest = matrices[0][bones[collapsed, 0]]
+    heads = scale * animation.heads[bones[collapsed, 0]]
+    turned = rotations_of(heaviest)
+    blended[collapsed, :, :3] = turned
+    blended[collapsed, :, 3] = heaviest[..., 3] + np.einsum("nij,nj->ni", heaviest[..., :3] - turned, heads)
+    rest = np.linalg.solve(blended[:, :, :3], (body.vertices - blended[:, :, 3])[..., None])[..., 0]
+    animation = replace(animation, matrices=matrices, heads=scale * animation.heads)
+    return replace(skin, positions=rest), animation

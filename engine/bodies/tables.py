@@ -1,0 +1,188 @@
+"""A prepared body as rows of the model's tables, numbered after the bodies before it."""
+
+from collections import Counter
+from typing import Any
+
+import numpy as np
+from scipy.spatial import cKDTree
+
+from ..mpm import state
+from ..mpm.timestep import flesh_of
+from ..shot import Array
+from .meshes import group_best, group_rows, group_sums
+from .prepared import Prepared, Solid
+from .skinning import Skin
+
+KINDS = {"AVATAR": state.AVATAR, "SOFT": state.SOFT, "RIGID": state.RIGID, "COLLIDER": state.COLLIDER}
+SQUASH = 0.45  # of a limb's radius
+# Between its vertices a mesh cannot show a dent, so a coarse one is squashed less.
+COARSE_FACE = 0.035  # of the body's size
+LEAST_SQUASH = 0.0012  # of the body's size
+PATCH_WIDTH = 4  # samples
+# Small parts hang from joints as strong as if the body's mass were this far out, in body sizes.
+LEAST_PULL_RADIUS = 0.05
+PARTICLES_PER_VERTEX = 8
+
+Starts = Counter[str]  # how many rows each table already has
+
+
+def table(struct: Any, count: int, **columns: Any) -> Array:
+    rows = np.zeros(count, struct.numpy_dtype())
+    for name, column in columns.items():
+        rows[name] = column
+    return rows
+
+
+def moments(solid: Solid, masses: Array, count: int) -> tuple[Array, Array, Array]:
+    """Each part's mass, kg, centre, m, and sum of m r rᵀ about it, kg m²."""
+    positions = solid.filling.positions
+    totals = np.bincount(solid.parts, masses, count)
+    centres = group_sums(solid.parts, masses[:, None] * positions, count)
+    centres /= np.maximum(totals, 1e-300)[:, None]
+    levers = positions - centres[solid.parts]
+    own = np.eye(3) * solid.filling.spacing**2 / 12
+    products = masses[:, None, None] * (levers[:, :, None] * levers[:, None] + own)
+    return totals, centres, group_sums(solid.parts, products, count)
+
+
+def part_rows(prepared: Prepared, starts: Starts) -> Array:
+    rig, solid = prepared.rig, prepared.solid
+    rows = table(
+        state.Part,
+        len(rig.bones),
+        body=starts["bodies"],
+        parent=np.where(rig.parents < 0, -1, rig.parents + starts["parts"]),
+        bone=rig.bones + starts["bone_parts"],
+        joint=rig.joints,
+        centre=rig.joints,
+    )
+    if solid is None or prepared.body.kind == "SOFT":
+        return rows
+    masses, centres, spreads = moments(solid, solid.masses, len(rows))
+    traces = np.trace(spreads, axis1=1, axis2=2)
+    rows["mass"], rows["centre"] = masses, centres
+    rows["inertia"] = traces[:, None, None] * np.eye(3) - spreads
+    bones = moments(solid, solid.masses * solid.is_bone, len(rows))
+    rows["bone_mass"], rows["bone_centre"], rows["bone_spread"] = bones
+
+    hangs_from = np.eye(len(rows), dtype=bool)
+    for part in range(1, len(rows)):
+        hangs_from[part] |= hangs_from[rig.parents[part]]
+    distances = np.linalg.norm(centres[:, None] - rig.joints, axis=2)
+    hanging = (hangs_from * (masses[:, None] * distances**2 + traces[:, None])).sum(axis=0)
+    rows["pull_inertia"] = hanging + masses.sum() * (LEAST_PULL_RADIUS * prepared.size) ** 2
+    return rows
+
+
+def skin_rows(prepared: Prepared, skin: Skin, starts: Starts) -> Array:
+    return table(
+        state.SkinPoint,
+        len(skin.positions),
+        body=starts["bodies"],
+        part=prepared.rig.bone_parts[skin.bones[:, 0]] + starts["parts"],
+        position=skin.positions,
+        bones=skin.bones + starts["bone_parts"],
+        weights=skin.weights,
+    )
+
+
+def grid_rows(prepared: Prepared, starts: Starts) -> dict[str, Array]:
+    solid = prepared.solid
+    if solid is None or solid.grid is None or solid.cell_skin is None:
+        return {}
+    grid, skin = solid.grid, solid.cell_skin
+    parts = prepared.rig.bone_parts[skin.bones] + starts["parts"]
+    slots = grid.particle_places % state.PARTICLES_PER_CELL
+    cells = table(
+        state.Cell,
+        len(parts),
+        body=starts["bodies"],
+        part=parts[:, 0],
+        second_part=parts[:, 1],
+        second_weight=skin.weights[:, 1] / skin.weights[:, :2].sum(axis=1),
+        centre=grid.cell_centres,
+        reach=solid.radii[group_best(grid.particle_cells, solid.radii)] + solid.filling.spacing,
+        bone_bits=np.bincount(grid.particle_cells, solid.is_bone * 2**slots),
+        masses=grid.cell_masses,
+    )
+    return {
+        "cells": cells,
+        "stencils": grid.stencils + starts["node_bodies"],
+        "node_bodies": np.full(len(grid.node_masses), starts["bodies"]),
+        "node_inverse_masses": 1 / grid.node_masses,
+    }
+
+
+def surface_rows(prepared: Prepared, starts: Starts) -> dict[str, Array]:
+    """Samples and their patches; for flesh, the rendered vertices too."""
+    skin, solid = prepared.sample_skin, prepared.solid
+    if skin is None or prepared.sampling is None:
+        return {}
+    samples = table(state.Sample, len(skin.positions), skin=skin_rows(prepared, skin, starts), particle=-1, patch=-1)
+    rows = {"samples": samples}
+    if solid is None:
+        return rows
+
+    if solid.grid is not None:
+        particles = cKDTree(solid.filling.positions)
+        places = solid.grid.particle_places + state.PARTICLES_PER_CELL * starts["cells"]
+        nearest = particles.query(skin.positions)[1]
+        samples["particle"] = places[nearest]
+        fineness = np.clip(2 - 2 * prepared.sampling.coarseness / (COARSE_FACE * prepared.size), 0, 1)
+        samples["squash"] = np.maximum(SQUASH * solid.radii[nearest] * fineness, LEAST_SQUASH * prepared.size)
+
+        vertices = prepared.skin.positions
+        ranks = np.minimum(np.arange(1, PARTICLES_PER_VERTEX + 2), len(places))
+        distances, near = particles.query(vertices, ranks)
+        # A weight fades to nothing just as its particle leaves the nearest eight: no seams.
+        weights = (1 - (distances[:, :-1] / (distances[:, -1:] + 1e-30)) ** 2) ** 2 + 1e-9
+        on_faces = np.bincount(prepared.body.triangles.ravel(), minlength=len(vertices)) > 0
+        rows["vertices"] = table(
+            state.Vertex,
+            len(vertices),
+            skin=skin_rows(prepared, prepared.skin, starts),
+            sample=np.where(on_faces, cKDTree(skin.positions).query(vertices)[1] + starts["samples"], -1),
+            particles=places[near[:, :-1]],
+            particle_weights=weights / weights.sum(axis=1, keepdims=True),
+        )
+
+    cubes = np.floor(skin.positions / (PATCH_WIDTH * prepared.spacing)).astype(np.int64)
+    patches = group_rows(np.c_[cubes, samples["skin"]["part"]])
+    means = group_sums(patches, skin.positions) / np.bincount(patches)[:, None]
+    middles = group_best(patches, -np.linalg.norm(skin.positions - means[patches], axis=1))
+    reaches = np.linalg.norm(skin.positions - skin.positions[middles][patches], axis=1)
+    stretch = 1.0 if solid.grid is None else 1.5
+    samples["patch"] = patches + starts["patches"]
+    radii = stretch * reaches[group_best(patches, reaches)]
+    rows["patches"] = table(state.Patch, len(middles), sample=middles + starts["samples"], radius=radii)
+    return rows
+
+
+def body_rows(prepared: Prepared, starts: Starts) -> dict[str, Array]:
+    """The body's rows of each of the model's tables that it has any in."""
+    body = prepared.body
+    parts = part_rows(prepared, starts)
+    bodies = table(
+        state.BodyModel,
+        1,
+        kind=KINDS[body.kind],
+        first_part=starts["parts"],
+        end_part=starts["parts"] + len(parts),
+        first_sample=starts["samples"],
+        mesh_deforms=body.kind != "RIGID" and prepared.sampling is not None,
+        friction=body.friction,
+        bounce=body.bounce,
+        size=prepared.size,
+        spacing=prepared.spacing,
+        pose_pull=body.pose_pull if body.kind == "AVATAR" else 0.0,
+    )
+    if (solid := prepared.solid) and solid.grid:
+        density = solid.masses.sum() / solid.filling.volumes.sum()
+        bodies["flesh"] = table(state.Flesh, 1, **flesh_of(body, density, solid.grid.cell_size))
+    return {
+        "bodies": bodies,
+        "parts": parts,
+        "bone_parts": prepared.rig.bone_parts + starts["parts"],
+        **grid_rows(prepared, starts),
+        **surface_rows(prepared, starts),
+    }

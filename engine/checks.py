@@ -1,0 +1,30 @@
+"""Refuse a shot that cannot be simulated, before any work is done. Needs only numpy."""
+
+import numpy as np
+
+from .errors import BakeError
+from .shot import Body, Shot
+
+
+def check_body(body: Body) -> None:
+    arrays = [body.vertices, np.array([body.mass, body.stiffness, *body.velocity])]
+    if body.animation is not None:
+        arrays.append(body.animation.matrices)
+    if not all(np.isfinite(array).all() for array in arrays):
+        raise BakeError(f"'{body.name}' has a vertex, a bone or a setting that is not a finite number")
+    a, b, c = body.vertices[body.triangles].transpose(1, 0, 2)
+    if not np.cross(b - a, c - a).any():
+        raise BakeError(f"'{body.name}' has no faces with any area at the first frame")
+    if body.mass < 0 or body.stiffness < 0:
+        raise BakeError(f"'{body.name}' has a negative mass or stiffness")
+    if body.kind in ("SOFT", "RIGID") and body.animation is not None:
+        raise BakeError(f"'{body.name}' is a prop, which moves by itself and takes no animation")
+
+
+def check_shot(shot: Shot) -> None:
+    if all(body.kind == "COLLIDER" for body in shot.bodies):
+        raise BakeError("There is nothing to simulate: the shot has no avatar and no prop")
+    if shot.frame_count < 2:
+        raise BakeError("The frame range is empty: a shot needs at least two frames")
+    for body in shot.bodies:
+        check_body(body)

@@ -1,0 +1,157 @@
+"""Multi-field contact: equal and opposite impulses along one shared normal, with Coulomb friction.
+
+It reads vᵏ + w and changes only the departure. All contacts are solved at once (Jacobi); those
+that share a node or a body split its mass between them, each by its urgency, so that together
+they never overshoot.
+"""
+
+import warp as wp
+
+from .skeleton import at_most, impulse_at, is_jointed, respond, velocity_at
+from .state import AVATAR, PARTICLES_PER_CELL, Contact, Model, Side, State
+from .surface import lever_from_particle
+from .transfers import node_weight
+
+STENCIL = 27
+NEGLIGIBLE_SPEED = 1e-5  # m/s
+
+
+@wp.func
+def stencil_of(model: Model, sample: int) -> tuple[int, int, wp.vec3]:
+    """The cell and slot of the particle that carries a sample, and the lever from it, in cells."""
+    particle = model.samples[sample].particle
+    skin = model.samples[sample].skin
+    lever = lever_from_particle(model, particle, skin.position)
+    lever /= model.bodies[skin.body].flesh.cell_size
+    return particle // PARTICLES_PER_CELL, particle % PARTICLES_PER_CELL, lever
+
+
+@wp.func
+def side_velocity(model: Model, state: State, side: Side) -> wp.vec3:
+    velocity = velocity_at(state, side.part, side.lever)
+    if side.sample >= 0:
+        cell, slot, lever = stencil_of(model, side.sample)
+        for k in range(STENCIL):
+            velocity += node_weight(slot, lever, k) * state.node_velocities[model.stencils[cell, k]]
+    return velocity
+
+
+@wp.func
+def side_mobility(model: Model, state: State, side: Side, urgency: float) -> wp.mat33:
+    """Velocity per impulse, 1/kg: with the mass that `urgency` claims, or all of it for 0."""
+    if side.sample >= 0:
+        cell, slot, lever = stencil_of(model, side.sample)
+        mobility = float(0.0)
+        for k in range(STENCIL):
+            node = model.stencils[cell, k]
+            weight = wp.abs(node_weight(slot, lever, k))
+            claims = weight
+            if urgency > 0.0:
+                claims = state.node_urgencies[node] / urgency
+            mobility += weight * claims * model.node_inverse_masses[node]
+        return mobility * wp.identity(3, float)
+    spatial = state.joints[side.part].mobility
+    cross = wp.skew(side.lever)
+    coupling = cross * spatial[:3, 3:]
+    whole = spatial[3:, 3:] - coupling - wp.transpose(coupling) - cross * spatial[:3, :3] * cross
+    if urgency > 0.0:
+        return whole * (state.body_urgencies[model.parts[side.part].body] / urgency)
+    return whole
+
+
+@wp.func
+def claim(model: Model, state: State, side: Side, urgency: float) -> None:
+    if side.sample >= 0:
+        cell, slot, lever = stencil_of(model, side.sample)
+        for k in range(STENCIL):
+            weight = wp.abs(node_weight(slot, lever, k))
+            wp.atomic_add(state.node_urgencies, model.stencils[cell, k], weight * urgency)
+    else:
+        wp.atomic_add(state.body_urgencies, model.parts[side.part].body, urgency)
+
+
+@wp.func
+def push(model: Model, state: State, side: Side, impulse: wp.vec3) -> None:
+    body = model.parts[side.part].body
+    state.departed[body] = 1
+    if model.bodies[body].kind != AVATAR:
+        state.falling[body] = 1
+    if side.sample >= 0:
+        state.stirred[body] = state.clock[0].step
+        cell, slot, lever = stencil_of(model, side.sample)
+        for k in range(STENCIL):
+            node = model.stencils[cell, k]
+            share = node_weight(slot, lever, k) * model.node_inverse_masses[node]
+            wp.atomic_add(state.node_velocities, node, share * impulse)
+    elif is_jointed(model.bodies[body]):
+        wp.atomic_add(state.part_impulses, side.part, impulse_at(side.lever, impulse))
+
+
+@wp.func
+def coulomb(contact: Contact, mobility: wp.mat33) -> wp.vec3:
+    """The change of impulse that stops a contact closing, and sliding as far as friction can."""
+    if contact.welded:
+        return -wp.inverse(mobility) * contact.velocity
+    normal = contact.normal
+    per_push = mobility * normal
+    held = wp.dot(contact.impulse, normal)
+    shortfall = contact.least_speed - wp.dot(contact.velocity, normal)
+    pushing = wp.max(held + shortfall / wp.dot(per_push, normal), 0.0)
+    velocity = contact.velocity + per_push * (pushing - held)
+    slip = velocity - normal * wp.dot(velocity, normal)
+    # The largest mobility in the plane, so that friction opposes the slip exactly.
+    across = wp.identity(3, float) - wp.outer(normal, normal)
+    planar = across * mobility * across
+    mean = 0.5 * wp.trace(planar)
+    largest = mean + wp.sqrt(wp.max(0.5 * wp.ddot(planar, planar) - mean * mean, 0.0))
+    grip = contact.impulse - normal * held - slip / largest
+    return normal * pushing + at_most(grip, contact.friction * pushing) - contact.impulse
+
+
+@wp.func
+def contact_mobility(model: Model, state: State, contact: Contact, urgency: float) -> wp.mat33:
+    source = side_mobility(model, state, contact.source, urgency)
+    return source + side_mobility(model, state, contact.target, urgency)
+
+
+@wp.func
+def contact_count(state: State) -> int:
+    return wp.min(state.contact_count[0], state.contacts.shape[0])
+
+
+@wp.kernel
+def measure_contacts(model: Model, state: State, threads: int) -> None:
+    """Each contact claims mass in proportion to the velocity that it needs to change."""
+    for index in range(wp.tid(), contact_count(state), threads):
+        contact = state.contacts[index]
+        contact.velocity = contact.drift + side_velocity(model, state, contact.source)
+        contact.velocity -= side_velocity(model, state, contact.target)
+        urgency = float(0.0)
+        closing = wp.dot(contact.velocity, contact.normal) < contact.least_speed
+        if closing or wp.length_sq(contact.impulse) > 0.0 or contact.welded:
+            mobility = contact_mobility(model, state, contact, 0.0)
+            urgency = wp.length(mobility * coulomb(contact, mobility))
+        if urgency > NEGLIGIBLE_SPEED:
+            claim(model, state, contact.source, urgency)
+            claim(model, state, contact.target, urgency)
+        state.contacts[index].velocity = contact.velocity
+        state.contacts[index].urgency = urgency
+
+
+@wp.kernel
+def push_contacts(model: Model, state: State, threads: int) -> None:
+    for index in range(wp.tid(), contact_count(state), threads):
+        if state.contacts[index].urgency > NEGLIGIBLE_SPEED:
+            contact = state.contacts[index]
+            impulse = coulomb(contact, contact_mobility(model, state, contact, contact.urgency))
+            state.contacts[index].impulse = contact.impulse + impulse
+            push(model, state, contact.source, impulse)
+            push(model, state, contact.target, -impulse)
+
+
+@wp.kernel
+def move_skeletons(model: Model, state: State) -> None:
+    index = wp.tid()
+    if state.body_urgencies[index] > 0.0 and is_jointed(model.bodies[index]):
+        respond(model, state, model.bodies[index])
+    state.body_urgencies[index] = 0.0

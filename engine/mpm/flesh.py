@@ -1,0 +1,211 @@
+"""MLS-MPM for flesh and soft props, as one fused grid-to-particle-to-grid pass.
+
+Each body has a velocity field of its own, on a grid fixed in its reference space (total
+Lagrangian). The grid carries only w, the velocity beyond the guide's. A soft prop's guide stands
+still, so there w is all of it.
+"""
+
+import warp as wp
+
+from .guide import cell_rotation
+from .materials import piola_stress
+from .skeleton import at_most, impulse_at
+from .state import AVATAR, PARTICLES_PER_CELL, SOFT, Cell, Flesh, Model, State
+from .transfers import (
+    Plane,
+    as_line,
+    as_rows,
+    gather_plane,
+    place_in_cell,
+    scatter_plane,
+    spline,
+)
+
+ANCHOR_DAMPING = 0.6  # of critical
+GREATEST_STRAIN = 1.2  # |F - I| of an avatar's flesh
+# Flesh sleeps once every particle is this near its guide, and this slow.
+STILL_OFFSET = 2e-5  # m
+STILL_SPEED = 1e-3  # m/s
+# A pose that teleports is a cut, not a blow.
+GREATEST_JOLT = 0.25  # of the speed of shear waves
+
+
+@wp.func
+def is_awake(model: Model, state: State, body: int) -> bool:
+    if model.bodies[body].kind == SOFT or not model.sleeping:
+        return True
+    return state.clock[0].step - state.stirred[body] <= 1
+
+
+@wp.func
+def decouple(strain: wp.mat33, guide: wp.mat33, gradient: wp.mat33, dt: float) -> wp.mat33:
+    """Deformation gradient decoupling, F ← (I + dt ∇v) F (I + dt ∇vᵏ)⁻¹, as F - I.
+
+    Kept in the guide's axes Fᵏ, the two ∇vᵏ cancel and leave Ḟ = (Fᵏ)⁻¹ ∇₀w: the animation
+    strains nothing, however fast it is.
+    """
+    return strain + dt * wp.transpose(guide) * gradient
+
+
+@wp.func
+def preserve_shape(flesh: Flesh, dt: float) -> float:
+    """Shape preservation: the share of its offset and strain that flesh keeps over a substep."""
+    return 1.0 - flesh.shape_rate * dt
+
+
+@wp.func
+def transfer_share(flesh: Flesh, dt: float) -> float:
+    """The share of a node's momentum that is replaced by its particles' in a substep.
+
+    Replacing all of it, as plain APIC does, would damp a shot more the shorter its substeps are.
+    """
+    return wp.min(flesh.transfer_rate * dt, 1.0)
+
+
+@wp.func
+def advance_particle(
+    model: Model,
+    state: State,
+    cell: Cell,
+    particle: int,
+    guide: wp.mat33,
+    velocity: wp.vec3,
+    gradient: wp.mat33,
+) -> tuple[wp.vec3, wp.mat33]:
+    """Move a particle by w and ∇₀w. Returns what it gives back to the nodes' weights and slopes."""
+    slot = particle % PARTICLES_PER_CELL
+    mass = cell.masses[slot]
+    if mass == 0.0:
+        return wp.vec3(), wp.mat33()
+    flesh = model.bodies[cell.body].flesh
+    dt = state.clock[0].dt
+    offset = state.offsets[particle] + dt * wp.transpose(guide) * velocity
+    strain = decouple(state.strains[particle], guide, gradient, dt)
+    if model.bodies[cell.body].kind == AVATAR:
+        kept = preserve_shape(flesh, dt)
+        offset = at_most(offset * kept, cell.reach)
+        strain *= kept
+        if wp.ddot(strain, strain) > GREATEST_STRAIN * GREATEST_STRAIN:
+            strain *= GREATEST_STRAIN / wp.sqrt(wp.ddot(strain, strain))
+        if wp.length_sq(offset) > STILL_OFFSET**2.0 or wp.length_sq(velocity) > STILL_SPEED**2.0:
+            state.stirred[cell.body] = state.clock[0].step
+    state.offsets[particle] = offset
+    state.strains[particle] = strain
+
+    share = transfer_share(flesh, dt)
+    momentum = mass * share * velocity
+    if (cell.bone_bits >> slot) & 1:
+        # Bone particles are sprung to their rigid places; Kabsch gives the skeleton the reaction.
+        frequency = flesh.anchor_frequency
+        heading = mass * (guide * offset + (2.0 * ANCHOR_DAMPING / frequency) * velocity)
+        momentum -= dt * frequency * frequency * heading
+        position = cell.centre + flesh.cell_size * place_in_cell(slot)
+        wp.atomic_add(state.bone_shifts, cell.part, heading)
+        lever = position - model.parts[cell.part].bone_centre
+        wp.atomic_add(state.bone_moments, cell.part, wp.outer(heading, lever))
+
+    deformation = wp.identity(3, float) + decouple(strain, guide, gradient, flesh.viscous_time)
+    stress = guide * piola_stress(flesh, deformation)
+    affine = (0.25 * share * flesh.cell_size) * gradient - (dt / flesh.cell_size) * stress
+    return momentum, wp.transpose(mass * affine)
+
+
+@wp.kernel
+def transfer_cells(model: Model, state: State) -> None:
+    """G2P2G for one cell: read its 27 nodes once, and add to each of them once."""
+    index = wp.tid()
+    if not is_awake(model, state, model.cells[index].body):
+        return
+    cell = model.cells[index]
+    guide = wp.quat_to_matrix(cell_rotation(state, cell))
+    per_metre = 1.0 / model.bodies[cell.body].flesh.cell_size
+    low = gather_plane(model, state.node_velocities, index, 0)
+    middle = gather_plane(model, state.node_velocities, index, 1)
+    high = gather_plane(model, state.node_velocities, index, 2)
+    to_low, to_middle, to_high = Plane(), Plane(), Plane()
+    sides = int(2)  # a variable, so that the particle's code is compiled once, not eight times
+    for x in range(sides):
+        wx, sx = spline(x)
+        plane = wx[0] * low + wx[1] * middle + wx[2] * high
+        plane_dx = sx[0] * low + sx[1] * middle + sx[2] * high
+        to_plane, to_plane_dx = Plane(), Plane()
+        for y in range(sides):
+            wy, sy = spline(y)
+            line, line_dy = as_rows(wy * plane), as_rows(sy * plane)
+            line_dx = as_rows(wy * plane_dx)
+            to_line, to_line_dx, to_line_dy = wp.mat33(), wp.mat33(), wp.mat33()
+            for z in range(sides):
+                wz, sz = spline(z)
+                gradient = per_metre * wp.matrix_from_cols(wz * line_dx, wz * line_dy, sz * line)
+                particle = PARTICLES_PER_CELL * index + 4 * x + 2 * y + z
+                momentum, affine = advance_particle(
+                    model, state, cell, particle, guide, wz * line, gradient
+                )
+                to_line += wp.outer(wz, momentum) + wp.outer(sz, affine[2])
+                to_line_dx += wp.outer(wz, affine[0])
+                to_line_dy += wp.outer(wz, affine[1])
+            to_plane += wp.outer(wy, as_line(to_line)) + wp.outer(sy, as_line(to_line_dy))
+            to_plane_dx += wp.outer(wy, as_line(to_line_dx))
+        to_low += wx[0] * to_plane + sx[0] * to_plane_dx
+        to_middle += wx[1] * to_plane + sx[1] * to_plane_dx
+        to_high += wx[2] * to_plane + sx[2] * to_plane_dx
+    scatter_plane(model, state.node_impulses, index, 0, to_low)
+    scatter_plane(model, state.node_impulses, index, 1, to_middle)
+    scatter_plane(model, state.node_impulses, index, 2, to_high)
+
+
+@wp.kernel
+def update_nodes(model: Model, state: State) -> None:
+    node = wp.tid()
+    body = model.node_bodies[node]
+    velocity = wp.vec3()
+    if is_awake(model, state, body):
+        dt = state.clock[0].dt
+        kept = 1.0 - transfer_share(model.bodies[body].flesh, dt)
+        velocity = kept * state.node_velocities[node]
+        velocity += state.node_impulses[node] * model.node_inverse_masses[node]
+        if state.falling[body]:
+            velocity += dt * model.gravity
+        if wp.length_sq(velocity) < 1e-18:  # denormal numbers are slow on x86
+            velocity = wp.vec3()
+    state.node_velocities[node] = velocity
+    state.node_impulses[node] = wp.vec3()
+
+
+@wp.kernel
+def jiggle_cells(model: Model, state: State) -> None:
+    """Jiggle: flesh feels a share of the guide's acceleration as an inertial force."""
+    index = wp.tid()
+    cell = model.cells[index]
+    flesh = model.bodies[cell.body].flesh
+    if flesh.jiggle == 0.0:
+        return
+    clock = state.clock[0]
+    position = wp.transform_point(state.parts[cell.part].now.tracked, cell.centre)
+    ahead = wp.transform_point(state.parts[cell.part].next.tracked, cell.centre)
+    velocity = (ahead - position) / clock.dt
+    jolt = at_most(velocity - state.guide_velocities[index], GREATEST_JOLT * wp.sqrt(flesh.shear))
+    state.guide_velocities[index] = velocity
+    if clock.step == 0 or wp.length(jolt) < STILL_SPEED:
+        return
+    state.stirred[cell.body] = clock.step
+    state.departed[cell.body] = 1
+    low, middle, high = Plane(), Plane(), Plane()
+    total = wp.vec3()
+    for slot in range(PARTICLES_PER_CELL):
+        if not (cell.bone_bits >> slot) & 1:
+            impulse = -flesh.jiggle * cell.masses[slot] * jolt
+            wx, _sx = spline(slot >> 2)
+            wy, _sy = spline((slot >> 1) & 1)
+            wz, _sz = spline(slot & 1)
+            plane = wp.outer(wy, as_line(wp.outer(wz, impulse)))
+            low += wx[0] * plane
+            middle += wx[1] * plane
+            high += wx[2] * plane
+            total += impulse
+    scatter_plane(model, state.node_impulses, index, 0, low)
+    scatter_plane(model, state.node_impulses, index, 1, middle)
+    scatter_plane(model, state.node_impulses, index, 2, high)
+    # The animation already carries this mass, so the skeleton must not be dragged by it twice.
+    lever = position - state.parts[cell.part].origin
+    wp.atomic_add(state.part_impulses, cell.part, impulse_at(lever, -total))

@@ -1,0 +1,126 @@
+"""The guide: the animation between frames, and incremental skinning of the tracked pose."""
+
+import warp as wp
+
+from ..shot import BONES_PER_VERTEX, KNOTS_PER_FRAME
+from .state import Affine, Cell, Clock, Guide, Model, Pose, SkinPoint, State
+
+NOW, NEXT = 0, 1
+
+
+@wp.func
+def frame_fraction(clock: Clock, instant: int) -> float:
+    return float(clock.substep + instant) / float(clock.substeps)
+
+
+@wp.func
+def knot_before(clock: Clock, instant: int) -> tuple[int, float]:
+    knots = frame_fraction(clock, instant) * float(KNOTS_PER_FRAME)
+    knot = wp.min(int(knots), KNOTS_PER_FRAME - 1)
+    return knot, knots - float(knot)
+
+
+@wp.func
+def carry(matrix: Affine, point: wp.vec3) -> wp.vec3:
+    return matrix * wp.vec4(point[0], point[1], point[2], 1.0)
+
+
+@wp.func
+def blend_rotations(first: wp.quat, second: wp.quat, weight: float) -> wp.quat:
+    return wp.normalize(first + (second * wp.sign(wp.dot(first, second)) - first) * weight)
+
+
+@wp.func
+def animated_bone(guide: Guide, clock: Clock, bone: int, instant: int) -> Affine:
+    knot, weight = knot_before(clock, instant)
+    before = guide.knots[knot, bone]
+    return before + (guide.knots[knot + 1, bone] - before) * weight
+
+
+@wp.func
+def animated_rotation(guide: Guide, clock: Clock, part: int, instant: int) -> wp.quat:
+    knot, weight = knot_before(clock, instant)
+    rotations = guide.knot_rotations
+    return blend_rotations(rotations[knot, part], rotations[knot + 1, part], weight)
+
+
+@wp.func
+def pose_at(state: State, part: int, instant: int) -> Pose:
+    if instant == NOW:
+        return state.parts[part].now
+    return state.parts[part].next
+
+
+@wp.func
+def skin_incrementally(model: Model, guide: Guide, state: State, index: int, instant: int) -> Pose:
+    """The animation's pose, turned at each joint by that joint's departure.
+
+    So the animation's increments act on the tracked pose: rotations relative to the parent, and
+    the root's translation in the world. With no departure the result is exactly the animation.
+    """
+    part = model.parts[index]
+    turn = state.parts[index].turn
+    joint = carry(guide.bones[instant, part.bone], part.joint)
+    tracked_joint = joint + state.parts[index].shift
+    if part.parent >= 0:
+        parent = pose_at(state, part.parent, instant)
+        axis = wp.quat_rotate(parent.animated, wp.vec3(turn[0], turn[1], turn[2]))
+        turn = wp.transform_get_rotation(parent.departure) * wp.quat(axis, turn[3])
+        tracked_joint = wp.transform_point(parent.departure, joint)
+    pose = Pose()
+    pose.animated = animated_rotation(guide, state.clock[0], index, instant)
+    pose.departure = wp.transform(tracked_joint - wp.quat_rotate(turn, joint), turn)
+    rotation = turn * pose.animated
+    pose.tracked = wp.transform(tracked_joint - wp.quat_rotate(rotation, part.joint), rotation)
+    return pose
+
+
+@wp.kernel
+def animate_bones(guide: Guide, state: State) -> None:
+    instant, bone = wp.tid()
+    guide.bones[instant, bone] = animated_bone(guide, state.clock[0], bone, instant)
+
+
+@wp.kernel
+def pose_parts(model: Model, guide: Guide, state: State) -> None:
+    body = model.bodies[wp.tid()]
+    for index in range(body.first_part, body.end_part):
+        now = skin_incrementally(model, guide, state, index, NOW)
+        state.parts[index].now = now
+        state.parts[index].next = skin_incrementally(model, guide, state, index, NEXT)
+        state.parts[index].origin = wp.transform_point(now.tracked, model.parts[index].joint)
+        state.parts[index].centre = wp.transform_point(now.tracked, model.parts[index].centre)
+
+
+@wp.func
+def cell_rotation(state: State, cell: Cell) -> wp.quat:
+    """Fᵏ: how the guide has turned a cell's flesh."""
+    first = wp.transform_get_rotation(state.parts[cell.part].now.tracked)
+    second = wp.transform_get_rotation(state.parts[cell.second_part].now.tracked)
+    return blend_rotations(first, second, cell.second_weight)
+
+
+@wp.func
+def place_on_guide(
+    model: Model,
+    guide: Guide,
+    state: State,
+    point: SkinPoint,
+    residuals: wp.array2d[wp.vec3],
+    index: int,
+    instant: int,
+) -> tuple[wp.vec3, wp.vec3]:
+    """A point's animated position, and its departure to the tracked pose, m."""
+    fraction = frame_fraction(state.clock[0], instant)
+    animated = wp.lerp(residuals[0, index], residuals[1, index], fraction)
+    for k in range(BONES_PER_VERTEX):
+        if point.weights[k] > 0.0:
+            matrix = guide.bones[instant, point.bones[k]]
+            animated += point.weights[k] * carry(matrix, point.position)
+    departure = wp.vec3()
+    for k in range(BONES_PER_VERTEX):
+        if point.weights[k] > 0.0:
+            pose = pose_at(state, model.bone_parts[point.bones[k]], instant)
+            moved = wp.transform_point(pose.departure, animated)
+            departure += point.weights[k] * (moved - animated)
+    return animated, departure

@@ -1,0 +1,51 @@
+"""Kabsch tracking: the rigid motion that best fits a bone's particles."""
+
+import warp as wp
+
+from .state import Part
+
+MOST_ITERATIONS = 24
+SETTLED_ANGLE = 1e-4  # rad; Newton's next step would be below float precision
+
+
+@wp.func
+def rotation_from_vector(vector: wp.vec3) -> wp.quat:
+    return wp.quat_from_axis_angle(wp.normalize(vector), wp.length(vector))
+
+
+@wp.func
+def vector_from_rotation(rotation: wp.quat) -> wp.vec3:
+    axis = wp.vec3(rotation[0], rotation[1], rotation[2]) * wp.sign(rotation[3])
+    return wp.normalize(axis) * 2.0 * wp.atan2(wp.length(axis), wp.abs(rotation[3]))
+
+
+@wp.func
+def closest_rotation(matrix: wp.mat33) -> wp.quat:
+    """Maximise tr(Rᵀ matrix) by Newton's method.
+
+    Unlike an SVD in single precision, it answers a symmetric matrix with exactly the identity, so
+    an undisturbed bone never drifts.
+    """
+    scaled = matrix * wp.sqrt(3.0 / (wp.ddot(matrix, matrix) + 1e-36))
+    rotation = wp.quat_from_matrix(scaled)
+    for _ in range(MOST_ITERATIONS):
+        rest = wp.transpose(wp.quat_to_matrix(rotation)) * scaled
+        slope = wp.vec3(rest[2, 1] - rest[1, 2], rest[0, 2] - rest[2, 0], rest[1, 0] - rest[0, 1])
+        curvature = wp.trace(rest) * wp.identity(3, float) - 0.5 * (rest + wp.transpose(rest))
+        step = wp.inverse(curvature) * slope
+        if wp.dot(step, slope) <= 0.0:  # far from the answer, where Newton heads for a saddle
+            step = 0.3 * slope
+        angle = wp.length(step)
+        rotation = wp.normalize(rotation * rotation_from_vector(wp.normalize(step) * wp.atan(angle)))
+        if angle < SETTLED_ANGLE:
+            break
+    return rotation
+
+
+@wp.func
+def kabsch(part: Part, shift: wp.vec3, moment: wp.mat33) -> wp.transform:
+    """Fit bone particles displaced by d, given Σ m d and Σ m d rᵀ, with r from their centre.
+
+    Returns the shift of that centre and the rotation about it.
+    """
+    return wp.transform(shift / part.bone_mass, closest_rotation(part.bone_spread + moment))

@@ -1,0 +1,208 @@
+"""The departure of rigid parts: jointed, conserving momentum, and pulled back to the animation.
+
+A part has the whole mass of its bone and flesh. Each substep projects the parts' momenta onto
+their ball joints exactly, by articulated inertias, with the pull as an implicit spring. A rigid
+prop is a skeleton of one part with no pull.
+"""
+
+import warp as wp
+
+from .kabsch import kabsch, rotation_from_vector, vector_from_rotation
+from .state import AVATAR, RIGID, BodyModel, Model, State
+
+# Muscles have a strength: past these errors the pull grows no more.
+GREATEST_PULL_ANGLE = 0.7  # rad
+GREATEST_PULL_DISTANCE = 0.15  # of the body's size
+
+
+@wp.func
+def from_blocks(a: wp.mat33, b: wp.mat33, c: wp.mat33, d: wp.mat33) -> wp.spatial_matrix:
+    matrix = wp.spatial_matrix()
+    matrix[:3, :3] = a
+    matrix[:3, 3:] = b
+    matrix[3:, :3] = c
+    matrix[3:, 3:] = d
+    return matrix
+
+
+@wp.func
+def invert_inertia(inertia: wp.spatial_matrix) -> wp.spatial_matrix:
+    linear = wp.inverse(inertia[3:, 3:])
+    coupling = inertia[:3, 3:] * linear
+    angular = wp.inverse(inertia[:3, :3] - coupling * inertia[3:, :3])
+    cross = -angular * coupling
+    return from_blocks(angular, cross, wp.transpose(cross), linear - wp.transpose(coupling) * cross)
+
+
+@wp.func
+def impulse_at(lever: wp.vec3, impulse: wp.vec3) -> wp.spatial_vector:
+    return wp.spatial_vector(wp.cross(lever, impulse), impulse)
+
+
+@wp.func
+def velocity_at(state: State, part: int, lever: wp.vec3) -> wp.vec3:
+    velocity = state.parts[part].velocity
+    return wp.spatial_bottom(velocity) + wp.cross(wp.spatial_top(velocity), lever)
+
+
+@wp.func
+def at_most(vector: wp.vec3, length: float) -> wp.vec3:
+    squared = wp.length_sq(vector)
+    if squared > length * length:
+        return vector * (length / wp.sqrt(squared))
+    return vector
+
+
+@wp.func
+def is_jointed(body: BodyModel) -> bool:
+    return body.kind == AVATAR or body.kind == RIGID
+
+
+@wp.func
+def respond(model: Model, state: State, body: BodyModel) -> None:
+    """Turn the impulses on a body's parts into velocity, through its joints."""
+    for index in range(body.end_part - 1, body.first_part, -1):
+        passed_on = wp.transpose(state.joints[index].follow) * state.part_impulses[index]
+        parent = model.parts[index].parent
+        state.part_impulses[parent] = state.part_impulses[parent] + passed_on
+    for index in range(body.first_part, body.end_part):
+        change = state.joints[index].give * state.part_impulses[index]
+        if index > body.first_part:
+            change += state.joints[index].follow * state.part_responses[model.parts[index].parent]
+        state.part_responses[index] = change
+        state.part_impulses[index] = wp.spatial_vector()
+        state.parts[index].velocity = state.parts[index].velocity + change
+
+
+@wp.func
+def load_part(model: Model, state: State, index: int) -> None:
+    """Start a part from rest, with its own inertia and its momentum as an impulse."""
+    part = model.parts[index]
+    axes = wp.quat_to_matrix(wp.transform_get_rotation(state.parts[index].now.tracked))
+    lever = state.parts[index].centre - state.parts[index].origin
+    cross = wp.skew(lever)
+    inertia = from_blocks(
+        axes * part.inertia * wp.transpose(axes) - part.mass * cross * cross,
+        part.mass * cross,
+        -part.mass * cross,
+        part.mass * wp.identity(3, float),
+    )
+    state.joints[index].inertia = inertia
+    state.joints[index].articulated = inertia
+    momentum = impulse_at(lever, state.parts[index].momentum)
+    momentum += wp.spatial_vector(state.parts[index].spin, wp.vec3())
+    state.part_impulses[index] = state.part_impulses[index] + momentum
+    state.parts[index].velocity = wp.spatial_vector()
+
+
+@wp.func
+def factor_joint(model: Model, state: State, index: int, spring: float, damper: float) -> None:
+    """Fold a part into its parent, with the pull as equal and opposite torques on the two."""
+    part = model.parts[index]
+    zero, one = wp.mat33(), wp.identity(3, float)
+    inertia = state.joints[index].articulated
+    reach = state.parts[index].origin - state.parts[part.parent].origin
+    shift = from_blocks(one, zero, -wp.skew(reach), one)
+    give = from_blocks(
+        wp.inverse(inertia[:3, :3] + damper * part.pull_inertia * one), zero, zero, zero
+    )
+    follow = shift - give * inertia * shift
+    state.joints[index].give = give
+    state.joints[index].follow = follow
+    folded = wp.transpose(shift) * inertia * follow
+    state.joints[part.parent].articulated = state.joints[part.parent].articulated + folded
+
+    error = at_most(vector_from_rotation(state.parts[index].turn), GREATEST_PULL_ANGLE)
+    error = wp.transform_vector(state.parts[part.parent].now.tracked, error)
+    pull = wp.spatial_vector(-spring * part.pull_inertia * error, wp.vec3())
+    state.part_impulses[index] = state.part_impulses[index] + pull
+    state.part_impulses[part.parent] = state.part_impulses[part.parent] - pull
+
+
+@wp.kernel
+def solve_skeletons(model: Model, state: State) -> None:
+    """Find the departure's velocity before contact, and the factors that contact will need."""
+    body_index = wp.tid()
+    body = model.bodies[body_index]
+    if not is_jointed(body):
+        return
+    dt = state.clock[0].dt
+    # A critically damped spring, integrated implicitly; both are per unit of inertia.
+    spring = dt * body.pose_pull * body.pose_pull
+    damper = dt * (2.0 * body.pose_pull + spring)
+    root = body.first_part
+    mass = float(0.0)
+    for index in range(root, body.end_part):
+        load_part(model, state, index)
+        mass += model.parts[index].mass
+    for index in range(body.end_part - 1, root, -1):
+        factor_joint(model, state, index, spring, damper)
+
+    zero, one = wp.mat33(), wp.identity(3, float)
+    turning = model.parts[root].pull_inertia
+    held = damper * from_blocks(turning * one, zero, zero, mass * one)
+    state.joints[root].give = invert_inertia(state.joints[root].articulated + held)
+    state.joints[root].mobility = state.joints[root].give
+    for index in range(root + 1, body.end_part):
+        follow = state.joints[index].follow
+        inherited = follow * state.joints[model.parts[index].parent].mobility * wp.transpose(follow)
+        state.joints[index].mobility = state.joints[index].give + inherited
+
+    impulse = -spring * wp.spatial_vector(
+        turning * at_most(vector_from_rotation(state.parts[root].turn), GREATEST_PULL_ANGLE),
+        mass * at_most(state.parts[root].shift, GREATEST_PULL_DISTANCE * body.size),
+    )
+    if state.falling[body_index]:
+        impulse += wp.spatial_vector(wp.vec3(), dt * mass * model.gravity)
+    state.part_impulses[root] = state.part_impulses[root] + impulse
+    respond(model, state, body)
+
+
+@wp.func
+def track_bone(model: Model, state: State, index: int, spring: float) -> None:
+    """Draw a part toward the pose that Kabsch finds for its bone particles."""
+    part = model.parts[index]
+    if part.bone_mass == 0.0:
+        return
+    pose = state.parts[index].now.tracked
+    axes = wp.quat_to_matrix(wp.transform_get_rotation(pose))
+    back = wp.transpose(axes)
+    fit = kabsch(part, back * state.bone_shifts[index], back * state.bone_moments[index])
+    state.bone_shifts[index] = wp.vec3()
+    state.bone_moments[index] = wp.mat33()
+    state.parts[index].bone_fit = fit
+
+    inertia = wp.trace(part.bone_spread) * wp.identity(3, float) - part.bone_spread
+    impulse = axes * (spring * part.bone_mass * wp.transform_get_translation(fit))
+    twist = axes * (spring * inertia * vector_from_rotation(wp.transform_get_rotation(fit)))
+    lever = axes * (part.bone_centre - part.centre)
+    state.parts[index].momentum = state.parts[index].momentum + impulse
+    state.parts[index].spin = state.parts[index].spin + twist + wp.cross(lever, impulse)
+
+
+@wp.kernel
+def advance_parts(model: Model, state: State) -> None:
+    """Move each part by its velocity, and give it the momentum that its flesh has passed on."""
+    index = wp.tid()
+    part = model.parts[index]
+    body = model.bodies[part.body]
+    if not is_jointed(body):
+        return
+    dt = state.clock[0].dt
+    velocity = state.parts[index].velocity
+    momentum = state.joints[index].inertia * velocity
+    lever = state.parts[index].centre - state.parts[index].origin
+    linear = wp.spatial_bottom(momentum)
+    state.parts[index].momentum = linear
+    state.parts[index].spin = wp.spatial_top(momentum) - wp.cross(lever, linear)
+    track_bone(model, state, index, dt * body.flesh.anchor_frequency * body.flesh.anchor_frequency)
+
+    turning = wp.spatial_top(velocity)
+    if part.parent < 0:
+        state.parts[index].shift = state.parts[index].shift + dt * wp.spatial_bottom(velocity)
+    else:
+        turning -= wp.spatial_top(state.parts[part.parent].velocity)
+        parent_axes = wp.transform_get_rotation(state.parts[part.parent].now.tracked)
+        turning = wp.quat_rotate_inv(parent_axes, turning)
+    turn = rotation_from_vector(dt * turning) * state.parts[index].turn
+    state.parts[index].turn = wp.normalize(turn)

@@ -1,0 +1,262 @@
+"""What the kernels read and write: the fixed `Model`, and the changing `State`.
+
+Reference space is the world in a body's rest pose. Spatial vectors are (angular, linear), in world
+axes, about the part's joint.
+"""
+
+import warp as wp
+
+AVATAR, SOFT, RIGID, COLLIDER = range(4)
+PARTICLES_PER_CELL = 8
+TARGETS_PER_PATCH = 4
+
+Affine = wp.types.matrix((3, 4), wp.float32)
+Vec8 = wp.types.vector(8, wp.float32)
+Vec8i = wp.types.vector(8, wp.int32)
+
+
+@wp.struct
+class Flesh:
+    """A body's elastic material. Moduli are per unit density."""
+
+    corotated: int
+    shear: float  # m²/s²
+    lame: float  # m²/s²
+    viscous_time: float  # Kelvin-Voigt retardation, s
+    cell_size: float  # m
+    transfer_rate: float  # how fast the particles' momentum replaces the grid's, 1/s
+    anchor_frequency: float  # of the spring between bone particles and the skeleton, rad/s
+    shape_rate: float  # 1/s
+    jiggle: float
+
+
+@wp.struct
+class BodyModel:
+    kind: int
+    first_part: int
+    end_part: int
+    first_sample: int
+    mesh: wp.uint64  # what earlier bodies' samples collide with; 0 if none do
+    mesh_deforms: int  # the mesh's points are the samples, in the world; else in reference space
+    friction: float
+    bounce: float
+    size: float  # m
+    spacing: float  # between samples, m
+    pose_pull: float  # rad/s
+    flesh: Flesh
+
+
+@wp.struct
+class Part:
+    """A rigid piece: an avatar's bone with its flesh, or the whole of any other body."""
+
+    body: int
+    parent: int  # always a lower index; -1 for the root
+    bone: int
+    joint: wp.vec3  # reference, m
+    mass: float  # kg; 0 if contact cannot move it
+    centre: wp.vec3  # of mass, reference, m
+    inertia: wp.mat33  # about the centre, kg m²
+    pull_inertia: float  # what the pull at this joint is tuned to move, kg m²
+    bone_mass: float  # of its bone particles, kg
+    bone_centre: wp.vec3  # reference, m
+    bone_spread: wp.mat33  # sum of m r rᵀ about bone_centre, kg m²
+
+
+@wp.struct
+class Cell:
+    """Up to eight particles around one grid node. They share its 27-node stencil."""
+
+    body: int
+    part: int
+    second_part: int
+    second_weight: float
+    centre: wp.vec3  # reference, m
+    reach: float  # greatest offset of an avatar's flesh, m
+    bone_bits: int  # which of the particles are bone particles
+    masses: Vec8  # kg; 0 for an empty place
+
+
+@wp.struct
+class SkinPoint:
+    """A point that the guide carries."""
+
+    body: int
+    part: int  # the one that carries it most
+    position: wp.vec3  # reference, m
+    bones: wp.vec4i
+    weights: wp.vec4
+
+
+@wp.struct
+class Sample:
+    """A point of a surface, where contact is judged."""
+
+    skin: SkinPoint
+    patch: int  # -1 on a collider, which looks for no contacts
+    particle: int  # the nearest; -1 on a body without flesh
+    squash: float  # the dent at which bone takes the load, m
+
+
+@wp.struct
+class Vertex:
+    """A point of the rendered mesh."""
+
+    skin: SkinPoint
+    sample: int  # the nearest; -1 for a vertex of no face, which is carried but touches nothing
+    particles: Vec8i
+    particle_weights: Vec8
+
+
+@wp.struct
+class Patch:
+    """Neighbouring samples, culled together."""
+
+    sample: int  # the middle one
+    radius: float  # m
+
+
+@wp.struct
+class Pose:
+    """Where a part is at one instant."""
+
+    animated: wp.quat  # reference to world, as animated
+    departure: wp.transform  # animated to tracked
+    tracked: wp.transform  # reference to world
+
+
+@wp.struct
+class PartState:
+    turn: wp.quat  # the joint's departure, in the parent's animated axes
+    shift: wp.vec3  # the root's departure, m
+    now: Pose
+    next: Pose  # a substep on, if only the animation moved it
+    origin: wp.vec3  # the joint, m
+    centre: wp.vec3  # of mass, m
+    momentum: wp.vec3  # of the departure, kg m/s
+    spin: wp.vec3  # its angular momentum about the centre, kg m²/s
+    velocity: wp.spatial_vector  # of the departure
+    bone_fit: wp.transform  # Kabsch's last answer: from the jointed pose to the bone particles
+
+
+@wp.struct
+class Joint:
+    """A part's factors of the articulated inertia."""
+
+    inertia: wp.spatial_matrix  # the part's own
+    articulated: wp.spatial_matrix  # with all that hangs from it
+    follow: wp.spatial_matrix  # parent's velocity to this part's
+    give: wp.spatial_matrix  # impulse to velocity, with the parent held still
+    mobility: wp.spatial_matrix  # impulse to velocity, with the parent free
+
+
+@wp.struct
+class Touch:
+    """What a sample remembers of a surface that it is near."""
+
+    target: int
+    step: int  # it is valid on the next one only
+    normal: wp.vec3  # from that surface toward the sample's side
+    depth: float  # how far through the sample is, m
+    slack: float  # how much of that it started with, m
+    impact_speed: float  # m/s
+    floor: int
+
+
+@wp.struct
+class Side:
+    """One end of a contact."""
+
+    part: int
+    lever: wp.vec3  # from the part's joint, m
+    sample: int  # its flesh takes the impulse; if -1, the part does
+
+
+@wp.struct
+class Contact:
+    source: Side
+    target: Side
+    welded: bool  # as in a single field: no slipping and no parting
+    normal: wp.vec3
+    drift: wp.vec3  # the guides' relative velocity, m/s
+    least_speed: float  # along the normal, m/s
+    friction: float
+    impulse: wp.vec3  # on the source, N s
+    velocity: wp.vec3  # relative, as last measured, m/s
+    urgency: float  # its claim on the masses that it shares with other contacts
+
+
+@wp.struct
+class Clock:
+    """Set by the host at the start of a frame."""
+
+    dt: float  # s
+    substeps: int  # in this frame
+    substep: int
+    step: int  # since the first frame
+    margin: float  # how far any gap can close in a substep, m
+    record_every: int  # substeps
+    recording: int
+    rows: int  # recorded in this frame
+    impact_until: int  # step
+
+
+@wp.struct
+class Model:
+    bodies: wp.array[BodyModel]
+    parts: wp.array[Part]
+    bone_parts: wp.array[int]
+    cells: wp.array[Cell]
+    stencils: wp.array2d[int]  # (cells, 27) nodes
+    node_bodies: wp.array[int]
+    node_inverse_masses: wp.array[float]  # 1/kg
+    samples: wp.array[Sample]
+    patches: wp.array[Patch]
+    vertices: wp.array[Vertex]
+    gravity: wp.vec3  # m/s²
+    up: wp.vec3
+    sleeping: int
+    single_field: int
+
+
+@wp.struct
+class Guide:
+    """The animation over the current frame."""
+
+    knots: wp.array2d[Affine]  # (knots, bones) reference to world
+    knot_rotations: wp.array2d[wp.quat]  # (knots, parts)
+    sample_residuals: wp.array2d[wp.vec3]  # (2, samples) beyond skinning, at both ends, m
+    vertex_residuals: wp.array2d[wp.vec3]  # (2, vertices), m
+    floor_levels: wp.array[float]  # (bodies,) below this height a level surface is a floor, m
+    bones: wp.array2d[Affine]  # (2, bones) now and a substep on
+
+
+@wp.struct
+class State:
+    clock: wp.array[Clock]
+    # Bodies
+    falling: wp.array[int]
+    stirred: wp.array[int]  # the last step at which its flesh moved
+    departed: wp.array[int]  # whether it has ever left its animation
+    body_urgencies: wp.array[float]
+    # Parts
+    parts: wp.array[PartState]
+    joints: wp.array[Joint]
+    part_impulses: wp.array[wp.spatial_vector]
+    part_responses: wp.array[wp.spatial_vector]
+    bone_shifts: wp.array[wp.vec3]  # sum of m d over bone particles, kg m
+    bone_moments: wp.array[wp.mat33]  # sum of m d rᵀ, kg m²
+    # Flesh. Offsets and strains are in the guide's axes, velocities in the world's.
+    offsets: wp.array[wp.vec3]  # (particles,) from the tracked pose, m
+    strains: wp.array[wp.mat33]  # (particles,) F - I
+    guide_velocities: wp.array[wp.vec3]  # (cells,) m/s
+    node_velocities: wp.array[wp.vec3]  # m/s
+    node_impulses: wp.array[wp.vec3]  # N s
+    node_urgencies: wp.array[float]
+    # Contact
+    points: wp.array[wp.vec3]  # (samples,) of the meshes that deform, m
+    patch_targets: wp.array[wp.vec4i]
+    patch_depths: wp.array[float]  # m
+    touches: wp.array[Touch]  # (samples * TARGETS_PER_PATCH,)
+    contacts: wp.array[Contact]
+    contact_count: wp.array[int]

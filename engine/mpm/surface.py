@@ -1,0 +1,118 @@
+"""Where surfaces are: the guide, plus the flesh's offset carried out from its particles."""
+
+import warp as wp
+
+from .guide import NEXT, NOW, cell_rotation, place_on_guide
+from .state import PARTICLES_PER_CELL, Guide, Model, State
+from .transfers import place_in_cell
+
+
+@wp.struct
+class Placed:
+    """A sample at this instant."""
+
+    position: wp.vec3  # m
+    departure: wp.vec3  # of the tracked pose from the animation, m
+    dent: wp.vec3  # of the flesh from the tracked pose, m
+
+
+@wp.func
+def lever_from_particle(model: Model, particle: int, position: wp.vec3) -> wp.vec3:
+    """In reference space, m."""
+    cell = particle // PARTICLES_PER_CELL
+    cell_size = model.bodies[model.cells[cell].body].flesh.cell_size
+    place = cell_size * place_in_cell(particle % PARTICLES_PER_CELL)
+    return position - model.cells[cell].centre - place
+
+
+@wp.func
+def local_dent(model: Model, state: State, particle: int, position: wp.vec3) -> wp.vec3:
+    """The offset that a particle gives to a nearby reference position, in the guide's axes, m."""
+    lever = lever_from_particle(model, particle, position)
+    return state.offsets[particle] + state.strains[particle] * lever
+
+
+@wp.func
+def to_world_axes(model: Model, state: State, particle: int, vector: wp.vec3) -> wp.vec3:
+    cell = model.cells[particle // PARTICLES_PER_CELL]
+    return wp.quat_rotate(cell_rotation(state, cell), vector)
+
+
+@wp.func
+def place_sample(model: Model, guide: Guide, state: State, index: int) -> Placed:
+    sample = model.samples[index]
+    animated, departure = place_on_guide(
+        model, guide, state, sample.skin, guide.sample_residuals, index, NOW
+    )
+    placed = Placed()
+    if sample.particle >= 0:
+        dent = local_dent(model, state, sample.particle, sample.skin.position)
+        placed.dent = to_world_axes(model, state, sample.particle, dent)
+    placed.departure = departure
+    placed.position = animated + departure + placed.dent
+    return placed
+
+
+@wp.func
+def guide_travel(
+    model: Model, guide: Guide, state: State, index: int, placed: Placed
+) -> tuple[wp.vec3, wp.vec3]:
+    """How far the guide alone moves a sample in this substep, and its departure after that, m."""
+    animated, departure = place_on_guide(
+        model, guide, state, model.samples[index].skin, guide.sample_residuals, index, NEXT
+    )
+    return animated + departure + placed.dent - placed.position, departure
+
+
+@wp.kernel
+def place_points(model: Model, guide: Guide, state: State, first_sample: int) -> None:
+    """Update the points of a mesh that deforms."""
+    index = first_sample + wp.tid()
+    state.points[index] = place_sample(model, guide, state, index).position
+
+
+@wp.struct
+class Nearest:
+    """The nearest point of a body's surface."""
+
+    found: bool
+    position: wp.vec3  # m
+    face_normal: wp.vec3  # to either side
+    sample: int  # the nearest corner of that face, if the mesh deforms
+
+
+@wp.func
+def nearest_on(model: Model, state: State, target: int, position: wp.vec3, reach: float) -> Nearest:
+    mesh = model.bodies[target].mesh
+    pose = wp.transform_identity()
+    if not model.bodies[target].mesh_deforms:
+        pose = state.parts[model.bodies[target].first_part].now.tracked
+    local = wp.transform_point(wp.transform_inverse(pose), position)
+    query = wp.mesh_query_point_no_sign(mesh, local, reach)
+    nearest = Nearest()
+    if query.result:
+        nearest.found = True
+        point = wp.mesh_eval_position(mesh, query.face, query.u, query.v)
+        nearest.position = wp.transform_point(pose, point)
+        nearest.face_normal = wp.transform_vector(pose, wp.mesh_eval_face_normal(mesh, query.face))
+        corner = int(wp.argmax(wp.vec3(query.u, query.v, 1.0 - query.u - query.v)))
+        first_sample = model.bodies[target].first_sample
+        nearest.sample = first_sample + wp.mesh_get_index(mesh, 3 * query.face + corner)
+    return nearest
+
+
+@wp.func
+def signed_gap(nearest: Nearest, position: wp.vec3, outside: wp.vec3) -> tuple[float, wp.vec3]:
+    """The gap to a surface, m, and its normal, given roughly which way is `outside`.
+
+    A point is through the surface if it is behind a face. Beside an edge it has only gone around.
+    """
+    offset = position - nearest.position
+    normal = nearest.face_normal * wp.sign(wp.dot(nearest.face_normal, outside))
+    distance = wp.length(offset)
+    height = wp.dot(offset, normal)
+    if wp.abs(height) > 0.9 * distance - 1e-5 * (1.0 + wp.length(position)):
+        if wp.abs(wp.dot(normal, outside)) > 0.3 * wp.length(outside):
+            return height, normal
+        return wp.abs(height), normal * wp.sign(height)
+    return distance, offset / distance

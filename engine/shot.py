@@ -1,0 +1,68 @@
+"""A shot as plain arrays: all that the solver is told about a scene. Needs only numpy."""
+
+from dataclasses import dataclass
+from typing import Any, Literal, TypeAlias
+
+from numpy.typing import NDArray
+
+Array: TypeAlias = NDArray[Any]
+Kind: TypeAlias = Literal["AVATAR", "SOFT", "RIGID", "COLLIDER"]
+Material: TypeAlias = Literal["NEO_HOOKEAN", "COROTATED"]
+Quality: TypeAlias = Literal["DRAFT", "FINAL"]
+
+BONES_PER_VERTEX = 4
+# The guide is resampled to this many intervals a frame, so bones need no finer sampling.
+KNOTS_PER_FRAME = 16
+
+
+@dataclass
+class Animation:
+    """Bones that carry a mesh between frames, and the mesh itself at each frame.
+
+    Skinning gives the arcs. Whatever it does not explain in `frames` (shape keys, bendy bones,
+    lattices) is added on top, so the guide equals `frames` at every whole frame.
+    """
+
+    times: Array  # (T,) frames since the first, rising from 0
+    matrices: Array  # (T, B, 3, 4) rest space to world, m
+    parents: Array  # (B,) index of each bone's parent, or -1
+    heads: Array  # (B, 3) joints in rest space, m
+    vertex_bones: Array  # (V, 4) bone indices
+    vertex_weights: Array  # (V, 4), each row summing to 1
+    frames: Array | None = None  # (F, V, 3) world, m; None if skinning explains everything
+
+
+@dataclass
+class Body:
+    """One avatar, prop or collider."""
+
+    name: str
+    kind: Kind
+    vertices: Array  # (V, 3) world positions at the first frame, m
+    triangles: Array  # (N, 3) vertex indices
+    animation: Animation | None = None  # avatars and moving colliders
+    mass: float = 0.0  # kg; 0 takes it from the volume
+    friction: float = 0.5  # Coulomb coefficient
+    bounce: float = 0.5  # props: restitution, 0 to 1
+    velocity: tuple[float, float, float] = (0.0, 0.0, 0.0)  # props: at the first frame, m/s
+    wait_for_touch: bool = False  # props: gravity starts at the first touch
+    material: Material = "NEO_HOOKEAN"
+    stiffness: float = 1e5  # Young's modulus, Pa
+    poisson_ratio: float = 0.3
+    jiggle: float = 0.0  # avatars: share of the guide's acceleration that flesh feels
+    pose_pull: float = 20.0  # avatars: natural frequency of the pull to the animation, rad/s
+    shape_rate: float = 8.0  # avatars: rate of shape preservation, 1/s
+
+
+@dataclass
+class Shot:
+    """Bodies, a frame range and the solver's settings."""
+
+    bodies: list[Body]
+    frame_count: int  # the first frame included
+    fps: float = 24.0
+    quality: Quality = "DRAFT"
+    gravity: tuple[float, float, float] = (0.0, 0.0, -9.81)  # m/s²
+    device: str | None = None  # a Warp device; None takes CUDA if there is one
+    sleeping: bool = True  # skip flesh that nothing has disturbed
+    single_field: bool = False  # the paper's ablation: bodies that touch share one velocity

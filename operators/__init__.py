@@ -1,0 +1,1 @@
+"""Operators: they poll, call piavatar_addon, and report."""

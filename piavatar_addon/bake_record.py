@@ -1,0 +1,129 @@
+"""What a bake added to an object, so that Clear Bake can take exactly that away.
+
+It is a custom property, so it is saved, copied and undone with the object.
+"""
+
+from typing import Any
+
+import bpy
+
+from ..engine.errors import BakeError
+
+RECORD = "piavatar_bake"
+VERSION = 1
+INFLUENCE = "PIAvatar Influence"  # a custom property, for shape keys; the other outputs have their own
+KEY_PREFIX = "PIAvatar "
+
+
+def record_of(obj: bpy.types.Object) -> Any:
+    return obj.get(RECORD)
+
+
+def start_record(obj: bpy.types.Object, frames: range) -> Any:
+    obj[RECORD] = {
+        "version": VERSION,
+        "frames": (frames[0], frames[-1]),
+        "had_animation": obj.animation_data is not None,
+    }
+    return obj[RECORD]
+
+
+def adopt(obj: bpy.types.Object, generated: bpy.types.Object, scene: bpy.types.Scene, frames: range) -> None:
+    """Put an object that a bake made beside the baked one, to be removed with the bake."""
+    homes = [home for home in obj.users_collection if not (home.library or home.override_library)]
+    (homes[0] if homes else scene.collection).objects.link(generated)
+    obj[RECORD]["generated"] = generated
+    start_record(generated, frames)["original"] = obj
+
+
+def is_generated(obj: bpy.types.Object) -> bool:
+    return "original" in obj.get(RECORD, ())
+
+
+def original_of(obj: bpy.types.Object) -> bpy.types.Object:
+    """The artist's object, for one that a bake made."""
+    return (is_generated(obj) and obj[RECORD]["original"]) or obj
+
+
+def is_rendered(obj: bpy.types.Object) -> bool:
+    """As the artist left it: a bake hides an object behind its generated copy."""
+    return not obj.get(RECORD, {}).get("was_hidden", (False, obj.hide_render))[1]
+
+
+def influence_of(obj: bpy.types.Object) -> tuple[Any, str] | None:
+    """The data and property name that fade an object's bake in and out."""
+    record = obj.get(RECORD, {})
+    if lead := record.get("lead"):
+        return influence_of(lead)
+    if modifier := obj.modifiers.get(record.get("modifier", "")):
+        return modifier, "factor"
+    if constraint := obj.constraints.get(record.get("constraint", "")):
+        return constraint, "influence"
+    return (obj, f'["{INFLUENCE}"]') if INFLUENCE in obj else None
+
+
+def remove_drivers(owner: bpy.types.ID, item: Any) -> None:
+    if owner.animation_data:
+        drivers, path = owner.animation_data.drivers, item.path_from_id()
+        for driver in [driver for driver in drivers if driver.data_path.startswith(path)]:
+            drivers.remove(driver)
+
+
+def remove_unused_animation(owner: bpy.types.ID) -> None:
+    animation = owner.animation_data
+    if animation and not (animation.action or animation.drivers or animation.nla_tracks):
+        owner.animation_data_clear()
+
+
+def remove_shape_keys(obj: bpy.types.Object, record: Any) -> None:
+    keys = obj.data.shape_keys
+    active = obj.active_shape_key_index
+    for name in reversed(list(record["keys"])):
+        if block := keys.key_blocks.get(name):
+            remove_drivers(keys, block)
+            obj.shape_key_remove(block)
+    if not record["had_key_animation"]:
+        remove_unused_animation(keys)
+    if not record["had_keys"] and len(keys.key_blocks) == 1:
+        obj.shape_key_clear()
+    obj.active_shape_key_index = min(active, len(keys.key_blocks) - 1) if obj.data.shape_keys else 0
+
+
+def strip_bake(obj: bpy.types.Object) -> None:
+    """Take a bake off an object, leaving the objects that it generated alone."""
+    record = record_of(obj)
+    if record is None:
+        return
+    if record["version"] > VERSION:
+        raise BakeError(f"'{obj.name}' was baked by a newer PIAvatar: update the add-on")
+    if modifier := obj.modifiers.get(record.get("modifier", "")):
+        remove_drivers(obj, modifier)
+        obj.modifiers.remove(modifier)
+    if constraint := obj.constraints.get(record.get("constraint", "")):
+        remove_drivers(obj, constraint)
+        obj.constraints.remove(constraint)
+    if "keys" in record and obj.data.shape_keys:
+        remove_shape_keys(obj, record)
+    if "was_hidden" in record:
+        obj.hide_viewport, obj.hide_render = map(bool, record["was_hidden"])
+    if not record["had_animation"]:
+        remove_unused_animation(obj)
+    obj.pop(INFLUENCE, None)
+    del obj[RECORD]
+    obj.update_tag()
+
+
+def remove_with_data(obj: bpy.types.Object) -> None:
+    """Remove an object that we made, and its mesh or action if nothing else uses them."""
+    owned = [obj.data] if obj.data else [obj.animation_data and obj.animation_data.action]
+    bpy.data.objects.remove(obj)
+    bpy.data.batch_remove([data for data in owned if data and data.users == 0])
+
+
+def clear_bake(obj: bpy.types.Object) -> None:
+    """Point cache files stay: undo, or an earlier copy of the .blend file, may still play them."""
+    generated = obj.get(RECORD, {}).get("generated")
+    strip_bake(obj)
+    # A duplicate of a baked object shares what was generated for it.
+    if generated and not any(other.get(RECORD, {}).get("generated") == generated for other in bpy.data.objects):
+        remove_with_data(generated)

@@ -1,0 +1,104 @@
+"""Who is in the shot: objects with a role, and the meshes that each armature covers."""
+
+from dataclasses import dataclass
+
+import bpy
+
+from ..engine.errors import BakeError
+from .bake_record import RECORD, is_generated, is_rendered, original_of, record_of
+
+
+@dataclass
+class Actor:
+    """One body of the shot."""
+
+    owner: bpy.types.Object  # has the settings
+    role: str
+    meshes: list[bpy.types.Object]
+    has_flesh: bool = False  # avatars and soft props
+
+
+def deforming_rig(obj: bpy.types.Object) -> bpy.types.Object | None:
+    rigs = (m.object for m in obj.modifiers if m.type == "ARMATURE" and m.show_render and m.object)
+    return next(rigs, None)
+
+
+def rig_of(obj: bpy.types.Object) -> bpy.types.Object | None:
+    """The armature that an object is, is deformed by, or hangs from."""
+    while obj and obj.type != "ARMATURE":
+        if obj.piavatar.role in {"PROP", "COLLIDER"}:
+            return None
+        obj = deforming_rig(obj) or obj.parent
+    return obj
+
+
+def owner_of(obj: bpy.types.Object) -> bpy.types.Object:
+    """The object whose settings and bake stand for this one."""
+    obj = original_of(obj)
+    rig = rig_of(obj)
+    return rig if rig and rig.piavatar.role != "NONE" else obj
+
+
+def meshes_of(rig: bpy.types.Object, scene: bpy.types.Scene) -> list[bpy.types.Object]:
+    """Largest first. Bone widgets and meshes that are never rendered are not flesh."""
+    widgets = {bone.custom_shape for bone in rig.pose.bones}
+    meshes = [
+        obj
+        for obj in scene.objects
+        if obj.type == "MESH" and obj not in widgets and is_rendered(obj) and not is_generated(obj)
+        if rig_of(obj) == rig and (obj.data.vertices or obj.modifiers)
+    ]
+    return sorted(meshes, key=lambda obj: -len(obj.data.vertices))
+
+
+def baked_objects(obj: bpy.types.Object) -> list[bpy.types.Object]:
+    """Those with a bake, of the body that an object belongs to."""
+    obj = original_of(obj)
+    rig = rig_of(obj)
+    family = [other for other in bpy.data.objects if RECORD in other and rig_of(other) == rig] if rig else [obj]
+    return [other for other in family if record_of(other) and not is_generated(other)]
+
+
+def require_rig(obj: bpy.types.Object) -> bpy.types.Object:
+    if rig := rig_of(obj):
+        return rig
+    raise BakeError(
+        f"'{obj.name}' has no armature, so it cannot be an avatar. "
+        "Rig it, or give it the Prop or Collider role"
+    )
+
+
+def chosen_rigs(context: bpy.types.Context, marked: list[bpy.types.Object]) -> list[bpy.types.Object]:
+    rigs = [require_rig(obj) for obj in marked if obj.piavatar.role == "AVATAR"]
+    if not rigs:
+        selected = [original_of(obj) for obj in context.selected_objects]
+        unmarked = [obj for obj in selected if obj.type in {"MESH", "ARMATURE"} and owner_of(obj).piavatar.role == "NONE"]
+        rigs = [rig for obj in unmarked if (rig := rig_of(obj))]
+        if not rigs and unmarked:
+            require_rig(unmarked[0])
+    return list(dict.fromkeys(rigs))
+
+
+def find_cast(context: bpy.types.Context) -> list[Actor]:
+    """With no avatar marked, the selected characters are the avatars."""
+    scene = context.scene
+    marked = [obj for obj in scene.objects if obj.piavatar.role != "NONE" and not is_generated(obj)]
+    cast = [Actor(rig, "AVATAR", meshes_of(rig, scene), has_flesh=True) for rig in chosen_rigs(context, marked)]
+    for obj in marked:
+        role = obj.piavatar.role
+        if role == "COLLIDER" and obj.type == "ARMATURE":
+            cast.append(Actor(obj, role, meshes_of(obj, scene)))
+        elif role != "AVATAR":
+            if obj.type != "MESH":
+                raise BakeError(f"'{obj.name}' is not a mesh, so it cannot be a {role.lower()}")
+            cast.append(Actor(obj, role, [obj], role == "PROP" and obj.piavatar.is_soft))
+
+    for actor in cast:
+        if not actor.meshes:
+            raise BakeError(f"'{actor.owner.name}' has no rendered mesh: nothing is skinned or parented to it")
+        for obj in actor.meshes:
+            if obj.library and actor.role != "COLLIDER":
+                raise BakeError(f"'{obj.name}' is linked and cannot take a bake: make a library override of it")
+    if all(actor.role == "COLLIDER" for actor in cast):
+        raise BakeError("There is nothing to simulate: select a rigged character, or mark an avatar or a prop")
+    return cast

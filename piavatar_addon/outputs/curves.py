@@ -1,0 +1,49 @@
+"""F-curves and drivers. Drivers keep a bake out of the artist's actions, and need no Python."""
+
+from typing import Any
+
+import bpy
+import numpy as np
+
+from ...engine.shot import Array
+
+LINEAR = 1  # Keyframe.interpolation, as foreach_set takes it
+# A bake holds for this long past its range, so that motion blur sees no jump.
+HOLD = 0.5  # frames
+
+
+def set_keys(curve: bpy.types.FCurve, frames: Array, values: Array) -> None:
+    points = curve.keyframe_points
+    points.add(len(frames))
+    points.foreach_set("co", np.column_stack([frames, values]).astype(np.float32).ravel())
+    points.foreach_set("interpolation", [LINEAR] * len(frames))
+    curve.update()
+
+
+def new_curve(owner: bpy.types.ID, path: str, index: int) -> bpy.types.FCurve:
+    """In an action of the owner's, made if need be. Only for data that we made."""
+    animation = owner.animation_data_create()
+    action = animation.action = animation.action or bpy.data.actions.new(owner.name)
+    if hasattr(action, "fcurve_ensure_for_datablock"):
+        return action.fcurve_ensure_for_datablock(owner, path, index=index)
+    return action.fcurves.new(path, index=index)
+
+
+def drive(item: Any, name: str, expression: str, **sources: tuple[Any, str]) -> bpy.types.FCurve:
+    """`sources` are the expression's variables, as data and property name."""
+    curve = item.driver_add(name)
+    curve.keyframe_points.clear()
+    for modifier in list(curve.modifiers):
+        curve.modifiers.remove(modifier)
+    curve.extrapolation = "CONSTANT"
+    for variable_name, (data, source) in sources.items():
+        variable = curve.driver.variables.new()
+        variable.name = variable_name
+        variable.targets[0].id = data.id_data
+        variable.targets[0].data_path = source if source.startswith("[") else data.path_from_id(source)
+    curve.driver.expression = expression
+    return curve
+
+
+def within(frames: range) -> str:
+    return f"({frames[0] - HOLD} <= frame <= {frames[-1] + HOLD})"

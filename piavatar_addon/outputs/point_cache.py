@@ -1,0 +1,65 @@
+"""Play a mesh's bake from a PC2 file, through a Mesh Cache modifier."""
+
+import itertools
+import re
+import uuid
+from pathlib import Path
+
+import bpy
+import numpy as np
+
+from ...engine.pc2 import write_pc2
+from ..bake_record import influence_of, start_record
+from ..stand_ins import entry_index
+from ..worker_process import user_folder
+from .curves import HOLD, drive, set_keys, within
+from .mesh_bake import MeshBake
+
+CACHE_FOLDER = "piavatar_cache"
+RELEASE = 0.05  # frames, from the last row back to the plain animation
+
+
+def cache_folder() -> Path:
+    """Beside the .blend file; for one that is not saved yet, in the extension's own folder."""
+    if not bpy.data.filepath:
+        return user_folder(CACHE_FOLDER)
+    folder = Path(bpy.data.filepath).parent / CACHE_FOLDER
+    folder.mkdir(exist_ok=True)
+    return folder
+
+
+def new_cache_path(obj: bpy.types.Object) -> Path:
+    """Never that of an earlier bake, which another file may still play."""
+    readable = re.sub(r"\W+", "_", obj.name).strip("_")[:40]
+    return cache_folder() / f"{readable}_{uuid.uuid4().hex[:12]}.pc2"
+
+
+def write_point_cache(bake: MeshBake, path: Path) -> None:
+    """One more row than the bake has: the plain mesh, which holds after the range."""
+    plain = next(bake.rows())[0]
+    write_pc2(path, itertools.chain((base + offsets for base, offsets in bake.rows()), [plain]))
+
+
+def attach_point_cache(bake: MeshBake, path: Path, frames: range, lead: bpy.types.Object) -> None:
+    """`lead` is the mesh whose influence the others of its avatar follow."""
+    obj = bake.obj
+    record = start_record(obj, frames)
+    entry, active = entry_index(obj), obj.modifiers.active
+    modifier = obj.modifiers.new("PIAvatar", "MESH_CACHE")
+    record["modifier"] = modifier.name
+    obj.modifiers.move(obj.modifiers.find(modifier.name), entry)
+    obj.modifiers.active = active
+    modifier.cache_format = "PC2"
+    modifier.filepath = f"//{CACHE_FOLDER}/{path.name}" if bpy.data.filepath else str(path)
+    modifier.play_mode = "CUSTOM"
+
+    # Rows are unevenly spaced in time: a driver's curve says which one each frame shows.
+    last = len(bake.times) - 1
+    times = np.r_[bake.times, frames[-1] + HOLD, frames[-1] + HOLD + RELEASE]
+    set_keys(drive(modifier, "eval_frame", "frame"), times, np.r_[: last + 1, last, last + 1])
+    if bake.base_varies:
+        drive(modifier, "show_viewport", within(frames))
+        drive(modifier, "show_render", within(frames))
+    if lead != obj and (influence := influence_of(lead)):
+        record["lead"] = lead
+        drive(modifier, "factor", "influence", influence=influence)

@@ -1,0 +1,134 @@
+"""Throwaway copies of the artist's objects, to evaluate part of a modifier stack without any bake.
+
+A bake enters the stack just before the armature, so the armature still gives the arcs between
+frames. The modifiers after that point which only move vertices are part of the guide.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import bpy
+import numpy as np
+
+from ..engine.shot import Array
+from .bake_record import record_of, remove_drivers, remove_with_data, strip_bake
+
+DEFORMERS = {
+    "ARMATURE", "CAST", "CORRECTIVE_SMOOTH", "CURVE", "DISPLACE", "HOOK", "LAPLACIANDEFORM",
+    "LAPLACIANSMOOTH", "LATTICE", "MESH_DEFORM", "SHRINKWRAP", "SIMPLE_DEFORM", "SMOOTH",
+    "SURFACE_DEFORM", "WARP", "WAVE",
+}  # fmt: skip
+PHYSICS = {"CLOTH", "SOFT_BODY", "COLLISION", "FLUID", "DYNAMIC_PAINT", "PARTICLE_SYSTEM"}
+# A cage with more faces than this is within a millimetre or so of its subdivided surface.
+MOST_FACES_TO_SUBDIVIDE = 8000
+
+
+def entry_index(obj: bpy.types.Object) -> int:
+    """Where a bake enters the stack: also before the first vertex count that differs in a render."""
+    for index, modifier in enumerate(obj.modifiers):
+        varies = modifier.type in {"SUBSURF", "MULTIRES"} and modifier.levels != modifier.render_levels
+        varies |= modifier.show_viewport != modifier.show_render
+        if modifier.type == "ARMATURE" or modifier.type in PHYSICS or varies:
+            return index
+    return len(obj.modifiers)
+
+
+def matrix_of(matrix: Any) -> Array:
+    return np.array(matrix, dtype=float)
+
+
+def local_positions(mesh: bpy.types.Mesh) -> Array:
+    positions = np.empty((len(mesh.vertices), 3), np.float32)
+    if len(positions):
+        mesh.attributes["position"].data.foreach_get("vector", positions.ravel())
+    return positions
+
+
+class StandIns:
+    """Makes the copies, evaluates them at any time, and leaves the scene as it found it."""
+
+    def __init__(self, scene: bpy.types.Scene, view_layer: bpy.types.ViewLayer) -> None:
+        self.scene, self.view_layer = scene, view_layer
+        self._frame = (scene.frame_current, scene.frame_subframe)
+        self._evaluated_frame: float | None = None
+        self._copies: list[bpy.types.Object] = []
+        self._unbaked: dict[bpy.types.Object, bpy.types.Object] = {}
+
+    def __enter__(self) -> "StandIns":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        for copy in self._copies:
+            bpy.data.objects.remove(copy)
+        for obj, copy in self._unbaked.items():
+            if copy.data == obj.data:
+                bpy.data.objects.remove(copy)
+            else:
+                remove_with_data(copy)
+        self.scene.frame_set(self._frame[0], subframe=self._frame[1])
+
+    def go_to(self, frame: float) -> None:
+        if frame != self._evaluated_frame:
+            self.scene.frame_set(int(frame // 1), subframe=frame % 1)
+            self._evaluated_frame = frame
+
+    def evaluated(self, obj: bpy.types.Object) -> bpy.types.Object:
+        return obj.evaluated_get(self.view_layer.depsgraph)
+
+    def world_positions(self, copy: bpy.types.Object) -> Array:
+        """(V, 3) in Blender's units."""
+        evaluated = self.evaluated(copy)
+        world = matrix_of(evaluated.matrix_world)
+        return local_positions(evaluated.data) @ world[:3, :3].T + world[:3, 3]
+
+    def unbaked(self, obj: bpy.types.Object) -> bpy.types.Object:
+        """The object as it was before any bake. It is in no scene."""
+        if obj not in self._unbaked:
+            self._unbaked[obj] = copy = obj.copy()
+            if "keys" in (record_of(obj) or ()):
+                copy.data = obj.data.copy()
+            strip_bake(copy)
+        return self._unbaked[obj]
+
+    def whole(self, obj: bpy.types.Object) -> bpy.types.Object:
+        """With every modifier, as it is rendered."""
+        return self._copy(obj, lambda index, modifier: True)
+
+    def base(self, obj: bpy.types.Object) -> bpy.types.Object:
+        """With the modifiers that come before a bake."""
+        entry = entry_index(self.unbaked(obj))
+        return self._copy(obj, lambda index, modifier: index < entry)
+
+    def guide(self, obj: bpy.types.Object, also: str = "") -> bpy.types.Object:
+        """With those, and the later ones that only move vertices or are of the type `also`."""
+        entry = entry_index(self.unbaked(obj))
+        return self._copy(obj, lambda index, m: index < entry or m.type in DEFORMERS or m.type == also)
+
+    def subdivided_guide(self, obj: bpy.types.Object) -> bpy.types.Object | None:
+        """The surface that is rendered, if the guide is only a coarse cage around it."""
+        unbaked = self.unbaked(obj)
+        later = unbaked.modifiers[entry_index(unbaked) :]
+        is_subdivided = any(m.type == "SUBSURF" and m.show_render and m.render_levels for m in later)
+        if not is_subdivided or len(obj.data.polygons) > MOST_FACES_TO_SUBDIVIDE:
+            return None
+        copy = self.guide(obj, also="SUBSURF")
+        for modifier in copy.modifiers[entry_index(unbaked) :]:
+            if modifier.type == "SUBSURF" and len(obj.data.polygons) > MOST_FACES_TO_SUBDIVIDE // 4:
+                modifier.levels = min(modifier.levels, 1)
+        return copy
+
+    def _copy(self, obj: bpy.types.Object, keeps: Callable[[int, Any], bool]) -> bpy.types.Object:
+        copy = self.unbaked(obj).copy()
+        self._copies.append(copy)
+        self._evaluated_frame = None
+        for index, modifier in reversed(list(enumerate(copy.modifiers))):
+            if modifier.type in PHYSICS or not keeps(index, modifier):
+                remove_drivers(copy, modifier)
+                copy.modifiers.remove(modifier)
+                continue
+            modifier.show_viewport = modifier.show_render
+            if modifier.type in {"SUBSURF", "MULTIRES"}:
+                modifier.levels = modifier.render_levels
+        copy.hide_viewport, copy.display_type = False, "BOUNDS"
+        self.scene.collection.objects.link(copy)
+        return copy

@@ -1,0 +1,75 @@
+"""Run the engine in a child of Blender's own Python, so that a crash cannot take Blender with it."""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+from typing import Any
+
+import bpy
+
+from ..engine.errors import BakeError
+from . import EXTENSION
+
+# The child sees neither the extension nor its wheels unless it is told where they are.
+BOOTSTRAP = """
+import importlib, importlib.util, json, sys
+root, sys.path, arguments = json.loads(sys.argv[1])
+spec = importlib.util.spec_from_file_location("piavatar", root)
+sys.modules["piavatar"] = importlib.util.module_from_spec(spec)
+importlib.import_module("piavatar.engine.worker").main(*arguments)
+"""
+
+
+def user_folder(name: str) -> Path:
+    return Path(bpy.utils.extension_path_user(EXTENSION, path=name, create=True))
+
+
+class WorkerProcess:
+    def __init__(self, folder: Path, subject: str) -> None:
+        """Start baking the shot in `folder`. `subject` names its objects, should the worker die."""
+        self.subject = subject
+        self.frames_done = 0
+        kernels = user_folder("kernels")
+        self.must_compile = not any(kernels.iterdir())
+        self._events, self._log = folder / "events", folder / "log"
+        self._events.touch()
+        self._bytes_read = 0
+        root = Path(__file__).parent.parent / "__init__.py"
+        setup = json.dumps([str(root), sys.path, [str(folder), str(kernels)]])
+        with open(self._log, "wb") as log:
+            self._process = subprocess.Popen(
+                [sys.executable, "-I", "-c", BOOTSTRAP, setup],
+                stdin=subprocess.PIPE,
+                stdout=log,
+                stderr=log,
+                creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
+            )
+
+    def __enter__(self) -> "WorkerProcess":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._process.kill()
+        self._process.communicate()
+
+    def is_running(self) -> bool:
+        """Also brings `frames_done` up to date, and raises what went wrong."""
+        status = self._process.poll()
+        for event in self._new_events():
+            if "error" in event:
+                raise BakeError(event["error"])
+            self.frames_done = event["frames"]
+        if status:
+            log = self._log.read_text(errors="replace")
+            print(log, file=sys.stderr)
+            cause = log.strip().splitlines()[-1] if "Traceback" in log else f"it ended with status {status}"
+            raise BakeError(f"The solver failed on {self.subject} after {self.frames_done} frames: {cause}")
+        return status is None
+
+    def _new_events(self) -> list[dict[str, Any]]:
+        with open(self._events, "rb") as file:
+            file.seek(self._bytes_read)
+            lines = [line for line in file if line.endswith(b"\n")]
+        self._bytes_read += sum(map(len, lines))
+        return [json.loads(line) for line in lines]

@@ -1,0 +1,114 @@
+"""Bring the worker's result into the scene. Nothing changes there until all of it is ready."""
+
+from collections import defaultdict
+from collections.abc import Generator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import bpy
+import numpy as np
+
+from ..engine.errors import BakeError
+from ..engine.job_files import read_row, read_times
+from ..engine.shot import Array
+from .bake_record import clear_bake
+from .cast import Actor
+from .outputs.mesh_bake import MeshBake
+from .outputs.point_cache import attach_point_cache, new_cache_path, write_point_cache
+from .outputs.rigid_motion import attach_rigid_motion
+from .outputs.shape_keys import attach_shape_keys
+from .outputs.unskinning import Unskinner
+from .scene_reading import Reading
+from .stand_ins import StandIns
+
+
+@dataclass
+class Result:
+    flesh: list[list[MeshBake]] = field(default_factory=list)  # by body, its lead mesh first
+    rigid: list[tuple[bpy.types.Object, Array, Array]] = field(default_factory=list)  # times, matrices
+
+
+class FleshConverter:
+    """Turns one body's rows into bakes of its meshes."""
+
+    def __init__(self, stand_ins: StandIns, actor: Actor, index: int, reading: Reading, folder: Path, times: Array) -> None:
+        self.stand_ins, self.index, self.folder = stand_ins, index, folder
+        self.space, self.body, self.pieces = reading.space, reading.shot.bodies[index], reading.pieces[index]
+        self.unskinners = [Unskinner(stand_ins, obj) for obj in actor.meshes]
+        self.bakes = [
+            MeshBake(obj, folder / f"mesh{index}_{n}", times, self.unskinners[n].base_varies)
+            for n, obj in enumerate(actor.meshes)
+        ]
+
+    def convert(self, row: int) -> None:
+        vertices = self.body.vertices
+        is_prop = self.body.kind == "SOFT"
+        moved = read_row(self.folder, self.index, row - 1, vertices.shape) if row else 0 * vertices
+        for unskinner, bake, piece in zip(self.unskinners, self.bakes, self.pieces, strict=True):
+            offsets = moved[piece] / self.space.metres_per_unit
+            if row == 0 or is_prop or bake.base_varies or offsets.any():
+                self.stand_ins.go_to(bake.times[row])
+            base = unskinner.base_positions()
+            if len(base) != len(offsets):
+                raise BakeError(f"'{bake.obj.name}' was edited during the bake")
+            if is_prop and row:  # its offsets are from where it started, whatever its own keys do
+                now = self.space.points(self.stand_ins.world_positions(unskinner.guide))
+                offsets += (vertices[piece] - now) / self.space.metres_per_unit
+            bake.append(base, unskinner.local_offsets(offsets) if offsets.any() else offsets)
+
+
+def convert_result(
+    stand_ins: StandIns, cast: list[Actor], reading: Reading, frames: range, folder: Path
+) -> Generator[float, None, Result]:
+    """Yields the share done."""
+    result = Result()
+    due = defaultdict(list)  # by time, so that bodies share the evaluation of a frame
+    for index, actor in enumerate(cast):
+        if actor.role == "COLLIDER":
+            continue
+        times = frames[0] + np.r_[0, read_times(folder, index)]
+        if actor.has_flesh:
+            converter = FleshConverter(stand_ins, actor, index, reading, folder, times)
+            result.flesh.append(converter.bakes)
+            for row, time in enumerate(times):
+                due[time].append((converter, row))
+        else:
+            motions = np.tile(np.eye(4), (len(times), 1, 1))
+            motions[1:, :3] = read_row(folder, index, 0, (3 * len(times) - 3, 4)).reshape(-1, 3, 4)
+            to_engine = reading.space.matrix
+            worlds = np.linalg.inv(to_engine) @ motions @ to_engine @ reading.start_matrices[index]
+            result.rigid.append((actor.owner, times, worlds))
+    for done, time in enumerate(sorted(due), start=1):
+        for converter, row in due[time]:
+            converter.convert(row)
+        yield done / len(due)
+    return result
+
+
+def write_point_caches(bakes: list[MeshBake]) -> list[Path]:
+    paths: list[Path] = []
+    try:
+        for bake in bakes:
+            paths.append(new_cache_path(bake.obj))
+            write_point_cache(bake, paths[-1])
+    except OSError as error:
+        for path in paths:
+            path.unlink(missing_ok=True)
+        raise BakeError(f"The point cache of '{bake.obj.name}' could not be written: {error}") from error
+    return paths
+
+
+def attach_result(result: Result, scene: bpy.types.Scene, frames: range) -> None:
+    """Replace each object's earlier bake with its new one."""
+    bakes = [(bake, body[0].obj) for body in result.flesh for bake in body]
+    as_cache = scene.piavatar.output == "POINT_CACHE"
+    paths = write_point_caches([bake for bake, _ in bakes]) if as_cache else []
+    for obj in [*(bake.obj for bake, _ in bakes), *(obj for obj, _, _ in result.rigid)]:
+        clear_bake(obj)
+    for n, (bake, lead) in enumerate(bakes):
+        if as_cache:
+            attach_point_cache(bake, paths[n], frames, lead)
+        else:
+            attach_shape_keys(bake, scene, frames, lead)
+    for obj, times, worlds in result.rigid:
+        attach_rigid_motion(obj, scene, frames, times, worlds)

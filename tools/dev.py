@@ -1,0 +1,109 @@
+"""Build, test and try PIAvatar. Each command sets up all that it needs."""
+
+import argparse
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+if sys.version_info < (3, 11):  # noqa: UP036
+    sys.exit("PIAvatar needs Python 3.11 or later")
+
+from blenders import find_blender
+from extension_zip import PLATFORMS, build_zip, source_files
+from workspace import CACHE, ROOT, run, tools_python
+
+TOOLS = ROOT / "tools"
+
+
+def importable_copy() -> dict[str, str]:
+    """The environment in which `piavatar` is this checkout, whatever its folder is called."""
+    folder = CACHE / "source"
+    shutil.rmtree(folder, ignore_errors=True)
+    for source in source_files():
+        copy = folder / "piavatar" / source.relative_to(ROOT)
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy2(source, copy)
+    return {"PYTHONPATH": os.pathsep.join([str(folder), str(ROOT / "tests" / "engine")])}
+
+
+def build(options: argparse.Namespace) -> None:
+    for target in options.platform or PLATFORMS:
+        print(build_zip(target, ROOT / "dist"))
+
+
+def lint() -> None:
+    python, env = tools_python(), importable_copy()
+    run(python, "-m", "ruff", "check", ROOT)
+    run(python, "-m", "ruff", "format", "--check", ROOT)
+    mypy = ["-m", "mypy", f"--config-file={ROOT / 'pyproject.toml'}", f"--cache-dir={CACHE / 'mypy'}"]
+    scripts = [path for folder in ("tools", "benchmarks") for path in (ROOT / folder).glob("*.py")]
+    run(python, *mypy, CACHE / "source" / "piavatar", *scripts, cwd=CACHE, env=env)
+
+
+def test(options: argparse.Namespace) -> None:
+    python = tools_python()
+    if options.only in (None, "lint"):
+        lint()
+    if options.only in (None, "engine"):
+        run(python, "-m", "pytest", *options.arguments, cwd=ROOT, env=importable_copy())
+    if options.only in (None, "blender"):
+        packages = CACHE / "pytest-for-blender"
+        if not (packages / "pytest").exists():
+            run(python, "-m", "pip", "install", "--quiet", "--target", packages, "pytest>=8,<10")
+        arguments = [ROOT / "tests" / "blender", *options.arguments]
+        find_blender(options.blender).run_script(TOOLS / "blender_pytest.py", packages, *arguments)
+
+
+def demo(options: argparse.Namespace) -> None:
+    find_blender(options.blender).run_script(TOOLS / "demo.py", options.out.resolve())
+
+
+def run_script(options: argparse.Namespace) -> None:
+    find_blender(options.blender).run_script(options.script.resolve(), *options.arguments, window=options.window)
+
+
+def bench(options: argparse.Namespace) -> None:
+    script = ROOT / "benchmarks" / f"{options.name}.py"
+    if "import bpy" in script.read_text(encoding="utf-8"):
+        find_blender(options.blender).run_script(script, *options.arguments)
+    else:
+        run(tools_python(), script, *options.arguments, env=importable_copy())
+
+
+def parse(arguments: list[str]) -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__)
+    commands = parser.add_subparsers(required=True)
+    in_blender = argparse.ArgumentParser(add_help=False)
+    in_blender.add_argument("--blender", help="its path, or a version to fetch, such as 5.2")
+
+    command = commands.add_parser("build", help="make the zips in dist/")
+    command.add_argument("--platform", action="append", choices=PLATFORMS)
+    command.set_defaults(action=build)
+    command = commands.add_parser("test", parents=[in_blender], help="run ruff, mypy and pytest")
+    command.add_argument("--only", choices=["lint", "engine", "blender"])
+    command.set_defaults(action=test)
+    command = commands.add_parser("demo", parents=[in_blender], help="bake and render the kick")
+    command.add_argument("--out", type=Path, default=ROOT / "demo")
+    command.set_defaults(action=demo)
+    command = commands.add_parser("run", parents=[in_blender], help="run a script in Blender")
+    command.add_argument("script", type=Path)
+    command.add_argument("--window", action="store_true", help="open a window that the script can click in")
+    command.set_defaults(action=run_script)
+    command = commands.add_parser("bench", parents=[in_blender], help="run a benchmark")
+    command.add_argument("name", choices=sorted(path.stem for path in (ROOT / "benchmarks").glob("[!_]*.py")))
+    command.set_defaults(action=bench)
+
+    split = arguments.index("--") if "--" in arguments else len(arguments)
+    options = parser.parse_args(arguments[:split])
+    options.arguments = arguments[split + 1 :]
+    return options
+
+
+if __name__ == "__main__":
+    chosen = parse(sys.argv[1:])
+    try:
+        chosen.action(chosen)
+    except subprocess.CalledProcessError as failure:
+        sys.exit(failure.returncode)
