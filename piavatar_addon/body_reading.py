@@ -7,12 +7,11 @@ import bpy
 import numpy as np
 
 from ..engine.errors import BakeError
+from ..engine.geometry import box_corners
 from ..engine.shot import BONES_PER_VERTEX, Animation, Array, Body, Kind
 from .cast import Actor, deforming_rig
 from .stand_ins import StandIns, matrix_of
 from .units import Space
-
-BOX_CORNERS = np.array([[n >> 2 & 1, n >> 1 & 1, n & 1] for n in range(8)])
 
 
 def triangles_of(mesh: bpy.types.Mesh) -> Array:
@@ -128,10 +127,9 @@ class BodyReader:
     def _find_extents(self) -> None:
         """A box around each bone's vertices, in rest space: its corners show how the bone moves."""
         first = self.pose()
-        self.extents = np.ones((len(self.used), 4, len(BOX_CORNERS)))
+        self.extents = np.ones((len(self.used), 4, 8))
         for bone, matrix in enumerate(first):
-            carried = self.vertices[(self.vertex_bones == bone).any(axis=1)]
-            corners = carried.min(axis=0) + BOX_CORNERS * np.ptp(carried, axis=0)
+            corners = box_corners(self.vertices[(self.vertex_bones == bone).any(axis=1)])
             self.extents[bone, :3] = np.linalg.pinv(matrix[:, :3]) @ (corners - matrix[:, 3]).T
 
     def _positions(self) -> Array:

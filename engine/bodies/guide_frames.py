@@ -1,16 +1,38 @@
 """Feed the animation to the solver, one frame at a time, so that memory does not grow with it."""
 
+from dataclasses import dataclass
+
 import numpy as np
 import warp as wp
 from scipy.spatial.transform import Rotation
 
+from ..geometry import box_corners
 from ..mpm.state import Affine, Guide
 from ..shot import KNOTS_PER_FRAME, Array
 from .assembly import Assembly, Member
+from .prepared import Prepared
 from .skinning import matrices_at, rotations_of
 
 FLOOR_ZONE = 0.15  # of an avatar's size above its lowest point: a stair is floor, a seat is not
-SCOUTS = 256  # vertices watched for a body's speed and its lowest point
+
+
+@dataclass
+class Sweep:
+    """A box around each part, and how the animation moves it in one frame."""
+
+    corners: Array  # (parts, 8, 3) at the start, m
+    travels: Array  # (parts,) at the frame's greatest speed, m
+    slack: Array  # (parts,) how far the surface may lie outside the box, m
+
+
+def part_corners(prepared: Prepared) -> Array:
+    """(parts, 4, 8) homogeneous, in reference space."""
+    skin = prepared.sample_skin or prepared.skin
+    parts = prepared.rig.bone_parts[skin.bones[:, 0]]
+    corners = np.ones((len(prepared.rig.bones), 4, 8))
+    for part, joint in enumerate(prepared.rig.joints):
+        corners[part, :3] = box_corners(np.r_[skin.positions[parts == part], [joint]]).T
+    return corners
 
 
 class GuideFrames:
@@ -25,17 +47,19 @@ class GuideFrames:
         guide.vertex_residuals = wp.zeros((2, len(model.vertices)), dtype=wp.vec3, device=device)
         guide.floor_levels = wp.zeros(len(model.bodies), dtype=float, device=device)
         guide.bones = wp.zeros((2, len(model.bone_parts)), dtype=Affine, device=device)
+        self._corners = {member.index: part_corners(member.prepared) for member in assembly.members}
         self._residuals: dict[int, tuple[int, Array, Array]] = {}
 
-    def load(self, frame: int) -> float:
-        """Load the motion from `frame` to the next. Returns its greatest speed, m per frame."""
+    def load(self, frame: int) -> Sweep:
+        """Load the motion from `frame` to the next."""
         guide = self.guide
         knots = np.zeros((*guide.knots.shape, 3, 4), np.float32)
         rotations = np.zeros((*guide.knot_rotations.shape, 4), np.float32)
         samples = np.zeros((*guide.sample_residuals.shape, 3), np.float32)
         vertices = np.zeros((*guide.vertex_residuals.shape, 3), np.float32)
         floor_levels = np.zeros(guide.floor_levels.shape, np.float32)
-        speed = 0.0
+        parts = guide.knot_rotations.shape[1]
+        sweep = Sweep(np.zeros((parts, 8, 3)), np.zeros(parts), np.zeros(parts))
         for member in self.assembly.members:
             prepared, rows = member.prepared, member.rows
             matrices = matrices_at(prepared.animation, frame + np.linspace(0, 1, len(knots)))
@@ -43,24 +67,26 @@ class GuideFrames:
             axes = rotations_of(matrices[:, prepared.rig.bones]).reshape(-1, 3, 3)
             rotations[:, rows["parts"]] = Rotation.from_matrix(axes).as_quat().reshape(len(knots), -1, 4)
 
-            scouts = prepared.skin.take(slice(None, None, len(prepared.skin.bones) // SCOUTS + 1))
-            path = np.array([scouts.posed(knot) for knot in matrices[::4]])
-            body_speed = np.linalg.norm(np.diff(path, axis=0), axis=2).max() * (len(path) - 1)
-            floor_levels[member.index] = (path @ self.assembly.up).min() + FLOOR_ZONE * prepared.size
+            path = matrices[::2, prepared.rig.bones] @ self._corners[member.index]
+            steps = np.linalg.norm(np.diff(path, axis=0), axis=2)
+            sweep.corners[rows["parts"]] = path[0].swapaxes(1, 2)
+            sweep.travels[rows["parts"]] = steps.max(axis=(0, 2)) * len(steps)
+            floor_levels[member.index] = (self.assembly.up @ path).min() + FLOOR_ZONE * prepared.size
             if prepared.animation.frames is not None:
                 for end in range(2):
                     of_samples, of_vertices = self._residuals_at(member, frame + end)
                     samples[end, rows["samples"]] = of_samples
                     if prepared.solid:
                         vertices[end, rows["vertices"]] = of_vertices
-                body_speed += np.linalg.norm(np.diff(samples[:, rows["samples"]], axis=0), axis=2).max()
-            speed = max(speed, float(body_speed))
+                residuals = samples[:, rows["samples"]]
+                sweep.travels[rows["parts"]] += np.linalg.norm(np.diff(residuals, axis=0), axis=2).max()
+                sweep.slack[rows["parts"]] = np.abs(residuals).max()
         guide.knots.assign(knots)
         guide.knot_rotations.assign(rotations)
         guide.sample_residuals.assign(samples)
         guide.vertex_residuals.assign(vertices)
         guide.floor_levels.assign(floor_levels)
-        return speed
+        return sweep
 
     def _residuals_at(self, member: Member, frame: int) -> tuple[Array, Array]:
         """What skinning leaves unexplained of the samples and of the vertices, m."""

@@ -56,9 +56,12 @@ def part_rows(prepared: Prepared, starts: Starts) -> Array:
         joint=rig.joints,
         centre=rig.joints,
     )
-    if solid is None or prepared.body.kind == "SOFT":
+    if solid is None:
         return rows
     masses, centres, spreads = moments(solid, solid.masses, len(rows))
+    rows["inside"] = solid.filling.positions[cKDTree(solid.filling.positions).query(centres)[1]]
+    if prepared.body.kind == "SOFT":
+        return rows
     traces = np.trace(spreads, axis1=1, axis2=2)
     rows["mass"], rows["centre"] = masses, centres
     rows["inertia"] = traces[:, None, None] * np.eye(3) - spreads

@@ -21,12 +21,13 @@ from .state import (
     State,
     Touch,
 )
-from .surface import Nearest, Placed, guide_travel, nearest_on, place_sample, signed_gap
+from .surface import Nearest, Placed, guide_travel, lies_between, nearest_on, place_sample, signed_gap
 
 LEVEL = 0.7  # cosine of the steepest floor
 OVERLAP_RECOVERY = 0.4  # the share of an overlap that one substep undoes
 GREATEST_RECOVERY_SPEED = 2.0  # m/s
 SLOWEST_IMPACT = 0.3  # m/s; slower touches do not bounce
+FLESH_BOUNCE = 0.75  # of a prop's bounce off something hard
 IMPACT_MEMORY = 0.2  # s
 # An impact is recorded at every substep, from just before it until this many after.
 IMPACT_SUBSTEPS = 3
@@ -111,13 +112,11 @@ def target_surface(model: Model, guide: Guide, state: State, target: int, neares
 @wp.func
 def pair_bounce(source: BodyModel, target: BodyModel) -> float:
     """Rigid props bounce by rule. Soft ones do so by their own elasticity."""
-    if source.kind == RIGID and target.kind == RIGID:
-        return 0.5 * (source.bounce + target.bounce)
-    if source.kind == SOFT or target.kind == SOFT:
-        return 0.0
-    return wp.where(source.kind == RIGID, source.bounce, 0.0) + wp.where(
-        target.kind == RIGID, target.bounce, 0.0
-    )
+    if source.kind == AVATAR and target.kind == RIGID:
+        return FLESH_BOUNCE * target.bounce
+    if source.kind == RIGID:
+        return wp.where(target.kind == RIGID, 0.5 * (source.bounce + target.bounce), source.bounce)
+    return 0.0
 
 
 @wp.func
@@ -182,6 +181,18 @@ def add_contacts(
 
 
 @wp.func
+def side_at_start(
+    model: Model, state: State, part: int, target: int, position: wp.vec3, nearest: Nearest
+) -> wp.vec3:
+    """Roughly the direction from a surface to the side that the sample's body is on."""
+    inside = wp.transform_point(state.parts[part].now.tracked, model.parts[part].inside)
+    away = position - nearest.position
+    if wp.length(away) < 1e-3 * wp.length(inside - position):  # resting on it
+        return nearest.face_normal * wp.dot(inside - position, nearest.face_normal)
+    return wp.where(lies_between(model, state, target, inside, position), -away, away)
+
+
+@wp.func
 def meet(
     model: Model, guide: Guide, state: State, index: int, placed: Placed, slot: int, target: int
 ) -> None:
@@ -213,11 +224,10 @@ def meet(
     outside = touch.normal
     if touch.floor:
         outside = model.up
-    elif step == 0:  # the side that the body is mostly on
-        outside = state.parts[sample.skin.part].centre - nearest.position
-        outside = nearest.face_normal * wp.dot(outside, nearest.face_normal)
     elif not known:
         outside = placed.position - nearest.position
+        if step == 0:
+            outside = side_at_start(model, state, sample.skin.part, target, placed.position, nearest)
     gap, normal = signed_gap(nearest, placed.position, outside)
     touch.step = step
     touch.normal = normal

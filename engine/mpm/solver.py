@@ -1,27 +1,18 @@
 """The host side of the solver: plan each frame, and replay one captured substep through it."""
 
-import math
-
 import numpy as np
 import warp as wp
 
-from ..bodies.assembly import Member, assemble
+from ..bodies.assembly import assemble
 from ..bodies.guide_frames import GuideFrames
 from ..bodies.tables import table
-from ..errors import BakeError
-from ..shot import Array, Shot
+from ..shot import Shot
 from . import contact, detection, flesh, guide, recording, skeleton, surface
+from .planning import REGULAR_ROWS, Planner
 from .state import Clock
-from .timestep import stable_step
 
 CONTACT_ITERATIONS = {"DRAFT": 6, "FINAL": 8}
 CONTACT_THREADS_ON_GPU = 8192
-LONGEST_SUBSTEP = 1 / 480  # s
-MOST_SUBSTEPS = 4000  # a frame; flesh that needs more is refused
-MOST_SUBSTEPS_FOR_SPEED = 192  # a frame; past this, contacts are looked for further ahead instead
-STRIDE = 1.4  # sample spacings that the fastest surface may travel in a substep
-CLOSING_SPEED = 2.0  # of the fastest surface's: two may meet head on, or one rebound from another
-REGULAR_ROWS = (2, 8)  # least and most in a frame, apart from impacts
 ROW_BUDGET = 30_000_000  # vertices recorded in one frame
 
 
@@ -36,7 +27,7 @@ class Solver:
         self.guide_frames = GuideFrames(self.assembly, self.device)
         self.frame = 0
         self.substeps_done = 0
-        self._least_substeps = max(self._substeps_for_sound(member) for member in self.members)
+        self.planner = Planner(shot, self.assembly)
         self.recording = self._blank_recording()
         self.guide_frames.load(0)
         self.state.clock.assign(table(Clock, 1, dt=1 / shot.fps, substeps=1))
@@ -47,59 +38,13 @@ class Solver:
 
     def step_frame(self) -> None:
         """Advance to the next frame. The host neither waits nor reads until it is done."""
-        travel = self.guide_frames.load(self.frame) + self._fastest_departure() / self.shot.fps
-        clock = self._plan_frame(travel)
+        clock = self.planner.plan(self.guide_frames.load(self.frame))
         self.state.clock.assign(clock)
         self._pose()
         for _ in range(clock["substeps"][0]):
             wp.capture_launch(self._graph)
         self.frame += 1
         self.substeps_done += int(clock["substeps"][0])
-
-    def _substeps_for_sound(self, member: Member) -> int:
-        longest = min(stable_step(self.assembly.tables["bodies"]["flesh"][member.index]), LONGEST_SUBSTEP)
-        substeps = math.ceil(1 / (self.shot.fps * longest))
-        if substeps > MOST_SUBSTEPS:
-            raise BakeError(
-                f"'{member.prepared.body.name}' is too stiff for its size and mass: it needs "
-                f"{substeps} substeps a frame, and the limit is {MOST_SUBSTEPS}. "
-                "Lower its stiffness, raise its mass, or make it rigid"
-            )
-        return substeps
-
-    def _fastest_departure(self) -> float:
-        """m/s, by the end of the coming frame."""
-        velocities = self.state.parts.numpy()["velocity"]
-        if self.frame == 0:
-            velocities[:, 3:] = max((body.velocity for body in self.shot.bodies), key=np.linalg.norm)
-        nodes = self.state.node_velocities.numpy()
-        fastest = 0.0
-        for member in self.members:
-            parts = velocities[member.rows["parts"]]
-            radius = 0.5 * member.prepared.size / math.sqrt(len(parts))
-            speeds = np.linalg.norm(parts[:, 3:], axis=1) + radius * np.linalg.norm(parts[:, :3], axis=1)
-            own_nodes = np.linalg.norm(nodes[member.rows["node_bodies"]], axis=1)
-            fastest = max(fastest, speeds.max() + own_nodes.max(initial=0))
-        return float(fastest + np.linalg.norm(self.shot.gravity) / self.shot.fps)
-
-    def _plan_frame(self, travel: float) -> Array:
-        """The clock for a frame in which surfaces move up to `travel`, m."""
-        spacings = [member.prepared.spacing for member in self.members if member.prepared.solid]
-        strides = travel / (STRIDE * min(spacings))
-        for_speed = min(strides, MOST_SUBSTEPS_FOR_SPEED) if len(self.members) > 1 else 0
-        rows = int(np.clip(strides / 2, *REGULAR_ROWS))
-        record_every = math.ceil(max(self._least_substeps, for_speed) / rows)
-        substeps = rows * record_every
-        return table(
-            Clock,
-            1,
-            dt=1 / (self.shot.fps * substeps),
-            substeps=substeps,
-            step=self.substeps_done,
-            margin=CLOSING_SPEED * travel / substeps,
-            record_every=record_every,
-            impact_until=self.state.clock.numpy()["impact_until"],
-        )
 
     def _blank_recording(self) -> recording.Recording:
         vertices, parts = len(self.model.vertices), len(self.model.parts)

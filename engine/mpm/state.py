@@ -56,6 +56,7 @@ class Part:
     joint: wp.vec3  # reference, m
     mass: float  # kg; 0 if contact cannot move it
     centre: wp.vec3  # of mass, reference, m
+    inside: wp.vec3  # the particle nearest that centre, reference, m
     inertia: wp.mat33  # about the centre, kg m²
     pull_inertia: float  # what the pull at this joint is tuned to move, kg m²
     bone_mass: float  # of its bone particles, kg

@@ -6,6 +6,8 @@ from .guide import NEXT, NOW, cell_rotation, place_on_guide
 from .state import PARTICLES_PER_CELL, Guide, Model, State
 from .transfers import place_in_cell
 
+MOST_CROSSINGS = 32
+
 
 @wp.struct
 class Placed:
@@ -82,11 +84,35 @@ class Nearest:
 
 
 @wp.func
+def mesh_pose(model: Model, state: State, target: int) -> wp.transform:
+    if model.bodies[target].mesh_deforms:
+        return wp.transform_identity()
+    return state.parts[model.bodies[target].first_part].now.tracked
+
+
+@wp.func
+def lies_between(model: Model, state: State, target: int, start: wp.vec3, end: wp.vec3) -> bool:
+    """Whether a body's surface crosses a segment an odd number of times."""
+    to_mesh = wp.transform_inverse(mesh_pose(model, state, target))
+    point = wp.transform_point(to_mesh, start)
+    direction = wp.transform_vector(to_mesh, wp.normalize(end - start))
+    left = wp.length(end - start)
+    past = 1e-4 * left  # so that one crossing is not counted again, on a shared edge either
+    odd = bool(False)
+    for _ in range(MOST_CROSSINGS):
+        hit = wp.mesh_query_ray(model.bodies[target].mesh, point, direction, left)
+        if not hit.result:
+            break
+        odd = not odd
+        point += (hit.t + past) * direction
+        left -= hit.t + past
+    return odd
+
+
+@wp.func
 def nearest_on(model: Model, state: State, target: int, position: wp.vec3, reach: float) -> Nearest:
     mesh = model.bodies[target].mesh
-    pose = wp.transform_identity()
-    if not model.bodies[target].mesh_deforms:
-        pose = state.parts[model.bodies[target].first_part].now.tracked
+    pose = mesh_pose(model, state, target)
     local = wp.transform_point(wp.transform_inverse(pose), position)
     query = wp.mesh_query_point_no_sign(mesh, local, reach)
     nearest = Nearest()
