@@ -30,7 +30,7 @@ class Rows:
 
 
 def rows_to_keep(times: Array, points: Array, tolerance: float) -> list[int]:
-    """Douglas-Peucker in time, on (rows, N, 3) points. The first row is not among those returned."""
+    """Douglas-Peucker in time, on (rows, N, 3) points. The first row is not returned."""
     if len(times) > 2:
         shares = ((times - times[0]) / (times[-1] - times[0])).astype(points.dtype)
         strays = points[0] + shares[1:-1, None, None] * (points[-1] - points[0]) - points[1:-1]
@@ -67,7 +67,9 @@ class Track:
         parts = self.solver.assembly.tables["vertices"]["skin"]["part"][rows["vertices"]]
         animated = recording.animated[:count].numpy()
         turned = [
-            np.einsum("nij,nj->ni", Rotation.from_quat(animated[row]).as_matrix()[parts], offsets[row])
+            np.einsum(
+                "nij,nj->ni", Rotation.from_quat(animated[row]).as_matrix()[parts], offsets[row]
+            )
             for row in kept
         ]
         return Rows(times[kept], np.array(turned, np.float32))
@@ -88,7 +90,7 @@ class Track:
 
 
 def bake(shot: Shot) -> Iterator[list[Rows | None]]:
-    """For each frame after the first, every body's rows, in the shot's order; None for a collider."""
+    """For each frame after the first, every body's rows, in order; None for a collider."""
     check_shot(shot)
     solver = Solver(shot)
     tracks = [Track(solver, member) if member.prepared.solid else None for member in solver.members]

@@ -11,7 +11,9 @@ def check_body(body: Body) -> None:
     if body.animation is not None:
         arrays.append(body.animation.matrices)
     if not all(np.isfinite(array).all() for array in arrays):
-        raise BakeError(f"'{body.name}' has a vertex, a bone or a setting that is not a finite number")
+        raise BakeError(
+            f"'{body.name}' has a vertex, a bone or a setting that is not a finite number"
+        )
     a, b, c = body.vertices[body.triangles].transpose(1, 0, 2)
     if not np.cross(b - a, c - a).any():
         raise BakeError(f"'{body.name}' has no faces with any area at the first frame")

@@ -9,4 +9,6 @@ from .shot import Array
 
 def box_corners(points: Array) -> Array:
     """(8, 3) of the box around (N, 3) points."""
-    return np.array(list(itertools.product(*zip(points.min(axis=0), points.max(axis=0), strict=True))))
+    return np.array(
+        list(itertools.product(*zip(points.min(axis=0), points.max(axis=0), strict=True)))
+    )

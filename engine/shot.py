@@ -12,7 +12,7 @@ Quality: TypeAlias = Literal["DRAFT", "FINAL"]
 
 BONES_PER_VERTEX = 4
 # The guide is resampled to this many intervals a frame, so bones need no finer sampling.
-KNOTS_PER_FRAME = 16
+KNOTS_PER_FRAME = 64
 
 
 @dataclass

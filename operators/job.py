@@ -1,4 +1,4 @@
-"""The base of operators that run a job: to its end from a script, in the background from a button."""
+"""Operators that run a job: to its end from a script, in the background from a button."""
 
 import time
 from collections.abc import Generator
@@ -10,7 +10,7 @@ from ..engine.errors import BakeError
 from ..piavatar_addon.progress import Progress
 
 TICK = 0.02  # s between looks at the job
-SLICE = 0.1  # s of work between redraws
+SLICE = 0.25  # s of work between redraws
 
 
 class SceneOperator(bpy.types.Operator):

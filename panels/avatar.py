@@ -6,7 +6,12 @@ from ..operators.job import JobOperator
 from ..piavatar_addon.bake_record import influence_of, record_of
 from ..piavatar_addon.cast import baked_objects, owner_of
 
-ROLE_ICONS = {"NONE": "OBJECT_DATA", "AVATAR": "OUTLINER_OB_ARMATURE", "PROP": "RIGID_BODY", "COLLIDER": "MOD_PHYSICS"}
+ROLE_ICONS = {
+    "NONE": "OBJECT_DATA",
+    "AVATAR": "OUTLINER_OB_ARMATURE",
+    "PROP": "RIGID_BODY",
+    "COLLIDER": "MOD_PHYSICS",
+}
 
 
 class SidebarPanel(bpy.types.Panel):
@@ -28,7 +33,7 @@ class SidebarPanel(bpy.types.Panel):
         job = JobOperator.running
         if job and type(job).bl_idname == operator:
             row.progress(factor=job.progress.fraction, text=job.progress.text)
-            self.layout.label(text="Press Esc to cancel", icon="EVENT_ESC")
+            self.layout.label(text="Press Esc to cancel")
         else:
             row.operator(operator, icon=icon)
 
@@ -70,7 +75,7 @@ class PIAVATAR_PT_body(SidebarPanel):
             layout.prop(settings, "wait_for_touch")
             layout.prop(settings, "is_soft")
         if settings.role == "AVATAR" or (settings.role == "PROP" and settings.is_soft):
-            layout.prop(settings, "stiffness")
+            layout.prop(settings, "stiffness", text="Stiffness (kPa)")
             layout.prop(settings, "material")
         if owner != obj and obj.type == "MESH":
             layout.separator()

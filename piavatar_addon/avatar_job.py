@@ -50,18 +50,22 @@ def simulate_avatar(context: bpy.types.Context) -> Generator[Progress, None, str
     frames = range(scene.frame_start, scene.frame_end + 1)
     if len(frames) < 2:
         raise BakeError(
-            f"The frame range of '{scene.name}' is empty ({scene.frame_start} to {scene.frame_end}): "
-            f"{subject} needs at least two frames to move"
+            f"The frame range of '{scene.name}' is empty ({scene.frame_start} to "
+            f"{scene.frame_end}): {subject} needs at least two frames to move"
         )
     with tempfile.TemporaryDirectory(dir=bpy.app.tempdir, ignore_cleanup_errors=True) as name:
         folder = Path(name)
         with StandIns(scene, scene.view_layers[layer_name]) as stand_ins:
-            reading = yield from stage(read_scene(stand_ins, cast, frames, folder), "Reading the scene", 0, READ)
+            reading = yield from stage(
+                read_scene(stand_ins, cast, frames, folder), "Reading the scene", 0, READ
+            )
         check_shot(reading.shot)
         save_shot(reading.shot, folder)
 
         scene_mark = Bookmark(scene, "scenes")
-        marks = [[Bookmark(obj, "objects") for obj in (actor.owner, *actor.meshes)] for actor in cast]
+        marks = [
+            [Bookmark(obj, "objects") for obj in (actor.owner, *actor.meshes)] for actor in cast
+        ]
         with WorkerProcess(folder, subject) as worker:
             yield from wait_for(worker, frames)
         while bpy.context.mode not in {"OBJECT", "POSE"}:

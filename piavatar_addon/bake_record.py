@@ -11,7 +11,9 @@ from ..engine.errors import BakeError
 
 RECORD = "piavatar_bake"
 VERSION = 1
-INFLUENCE = "PIAvatar Influence"  # a custom property, for shape keys; the other outputs have their own
+INFLUENCE = (
+    "PIAvatar Influence"  # a custom property, for shape keys; the other outputs have their own
+)
 KEY_PREFIX = "PIAvatar "
 
 
@@ -28,7 +30,9 @@ def start_record(obj: bpy.types.Object, frames: range) -> Any:
     return obj[RECORD]
 
 
-def adopt(obj: bpy.types.Object, generated: bpy.types.Object, scene: bpy.types.Scene, frames: range) -> None:
+def adopt(
+    obj: bpy.types.Object, generated: bpy.types.Object, scene: bpy.types.Scene, frames: range
+) -> None:
     """Put an object that a bake made beside the baked one, to be removed with the bake."""
     homes = [home for home in obj.users_collection if not (home.library or home.override_library)]
     (homes[0] if homes else scene.collection).objects.link(generated)
@@ -99,6 +103,9 @@ def strip_bake(obj: bpy.types.Object) -> None:
     if modifier := obj.modifiers.get(record.get("modifier", "")):
         remove_drivers(obj, modifier)
         obj.modifiers.remove(modifier)
+    for name, levels in record.get("levels", {}).items():
+        if subdivision := obj.modifiers.get(name):
+            subdivision.levels = levels
     if constraint := obj.constraints.get(record.get("constraint", "")):
         remove_drivers(obj, constraint)
         obj.constraints.remove(constraint)
@@ -125,5 +132,7 @@ def clear_bake(obj: bpy.types.Object) -> None:
     generated = obj.get(RECORD, {}).get("generated")
     strip_bake(obj)
     # A duplicate of a baked object shares what was generated for it.
-    if generated and not any(other.get(RECORD, {}).get("generated") == generated for other in bpy.data.objects):
+    if generated and not any(
+        other.get(RECORD, {}).get("generated") == generated for other in bpy.data.objects
+    ):
         remove_with_data(generated)

@@ -51,7 +51,9 @@ class Skeleton:
         return (self._world() @ posed @ self._from_rest)[:, :3]
 
     def parents_among(self, used: Array) -> Array:
-        places = {self.bones[bone]: place for place, bone in enumerate(used) if bone < len(self.bones)}
+        places = {
+            self.bones[bone]: place for place, bone in enumerate(used) if bone < len(self.bones)
+        }
         parents = np.full(len(used), -1)
         for bone, place in places.items():
             parents[place] = next((places[up] for up in bone.parent_recursive if up in places), -1)
@@ -65,10 +67,16 @@ class Skeleton:
         weights[:, 0] = 1
         if deforming_rig(copy) == self.carrier:
             deform = {name: n for name, n in self.indices.items() if self.bones[n].bone.use_deform}
-            groups = {group.index: deform[group.name] for group in copy.vertex_groups if group.name in deform}
+            groups = {
+                group.index: deform[group.name]
+                for group in copy.vertex_groups
+                if group.name in deform
+            }
             for index, vertex in enumerate(vertices):
                 found = [(g.weight, groups[g.group]) for g in vertex.groups if g.group in groups]
-                if heaviest := [pair for pair in heapq.nlargest(BONES_PER_VERTEX, found) if pair[0] > 0]:
+                if heaviest := [
+                    pair for pair in heapq.nlargest(BONES_PER_VERTEX, found) if pair[0] > 0
+                ]:
                     heaviest += [(0.0, heaviest[0][1])] * (BONES_PER_VERTEX - len(heaviest))
                     weights[index], bones[index] = zip(*heaviest, strict=True)
         return bones, weights / weights.sum(axis=1, keepdims=True)
@@ -85,7 +93,9 @@ class BodyReader:
 
     def __init__(self, actor: Actor, stand_ins: StandIns) -> None:
         self.actor, self.stand_ins = actor, stand_ins
-        self.cages = [(stand_ins.guide if actor.has_flesh else stand_ins.whole)(obj) for obj in actor.meshes]
+        self.cages = [
+            (stand_ins.guide if actor.has_flesh else stand_ins.whole)(obj) for obj in actor.meshes
+        ]
         # A subdivided surface does the touching, and its cage's vertices are carried along.
         self.surfaces = [
             (actor.has_flesh and stand_ins.subdivided_guide(obj)) or cage
@@ -105,7 +115,9 @@ class BodyReader:
         starts = np.cumsum([0, *self.counts])
         self.pieces = [slice(*starts[n : n + 2]) for n in range(len(self.cages))]
         faces = zip(self.copies, meshes, starts, strict=False)
-        self.triangles = np.concatenate([triangles_of(mesh) + start for copy, mesh, start in faces if copy in self.surfaces])
+        self.triangles = np.concatenate(
+            [triangles_of(mesh) + start for copy, mesh, start in faces if copy in self.surfaces]
+        )
         self.vertices = self._positions()
         if not len(self.triangles):
             raise BakeError(f"'{self.actor.owner.name}' has no faces")
@@ -118,9 +130,14 @@ class BodyReader:
         self.skeleton = Skeleton(self.stand_ins, carrier, space)
         bones, weights = zip(*map(self.skeleton.weights, self.copies), strict=True)
         self.used, places = np.unique(np.concatenate(bones), return_inverse=True)
-        self.vertex_bones, self.vertex_weights = places.reshape(-1, BONES_PER_VERTEX), np.concatenate(weights)
+        self.vertex_bones, self.vertex_weights = (
+            places.reshape(-1, BONES_PER_VERTEX),
+            np.concatenate(weights),
+        )
         self._find_extents()
-        if self.skeleton.bones or any(copy.modifiers or copy.data.shape_keys for copy in self.copies):
+        if self.skeleton.bones or any(
+            copy.modifiers or copy.data.shape_keys for copy in self.copies
+        ):
             shape = (frame_count, *self.vertices.shape)
             self.frames = np.lib.format.open_memmap(frames_file, "w+", np.float32, shape)
 
@@ -147,7 +164,9 @@ class BodyReader:
 
     def distance(self, first: Array, second: Array) -> float:
         """The furthest that the surface is apart in two poses, as a share of the body's size."""
-        return float(np.linalg.norm((first - second) @ self.extents, axis=1).max() / (self.size or 1.0))
+        return float(
+            np.linalg.norm((first - second) @ self.extents, axis=1).max() / (self.size or 1.0)
+        )
 
     def read_mesh(self, frame: int) -> None:
         if self.frames is not None:
@@ -173,7 +192,12 @@ class BodyReader:
     def _keeps_shape(self, frames: Array) -> bool:
         poses = dict(zip(self.times, self.matrices, strict=True))
         return all(
-            np.allclose(self.vertices @ poses[n][0, :, :3].T + poses[n][0, :, 3], mesh, 1e-5, 1e-5 * self.size)
+            np.allclose(
+                self.vertices @ poses[n][0, :, :3].T + poses[n][0, :, 3],
+                mesh,
+                1e-5,
+                1e-5 * self.size,
+            )
             for n, mesh in enumerate(frames)
         )
 

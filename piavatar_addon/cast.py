@@ -55,7 +55,11 @@ def baked_objects(obj: bpy.types.Object) -> list[bpy.types.Object]:
     """Those with a bake, of the body that an object belongs to."""
     obj = original_of(obj)
     rig = rig_of(obj)
-    family = [other for other in bpy.data.objects if RECORD in other and rig_of(other) == rig] if rig else [obj]
+    family = (
+        [other for other in bpy.data.objects if RECORD in other and rig_of(other) == rig]
+        if rig
+        else [obj]
+    )
     return [other for other in family if record_of(other) and not is_generated(other)]
 
 
@@ -68,11 +72,17 @@ def require_rig(obj: bpy.types.Object) -> bpy.types.Object:
     )
 
 
-def chosen_rigs(context: bpy.types.Context, marked: list[bpy.types.Object]) -> list[bpy.types.Object]:
+def chosen_rigs(
+    context: bpy.types.Context, marked: list[bpy.types.Object]
+) -> list[bpy.types.Object]:
     rigs = [require_rig(obj) for obj in marked if obj.piavatar.role == "AVATAR"]
     if not rigs:
         selected = [original_of(obj) for obj in context.selected_objects]
-        unmarked = [obj for obj in selected if obj.type in {"MESH", "ARMATURE"} and owner_of(obj).piavatar.role == "NONE"]
+        unmarked = [
+            obj
+            for obj in selected
+            if obj.type in {"MESH", "ARMATURE"} and owner_of(obj).piavatar.role == "NONE"
+        ]
         rigs = [rig for obj in unmarked if (rig := rig_of(obj))]
         if not rigs and unmarked:
             require_rig(unmarked[0])
@@ -83,7 +93,10 @@ def find_cast(context: bpy.types.Context) -> list[Actor]:
     """With no avatar marked, the selected characters are the avatars."""
     scene = context.scene
     marked = [obj for obj in scene.objects if obj.piavatar.role != "NONE" and not is_generated(obj)]
-    cast = [Actor(rig, "AVATAR", meshes_of(rig, scene), has_flesh=True) for rig in chosen_rigs(context, marked)]
+    cast = [
+        Actor(rig, "AVATAR", meshes_of(rig, scene), has_flesh=True)
+        for rig in chosen_rigs(context, marked)
+    ]
     for obj in marked:
         role = obj.piavatar.role
         if role == "COLLIDER" and obj.type == "ARMATURE":
@@ -95,10 +108,16 @@ def find_cast(context: bpy.types.Context) -> list[Actor]:
 
     for actor in cast:
         if not actor.meshes:
-            raise BakeError(f"'{actor.owner.name}' has no rendered mesh: nothing is skinned or parented to it")
+            raise BakeError(
+                f"'{actor.owner.name}' has no rendered mesh: nothing is skinned or parented to it"
+            )
         for obj in actor.meshes:
             if obj.library and actor.role != "COLLIDER":
-                raise BakeError(f"'{obj.name}' is linked and cannot take a bake: make a library override of it")
+                raise BakeError(
+                    f"'{obj.name}' is linked and cannot take a bake: make a library override of it"
+                )
     if all(actor.role == "COLLIDER" for actor in cast):
-        raise BakeError("There is nothing to simulate: select a rigged character, or mark an avatar or a prop")
+        raise BakeError(
+            "There is nothing to simulate: select a rigged character, or mark an avatar or a prop"
+        )
     return cast

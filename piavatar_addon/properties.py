@@ -1,4 +1,4 @@
-"""The settings that artists and scripts see. Saved files store enum items by number: never reuse one."""
+"""The settings that artists and scripts see. Files store enum items by number: never reuse one."""
 
 import bpy
 from bpy.props import BoolProperty, EnumProperty, FloatProperty, FloatVectorProperty

@@ -19,15 +19,24 @@ DEFORMERS = {
     "SURFACE_DEFORM", "WARP", "WAVE",
 }  # fmt: skip
 PHYSICS = {"CLOTH", "SOFT_BODY", "COLLISION", "FLUID", "DYNAMIC_PAINT", "PARTICLE_SYSTEM"}
+SUBDIVIDERS = {"SUBSURF", "MULTIRES"}
+MOST_FACES_IN_VIEWPORT = 200_000
 # A cage with more faces than this is within a millimetre or so of its subdivided surface.
 MOST_FACES_TO_SUBDIVIDE = 8000
 
 
 def entry_index(obj: bpy.types.Object) -> int:
-    """Where a bake enters the stack: also before the first vertex count that differs in a render."""
+    """Where a bake enters the stack.
+
+    It needs one vertex count in the viewport and in a render, so it also goes before a modifier
+    that only one of them shows, and before subdivision that is too dense to show in both.
+    """
+    faces = len(obj.data.polygons)
     for index, modifier in enumerate(obj.modifiers):
-        varies = modifier.type in {"SUBSURF", "MULTIRES"} and modifier.levels != modifier.render_levels
-        varies |= modifier.show_viewport != modifier.show_render
+        varies = modifier.show_viewport != modifier.show_render
+        if modifier.type in SUBDIVIDERS and modifier.show_render:
+            faces *= 4**modifier.render_levels
+            varies |= modifier.levels != modifier.render_levels and faces > MOST_FACES_IN_VIEWPORT
         if modifier.type == "ARMATURE" or modifier.type in PHYSICS or varies:
             return index
     return len(obj.modifiers)
@@ -102,13 +111,17 @@ class StandIns:
     def guide(self, obj: bpy.types.Object, also: str = "") -> bpy.types.Object:
         """With those, and the later ones that only move vertices or are of the type `also`."""
         entry = entry_index(self.unbaked(obj))
-        return self._copy(obj, lambda index, m: index < entry or m.type in DEFORMERS or m.type == also)
+        return self._copy(
+            obj, lambda index, m: index < entry or m.type in DEFORMERS or m.type == also
+        )
 
     def subdivided_guide(self, obj: bpy.types.Object) -> bpy.types.Object | None:
         """The surface that is rendered, if the guide is only a coarse cage around it."""
         unbaked = self.unbaked(obj)
         later = unbaked.modifiers[entry_index(unbaked) :]
-        is_subdivided = any(m.type == "SUBSURF" and m.show_render and m.render_levels for m in later)
+        is_subdivided = any(
+            m.type == "SUBSURF" and m.show_render and m.render_levels for m in later
+        )
         if not is_subdivided or len(obj.data.polygons) > MOST_FACES_TO_SUBDIVIDE:
             return None
         copy = self.guide(obj, also="SUBSURF")
@@ -127,7 +140,7 @@ class StandIns:
                 copy.modifiers.remove(modifier)
                 continue
             modifier.show_viewport = modifier.show_render
-            if modifier.type in {"SUBSURF", "MULTIRES"}:
+            if modifier.type in SUBDIVIDERS:
                 modifier.levels = modifier.render_levels
         copy.hide_viewport, copy.display_type = False, "BOUNDS"
         self.scene.collection.objects.link(copy)

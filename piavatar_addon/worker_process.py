@@ -1,4 +1,4 @@
-"""Run the engine in a child of Blender's own Python, so that a crash cannot take Blender with it."""
+"""Run the engine in a child of Blender's own Python, so that a crash leaves Blender standing."""
 
 import json
 import subprocess
@@ -63,8 +63,14 @@ class WorkerProcess:
         if status:
             log = self._log.read_text(errors="replace")
             print(log, file=sys.stderr)
-            cause = log.strip().splitlines()[-1] if "Traceback" in log else f"it ended with status {status}"
-            raise BakeError(f"The solver failed on {self.subject} after {self.frames_done} frames: {cause}")
+            cause = (
+                log.strip().splitlines()[-1]
+                if "Traceback" in log
+                else f"it ended with status {status}"
+            )
+            raise BakeError(
+                f"The solver failed on {self.subject} after {self.frames_done} frames: {cause}"
+            )
         return status is None
 
     def _new_events(self) -> list[dict[str, Any]]:

@@ -25,15 +25,29 @@ from .stand_ins import StandIns
 @dataclass
 class Result:
     flesh: list[list[MeshBake]] = field(default_factory=list)  # by body, its lead mesh first
-    rigid: list[tuple[bpy.types.Object, Array, Array]] = field(default_factory=list)  # times, matrices
+    rigid: list[tuple[bpy.types.Object, Array, Array]] = field(
+        default_factory=list
+    )  # times, matrices
 
 
 class FleshConverter:
     """Turns one body's rows into bakes of its meshes."""
 
-    def __init__(self, stand_ins: StandIns, actor: Actor, index: int, reading: Reading, folder: Path, times: Array) -> None:
+    def __init__(
+        self,
+        stand_ins: StandIns,
+        actor: Actor,
+        index: int,
+        reading: Reading,
+        folder: Path,
+        times: Array,
+    ) -> None:
         self.stand_ins, self.index, self.folder = stand_ins, index, folder
-        self.space, self.body, self.pieces = reading.space, reading.shot.bodies[index], reading.pieces[index]
+        self.space, self.body, self.pieces = (
+            reading.space,
+            reading.shot.bodies[index],
+            reading.pieces[index],
+        )
         self.unskinners = [Unskinner(stand_ins, obj) for obj in actor.meshes]
         self.bakes = [
             MeshBake(obj, folder / f"mesh{index}_{n}", times, self.unskinners[n].base_varies)
@@ -94,7 +108,9 @@ def write_point_caches(bakes: list[MeshBake]) -> list[Path]:
     except OSError as error:
         for path in paths:
             path.unlink(missing_ok=True)
-        raise BakeError(f"The point cache of '{bake.obj.name}' could not be written: {error}") from error
+        raise BakeError(
+            f"The point cache of '{bake.obj.name}' could not be written: {error}"
+        ) from error
     return paths
 
 

@@ -4,7 +4,9 @@ import sys
 
 import bpy
 
-outcome = bpy.ops.extensions.package_install_files(filepath=sys.argv[-1], repo="user_default", enable_on_install=True)
+outcome = bpy.ops.extensions.package_install_files(
+    filepath=sys.argv[-1], repo="user_default", enable_on_install=True
+)
 if outcome != {"FINISHED"} or not hasattr(bpy.types.Object, "piavatar"):
     raise RuntimeError(f"Blender did not install {sys.argv[-1]}")
 bpy.context.preferences.view.show_splash = False

@@ -14,7 +14,9 @@ ADDON = "bl_ext.user_default.piavatar"
 @bpy.app.handlers.persistent
 def enable_addon(*_: object) -> None:
     """Again after each file load, since scripts often start by reading the factory settings."""
-    if not hasattr(bpy.types.Object, "piavatar") and not addon_utils.enable(ADDON, default_set=True):
+    if not hasattr(bpy.types.Object, "piavatar") and not addon_utils.enable(
+        ADDON, default_set=True
+    ):
         raise RuntimeError(f"{ADDON} could not be enabled")
 
 

@@ -20,7 +20,22 @@ DEBIAN_PACKAGES = [
     "libglx-mesa0", "libgl1-mesa-dri", "libegl1", "libegl-mesa0",
 ]  # fmt: skip
 # Debian's private root supplies these. All other top-level folders are the machine's own.
-SYSTEM_FOLDERS = {"bin", "boot", "dev", "etc", "lib", "lib32", "lib64", "libx32", "proc", "run", "sbin", "sys", "usr", "var"}
+SYSTEM_FOLDERS = {
+    "bin",
+    "boot",
+    "dev",
+    "etc",
+    "lib",
+    "lib32",
+    "lib64",
+    "libx32",
+    "proc",
+    "run",
+    "sbin",
+    "sys",
+    "usr",
+    "var",
+}
 
 
 @dataclass
@@ -44,11 +59,28 @@ class Blender:
         stamp = profile / "installed"
         if not stamp.exists() or stamp.read_text() != digest.hexdigest():
             archive = build_zip(this_platform(), profile)
-            run(*self.command, *headless, *options, tools / "blender_install.py", "--", archive, env=env)
+            run(
+                *self.command,
+                *headless,
+                *options,
+                tools / "blender_install.py",
+                "--",
+                archive,
+                env=env,
+            )
             archive.unlink()
             stamp.write_text(digest.hexdigest())
         mode = ["--enable-event-simulate"] if window else headless
-        run(*self.command, *mode, *options, tools / "blender_launch.py", "--", script, *arguments, env=env)
+        run(
+            *self.command,
+            *mode,
+            *options,
+            tools / "blender_launch.py",
+            "--",
+            script,
+            *arguments,
+            env=env,
+        )
 
 
 def installed_blender() -> str | None:
@@ -66,14 +98,24 @@ def installed_blender() -> str | None:
 
 
 def from_wheel(version: str) -> Blender:
-    return Blender(f"bpy-{version}", [environment(f"bpy-{version}", [f"bpy=={version}.*"])], is_wheel=True)
+    return Blender(
+        f"bpy-{version}", [environment(f"bpy-{version}", [f"bpy=={version}.*"])], is_wheel=True
+    )
 
 
 def from_debian(suite: str) -> Blender:
     if not (shutil.which("mmdebstrap") and shutil.which("bwrap")):
         as_root = ["sudo"] if os.geteuid() else []
         run(*as_root, "apt-get", "update", "-qq")
-        run(*as_root, "apt-get", "install", "-qqy", "mmdebstrap", "bubblewrap", "debian-archive-keyring")
+        run(
+            *as_root,
+            "apt-get",
+            "install",
+            "-qqy",
+            "mmdebstrap",
+            "bubblewrap",
+            "debian-archive-keyring",
+        )
     root = CACHE / f"debian-{suite}"
     if not root.exists():
         print(f"Unpacking Debian's Blender into {root}")
@@ -84,13 +126,33 @@ def from_debian(suite: str) -> Blender:
         # sid can be past its date; its signatures are still checked.
         archive = partial / "root.tar"
         include = f"--include={','.join(DEBIAN_PACKAGES)}"
-        run("mmdebstrap", "--quiet", "--variant=apt", '--aptopt=Acquire::Check-Valid-Until "false"', include, suite, archive)
+        run(
+            "mmdebstrap",
+            "--quiet",
+            "--variant=apt",
+            '--aptopt=Acquire::Check-Valid-Until "false"',
+            include,
+            suite,
+            archive,
+        )
         run("tar", "--extract", "--exclude=./dev/*", "--file", archive, "--directory", partial)
         archive.unlink()
         partial.rename(root)
-    shared = [path for path in Path("/").iterdir() if path.is_dir() and path.name not in SYSTEM_FOLDERS]
+    shared = [
+        path for path in Path("/").iterdir() if path.is_dir() and path.name not in SYSTEM_FOLDERS
+    ]
     binds = [part for path in shared for part in ("--bind", str(path), str(path))]
-    sandbox = ["bwrap", "--die-with-parent", "--bind", str(root), "/", "--dev", "/dev", "--proc", "/proc"]
+    sandbox = [
+        "bwrap",
+        "--die-with-parent",
+        "--bind",
+        str(root),
+        "/",
+        "--dev",
+        "/dev",
+        "--proc",
+        "/proc",
+    ]
     return Blender(f"debian-{suite}", [*sandbox, *binds, "/usr/bin/blender"])
 
 
@@ -108,6 +170,7 @@ def find_blender(choice: str | None) -> Blender:
     if version in suites:
         return from_debian(suites[version])
     sys.exit(
-        f"No Blender found for {choice or 'this machine'}. Install 4.2 or later and pass its path with "
-        f"--blender. Versions that can be fetched for Python {PYTHON_VERSION} here: {', '.join(known) or 'none'}"
+        f"No Blender found for {choice or 'this machine'}. Install 4.2 or later and pass its "
+        f"path with --blender. Versions that can be fetched here for Python {PYTHON_VERSION}: "
+        f"{', '.join(known) or 'none'}"
     )

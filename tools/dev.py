@@ -37,7 +37,13 @@ def lint() -> None:
     python, env = tools_python(), importable_copy()
     run(python, "-m", "ruff", "check", ROOT)
     run(python, "-m", "ruff", "format", "--check", ROOT)
-    mypy = ["-m", "mypy", f"--config-file={ROOT / 'pyproject.toml'}", f"--cache-dir={CACHE / 'mypy'}"]
+    mypy = [
+        "-m",
+        "mypy",
+        "--no-namespace-packages",
+        f"--config-file={ROOT / 'pyproject.toml'}",
+        f"--cache-dir={CACHE / 'mypy'}",
+    ]
     scripts = [path for folder in ("tools", "benchmarks") for path in (ROOT / folder).glob("*.py")]
     run(python, *mypy, CACHE / "source" / "piavatar", *scripts, cwd=CACHE, env=env)
 
@@ -61,7 +67,9 @@ def demo(options: argparse.Namespace) -> None:
 
 
 def run_script(options: argparse.Namespace) -> None:
-    find_blender(options.blender).run_script(options.script.resolve(), *options.arguments, window=options.window)
+    find_blender(options.blender).run_script(
+        options.script.resolve(), *options.arguments, window=options.window
+    )
 
 
 def bench(options: argparse.Namespace) -> None:
@@ -89,10 +97,14 @@ def parse(arguments: list[str]) -> argparse.Namespace:
     command.set_defaults(action=demo)
     command = commands.add_parser("run", parents=[in_blender], help="run a script in Blender")
     command.add_argument("script", type=Path)
-    command.add_argument("--window", action="store_true", help="open a window that the script can click in")
+    command.add_argument(
+        "--window", action="store_true", help="open a window that the script can click in"
+    )
     command.set_defaults(action=run_script)
     command = commands.add_parser("bench", parents=[in_blender], help="run a benchmark")
-    command.add_argument("name", choices=sorted(path.stem for path in (ROOT / "benchmarks").glob("[!_]*.py")))
+    command.add_argument(
+        "name", choices=sorted(path.stem for path in (ROOT / "benchmarks").glob("[!_]*.py"))
+    )
     command.set_defaults(action=bench)
 
     split = arguments.index("--") if "--" in arguments else len(arguments)

@@ -18,7 +18,16 @@ PLATFORMS = {
 }
 # Each Python that Blender comes with, and the newest scipy that accepts that Blender's numpy.
 SCIPY = {"3.11": "1.15.3", "3.13": "1.17.1", "3.14": "1.17.1"}
-SOURCES = ["__init__.py", "LICENSE", "engine/**/*.py", "operators/*.py", "panels/*.py", "piavatar_addon/**/*.py"]
+SOURCES = [
+    "__init__.py",
+    "LICENSE",
+    "engine/**/*.py",
+    "examples/*.py",
+    "examples/*.npz",
+    "operators/*.py",
+    "panels/*.py",
+    "piavatar_addon/**/*.py",
+]
 
 
 def this_platform() -> str:
@@ -30,7 +39,12 @@ def download_wheel(requirement: str, target: str, python_version: str) -> Path:
     folder = CACHE / "wheels" / target / python_version / requirement
     if not any(folder.glob("*.whl")):
         tags = [f"--platform={tag}" for tag in PLATFORMS[target]]
-        options = ["--quiet", "--no-deps", "--only-binary=:all:", f"--python-version={python_version}"]
+        options = [
+            "--quiet",
+            "--no-deps",
+            "--only-binary=:all:",
+            f"--python-version={python_version}",
+        ]
         run(tools_python(), "-m", "pip", "download", *options, *tags, "--dest", folder, requirement)
     return next(folder.glob("*.whl"))
 
@@ -38,7 +52,9 @@ def download_wheel(requirement: str, target: str, python_version: str) -> Path:
 def wheels_for(target: str) -> list[Path]:
     """Never numpy: all extensions share one folder of wheels, ahead of Blender's own."""
     warp = next(line for line in project()["main"] if line.startswith("warp-lang"))
-    scipy = [download_wheel(f"scipy=={version}", target, python) for python, version in SCIPY.items()]
+    scipy = [
+        download_wheel(f"scipy=={version}", target, python) for python, version in SCIPY.items()
+    ]
     return [download_wheel(warp, target, "3.11"), *scipy]
 
 

@@ -9,7 +9,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-CACHE = Path(os.environ.get("PIAVATAR_DEV_CACHE") or Path.home() / ".cache" / "piavatar-dev").resolve()
+CACHE = Path(
+    os.environ.get("PIAVATAR_DEV_CACHE") or Path.home() / ".cache" / "piavatar-dev"
+).resolve()
 PYTHON_VERSION = f"{sys.version_info.major}.{sys.version_info.minor}"
 
 

@@ -44,17 +44,15 @@ def size_of(body: Body) -> float:
     return Mesh(body.vertices, body.triangles).size()
 
 
-def upload(struct: Any, name: str, rows: Array | None, device: wp.Device) -> wp.array:
-    kind = struct.vars[name].type
-    if rows is None:
-        return wp.empty((0,) * kind.ndim, dtype=kind.dtype, device=device)
-    return wp.array(rows, dtype=kind.dtype, device=device)
+def array_fields(struct: Any) -> dict[str, Any]:
+    """The array types of a Warp struct's fields, by name."""
+    return {name: field.type for name, field in struct.vars.items() if hasattr(field.type, "ndim")}
 
 
 def blank_state(counts: Counter[str], device: wp.Device) -> Any:
     sizes = [
         (1, "clock contact_count"),
-        (counts["bodies"], "falling stirred departed body_urgencies"),
+        (counts["bodies"], "falling stirred departed body_urgencies rolling_grips rolling_twists"),
         (counts["parts"], "parts joints part_impulses part_responses bone_shifts bone_moments"),
         (counts["cells"] * state.PARTICLES_PER_CELL, "offsets strains"),
         (counts["cells"], "guide_velocities"),
@@ -67,7 +65,7 @@ def blank_state(counts: Counter[str], device: wp.Device) -> Any:
     blank = state.State()
     for size, names in sizes:
         for name in names.split():
-            dtype = state.State.vars[name].type.dtype
+            dtype = array_fields(state.State)[name].dtype
             setattr(blank, name, wp.zeros(size, dtype=dtype, device=device))
     return blank
 
@@ -81,7 +79,9 @@ def set_start(start: Any, members: list[Member], tables: dict[str, Array]) -> No
         body, rows = member.prepared.body, member.rows
         depths[rows["patches"]] = START_OVERLAP * member.prepared.size
         if body.kind in ("SOFT", "RIGID"):
-            parts["momentum"][rows["parts"]] = tables["parts"]["mass"][rows["parts"]] * body.velocity
+            parts["momentum"][rows["parts"]] = (
+                tables["parts"]["mass"][rows["parts"]] * body.velocity
+            )
             node_velocities[rows["node_bodies"]] = body.velocity
             falling[member.index] = not body.wait_for_touch
             departed[member.index] = True
@@ -109,13 +109,15 @@ def assemble(shot: Shot, device: wp.Device) -> Assembly:
     """Softer and smaller bodies come first, since a body's samples meet later bodies' meshes."""
     sizes = [size_of(body) for body in shot.bodies]
     kinds = [KINDS[body.kind] for body in shot.bodies]
-    props = [size for size, kind in zip(sizes, kinds, strict=True) if kind in (state.SOFT, state.RIGID)]
+    props = [
+        size for size, kind in zip(sizes, kinds, strict=True) if kind in (state.SOFT, state.RIGID)
+    ]
     counts: Counter[str] = Counter()
     pieces = defaultdict(list)
     placed = {}
     for index in np.lexsort((sizes, kinds)):
         prepared = prepare(shot.bodies[index], shot.quality, min(props, default=np.inf), device)
-        rows = defaultdict(lambda: slice(0, 0))
+        rows: dict[str, slice] = defaultdict(lambda: slice(0, 0))
         for name, piece in body_rows(prepared, counts).items():
             pieces[name].append(piece)
             rows[name] = slice(counts[name], counts[name] + len(piece))
@@ -134,9 +136,11 @@ def assemble(shot: Shot, device: wp.Device) -> Assembly:
             tables["bodies"]["mesh"][member.index] = meshes[member.index].id
 
     model = state.Model()
-    for name, field in state.Model.vars.items():
-        if hasattr(field.type, "ndim"):
-            setattr(model, name, upload(state.Model, name, tables.get(name), device))
+    for name, kind in array_fields(state.Model).items():
+        if name in tables:
+            setattr(model, name, wp.array(tables[name], dtype=kind.dtype, device=device))
+        else:
+            setattr(model, name, wp.empty((0,) * kind.ndim, dtype=kind.dtype, device=device))
     weight = np.linalg.norm(shot.gravity)
     up = -np.array(shot.gravity) / weight if weight else np.array([0.0, 0.0, 1.0])
     model.gravity, model.up = wp.vec3(*shot.gravity), wp.vec3(*up)

@@ -29,7 +29,9 @@ class Filling:
 
 
 @wp.kernel(enable_backward=False)
-def measure_depths(mesh: wp.uint64, origin: wp.vec3, spacing: float, depths: wp.array3d[float]) -> None:
+def measure_depths(
+    mesh: wp.uint64, origin: wp.vec3, spacing: float, depths: wp.array3d[float]
+) -> None:
     """Distance below the surface, in spacings, kept within ±1."""
     i, j, k = wp.tid()
     corner = origin + float(BLOCK) * spacing * wp.vec3(float(i), float(j), float(k))

@@ -65,13 +65,19 @@ class GuideFrames:
             matrices = matrices_at(prepared.animation, frame + np.linspace(0, 1, len(knots)))
             knots[:, rows["bone_parts"]] = matrices
             axes = rotations_of(matrices[:, prepared.rig.bones]).reshape(-1, 3, 3)
-            rotations[:, rows["parts"]] = Rotation.from_matrix(axes).as_quat().reshape(len(knots), -1, 4)
+            rotations[:, rows["parts"]] = (
+                Rotation.from_matrix(axes).as_quat().reshape(len(knots), -1, 4)
+            )
 
-            path = matrices[::2, prepared.rig.bones] @ self._corners[member.index]
+            path = (
+                matrices[:: KNOTS_PER_FRAME // 8, prepared.rig.bones] @ self._corners[member.index]
+            )
             steps = np.linalg.norm(np.diff(path, axis=0), axis=2)
             sweep.corners[rows["parts"]] = path[0].swapaxes(1, 2)
             sweep.travels[rows["parts"]] = steps.max(axis=(0, 2)) * len(steps)
-            floor_levels[member.index] = (self.assembly.up @ path).min() + FLOOR_ZONE * prepared.size
+            floor_levels[member.index] = (
+                self.assembly.up @ path
+            ).min() + FLOOR_ZONE * prepared.size
             if prepared.animation.frames is not None:
                 for end in range(2):
                     of_samples, of_vertices = self._residuals_at(member, frame + end)
@@ -79,7 +85,9 @@ class GuideFrames:
                     if prepared.solid:
                         vertices[end, rows["vertices"]] = of_vertices
                 residuals = samples[:, rows["samples"]]
-                sweep.travels[rows["parts"]] += np.linalg.norm(np.diff(residuals, axis=0), axis=2).max()
+                sweep.travels[rows["parts"]] += np.linalg.norm(
+                    np.diff(residuals, axis=0), axis=2
+                ).max()
                 sweep.slack[rows["parts"]] = np.abs(residuals).max()
         guide.knots.assign(knots)
         guide.knot_rotations.assign(rotations)
@@ -97,5 +105,9 @@ class GuideFrames:
             mesh = frames[min(frame, len(frames) - 1)]
             matrices = matrices_at(prepared.animation, np.array([frame]))[0]
             of_samples = prepared.sampling.blend @ mesh - prepared.sample_skin.posed(matrices)
-            self._residuals[member.index] = (frame, of_samples, mesh - prepared.skin.posed(matrices))
+            self._residuals[member.index] = (
+                frame,
+                of_samples,
+                mesh - prepared.skin.posed(matrices),
+            )
         return self._residuals[member.index][1:]

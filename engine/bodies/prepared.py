@@ -64,7 +64,9 @@ def prepare(body: Body, quality: Quality, smallest_prop: float, device: wp.Devic
     skin, animation = unskin(body)
     mesh = mend(Mesh(skin.positions, body.triangles))
     middle = mesh.vertices.mean(axis=0)
-    prepared = Prepared(body, animation, skin, mesh, mesh.size(), single_part(middle, len(animation.parents)))
+    prepared = Prepared(
+        body, animation, skin, mesh, mesh.size(), single_part(middle, len(animation.parents))
+    )
     if body.kind == "COLLIDER":
         if not moves_rigidly(animation):
             prepared.sampling, prepared.sample_skin = sample_vertices(mesh), skin
@@ -88,7 +90,9 @@ def prepare(body: Body, quality: Quality, smallest_prop: float, device: wp.Devic
 
     solid.grid = grid = build_grid(filling, masses)
     cell_masses = grid.cell_masses.sum(axis=1)
-    centres = group_sums(grid.particle_cells, masses[:, None] * filling.positions) / cell_masses[:, None]
+    centres = (
+        group_sums(grid.particle_cells, masses[:, None] * filling.positions) / cell_masses[:, None]
+    )
     nearest = samples.take(cKDTree(samples.positions).query(centres)[1])
     solid.cell_skin = Skin(centres, nearest.bones, nearest.weights)
     if body.kind == "AVATAR":

@@ -52,7 +52,9 @@ def standing_still(vertex_count: int) -> Animation:
     weights = np.zeros((vertex_count, BONES_PER_VERTEX))
     weights[:, 0] = 1
     bones = np.zeros(weights.shape, np.int32)
-    return Animation(np.zeros(1), np.eye(3, 4)[None, None], np.array([-1]), np.zeros((1, 3)), bones, weights)
+    return Animation(
+        np.zeros(1), np.eye(3, 4)[None, None], np.array([-1]), np.zeros((1, 3)), bones, weights
+    )
 
 
 def matrices_at(animation: Animation, times: Array) -> Array:
@@ -91,7 +93,9 @@ def unskin(body: Body) -> tuple[Skin, Animation]:
     heads = scale * animation.heads[bones[collapsed, 0]]
     turned = rotations_of(heaviest)
     blended[collapsed, :, :3] = turned
-    blended[collapsed, :, 3] = heaviest[..., 3] + np.einsum("nij,nj->ni", heaviest[..., :3] - turned, heads)
+    blended[collapsed, :, 3] = heaviest[..., 3] + np.einsum(
+        "nij,nj->ni", heaviest[..., :3] - turned, heads
+    )
     rest = np.linalg.solve(blended[:, :, :3], (body.vertices - blended[:, :, 3])[..., None])[..., 0]
     animation = replace(animation, matrices=matrices, heads=scale * animation.heads)
     return replace(skin, positions=rest), animation

@@ -13,7 +13,12 @@ from .meshes import group_best, group_rows, group_sums
 from .prepared import Prepared, Solid
 from .skinning import Skin
 
-KINDS = {"AVATAR": state.AVATAR, "SOFT": state.SOFT, "RIGID": state.RIGID, "COLLIDER": state.COLLIDER}
+KINDS = {
+    "AVATAR": state.AVATAR,
+    "SOFT": state.SOFT,
+    "RIGID": state.RIGID,
+    "COLLIDER": state.COLLIDER,
+}
 SQUASH = 0.45  # of a limb's radius
 # Between its vertices a mesh cannot show a dent, so a coarse one is squashed less.
 COARSE_FACE = 0.035  # of the body's size
@@ -33,14 +38,17 @@ def table(struct: Any, count: int, **columns: Any) -> Array:
     return rows
 
 
-def moments(solid: Solid, masses: Array, count: int) -> tuple[Array, Array, Array]:
-    """Each part's mass, kg, centre, m, and sum of m r rᵀ about it, kg m²."""
+def moments(solid: Solid, masses: Array, count: int, width: float) -> tuple[Array, Array, Array]:
+    """Each part's mass, kg, centre, m, and sum of m r rᵀ about it, kg m².
+
+    Each particle counts as a cube of this `width`, in spacings.
+    """
     positions = solid.filling.positions
     totals = np.bincount(solid.parts, masses, count)
     centres = group_sums(solid.parts, masses[:, None] * positions, count)
     centres /= np.maximum(totals, 1e-300)[:, None]
     levers = positions - centres[solid.parts]
-    own = np.eye(3) * solid.filling.spacing**2 / 12
+    own = np.eye(3) * (width * solid.filling.spacing) ** 2 / 12
     products = masses[:, None, None] * (levers[:, :, None] * levers[:, None] + own)
     return totals, centres, group_sums(solid.parts, products, count)
 
@@ -58,14 +66,15 @@ def part_rows(prepared: Prepared, starts: Starts) -> Array:
     )
     if solid is None:
         return rows
-    masses, centres, spreads = moments(solid, solid.masses, len(rows))
+    masses, centres, spreads = moments(solid, solid.masses, len(rows), 1.0)
     rows["inside"] = solid.filling.positions[cKDTree(solid.filling.positions).query(centres)[1]]
     if prepared.body.kind == "SOFT":
         return rows
     traces = np.trace(spreads, axis1=1, axis2=2)
     rows["mass"], rows["centre"] = masses, centres
     rows["inertia"] = traces[:, None, None] * np.eye(3) - spreads
-    bones = moments(solid, solid.masses * solid.is_bone, len(rows))
+    # Kabsch sees points, but even a line of them must have some width to define a twist.
+    bones = moments(solid, solid.masses * solid.is_bone, len(rows), 0.1)
     rows["bone_mass"], rows["bone_centre"], rows["bone_spread"] = bones
 
     hangs_from = np.eye(len(rows), dtype=bool)
@@ -121,7 +130,13 @@ def surface_rows(prepared: Prepared, starts: Starts) -> dict[str, Array]:
     skin, solid = prepared.sample_skin, prepared.solid
     if skin is None or prepared.sampling is None:
         return {}
-    samples = table(state.Sample, len(skin.positions), skin=skin_rows(prepared, skin, starts), particle=-1, patch=-1)
+    samples = table(
+        state.Sample,
+        len(skin.positions),
+        skin=skin_rows(prepared, skin, starts),
+        particle=-1,
+        patch=-1,
+    )
     rows = {"samples": samples}
     if solid is None:
         return rows
@@ -131,8 +146,12 @@ def surface_rows(prepared: Prepared, starts: Starts) -> dict[str, Array]:
         places = solid.grid.particle_places + state.PARTICLES_PER_CELL * starts["cells"]
         nearest = particles.query(skin.positions)[1]
         samples["particle"] = places[nearest]
-        fineness = np.clip(2 - 2 * prepared.sampling.coarseness / (COARSE_FACE * prepared.size), 0, 1)
-        samples["squash"] = np.maximum(SQUASH * solid.radii[nearest] * fineness, LEAST_SQUASH * prepared.size)
+        fineness = np.clip(
+            2 - 2 * prepared.sampling.coarseness / (COARSE_FACE * prepared.size), 0, 1
+        )
+        samples["squash"] = np.maximum(
+            SQUASH * solid.radii[nearest] * fineness, LEAST_SQUASH * prepared.size
+        )
 
         vertices = prepared.skin.positions
         ranks = np.minimum(np.arange(1, PARTICLES_PER_VERTEX + 2), len(places))
@@ -144,7 +163,9 @@ def surface_rows(prepared: Prepared, starts: Starts) -> dict[str, Array]:
             state.Vertex,
             len(vertices),
             skin=skin_rows(prepared, prepared.skin, starts),
-            sample=np.where(on_faces, cKDTree(skin.positions).query(vertices)[1] + starts["samples"], -1),
+            sample=np.where(
+                on_faces, cKDTree(skin.positions).query(vertices)[1] + starts["samples"], -1
+            ),
             particles=places[near[:, :-1]],
             particle_weights=weights / weights.sum(axis=1, keepdims=True),
         )
@@ -157,7 +178,9 @@ def surface_rows(prepared: Prepared, starts: Starts) -> dict[str, Array]:
     stretch = 1.0 if solid.grid is None else 1.5
     samples["patch"] = patches + starts["patches"]
     radii = stretch * reaches[group_best(patches, reaches)]
-    rows["patches"] = table(state.Patch, len(middles), sample=middles + starts["samples"], radius=radii)
+    rows["patches"] = table(
+        state.Patch, len(middles), sample=middles + starts["samples"], radius=radii
+    )
     return rows
 
 

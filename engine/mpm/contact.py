@@ -8,7 +8,7 @@ they never overshoot.
 import warp as wp
 
 from .skeleton import at_most, impulse_at, is_jointed, respond, velocity_at
-from .state import AVATAR, PARTICLES_PER_CELL, Contact, Model, Side, State
+from .state import AVATAR, COLLIDER, PARTICLES_PER_CELL, RIGID, Contact, Model, Side, State
 from .surface import lever_from_particle
 from .transfers import node_weight
 
@@ -147,6 +147,24 @@ def push_contacts(model: Model, state: State, threads: int) -> None:
             state.contacts[index].impulse = contact.impulse + impulse
             push(model, state, contact.source, impulse)
             push(model, state, contact.target, -impulse)
+            if model.bodies[model.parts[contact.target.part].body].kind == COLLIDER:
+                grip = contact.friction * wp.dot(impulse, contact.normal)
+                wp.atomic_add(state.rolling_grips, model.parts[contact.source.part].body, grip)
+
+
+@wp.func
+def resist_rolling(model: Model, state: State, index: int) -> None:
+    """A prop lies on a patch as wide as its samples are apart, or it would rock between them."""
+    body = model.bodies[index]
+    inertia = state.joints[body.first_part].inertia[:3, :3]
+    turning = wp.spatial_top(state.parts[body.first_part].velocity)
+    held = state.rolling_twists[index]
+    twist = at_most(
+        held - inertia * turning, body.spacing * wp.max(state.rolling_grips[index], 0.0)
+    )
+    state.rolling_twists[index] = twist
+    state.part_impulses[body.first_part] = wp.spatial_vector(twist - held, wp.vec3())
+    respond(model, state, body)
 
 
 @wp.kernel
@@ -154,4 +172,6 @@ def move_skeletons(model: Model, state: State) -> None:
     index = wp.tid()
     if state.body_urgencies[index] > 0.0 and is_jointed(model.bodies[index]):
         respond(model, state, model.bodies[index])
+        if model.bodies[index].kind == RIGID:
+            resist_rolling(model, state, index)
     state.body_urgencies[index] = 0.0

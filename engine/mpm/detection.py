@@ -21,7 +21,15 @@ from .state import (
     State,
     Touch,
 )
-from .surface import Nearest, Placed, guide_travel, lies_between, nearest_on, place_sample, signed_gap
+from .surface import (
+    Nearest,
+    Placed,
+    guide_travel,
+    lies_between,
+    nearest_on,
+    place_sample,
+    signed_gap,
+)
 
 LEVEL = 0.7  # cosine of the steepest floor
 OVERLAP_RECOVERY = 0.4  # the share of an overlap that one substep undoes
@@ -79,7 +87,9 @@ def cull_patches(model: Model, guide: Guide, state: State) -> None:
 
 
 @wp.func
-def sample_surface(model: Model, state: State, index: int, placed: Placed, travel: wp.vec3) -> Surface:
+def sample_surface(
+    model: Model, state: State, index: int, placed: Placed, travel: wp.vec3
+) -> Surface:
     sample = model.samples[index]
     surface = Surface()
     surface.side.part = sample.skin.part
@@ -93,13 +103,17 @@ def sample_surface(model: Model, state: State, index: int, placed: Placed, trave
 
 
 @wp.func
-def target_surface(model: Model, guide: Guide, state: State, target: int, nearest: Nearest) -> Surface:
+def target_surface(
+    model: Model, guide: Guide, state: State, target: int, nearest: Nearest
+) -> Surface:
     if model.bodies[target].mesh_deforms:
         placed = place_sample(model, guide, state, nearest.sample)
         travel, _departure = guide_travel(model, guide, state, nearest.sample, placed)
         return sample_surface(model, state, nearest.sample, placed, travel)
     part = model.bodies[target].first_part
-    local = wp.transform_point(wp.transform_inverse(state.parts[part].now.tracked), nearest.position)
+    local = wp.transform_point(
+        wp.transform_inverse(state.parts[part].now.tracked), nearest.position
+    )
     surface = Surface()
     surface.side.part = part
     surface.side.lever = nearest.position - state.parts[part].origin
@@ -227,7 +241,9 @@ def meet(
     elif not known:
         outside = placed.position - nearest.position
         if step == 0:
-            outside = side_at_start(model, state, sample.skin.part, target, placed.position, nearest)
+            outside = side_at_start(
+                model, state, sample.skin.part, target, placed.position, nearest
+            )
     gap, normal = signed_gap(nearest, placed.position, outside)
     touch.step = step
     touch.normal = normal
@@ -246,7 +262,9 @@ def meet(
         travel = wp.vec3()
     else:
         gap += touch.slack
-    add_contacts(model, state, touch_index, sample_surface(model, state, index, placed, travel), other, gap)
+    add_contacts(
+        model, state, touch_index, sample_surface(model, state, index, placed, travel), other, gap
+    )
 
 
 @wp.kernel

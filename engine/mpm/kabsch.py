@@ -23,21 +23,28 @@ def vector_from_rotation(rotation: wp.quat) -> wp.vec3:
 def closest_rotation(matrix: wp.mat33) -> wp.quat:
     """Maximise tr(Rᵀ matrix) by Newton's method.
 
-    Unlike an SVD in single precision, it answers a symmetric matrix with exactly the identity, so
-    an undisturbed bone never drifts.
+    Unlike an SVD alone in single precision, it answers a symmetric matrix with exactly the
+    identity, so an undisturbed bone never drifts.
     """
     scaled = matrix * wp.sqrt(3.0 / (wp.ddot(matrix, matrix) + 1e-36))
     rotation = wp.quat_from_matrix(scaled)
-    for _ in range(MOST_ITERATIONS):
+    for iteration in range(MOST_ITERATIONS):
         rest = wp.transpose(wp.quat_to_matrix(rotation)) * scaled
         slope = wp.vec3(rest[2, 1] - rest[1, 2], rest[0, 2] - rest[2, 0], rest[1, 0] - rest[0, 1])
         curvature = wp.trace(rest) * wp.identity(3, float) - 0.5 * (rest + wp.transpose(rest))
-        step = wp.inverse(curvature) * slope
-        if wp.dot(step, slope) <= 0.0:  # far from the answer, where Newton heads for a saddle
-            step = 0.3 * slope
-        angle = wp.length(step)
-        rotation = wp.normalize(rotation * rotation_from_vector(wp.normalize(step) * wp.atan(angle)))
-        if angle < SETTLED_ANGLE:
+        minor = curvature[0, 0] * curvature[1, 1] - curvature[0, 1] * curvature[1, 0]
+        if (
+            iteration == 0
+            and wp.min(wp.vec3(curvature[0, 0], minor, wp.determinant(curvature))) <= 0.0
+        ):
+            # From so far off, Newton could end at a saddle.
+            left, _stretches, right = wp.svd3(scaled)
+            rotation = wp.quat_from_matrix(left * wp.transpose(right))
+            continue
+        axis = wp.normalize(wp.inverse(curvature) * slope)
+        angle = wp.atan2(wp.dot(axis, slope), wp.dot(axis, curvature * axis))
+        rotation = wp.normalize(rotation * rotation_from_vector(angle * axis))
+        if wp.abs(angle) < SETTLED_ANGLE:
             break
     return rotation
 

@@ -39,7 +39,9 @@ class Planner:
         overlaps = (lows[:, None] <= highs).all(axis=2)
         first, second = np.nonzero(overlaps & overlaps.T & self.can_touch)
         # A pair's finer samples set its stride.
-        strides = travels[first] / (STRIDE * np.minimum(self.spacings[first], self.spacings[second]))
+        strides = travels[first] / (
+            STRIDE * np.minimum(self.spacings[first], self.spacings[second])
+        )
         for_speed = min(strides.max(initial=0), MOST_SUBSTEPS_FOR_SPEED)
         rows = int(np.clip(travels.max() / (2 * STRIDE * self.spacings.min()), *REGULAR_ROWS))
         record_every = math.ceil(max(self.least_substeps, for_speed) / rows)
@@ -52,7 +54,9 @@ class Planner:
         return clock
 
     def _substeps_for_sound(self, member: Member) -> int:
-        longest = min(stable_step(self.assembly.tables["bodies"]["flesh"][member.index]), LONGEST_SUBSTEP)
+        longest = min(
+            stable_step(self.assembly.tables["bodies"]["flesh"][member.index]), LONGEST_SUBSTEP
+        )
         substeps = math.ceil(1 / (self.shot.fps * longest))
         if substeps > MOST_SUBSTEPS:
             raise BakeError(
@@ -71,15 +75,23 @@ class Planner:
         corners = sweep.corners @ turns.swapaxes(1, 2) + departures[:, None, :3]
         levers = corners - parts["origin"][:, None]
         velocities = parts["velocity"][:, None]
-        speeds = np.linalg.norm(velocities[..., 3:] + np.cross(velocities[..., :3], levers), axis=2).max(axis=1)
+        speeds = np.linalg.norm(
+            velocities[..., 3:] + np.cross(velocities[..., :3], levers), axis=2
+        ).max(axis=1)
         masses = tables["parts"]["mass"]
-        speeds = np.maximum(speeds, np.linalg.norm(parts["momentum"], axis=1) / np.where(masses, masses, 1))
+        speeds = np.maximum(
+            speeds, np.linalg.norm(parts["momentum"], axis=1) / np.where(masses, masses, 1)
+        )
         for member in self.assembly.members:
             rows, solid = member.rows, member.prepared.solid
             if solid and solid.grid and member.prepared.body.kind == "SOFT":
                 places = solid.grid.particle_places + PARTICLES_PER_CELL * rows["cells"].start
-                corners[rows["parts"]] = box_corners(solid.filling.positions + state.offsets.numpy()[places])
-                speeds[rows["parts"]] = np.linalg.norm(state.node_velocities.numpy()[rows["node_bodies"]], axis=1).max()
+                corners[rows["parts"]] = box_corners(
+                    solid.filling.positions + state.offsets.numpy()[places]
+                )
+                speeds[rows["parts"]] = np.linalg.norm(
+                    state.node_velocities.numpy()[rows["node_bodies"]], axis=1
+                ).max()
         moves = np.isfinite(self.spacings)
         fall = moves * np.linalg.norm(self.shot.gravity) / self.shot.fps
         travels = sweep.travels + (speeds + fall) / self.shot.fps

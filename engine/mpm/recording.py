@@ -1,4 +1,4 @@
-"""Advance the clock, and record the rendered meshes: a few times a frame, and all through an impact."""
+"""Advance the clock, and record the meshes: a few times a frame, and all through an impact."""
 
 import warp as wp
 

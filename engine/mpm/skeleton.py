@@ -126,6 +126,8 @@ def solve_skeletons(model: Model, state: State) -> None:
     body = model.bodies[body_index]
     if not is_jointed(body):
         return
+    state.rolling_grips[body_index] = 0.0
+    state.rolling_twists[body_index] = wp.vec3()
     dt = state.clock[0].dt
     # A critically damped spring, integrated implicitly; both are per unit of inertia.
     spring = dt * body.pose_pull * body.pose_pull

@@ -23,7 +23,11 @@ class Solver:
         self.shot = shot
         self.device = wp.get_device(shot.device)
         self.assembly = assemble(shot, self.device)
-        self.members, self.model, self.state = self.assembly.members, self.assembly.model, self.assembly.state
+        self.members, self.model, self.state = (
+            self.assembly.members,
+            self.assembly.model,
+            self.assembly.state,
+        )
         self.guide_frames = GuideFrames(self.assembly, self.device)
         self.frame = 0
         self.substeps_done = 0
@@ -94,4 +98,6 @@ class Solver:
         self._launch(recording.tick, 1, state, self.recording)
         self._pose()
         self._launch(recording.record_parts, len(model.parts), state, self.recording)
-        self._launch(recording.record_vertices, len(model.vertices), model, frames, state, self.recording)
+        self._launch(
+            recording.record_vertices, len(model.vertices), model, frames, state, self.recording
+        )

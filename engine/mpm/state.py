@@ -4,15 +4,17 @@ Reference space is the world in a body's rest pose. Spatial vectors are (angular
 axes, about the part's joint.
 """
 
+from typing import TypeAlias
+
 import warp as wp
 
 AVATAR, SOFT, RIGID, COLLIDER = range(4)
 PARTICLES_PER_CELL = 8
 TARGETS_PER_PATCH = 4
 
-Affine = wp.types.matrix((3, 4), wp.float32)
-Vec8 = wp.types.vector(8, wp.float32)
-Vec8i = wp.types.vector(8, wp.int32)
+Affine: TypeAlias = wp.types.matrix((3, 4), wp.float32)  # type: ignore[valid-type]
+Vec8: TypeAlias = wp.types.vector(8, wp.float32)  # type: ignore[valid-type]
+Vec8i: TypeAlias = wp.types.vector(8, wp.int32)  # type: ignore[valid-type]
 
 
 @wp.struct
@@ -240,6 +242,8 @@ class State:
     stirred: wp.array[int]  # the last step at which its flesh moved
     departed: wp.array[int]  # whether it has ever left its animation
     body_urgencies: wp.array[float]
+    rolling_grips: wp.array[float]  # the friction that colliders allow it in this substep, N s
+    rolling_twists: wp.array[wp.vec3]  # what that has taken from its spin, N m s
     # Parts
     parts: wp.array[PartState]
     joints: wp.array[Joint]

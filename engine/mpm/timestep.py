@@ -17,7 +17,7 @@ CFL_NUMBER = 0.85
 def flesh_of(body: Body, density: float, cell_size: float) -> dict[str, float]:
     """The fields of `Flesh`, for a density in kg/m³ and a cell size in m."""
     is_avatar = body.kind == "AVATAR"
-    # An avatar's mass says how hard it pushes. Its flesh rings as real flesh does, whatever that is.
+    # An avatar's mass says how hard it pushes. Its flesh always rings as real flesh does.
     young = body.stiffness / (1000.0 if is_avatar else density)
     ratio = body.poisson_ratio
     shear = young / (2 * (1 + ratio))

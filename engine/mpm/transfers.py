@@ -4,12 +4,14 @@ Particles keep their places on the grid, a quarter cell to either side of the mi
 quadratic B-spline weights are constants, and particles in a plane or a line share partial sums.
 """
 
+from typing import TypeAlias
+
 import warp as wp
 
 from .state import Model
 
-Line = wp.types.vector(9, wp.float32)  # three nodes
-Plane = wp.types.matrix((3, 9), wp.float32)  # three lines
+Line: TypeAlias = wp.types.vector(9, wp.float32)  # type: ignore[valid-type]  # three nodes
+Plane: TypeAlias = wp.types.matrix((3, 9), wp.float32)  # type: ignore[valid-type]  # three lines
 
 SPLINE_WEIGHTS = ((9 / 32, 22 / 32, 1 / 32), (1 / 32, 22 / 32, 9 / 32))  # by side, then node
 LOW_WEIGHTS, HIGH_WEIGHTS = (wp.constant(wp.vec3(*weights)) for weights in SPLINE_WEIGHTS)

@@ -17,7 +17,7 @@ def set_keys(curve: bpy.types.FCurve, frames: Array, values: Array) -> None:
     points.add(len(frames))
     points.foreach_set("co", np.column_stack([frames, values]).astype(np.float32).ravel())
     points.foreach_set("interpolation", [LINEAR] * len(frames))
-    curve.update()
+    points.handles_recalc()  # not FCurve.update, which merges keys within a hundredth of a frame
 
 
 def new_curve(owner: bpy.types.ID, path: str, index: int) -> bpy.types.FCurve:
@@ -40,7 +40,9 @@ def drive(item: Any, name: str, expression: str, **sources: tuple[Any, str]) -> 
         variable = curve.driver.variables.new()
         variable.name = variable_name
         variable.targets[0].id = data.id_data
-        variable.targets[0].data_path = source if source.startswith("[") else data.path_from_id(source)
+        variable.targets[0].data_path = (
+            source if source.startswith("[") else data.path_from_id(source)
+        )
     curve.driver.expression = expression
     return curve
 

@@ -22,7 +22,7 @@ class MeshBake:
             np.save(file, np.array([base, offsets], np.float32))
 
     def rows(self) -> Iterator[Array]:
-        """Each row's (2, V, 3): local positions where the bake enters, and its offsets from them."""
+        """Each row's (2, V, 3): local positions where the bake enters, and its offsets."""
         with open(self.file, "rb") as file:
             for _ in self.times:
                 yield np.load(file)

@@ -10,7 +10,7 @@ import numpy as np
 
 from ...engine.pc2 import write_pc2
 from ..bake_record import influence_of, start_record
-from ..stand_ins import entry_index
+from ..stand_ins import SUBDIVIDERS, entry_index
 from ..worker_process import user_folder
 from .curves import HOLD, drive, set_keys, within
 from .mesh_bake import MeshBake
@@ -45,6 +45,10 @@ def attach_point_cache(bake: MeshBake, path: Path, frames: range, lead: bpy.type
     obj = bake.obj
     record = start_record(obj, frames)
     entry, active = entry_index(obj), obj.modifiers.active
+    record["levels"] = {}
+    for earlier in obj.modifiers[:entry]:
+        if earlier.type in SUBDIVIDERS and earlier.levels != earlier.render_levels:
+            record["levels"][earlier.name], earlier.levels = earlier.levels, earlier.render_levels
     modifier = obj.modifiers.new("PIAvatar", "MESH_CACHE")
     record["modifier"] = modifier.name
     obj.modifiers.move(obj.modifiers.find(modifier.name), entry)

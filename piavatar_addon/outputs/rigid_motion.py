@@ -9,7 +9,9 @@ from ..bake_record import adopt, start_record
 from .curves import drive, new_curve, set_keys, within
 
 
-def attach_rigid_motion(obj: bpy.types.Object, scene: bpy.types.Scene, frames: range, times: Array, worlds: Array) -> None:
+def attach_rigid_motion(
+    obj: bpy.types.Object, scene: bpy.types.Scene, frames: range, times: Array, worlds: Array
+) -> None:
     """`worlds` is (rows, 4, 4), the prop's world matrix at each of `times`, in frames."""
     empty = bpy.data.objects.new(f"{obj.name} Motion", None)
     empty.rotation_mode = "QUATERNION"

@@ -52,7 +52,9 @@ def fade(times: Array, row: int) -> str:
     return f"max(0, min({rise}, 1 - (frame - {now:.6f}) / {times[row + 1] - now:.6f}))"
 
 
-def attach_shape_keys(bake: MeshBake, scene: bpy.types.Scene, frames: range, lead: bpy.types.Object) -> None:
+def attach_shape_keys(
+    bake: MeshBake, scene: bpy.types.Scene, frames: range, lead: bpy.types.Object
+) -> None:
     """`lead` is the mesh whose influence the others of its avatar follow."""
     obj = bake.obj
     record = start_record(obj, frames)
@@ -79,7 +81,12 @@ def attach_shape_keys(bake: MeshBake, scene: bpy.types.Scene, frames: range, lea
             block = holder.shape_key_add(name=f"{KEY_PREFIX}{bake.times[row]:.3f}", from_mix=False)
             block.points.foreach_set("co", positions.ravel())
             block.value = 0.0
-            drive(block, "value", f"influence * {fade(bake.times, row)}", influence=(lead, f'["{INFLUENCE}"]'))
+            drive(
+                block,
+                "value",
+                f"influence * {fade(bake.times, row)}",
+                influence=(lead, f'["{INFLUENCE}"]'),
+            )
             names[block.name] = row
     if holder == obj:
         record["keys"] = names

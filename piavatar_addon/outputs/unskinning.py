@@ -21,7 +21,10 @@ def solve_damped(columns: Array, offsets: Array) -> Array:
     cofactors = np.stack([np.cross(y, z), np.cross(z, x), np.cross(x, y)])
     determinants = np.einsum("vi,vi->v", x, cofactors[0])
     damping = LEAST_STRETCH * (np.einsum("kvi,kvi->v", columns, columns) / 3) ** 1.5 + 1e-100
-    return np.einsum("kvi,vi->vk", cofactors, offsets) * (determinants / (determinants**2 + damping**2))[:, None]
+    return (
+        np.einsum("kvi,vi->vk", cofactors, offsets)
+        * (determinants / (determinants**2 + damping**2))[:, None]
+    )
 
 
 class Unskinner:

@@ -116,7 +116,13 @@ def moving_collider(mesh, path, frames):
     vertices, triangles = mesh
     weights = np.tile([1.0, 0, 0, 0], (len(vertices), 1))
     vertices, animation = animate(
-        vertices, lambda time: [shifted(path(time))], frames, [-1], [(0, 0, 0)], 0 * weights.astype(int), weights
+        vertices,
+        lambda time: [shifted(path(time))],
+        frames,
+        [-1],
+        [(0, 0, 0)],
+        0 * weights.astype(int),
+        weights,
     )
     return Body("Press", "COLLIDER", vertices, triangles, animation)
 
@@ -139,7 +145,9 @@ class Playback:
         self.times, self.values = {}, {}
         for index, rows in enumerate(zip(*bake(shot), strict=True)):
             if rows[0] is not None:
-                start = np.eye(3, 4) if self.bodies[index].kind == "RIGID" else 0 * rows[0].values[0]
+                start = (
+                    np.eye(3, 4) if self.bodies[index].kind == "RIGID" else 0 * rows[0].values[0]
+                )
                 self.times[index] = np.concatenate([[0], *(row.times for row in rows)])
                 self.values[index] = np.concatenate([[start], *(row.values for row in rows)])
 
@@ -155,7 +163,9 @@ class Playback:
         first, now = matrices_at(body.animation, np.array([0, frame]))
         skin = Skin(body.vertices, body.animation.vertex_bones, body.animation.vertex_weights)
         start = skin.blended(first)
-        skin.positions = np.linalg.solve(start[..., :3], (body.vertices - start[..., 3])[..., None])[..., 0]
+        skin.positions = np.linalg.solve(
+            start[..., :3], (body.vertices - start[..., 3])[..., None]
+        )[..., 0]
         return skin.posed(now)
 
     def mesh(self, index, frame):

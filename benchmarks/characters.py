@@ -1,0 +1,157 @@
+"""Accuracy and speed on real characters, from the operator.
+
+python tools/dev.py bench characters -- FOLDER [follow] [walk] [kick]
+
+FOLDER holds .glb characters. `walk` needs Mesh2Motion's m2m_human_anims.glb, and `kick` GDQuest's
+mannequiny.glb.
+"""
+
+import sys
+import time
+from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import bpy
+import numpy as np
+from bl_ext.user_default.piavatar.piavatar_addon import avatar_job
+from bl_ext.user_default.piavatar.piavatar_addon.cast import meshes_of
+from mathutils.bvhtree import BVHTree
+
+sys.path.append(str(Path(__file__).parent.parent / "tests" / "blender"))
+from builders import BALL_RADIUS, add_ball, add_floor, furthest, positions, select, simulate, track
+
+FOLDER, *CHOSEN = sys.argv[sys.argv.index("--") + 1 :]
+OUTPUTS = ("POINT_CACHE", "SHAPE_KEYS")
+
+
+def load(path: Path, clip: str = "", most_frames: int = 48) -> list[bpy.types.Object]:
+    """The character's meshes, with the clip or else its first one, and its armature selected."""
+    bpy.ops.wm.read_homefile(use_empty=True)
+    bpy.ops.import_scene.gltf(filepath=str(path))
+    scene = bpy.context.scene
+    rig = max(
+        (obj for obj in scene.objects if obj.type == "ARMATURE"),
+        key=lambda obj: len(obj.pose.bones),
+    )
+    if clip:
+        action = rig.animation_data.action = next(
+            a for a in bpy.data.actions if a.name.startswith(clip)
+        )
+        if hasattr(rig.animation_data, "action_slot"):
+            rig.animation_data.action_slot = action.slots[0]
+    scene.frame_end = min(most_frames, max(12, round(rig.animation_data.action.frame_range[1])))
+    select(rig)
+    rig.piavatar.role = "AVATAR"
+    bpy.ops.wm.save_as_mainfile(filepath=str(Path(bpy.app.tempdir) / "benchmark.blend"))
+    return list(meshes_of(rig, scene))
+
+
+def departure(meshes: list[bpy.types.Object], output: str) -> tuple[float, float]:
+    """mm from the animation, between frames too, and seconds a frame."""
+    scene = bpy.context.scene
+    frames = np.arange(1, scene.frame_end, 0.7)
+    before = [track(mesh, frames) for mesh in meshes]
+    start = time.perf_counter()
+    simulate(output)
+    pace = (time.perf_counter() - start) / scene.frame_end
+    shown = [bpy.data.objects.get(f"{mesh.name} Baked", mesh) for mesh in meshes]
+    return 1e3 * max(
+        furthest(track(mesh, frames), b) for mesh, b in zip(shown, before, strict=True)
+    ), pace
+
+
+def follow() -> None:
+    save_shot = avatar_job.save_shot
+    avatar_job.save_shot = lambda shot, folder: save_shot(replace(shot, sleeping=False), folder)
+    for path in sorted(Path(FOLDER).glob("*.glb")):
+        for output in OUTPUTS:
+            distance, pace = departure(load(path), output)
+            print(
+                f"RESULT follow, sleeping off, {path.name}, {output}: "
+                f"{distance:.4f} mm, {pace:.3f} s/frame"
+            )
+    avatar_job.save_shot = save_shot
+
+
+def walk() -> None:
+    for quality in ("DRAFT", "FINAL"):
+        meshes = load(Path(FOLDER) / "m2m_human_anims.glb", "Walk_Loop")
+        add_floor()
+        bpy.context.scene.piavatar.quality = quality
+        print(f"RESULT Walk_Loop on a floor, {quality}: {departure(meshes, OUTPUTS[0])[0]:.4f} mm")
+
+
+def surface_gaps(body: bpy.types.Object, ball: bpy.types.Object, frames: Iterable[float]) -> Any:
+    """From the ball's surface to the nearest face, m; negative for an overlap."""
+    faces = [polygon.vertices[:] for polygon in body.data.polygons]
+    trees = (
+        (BVHTree.FromPolygons(positions(body, frame).tolist(), faces), frame) for frame in frames
+    )
+    return (
+        np.array(
+            [tree.find_nearest(positions(ball, frame).mean(axis=0))[3] for tree, frame in trees]
+        )
+        - BALL_RADIUS
+    )
+
+
+def misfit(points: Any, others: Any) -> float:
+    """The greatest distance that is left after the best rigid fit, m."""
+    points, others = points - points.mean(axis=0), others - others.mean(axis=0)
+    left, _, right = np.linalg.svd(others.T @ points)
+    return furthest(points, others @ left @ right)
+
+
+def kick_once(quality: str, mass: float, frame: float) -> None:
+    body = load(Path(FOLDER) / "mannequiny.glb", "fight_kick")[0]
+    scene = bpy.context.scene
+    scene.frame_end, scene.piavatar.quality = 29, quality
+    groups = {group.index for group in body.vertex_groups if group.name in ("foot.r", "ball.r")}
+
+    def foot_weight(vertex: bpy.types.MeshVertex) -> float:
+        return sum(group.weight for group in vertex.groups if group.group in groups)
+
+    foot = [vertex.index for vertex in body.data.vertices if foot_weight(vertex) > 0.5]
+    frames = np.arange(1, 29.1, 0.25)
+    animation = track(body, frames)
+    path = animation[:, foot].mean(axis=1)
+    ball = add_ball(positions(body, frame)[foot].mean(axis=0), mass=mass)
+    add_floor()
+    start = time.perf_counter()
+    simulate()
+    pace = (time.perf_counter() - start) / 29
+
+    centres = track(ball, frames).mean(axis=1)
+    hit = int(np.argmax(np.linalg.norm(centres - centres[0], axis=1) > 1e-3))
+    fps = scene.render.fps
+    speed = np.linalg.norm(centres[hit + 4] - centres[hit + 2]) * 2 * fps
+    at_impact = np.linalg.norm(path[hit] - path[hit - 1]) * 4 * fps
+    over_frame = np.linalg.norm(path[4::4] - path[:-4:4], axis=1).max() * fps
+    impact = np.arange(frames[hit - 1] - 0.1, frames[hit] + 0.5, 0.005)
+    gaps = surface_gaps(body, ball, impact)
+    near = np.linalg.norm(positions(body, frames[hit - 1]) - centres[0], axis=1) < 0.25
+    rigid = [v.index for v in body.data.vertices if near[v.index] and foot_weight(v) > 0.99]
+    struck = track(body, impact)[:, rigid]
+    lag = np.linalg.norm(track(body, frames)[:, foot].mean(axis=1) - path, axis=1).max()
+    body.modifiers["PIAvatar"].factor = 0
+    dent = max(map(misfit, struck, track(body, impact)[:, rigid]))
+    print(
+        f"RESULT kick at frame {frame}, {quality}, {mass} kg: ball {speed:.1f} m/s, "
+        f"{speed / at_impact:.2f}× the foot at impact, "
+        f"{speed / over_frame:.2f}× its fastest frame; "
+        f"leg held back {1e3 * lag:.0f} mm; dent {1e3 * dent:.1f} mm; "
+        f"closest {1e3 * gaps.min():.1f} mm; {pace:.3f} s/frame"
+    )
+
+
+def kick() -> None:
+    for quality in ("DRAFT", "FINAL"):
+        for mass in (0.45, 8):
+            kick_once(quality, mass, 15)
+
+
+for benchmark in (follow, walk, kick):
+    if not CHOSEN or benchmark.__name__ in CHOSEN:
+        benchmark()

@@ -1,0 +1,1 @@
+"""Scenes that build themselves, for the demo and the tests."""
