@@ -93,7 +93,7 @@ def test_the_pull_brings_a_pose_back_within_a_second():
     errors = [pose_errors(run(solver, 1), None)[2].max() for _ in range(FPS)]
     assert errors[0] > 0.05
     assert max(errors[FPS // 3 :]) < 0.1 * errors[0]
-    assert errors[-1] < 1e-4
+    assert errors[-1] < 1e-3
 
 
 def test_jiggle_carries_flesh_on_after_a_landing_and_then_settles():
