@@ -1,41 +1,33 @@
 """The files through which Blender and the worker talk. They last for one bake. Needs only numpy."""
 
-import json
-from dataclasses import fields, is_dataclass
+import itertools
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
+from .records import decode, encode
 from .shot import Animation, Array, Body, Shot
-
-RECORDS = {record.__name__: record for record in (Shot, Body, Animation)}
 
 
 def save_shot(shot: Shot, folder: Path) -> None:
     """An array that is already a memory map of a .npy file in `folder` is not written again."""
-    names = (f"array{n}.npy" for n in range(1 << 30))
+    numbers = itertools.count()
 
-    def encode(value: Any) -> Any:
-        if is_dataclass(value):
-            members = {field.name: getattr(value, field.name) for field in fields(value)}
-            return {"record": type(value).__name__, **members}
-        if isinstance(value, np.memmap) and Path(str(value.filename)).parent.samefile(folder):
-            value.flush()
-            return {"array": Path(str(value.filename)).name}
-        np.save(folder / (name := next(names)), value)
-        return {"array": name}
+    def put(array: Array) -> str:
+        if isinstance(array, np.memmap) and Path(str(array.filename)).parent.samefile(folder):
+            array.flush()
+            return Path(str(array.filename)).name
+        np.save(folder / (name := f"array{next(numbers)}.npy"), array)
+        return name
 
-    (folder / "shot.json").write_text(json.dumps(shot, default=encode))
+    (folder / "shot.json").write_text(encode(shot, put))
 
 
 def load_shot(folder: Path) -> Shot:
-    def decode(members: dict[str, Any]) -> Any:
-        if "array" in members:
-            return np.asarray(np.load(folder / members["array"], mmap_mode="r"))
-        return RECORDS[members.pop("record")](**members)
+    def get(name: str) -> Array:
+        return np.asarray(np.load(folder / name, mmap_mode="r"))
 
-    shot: Shot = json.loads((folder / "shot.json").read_text(), object_hook=decode)
+    shot: Shot = decode((folder / "shot.json").read_text(), get, (Shot, Body, Animation))
     return shot
 
 

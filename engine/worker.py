@@ -1,16 +1,13 @@
-"""The child process: bake the shot in a job folder, and log each step there as a line of JSON."""
+"""The child process: do the task in a job folder, and log each step there as a line of JSON."""
 
 import json
 import os
 import sys
 import threading
+from collections.abc import Iterator
 from pathlib import Path
 
-import warp as wp
-
-from .bake import bake
 from .errors import BakeError
-from .job_files import append_rows, load_shot
 
 
 def exit_with_parent() -> None:
@@ -19,16 +16,33 @@ def exit_with_parent() -> None:
     os._exit(1)
 
 
-def main(folder: str, kernel_cache: str) -> None:
+# Each task imports only what it needs: a tree should not wait for Warp to start.
+def simulate(folder: Path) -> Iterator[int]:
+    from .bake import bake
+    from .job_files import append_rows, load_shot
+
+    for frame, bodies in enumerate(bake(load_shot(folder)), start=1):
+        for index, rows in enumerate(bodies):
+            if rows is not None:
+                append_rows(folder, index, rows.times, rows.values)
+        yield frame
+
+
+def blow(folder: Path) -> Iterator[int]:
+    from .records import pack, unpack
+    from .trees.tree import Tree, Wind
+    from .trees.wind_bake import bake_wind
+
+    tree = unpack((folder / "tree").read_bytes(), (Tree, Wind))
+    (folder / "wind").write_bytes(pack(bake_wind(tree)))
+    yield 1
+
+
+def main(task: str, folder: str) -> None:
     threading.Thread(target=exit_with_parent, daemon=True).start()
-    wp.config.kernel_cache_dir = kernel_cache
-    job = Path(folder)
-    with open(job / "events", "a", buffering=1) as events:
+    with open(Path(folder) / "events", "a", buffering=1) as events:
         try:
-            for frame, bodies in enumerate(bake(load_shot(job)), start=1):
-                for index, rows in enumerate(bodies):
-                    if rows is not None:
-                        append_rows(job, index, rows.times, rows.values)
-                print(json.dumps({"frames": frame}), file=events)
+            for done in {"simulate": simulate, "blow": blow}[task](Path(folder)):
+                print(json.dumps({"done": done}), file=events)
         except (BakeError, OSError) as error:
             print(json.dumps({"error": str(error)}), file=events)

@@ -4,7 +4,6 @@ from collections.abc import Generator
 
 import bpy
 
-from ..engine.errors import BakeError
 from ..piavatar_addon.bake_record import clear_bake
 from ..piavatar_addon.cast import baked_objects
 from ..piavatar_addon.progress import Progress
@@ -31,17 +30,12 @@ class PIAVATAR_OT_clear_bake(SceneOperator):
     bl_label = "Clear Bake"
     bl_description = "Return the selected objects to their state before the bake"
 
-    def execute(self, context: bpy.types.Context) -> set[str]:
+    def act(self, context: bpy.types.Context) -> None:
         baked = {found for obj in context.selected_objects for found in baked_objects(obj)}
         if not baked:
             self.report({"INFO"}, "None of the selected objects has a bake")
-            return {"CANCELLED"}
-        try:
-            for obj in baked:
-                clear_bake(obj)
-        except BakeError as error:
-            self.report({"ERROR"}, str(error))
-        return {"FINISHED"}
+        for obj in baked:
+            clear_bake(obj)
 
 
 CLASSES = (PIAVATAR_OT_simulate_avatar, PIAVATAR_OT_clear_bake)

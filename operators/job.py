@@ -26,6 +26,17 @@ class SceneOperator(bpy.types.Operator):
         cls.poll_message_set("Go to Object Mode or Pose Mode")
         return context.mode in {"OBJECT", "POSE"}
 
+    def act(self, context: bpy.types.Context) -> None:
+        raise NotImplementedError
+
+    def execute(self, context: bpy.types.Context) -> set[str]:
+        try:
+            self.act(context)
+        except BakeError as error:
+            self.report({"ERROR"}, str(error))
+            return {"CANCELLED"}
+        return {"FINISHED"}
+
 
 class JobOperator(SceneOperator):
     running: ClassVar["JobOperator | None"] = None

@@ -1,8 +1,6 @@
 """Simulate Avatar from start to finish, in short steps that a timer or a plain loop can run."""
 
-import tempfile
 from collections.abc import Generator
-from pathlib import Path
 
 import bpy
 
@@ -13,29 +11,17 @@ from .cast import find_cast
 from .progress import Countdown, Progress, stage
 from .scene_reading import read_scene
 from .stand_ins import StandIns
+from .waiting import Bookmark, job_folder, wait_for_object_mode
 from .worker_process import WorkerProcess
 from .write_back import attach_result, convert_result
 
 READ, SIMULATED = 0.1, 0.9  # shares of the progress bar
 
 
-class Bookmark:
-    """Finds data again after the artist has worked on: an undo makes Python's references stale."""
-
-    def __init__(self, data: bpy.types.ID, collection: str) -> None:
-        self.name, self.uid, self.collection = data.name, data.session_uid, collection
-
-    def find(self) -> bpy.types.ID:
-        for data in getattr(bpy.data, self.collection):
-            if data.session_uid == self.uid:
-                return data
-        raise BakeError(f"'{self.name}' was deleted during the bake")
-
-
 def wait_for(worker: WorkerProcess, frames: range) -> Generator[Progress, None, None]:
     countdown = Countdown(len(frames) - 1)
     while worker.is_running():
-        done = worker.frames_done
+        done = worker.done
         text = "Compiling the solver (first use only)" if worker.must_compile else "Building flesh"
         if done:
             text = f"Frame {frames[done]} of {frames[-1]}{countdown.describe(done)}"
@@ -53,8 +39,7 @@ def simulate_avatar(context: bpy.types.Context) -> Generator[Progress, None, str
             f"The frame range of '{scene.name}' is empty ({scene.frame_start} to "
             f"{scene.frame_end}): {subject} needs at least two frames to move"
         )
-    with tempfile.TemporaryDirectory(dir=bpy.app.tempdir, ignore_cleanup_errors=True) as name:
-        folder = Path(name)
+    with job_folder() as folder:
         with StandIns(scene, scene.view_layers[layer_name]) as stand_ins:
             reading = yield from stage(
                 read_scene(stand_ins, cast, frames, folder), "Reading the scene", 0, READ
@@ -66,10 +51,9 @@ def simulate_avatar(context: bpy.types.Context) -> Generator[Progress, None, str
         marks = [
             [Bookmark(obj, "objects") for obj in (actor.owner, *actor.meshes)] for actor in cast
         ]
-        with WorkerProcess(folder, subject) as worker:
+        with WorkerProcess("simulate", folder, subject) as worker:
             yield from wait_for(worker, frames)
-        while bpy.context.mode not in {"OBJECT", "POSE"}:
-            yield Progress("Go back to Object Mode to finish", SIMULATED, is_waiting=True)
+        yield from wait_for_object_mode(SIMULATED)
         scene = scene_mark.find()
         for actor, (owner, *meshes) in zip(cast, marks, strict=True):
             actor.owner, actor.meshes = owner.find(), [mesh.find() for mesh in meshes]

@@ -54,16 +54,28 @@ def is_rendered(obj: bpy.types.Object) -> bool:
     return not obj.get(RECORD, {}).get("was_hidden", (False, obj.hide_render))[1]
 
 
+def strength_input(modifier: bpy.types.NodesModifier) -> tuple[Any, str]:
+    identifier = modifier.node_group.interface.items_tree["Strength"].identifier
+    if hasattr(modifier, "properties"):
+        return getattr(modifier.properties.inputs, identifier), "value"
+    return modifier, f'["{identifier}"]'
+
+
 def influence_of(obj: bpy.types.Object) -> tuple[Any, str] | None:
     """The data and property name that fade an object's bake in and out."""
     record = obj.get(RECORD, {})
     if lead := record.get("lead"):
         return influence_of(lead)
     if modifier := obj.modifiers.get(record.get("modifier", "")):
-        return modifier, "factor"
+        return strength_input(modifier) if modifier.type == "NODES" else (modifier, "factor")
     if constraint := obj.constraints.get(record.get("constraint", "")):
         return constraint, "influence"
     return (obj, f'["{INFLUENCE}"]') if INFLUENCE in obj else None
+
+
+def lead_of(obj: bpy.types.Object) -> bpy.types.Object:
+    """Of the objects that were baked as one body, the one that has the influence."""
+    return obj.get(RECORD, {}).get("lead") or obj
 
 
 def remove_drivers(owner: bpy.types.ID, item: Any) -> None:
@@ -122,15 +134,43 @@ def strip_bake(obj: bpy.types.Object) -> None:
 
 def remove_with_data(obj: bpy.types.Object) -> None:
     """Remove an object that we made, and its mesh or action if nothing else uses them."""
-    owned = [obj.data] if obj.data else [obj.animation_data and obj.animation_data.action]
+    keys = getattr(obj.data, "shape_keys", None)
+    actions = [data.animation_data.action for data in (obj, keys) if data and data.animation_data]
+    mesh = obj.data
     bpy.data.objects.remove(obj)
-    bpy.data.batch_remove([data for data in owned if data and data.users == 0])
+    for unused in ([mesh], actions):
+        bpy.data.batch_remove([data for data in unused if data and data.users == 0])
+
+
+def remove_unused_nodes(group: bpy.types.NodeTree) -> None:
+    """Remove a node group that we made, and the objects and groups that only it uses."""
+    if group.users == 0:
+        carriers = {
+            node.inputs["Object"].default_value
+            for node in group.nodes
+            if node.type == "OBJECT_INFO"
+        }
+        inner = {node.node_tree for node in group.nodes if node.type == "GROUP"}
+        bpy.data.node_groups.remove(group)
+        for carrier in carriers:
+            if carrier and carrier.users == 0:
+                remove_with_data(carrier)
+        for other in inner:
+            remove_unused_nodes(other)
+
+
+def nodes_of(obj: bpy.types.Object) -> bpy.types.NodeTree | None:
+    """The node group that plays an object's wind."""
+    return getattr(obj.modifiers.get(obj.get(RECORD, {}).get("modifier", "")), "node_group", None)
 
 
 def clear_bake(obj: bpy.types.Object) -> None:
     """Point cache files stay: undo, or an earlier copy of the .blend file, may still play them."""
     generated = obj.get(RECORD, {}).get("generated")
+    group = nodes_of(obj)
     strip_bake(obj)
+    if group:
+        remove_unused_nodes(group)
     # A duplicate of a baked object shares what was generated for it.
     if generated and not any(
         other.get(RECORD, {}).get("generated") == generated for other in bpy.data.objects

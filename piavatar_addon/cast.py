@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import bpy
 
 from ..engine.errors import BakeError
-from .bake_record import RECORD, is_generated, is_rendered, original_of, record_of
+from .bake_record import RECORD, is_generated, is_rendered, lead_of, original_of
 
 
 @dataclass
@@ -54,13 +54,9 @@ def meshes_of(rig: bpy.types.Object, scene: bpy.types.Scene) -> list[bpy.types.O
 def baked_objects(obj: bpy.types.Object) -> list[bpy.types.Object]:
     """Those with a bake, of the body that an object belongs to."""
     obj = original_of(obj)
-    rig = rig_of(obj)
-    family = (
-        [other for other in bpy.data.objects if RECORD in other and rig_of(other) == rig]
-        if rig
-        else [obj]
-    )
-    return [other for other in family if record_of(other) and not is_generated(other)]
+    rig, lead = rig_of(obj), lead_of(obj)
+    baked = [other for other in bpy.data.objects if RECORD in other and not is_generated(other)]
+    return [other for other in baked if lead_of(other) == lead or (rig and rig_of(other) == rig)]
 
 
 def require_rig(obj: bpy.types.Object) -> bpy.types.Object:

@@ -3,11 +3,10 @@
 import bpy
 from bpy.props import BoolProperty, EnumProperty, FloatProperty, FloatVectorProperty
 
-# A bake reads these once, so they cannot be keyed.
-FIXED: set[str] = set()
+from .wind.properties import FIXED, WindSettings
 
 
-class ObjectSettings(bpy.types.PropertyGroup):
+class ObjectSettings(WindSettings, bpy.types.PropertyGroup):
     role: EnumProperty(
         name="Role",
         items=[
@@ -109,6 +108,28 @@ class SceneSettings(bpy.types.PropertyGroup):
             ("POINT_CACHE", "Point Cache", "A PC2 file for each mesh, beside the .blend file", 0),
             ("SHAPE_KEYS", "Shape Keys", "Stored inside the .blend file", 1),
         ],
+        options=FIXED,
+    )
+    wind_output: EnumProperty(
+        name="Output",
+        items=[
+            ("GEOMETRY_NODES", "Geometry Nodes", "Small and quick, and branches can be dragged", 0),
+            ("SHAPE_KEYS", "Shape Keys", "Two keys for each frequency; for meshes", 1),
+            ("POINT_CACHE", "Point Cache", "One loop in a PC2 file; for meshes", 2),
+        ],
+        options=FIXED,
+    )
+    drag_basis: EnumProperty(
+        name="Modes",
+        items=[
+            ("BRANCHES", "Branches", "The branches' own modes: other limbs stay nearly still", 0),
+            ("SPECTRUM", "Spectrum", "The wind's shapes as modes: the whole tree moves in step", 1),
+        ],
+        options=FIXED,
+    )
+    record_drag: BoolProperty(
+        name="Record",
+        description="Keep each drag as keys from the current frame on, layered over the wind",
         options=FIXED,
     )
 

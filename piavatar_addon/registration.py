@@ -2,13 +2,16 @@
 
 import bpy
 
-from ..operators import avatar as avatar_operators
+from ..operators import avatar, drag, wind
 from ..operators.job import JobOperator
 from ..panels import avatar as avatar_panels
+from ..panels import sidebar
+from ..panels import wind as wind_panels
 from . import properties
 
+MODULES = (properties, avatar, wind, drag, avatar_panels, wind_panels, sidebar)
 register_classes, unregister_classes = bpy.utils.register_classes_factory(
-    (*properties.CLASSES, *avatar_operators.CLASSES, *avatar_panels.CLASSES)
+    [kind for module in MODULES for kind in module.CLASSES]
 )
 
 
@@ -16,11 +19,15 @@ def register() -> None:
     register_classes()
     bpy.types.Object.piavatar = bpy.props.PointerProperty(type=properties.ObjectSettings)
     bpy.types.Scene.piavatar = bpy.props.PointerProperty(type=properties.SceneSettings)
+    bpy.types.TOPBAR_MT_file_import.append(wind.draw_import_entry)
+    bpy.utils.register_tool(drag.DragBranchTool, separator=True)
 
 
 def unregister() -> None:
     if JobOperator.running:
         JobOperator.running.cancel(bpy.context)
+    bpy.utils.unregister_tool(drag.DragBranchTool)
+    bpy.types.TOPBAR_MT_file_import.remove(wind.draw_import_entry)
     del bpy.types.Object.piavatar
     del bpy.types.Scene.piavatar
     unregister_classes()

@@ -11,6 +11,7 @@ import bpy
 import numpy as np
 
 from ..engine.shot import Array
+from .attributes import get_attribute
 from .bake_record import record_of, remove_drivers, remove_with_data, strip_bake
 
 DEFORMERS = {
@@ -47,10 +48,18 @@ def matrix_of(matrix: Any) -> Array:
 
 
 def local_positions(mesh: bpy.types.Mesh) -> Array:
-    positions = np.empty((len(mesh.vertices), 3), np.float32)
-    if len(positions):
-        mesh.attributes["position"].data.foreach_get("vector", positions.ravel())
-    return positions
+    """(V, 3). An empty mesh may have no attribute for them."""
+    return (
+        get_attribute(mesh, "position")
+        if "position" in mesh.attributes
+        else np.zeros((0, 3), np.float32)
+    )
+
+
+def world_positions(evaluated: bpy.types.Object) -> Array:
+    """(V, 3) in Blender's units."""
+    world = matrix_of(evaluated.matrix_world)
+    return local_positions(evaluated.data) @ world[:3, :3].T + world[:3, 3]
 
 
 class StandIns:
@@ -85,10 +94,7 @@ class StandIns:
         return obj.evaluated_get(self.view_layer.depsgraph)
 
     def world_positions(self, copy: bpy.types.Object) -> Array:
-        """(V, 3) in Blender's units."""
-        evaluated = self.evaluated(copy)
-        world = matrix_of(evaluated.matrix_world)
-        return local_positions(evaluated.data) @ world[:3, :3].T + world[:3, 3]
+        return world_positions(self.evaluated(copy))
 
     def unbaked(self, obj: bpy.types.Object) -> bpy.types.Object:
         """The object as it was before any bake. It is in no scene."""
@@ -102,6 +108,10 @@ class StandIns:
     def whole(self, obj: bpy.types.Object) -> bpy.types.Object:
         """With every modifier, as it is rendered."""
         return self._copy(obj, lambda index, modifier: True)
+
+    def bare(self, obj: bpy.types.Object) -> bpy.types.Object:
+        """With no modifiers."""
+        return self._copy(obj, lambda index, modifier: False)
 
     def base(self, obj: bpy.types.Object) -> bpy.types.Object:
         """With the modifiers that come before a bake."""

@@ -1,6 +1,7 @@
 """Run the engine in a child of Blender's own Python, so that a crash leaves Blender standing."""
 
 import json
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -26,20 +27,21 @@ def user_folder(name: str) -> Path:
 
 
 class WorkerProcess:
-    def __init__(self, folder: Path, subject: str) -> None:
-        """Start baking the shot in `folder`. `subject` names its objects, should the worker die."""
+    def __init__(self, task: str, folder: Path, subject: str) -> None:
+        """Start a task of engine/worker.py. `subject` names its objects, should the worker die."""
         self.subject = subject
-        self.frames_done = 0
+        self.done = 0
         kernels = user_folder("kernels")
         self.must_compile = not any(kernels.iterdir())
         self._events, self._log = folder / "events", folder / "log"
         self._events.touch()
         self._bytes_read = 0
         root = Path(__file__).parent.parent / "__init__.py"
-        setup = json.dumps([str(root), sys.path, [str(folder), str(kernels)]])
+        setup = json.dumps([str(root), sys.path, [task, str(folder)]])
         with open(self._log, "wb") as log:
             self._process = subprocess.Popen(
                 [sys.executable, "-I", "-c", BOOTSTRAP, setup],
+                env={**os.environ, "WARP_CACHE_PATH": str(kernels)},
                 stdin=subprocess.PIPE,
                 stdout=log,
                 stderr=log,
@@ -54,12 +56,12 @@ class WorkerProcess:
         self._process.communicate()
 
     def is_running(self) -> bool:
-        """Also brings `frames_done` up to date, and raises what went wrong."""
+        """Also brings `done` up to date, and raises what went wrong."""
         status = self._process.poll()
         for event in self._new_events():
             if "error" in event:
                 raise BakeError(event["error"])
-            self.frames_done = event["frames"]
+            self.done = event["done"]
         if status:
             log = self._log.read_text(errors="replace")
             print(log, file=sys.stderr)
@@ -68,9 +70,7 @@ class WorkerProcess:
                 if "Traceback" in log
                 else f"it ended with status {status}"
             )
-            raise BakeError(
-                f"The solver failed on {self.subject} after {self.frames_done} frames: {cause}"
-            )
+            raise BakeError(f"The solver failed on {self.subject}: {cause}")
         return status is None
 
     def _new_events(self) -> list[dict[str, Any]]:

@@ -14,7 +14,7 @@ from ..engine.shot import Array
 from .bake_record import clear_bake
 from .cast import Actor
 from .outputs.mesh_bake import MeshBake
-from .outputs.point_cache import attach_point_cache, new_cache_path, write_point_cache
+from .outputs.point_cache import attach_point_cache, cache_rows, write_point_caches
 from .outputs.rigid_motion import attach_rigid_motion
 from .outputs.shape_keys import attach_shape_keys
 from .outputs.unskinning import Unskinner
@@ -99,26 +99,13 @@ def convert_result(
     return result
 
 
-def write_point_caches(bakes: list[MeshBake]) -> list[Path]:
-    paths: list[Path] = []
-    try:
-        for bake in bakes:
-            paths.append(new_cache_path(bake.obj))
-            write_point_cache(bake, paths[-1])
-    except OSError as error:
-        for path in paths:
-            path.unlink(missing_ok=True)
-        raise BakeError(
-            f"The point cache of '{bake.obj.name}' could not be written: {error}"
-        ) from error
-    return paths
-
-
 def attach_result(result: Result, scene: bpy.types.Scene, frames: range) -> None:
     """Replace each object's earlier bake with its new one."""
     bakes = [(bake, body[0].obj) for body in result.flesh for bake in body]
     as_cache = scene.piavatar.output == "POINT_CACHE"
-    paths = write_point_caches([bake for bake, _ in bakes]) if as_cache else []
+    paths = (
+        write_point_caches((bake.obj, cache_rows(bake)) for bake, _ in bakes) if as_cache else []
+    )
     for obj in [*(bake.obj for bake, _ in bakes), *(obj for obj, _, _ in result.rigid)]:
         clear_bake(obj)
     for n, (bake, lead) in enumerate(bakes):

@@ -18,6 +18,7 @@ PLATFORMS = {
 }
 # Each Python that Blender comes with, and the newest scipy that accepts that Blender's numpy.
 SCIPY = {"3.11": "1.15.3", "3.13": "1.17.1", "3.14": "1.17.1"}
+TIED_TO_PYTHON = ("scipy", "lazrs")
 SOURCES = [
     "__init__.py",
     "LICENSE",
@@ -51,11 +52,14 @@ def download_wheel(requirement: str, target: str, python_version: str) -> Path:
 
 def wheels_for(target: str) -> list[Path]:
     """Never numpy: all extensions share one folder of wheels, ahead of Blender's own."""
-    warp = next(line for line in project()["main"] if line.startswith("warp-lang"))
-    scipy = [
-        download_wheel(f"scipy=={version}", target, python) for python, version in SCIPY.items()
-    ]
-    return [download_wheel(warp, target, "3.11"), *scipy]
+    pinned = [line for line in project()["main"] if "==" in line]
+    wheels = (
+        download_wheel(requirement, target, python)
+        for python, scipy in SCIPY.items()
+        for requirement in (*pinned, f"scipy=={scipy}")
+        if python == "3.11" or requirement.startswith(TIED_TO_PYTHON)
+    )
+    return list({wheel.name: wheel for wheel in wheels}.values())
 
 
 def source_files() -> list[Path]:

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..grouping import group_best, group_means, group_rows
 from ..mpm.state import PARTICLES_PER_CELL
 from ..mpm.transfers import SPLINE_WEIGHTS
 from ..shot import Array
 from .filling import Filling
-from .meshes import group_best, group_rows, group_sums
 
 STENCIL_STEPS = np.array(list(itertools.product((-1, 0, 1), repeat=3)))
 
@@ -38,7 +38,7 @@ def build_grid(filling: Filling, masses: Array) -> Grid:
     nodes = group_rows(reached)
     axis = np.array(SPLINE_WEIGHTS)
     node_masses = np.bincount(nodes, (cell_masses @ np.kron(np.kron(axis, axis), axis)).ravel())
-    node_coordinates = group_sums(nodes, reached) / np.bincount(nodes)[:, None]
+    node_coordinates = group_means(nodes, reached)
 
     cell_size = 2 * filling.spacing
     first_node = filling.origin + 0.5 * filling.spacing

@@ -7,6 +7,7 @@ import warp as wp
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
+from ..grouping import group_best, group_means, group_rows
 from ..shot import Array
 
 
@@ -35,28 +36,6 @@ class Mesh:
         )
 
 
-def group_rows(keys: Array) -> Array:
-    """Number the distinct rows of an integer array, in sorted order, and give each row's number."""
-    order = np.lexsort(keys.T[::-1])
-    starts_group = np.r_[False, (np.diff(keys[order], axis=0) != 0).any(axis=1)]
-    groups = np.empty(len(keys), np.int64)
-    groups[order] = np.cumsum(starts_group)
-    return groups
-
-
-def group_sums(groups: Array, values: Array, count: int = 0) -> Array:
-    """(groups, ...) sums of the rows of `values`."""
-    columns = values.reshape(len(values), -1).T
-    sums = np.stack([np.bincount(groups, column, count) for column in columns], axis=1)
-    return sums.reshape(-1, *values.shape[1:])
-
-
-def group_best(groups: Array, scores: Array) -> Array:
-    """The row with the highest score in each group."""
-    order = np.lexsort((scores, groups))
-    return order[np.cumsum(np.bincount(groups)) - 1]
-
-
 def without_degenerate_faces(mesh: Mesh) -> Mesh:
     areas = np.linalg.norm(mesh.face_normals(), axis=1)
     return Mesh(mesh.vertices, mesh.triangles[areas > 1e-12 * areas.sum()])
@@ -72,6 +51,6 @@ def mend(mesh: Mesh) -> Mesh:
     graph = sparse.coo_matrix((np.ones(triangles.size), edges), shape=(len(welded),) * 2)
     shells = connected_components(graph, directed=False)[1][triangles[:, 0]]
     centres = mesh.vertices[triangles].mean(axis=1)
-    shell_centres = group_sums(shells, centres) / np.maximum(np.bincount(shells), 1)[:, None]
+    shell_centres = group_means(shells, centres)
     volumes = np.bincount(shells, (mesh.face_normals() * (centres - shell_centres[shells])).sum(1))
     return Mesh(mesh.vertices, np.where(volumes[shells, None] < 0, triangles[:, ::-1], triangles))

@@ -7,10 +7,11 @@ import warp as wp
 from scipy.spatial import cKDTree
 
 from ..errors import BakeError
+from ..grouping import group_sums
 from ..shot import Animation, Array, Body, Quality
 from .filling import Filling, fill, find_bone_particles, lattice_shape
 from .grid import Grid, build_grid
-from .meshes import Mesh, group_sums, mend
+from .meshes import Mesh, mend
 from .rig import Rig, build_rig, single_part
 from .sampling import Sampling, sample_surface, sample_vertices
 from .skinning import Skin, unskin

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
+from ..grouping import group_best, group_means, group_rows, group_sums
 from ..shot import Array
-from .meshes import Mesh, group_best, group_rows, group_sums, without_degenerate_faces
+from .meshes import Mesh, without_degenerate_faces
 
 
 @dataclass
@@ -51,7 +52,7 @@ def sample_surface(mesh: Mesh, spacing: float) -> Sampling:
     # The two sides of a thin plate must not merge. An oblique plane keeps round numbers apart.
     side = normals @ np.array([0.53, 0.59, 0.61]) > 0
     cubes = group_rows(np.c_[np.floor(points / spacing + 0.37).astype(np.int64), side])
-    from_mean = points - (group_sums(cubes, points) / np.bincount(cubes)[:, None])[cubes]
+    from_mean = points - group_means(cubes, points)[cubes]
     outward = group_sums(cubes, normals)[cubes]
     outward /= np.linalg.norm(outward, axis=1, keepdims=True) + 1e-30
     prominence = (from_mean * outward).sum(axis=1) - 0.1 * np.linalg.norm(from_mean, axis=1)

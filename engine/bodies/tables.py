@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 from scipy.spatial import cKDTree
 
+from ..grouping import group_best, group_means, group_rows, group_sums
 from ..mpm import state
 from ..mpm.timestep import flesh_of
 from ..shot import Array
-from .meshes import group_best, group_rows, group_sums
 from .prepared import Prepared, Solid
 from .skinning import Skin
 
@@ -172,7 +172,7 @@ def surface_rows(prepared: Prepared, starts: Starts) -> dict[str, Array]:
 
     cubes = np.floor(skin.positions / (PATCH_WIDTH * prepared.spacing)).astype(np.int64)
     patches = group_rows(np.c_[cubes, samples["skin"]["part"]])
-    means = group_sums(patches, skin.positions) / np.bincount(patches)[:, None]
+    means = group_means(patches, skin.positions)
     middles = group_best(patches, -np.linalg.norm(skin.positions - means[patches], axis=1))
     reaches = np.linalg.norm(skin.positions - skin.positions[middles][patches], axis=1)
     stretch = 1.0 if solid.grid is None else 1.5

@@ -6,6 +6,7 @@ import bpy
 import numpy as np
 
 from ...engine.shot import Array
+from ..bake_record import RECORD, influence_of
 
 LINEAR = 1  # Keyframe.interpolation, as foreach_set takes it
 # A bake holds for this long past its range, so that motion blur sees no jump.
@@ -29,9 +30,16 @@ def new_curve(owner: bpy.types.ID, path: str, index: int) -> bpy.types.FCurve:
     return action.fcurves.new(path, index=index)
 
 
+def path_to(item: Any, name: str) -> str:
+    """Of a property or a ["custom property"], from the data-block that it is in."""
+    if not name.startswith("["):
+        return str(item.path_from_id(name))
+    return name if item == item.id_data else f"{item.path_from_id()}{name}"
+
+
 def drive(item: Any, name: str, expression: str, **sources: tuple[Any, str]) -> bpy.types.FCurve:
     """`sources` are the expression's variables, as data and property name."""
-    curve = item.driver_add(name)
+    curve = item.id_data.driver_add(path_to(item, name))
     curve.keyframe_points.clear()
     for modifier in list(curve.modifiers):
         curve.modifiers.remove(modifier)
@@ -40,11 +48,18 @@ def drive(item: Any, name: str, expression: str, **sources: tuple[Any, str]) -> 
         variable = curve.driver.variables.new()
         variable.name = variable_name
         variable.targets[0].id = data.id_data
-        variable.targets[0].data_path = (
-            source if source.startswith("[") else data.path_from_id(source)
-        )
+        variable.targets[0].data_path = path_to(data, source)
     curve.driver.expression = expression
     return curve
+
+
+def follow_lead(obj: bpy.types.Object, lead: bpy.types.Object) -> None:
+    """Tie a baked object's influence to that of the `lead`, which is baked already."""
+    own, leading = influence_of(obj), influence_of(lead)
+    if lead != obj and leading:
+        obj[RECORD]["lead"] = lead
+        if own:
+            drive(*own, "influence", influence=leading)
 
 
 def within(frames: range) -> str:

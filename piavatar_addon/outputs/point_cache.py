@@ -3,16 +3,19 @@
 import itertools
 import re
 import uuid
+from collections.abc import Iterable
 from pathlib import Path
 
 import bpy
 import numpy as np
 
+from ...engine.errors import BakeError
 from ...engine.pc2 import write_pc2
-from ..bake_record import influence_of, start_record
+from ...engine.shot import Array
+from ..bake_record import RECORD, start_record
 from ..stand_ins import SUBDIVIDERS, entry_index
 from ..worker_process import user_folder
-from .curves import HOLD, drive, set_keys, within
+from .curves import HOLD, drive, follow_lead, set_keys, within
 from .mesh_bake import MeshBake
 
 CACHE_FOLDER = "piavatar_cache"
@@ -34,28 +37,54 @@ def new_cache_path(obj: bpy.types.Object) -> Path:
     return cache_folder() / f"{readable}_{uuid.uuid4().hex[:12]}.pc2"
 
 
-def write_point_cache(bake: MeshBake, path: Path) -> None:
+def write_point_caches(caches: Iterable[tuple[bpy.types.Object, Iterable[Array]]]) -> list[Path]:
+    """A file for each object's rows: all of them, or none."""
+    paths: list[Path] = []
+    try:
+        for obj, rows in caches:
+            paths.append(new_cache_path(obj))
+            write_pc2(paths[-1], rows)
+    except OSError as error:
+        for path in paths:
+            path.unlink(missing_ok=True)
+        raise BakeError(f"The point cache of '{obj.name}' could not be written: {error}") from error
+    return paths
+
+
+def add_modifier(obj: bpy.types.Object, kind: str, index: int) -> bpy.types.Modifier:
+    """The bake's own, to an object that has a record."""
+    active = obj.modifiers.active
+    modifier = obj.modifiers.new("PIAvatar", kind)
+    obj[RECORD]["modifier"] = modifier.name
+    obj.modifiers.move(obj.modifiers.find(modifier.name), index)
+    obj.modifiers.active = active
+    return modifier
+
+
+def add_mesh_cache(obj: bpy.types.Object, path: Path, index: int) -> bpy.types.Modifier:
+    """Its `eval_frame` chooses the row."""
+    modifier = add_modifier(obj, "MESH_CACHE", index)
+    modifier.cache_format = "PC2"
+    modifier.filepath = f"//{CACHE_FOLDER}/{path.name}" if bpy.data.filepath else str(path)
+    modifier.play_mode = "CUSTOM"
+    return modifier
+
+
+def cache_rows(bake: MeshBake) -> Iterable[Array]:
     """One more row than the bake has: the plain mesh, which holds after the range."""
     plain = next(bake.rows())[0]
-    write_pc2(path, itertools.chain((base + offsets for base, offsets in bake.rows()), [plain]))
+    return itertools.chain((base + offsets for base, offsets in bake.rows()), [plain])
 
 
 def attach_point_cache(bake: MeshBake, path: Path, frames: range, lead: bpy.types.Object) -> None:
     """`lead` is the mesh whose influence the others of its avatar follow."""
     obj = bake.obj
-    record = start_record(obj, frames)
-    entry, active = entry_index(obj), obj.modifiers.active
+    record, entry = start_record(obj, frames), entry_index(obj)
     record["levels"] = {}
     for earlier in obj.modifiers[:entry]:
         if earlier.type in SUBDIVIDERS and earlier.levels != earlier.render_levels:
             record["levels"][earlier.name], earlier.levels = earlier.levels, earlier.render_levels
-    modifier = obj.modifiers.new("PIAvatar", "MESH_CACHE")
-    record["modifier"] = modifier.name
-    obj.modifiers.move(obj.modifiers.find(modifier.name), entry)
-    obj.modifiers.active = active
-    modifier.cache_format = "PC2"
-    modifier.filepath = f"//{CACHE_FOLDER}/{path.name}" if bpy.data.filepath else str(path)
-    modifier.play_mode = "CUSTOM"
+    modifier = add_mesh_cache(obj, path, entry)
 
     # Rows are unevenly spaced in time: a driver's curve says which one each frame shows.
     last = len(bake.times) - 1
@@ -64,6 +93,4 @@ def attach_point_cache(bake: MeshBake, path: Path, frames: range, lead: bpy.type
     if bake.base_varies:
         drive(modifier, "show_viewport", within(frames))
         drive(modifier, "show_render", within(frames))
-    if lead != obj and (influence := influence_of(lead)):
-        record["lead"] = lead
-        drive(modifier, "factor", "influence", influence=influence)
+    follow_lead(obj, lead)

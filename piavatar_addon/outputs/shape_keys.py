@@ -1,4 +1,4 @@
-"""Play a mesh's bake as shape keys: one for each row that differs from the animation."""
+"""Play a mesh's bake as driven shape keys."""
 
 import bpy
 import numpy as np
@@ -6,24 +6,24 @@ import numpy as np
 from ...engine.shot import Array
 from ..bake_record import INFLUENCE, KEY_PREFIX, RECORD, adopt, remove_drivers, start_record
 from ..stand_ins import StandIns, entry_index
-from .curves import HOLD, drive
+from .curves import HOLD, drive, follow_lead
 from .mesh_bake import MeshBake
 
 
 def takes_shape_keys(obj: bpy.types.Object) -> bool:
-    """Keys come before every modifier, cannot join a linked mesh, and are shared with its users."""
+    """Keys cannot join a linked mesh, and would be shared with its other users."""
     mesh = obj.data
     if mesh.library or mesh.override_library or mesh.users - mesh.use_fake_user > 1:
         return False
-    if mesh.shape_keys and (not mesh.shape_keys.use_relative or obj.show_only_shape_key):
-        return False
-    return entry_index(obj) == 0
+    return not mesh.shape_keys or (mesh.shape_keys.use_relative and not obj.show_only_shape_key)
 
 
-def generate_copy(obj: bpy.types.Object, scene: bpy.types.Scene, frames: range) -> bpy.types.Object:
+def generate_copy(
+    obj: bpy.types.Object, scene: bpy.types.Scene, frames: range, entry: int
+) -> bpy.types.Object:
     """A copy with the modifiers before the bake applied, which is shown in the object's place."""
     with StandIns(scene, bpy.context.view_layer) as stand_ins:
-        base = stand_ins.base(obj)
+        base = stand_ins.base(obj) if entry else stand_ins.bare(obj)
         stand_ins.go_to(frames[0])
         depsgraph = stand_ins.view_layer.depsgraph
         mesh = bpy.data.meshes.new_from_object(
@@ -34,7 +34,7 @@ def generate_copy(obj: bpy.types.Object, scene: bpy.types.Scene, frames: range) 
     copy.show_only_shape_key = False
     copy.piavatar.role = "NONE"
     copy.pop(INFLUENCE, None)
-    for modifier in copy.modifiers[: entry_index(obj)]:
+    for modifier in copy.modifiers[:entry]:
         remove_drivers(copy, modifier)
         copy.modifiers.remove(modifier)
     adopt(obj, copy, scene, frames)
@@ -52,41 +52,55 @@ def fade(times: Array, row: int) -> str:
     return f"max(0, min({rise}, 1 - (frame - {now:.6f}) / {times[row + 1] - now:.6f}))"
 
 
-def attach_shape_keys(
-    bake: MeshBake, scene: bpy.types.Scene, frames: range, lead: bpy.types.Object
-) -> None:
-    """`lead` is the mesh whose influence the others of its avatar follow."""
-    obj = bake.obj
-    record = start_record(obj, frames)
-    if lead == obj:
-        obj[INFLUENCE] = 1.0
-        obj.id_properties_ui(INFLUENCE).update(min=0.0, max=1.0, default=1.0, subtype="FACTOR")
-    else:
-        record["lead"] = lead
-    holder = obj if takes_shape_keys(obj) else generate_copy(obj, scene, frames)
-    if holder == obj:
-        keys = obj.data.shape_keys
-        record["had_keys"] = keys is not None
-        record["had_key_animation"] = bool(keys and keys.animation_data)
-    if not holder.data.shape_keys:
-        holder.shape_key_add(name="Basis", from_mix=False)
-    basis = np.empty((len(holder.data.vertices), 3), np.float32)
-    holder.data.shape_keys.reference_key.points.foreach_get("co", basis.ravel())
+class KeyWriter:
+    """Adds a bake's driven keys to an object, or to a generated copy of it."""
 
-    names = {}
-    for row, (base, offsets) in enumerate(bake.rows()):
-        # A copy has none of the artist's keys, so ours take on what those did.
-        positions = (basis if holder == obj else base) + offsets
-        if row and not np.array_equal(positions, basis):
-            block = holder.shape_key_add(name=f"{KEY_PREFIX}{bake.times[row]:.3f}", from_mix=False)
-            block.points.foreach_set("co", positions.ravel())
-            block.value = 0.0
+    def __init__(
+        self,
+        obj: bpy.types.Object,
+        scene: bpy.types.Scene,
+        frames: range,
+        lead: bpy.types.Object,
+        entry: int,
+    ) -> None:
+        """The keys are to act after the first `entry` modifiers, and follow the `lead`'s influence."""
+        self.record, self.lead = start_record(obj, frames), lead
+        if lead == obj:
+            obj[INFLUENCE] = 1.0
+            obj.id_properties_ui(INFLUENCE).update(min=0.0, max=4.0, soft_max=1.0, default=1.0)
+        follow_lead(obj, lead)
+        self.is_copy = entry > 0 or not takes_shape_keys(obj)
+        self.holder = holder = generate_copy(obj, scene, frames, entry) if self.is_copy else obj
+        keys = holder.data.shape_keys
+        if not self.is_copy:
+            self.record["keys"], self.record["had_keys"] = {}, keys is not None
+            self.record["had_key_animation"] = bool(keys and keys.animation_data)
+        if keys is None:
+            holder.shape_key_add(name="Basis", from_mix=False)
+        self.basis = np.empty((len(holder.data.vertices), 3), np.float32)
+        holder.data.shape_keys.reference_key.points.foreach_get("co", self.basis.ravel())
+
+    def add(self, name: str, offsets: Array, expression: str) -> None:
+        if offsets.any():
+            block = self.holder.shape_key_add(name=f"{KEY_PREFIX}{name}", from_mix=False)
+            block.points.foreach_set("co", (self.basis + offsets).astype(np.float32).ravel())
+            block.slider_min, block.slider_max, block.value = -10.0, 10.0, 0.0
             drive(
                 block,
                 "value",
-                f"influence * {fade(bake.times, row)}",
-                influence=(lead, f'["{INFLUENCE}"]'),
+                f"influence * {expression}",
+                influence=(self.lead, f'["{INFLUENCE}"]'),
             )
-            names[block.name] = row
-    if holder == obj:
-        record["keys"] = names
+            if not self.is_copy:
+                self.record["keys"][block.name] = True
+
+
+def attach_shape_keys(
+    bake: MeshBake, scene: bpy.types.Scene, frames: range, lead: bpy.types.Object
+) -> None:
+    writer = KeyWriter(bake.obj, scene, frames, lead, entry_index(bake.obj))
+    for row, (base, offsets) in enumerate(bake.rows()):
+        if row:
+            # A copy has none of the artist's keys, so ours take on what those did.
+            own = base - writer.basis if writer.is_copy else 0
+            writer.add(f"{bake.times[row]:.3f}", offsets + own, fade(bake.times, row))

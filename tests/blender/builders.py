@@ -14,8 +14,9 @@ def positions(obj, frame):
     """(V, 3) evaluated, in the world."""
     go_to(frame)
     evaluated = obj.evaluated_get(bpy.context.evaluated_depsgraph_get())
-    local = np.empty((len(evaluated.data.vertices), 3), np.float32)
-    evaluated.data.vertices.foreach_get("co", local.ravel())
+    points = evaluated.data.attributes["position"].data
+    local = np.empty((len(points), 3), np.float32)
+    points.foreach_get("vector", local.ravel())
     world = np.array(evaluated.matrix_world)
     return local @ world[:3, :3].T + world[:3, 3]
 

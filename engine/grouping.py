@@ -1,0 +1,32 @@
+"""Sum, average and choose among rows that share a key. Needs only numpy."""
+
+import numpy as np
+
+from .shot import Array
+
+
+def group_rows(keys: Array) -> Array:
+    """Number the distinct rows of an integer array, in sorted order, and give each row's number."""
+    order = np.lexsort(keys.T[::-1])
+    starts_group = np.r_[False, (np.diff(keys[order], axis=0) != 0).any(axis=1)]
+    groups = np.empty(len(keys), np.int64)
+    groups[order] = np.cumsum(starts_group)
+    return groups
+
+
+def group_sums(groups: Array, values: Array, count: int = 0) -> Array:
+    """(groups, ...) sums of the rows of `values`."""
+    columns = values.reshape(len(values), -1).T
+    sums = np.stack([np.bincount(groups, column, count) for column in columns], axis=1)
+    return sums.reshape(-1, *values.shape[1:])
+
+
+def group_best(groups: Array, scores: Array) -> Array:
+    """The row with the highest score in each group."""
+    order = np.lexsort((scores, groups))
+    return order[np.cumsum(np.bincount(groups)) - 1]
+
+
+def group_means(groups: Array, values: Array) -> Array:
+    """(groups, 3) means of the rows of (N, 3) `values`."""
+    return group_sums(groups, values) / np.maximum(np.bincount(groups), 1)[:, None]

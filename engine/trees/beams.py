@@ -1,0 +1,115 @@
+"""The branch graph as a frame of round Euler-Bernoulli beams, all of one wood.
+
+A node has six freedoms: its offset, m, and its turn, rad.
+"""
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse.linalg import LinearOperator, eigsh, splu
+
+from ..shot import Array
+from .branches import Branches
+
+YOUNG = 9e9  # Pa, of green wood
+SHEAR = YOUNG / 2.6  # Pa
+DENSITY = 850.0  # kg/m³
+FOLIAGE_MASS = 1.3  # kg/m² of crown, with its twigs
+FOLIAGE_MODULUS = 4e3  # Pa: leaves and twigs that touch drag each other along
+PINNED = 0.95
+PAINTED_STIFFENING = 100.0  # just short of pinned
+
+
+def cross_matrices(vectors: Array) -> Array:
+    """(N, 3, 3) that take x to vector × x."""
+    return np.cross(np.eye(3), vectors[:, None])
+
+
+def assemble(blocks: Array, pairs: Array, count: int) -> sparse.csc_matrix:
+    """Sum (E, 12, 12) matrices on (E, 2) pairs of nodes."""
+    freedoms = (6 * pairs[:, :, None] + np.arange(6)).reshape(-1, 12)
+    rows, columns = np.repeat(freedoms, 12, axis=1), np.tile(freedoms, 12)
+    return sparse.csc_matrix(
+        (blocks.ravel(), (rows.ravel(), columns.ravel())), shape=(6 * count,) * 2
+    )
+
+
+def beam_stiffnesses(spans: Array, radii: Array) -> Array:
+    """(E, 12, 12), for (E, 3) vectors from each beam's start to its end."""
+    lengths = np.maximum(np.linalg.norm(spans, axis=1), 0.5 * radii)[:, None, None]
+    along = spans[:, :, None] * spans[:, None] / lengths**2
+    across, cross = np.eye(3) - along, cross_matrices(spans) / lengths
+    area, second_moment = np.pi * radii[:, None, None] ** 2, np.pi / 4 * radii[:, None, None] ** 4
+    bending = YOUNG * second_moment / lengths
+    stretch = YOUNG * area / lengths * along + 12 * bending / lengths**2 * across
+    twist = 2 * SHEAR * second_moment / lengths * along
+    lever = -6 * bending / lengths * cross
+    near, far = twist + 4 * bending * across, -twist + 2 * bending * across
+    return np.block(
+        [
+            [stretch, lever, -stretch, lever],
+            [-lever, near, lever, far],
+            [-stretch, -lever, stretch, -lever],
+            [-lever, far, lever, near],
+        ]
+    )
+
+
+def touch_stiffnesses(branches: Branches) -> Array:
+    """(E, 12, 12) springs between what two nodes carry, halfway between them."""
+    first, second = branches.positions[branches.touching].transpose(1, 0, 2)
+    lever = cross_matrices(0.5 * (second - first))
+    one = np.broadcast_to(np.eye(3), lever.shape)
+    parting = np.concatenate([one, -lever, -one, -lever], axis=2)
+    return FOLIAGE_MODULUS * branches.touch_widths[:, None, None] * parting.swapaxes(1, 2) @ parting
+
+
+class Frame:
+    """Stiffness and lumped mass, on the freedoms that are not fixed."""
+
+    def __init__(self, branches: Branches) -> None:
+        self.count = count = len(branches.parents)
+        ends = np.nonzero(branches.parents >= 0)[0]
+        starts = branches.parents[ends]
+        spans = branches.positions[ends] - branches.positions[starts]
+        beams = (
+            beam_stiffnesses(spans, branches.radii[ends])
+            * PAINTED_STIFFENING ** branches.pins[ends, None, None]
+        )
+        stiffness = assemble(beams, np.c_[starts, ends], count)
+        stiffness += assemble(touch_stiffnesses(branches), branches.touching, count)
+
+        sections = np.pi * branches.radii**2
+        self.lengths = branches.overhangs.copy()  # (J,) of wood that each node stands for, m
+        masses = DENSITY * sections * branches.overhangs + FOLIAGE_MASS * branches.leaf_areas
+        halves = 0.5 * np.linalg.norm(spans, axis=1)
+        for nodes in (starts, ends):
+            self.lengths += np.bincount(nodes, halves, count)
+            masses += np.bincount(nodes, DENSITY * sections[ends] * halves, count)
+        masses += 1e-9 * masses.max()
+        turning = masses * (0.25 * branches.radii**2 + branches.leaf_areas / 12)
+        self.free = np.repeat((branches.parents >= 0) & (branches.pins < PINNED), 6)
+        self.masses = np.repeat(np.c_[masses, turning], 3, axis=1).ravel()[self.free]
+        self.stiffness = stiffness[self.free][:, self.free]
+        self.static = splu(
+            self.stiffness.tocsc(), "MMD_AT_PLUS_A", 0.0, options={"SymmetricMode": True}
+        )
+
+    def on_nodes(self, values: Array) -> Array:
+        """(..., J, 6) from (..., free freedoms)."""
+        full = np.zeros((*values.shape[:-1], 6 * self.count), values.dtype)
+        full[..., self.free] = values
+        return full.reshape(*values.shape[:-1], self.count, 6)
+
+    def as_load(self, forces: Array) -> Array:
+        """(free freedoms,) from (J, 3) forces, N."""
+        return np.c_[forces, 0 * forces].ravel()[self.free]
+
+    def modes(self, count: int) -> tuple[Array, Array]:
+        """The lowest natural frequencies, Hz, and their mass-normalised shapes, (count, freedoms)."""
+        roots, size = np.sqrt(self.masses), len(self.masses)
+        compliance = LinearOperator(
+            (size, size), lambda x: roots * self.static.solve(roots * x), dtype=float
+        )
+        start = np.random.default_rng(0).normal(size=size)
+        values, vectors = eigsh(compliance, min(count, size - 1), v0=start, tol=1e-4)
+        return 1 / (2 * np.pi * np.sqrt(values[::-1])), vectors.T[::-1] / roots

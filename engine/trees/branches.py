@@ -1,0 +1,150 @@
+"""The branch graph: nodes along a tree's wood, with radii fitted to its points."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..grouping import group_best, group_sums
+from ..shot import Array
+from .geodesics import Paths, Slices, slice_up, subtree_sums
+from .grains import Grains
+
+MOST_NODES = 1500
+SLICE = 1 / 60  # of the height
+WIDEST_CLUMP = 0.035  # of the height, or this many trunk radii:
+TRUNKS_IN_CLUMP = 2.0
+RING_ERROR = 0.3  # of its radius: how far from a circle the points of bare wood may be
+THICKENING = 1.15  # the most that wood can be of the radius before it
+CROWN = 2.0  # whatever is this many times as wide is foliage
+SWELLING = 1.3  # and so is what is this many times as wide, unless it is a ring
+THINNING = 0.85  # the least that wood can be of what its load calls for
+SPARE_PIPES = 3.0  # the most section that a branch has, over its share of its parent's
+MEMORY = 0.92  # how much of a radius still counts one node on
+TAPER = 0.3  # where no wood shows, radius goes as this power of the bending load
+LEAST_CLUMP = 1 / 250  # of the height: anything that spreads less is a twig
+THINNEST = 1 / 1500  # of the height
+
+
+@dataclass
+class Branches:
+    """Nodes in an order that has parents first. Those with no parent are fixed in the ground."""
+
+    positions: Array  # (J, 3) m
+    parents: Array  # (J,)
+    radii: Array  # (J,) of the wood from the parent, m
+    overhangs: Array  # (J,) wood beyond a tip's node, m
+    leaf_areas: Array  # (J,) m²
+    pins: Array  # (J,) 0 to 1
+    touching: Array  # (E, 2) nodes that touch but do not grow from each other
+    touch_widths: Array  # (E,) the area where they do, over its thickness, m
+
+
+def main_children(parents: Array, weights: Array) -> Array:
+    """(J,) the child that carries most, or the node itself at a tip."""
+    children = np.arange(len(parents))
+    order = np.argsort(weights, kind="stable")
+    order = order[parents[order] >= 0]
+    children[parents[order]] = order
+    return children
+
+
+def fit_rings(grains: Grains, slices: Slices, axes: Array) -> tuple[Array, Array, Array]:
+    """Each node's centre and radius about its axis, and whether its points lie on that ring."""
+    nodes, counts = slices.grain_nodes, np.bincount(slices.grain_nodes)
+    first = np.cross(axes, np.eye(3)[np.abs(axes).argmin(axis=1)])
+    first /= np.linalg.norm(first, axis=1, keepdims=True)
+    planes = np.stack([first, np.cross(axes, first)], axis=1)
+    flat = np.einsum("nij,nj->ni", planes[nodes], grains.positions - slices.centres[nodes])
+    squares = (flat**2).sum(axis=1)
+    spreads = np.sqrt(np.bincount(nodes, squares) / np.maximum(counts - 1, 1)) + 1e-9
+    # |x - c|² = r² is linear in c, and x has mean zero.
+    moments = group_sums(nodes, flat[:, :, None] * flat[:, None]) + 1e-3 * spreads[
+        :, None, None
+    ] ** 2 * np.eye(2)
+    centres = (
+        0.5
+        * np.linalg.solve(moments, group_sums(nodes, flat * squares[:, None])[..., None])[..., 0]
+    )
+    distances = np.linalg.norm(flat - centres[nodes], axis=1)
+    radii = np.bincount(nodes, distances) / counts
+    errors = np.sqrt(np.bincount(nodes, (distances - radii[nodes]) ** 2) / counts)
+    is_ring = (errors < RING_ERROR * spreads) & (radii < 1.6 * spreads) & (counts >= 6)
+    shifts = np.einsum("nij,ni->nj", planes, centres) * is_ring[:, None]
+    return slices.centres + shifts, np.where(is_ring, radii, spreads), is_ring
+
+
+def wood_radii(
+    parents: Array, fitted: Array, is_ring: Array, carried: Array, loads: Array
+) -> Array:
+    """Trust a fit while it could be wood.
+
+    Where foliage hides that, trees grow to bear their load.
+    """
+    radii, recent = fitted.copy(), fitted.copy()  # `recent` outlasts one thin fit of few points
+    for node, parent in enumerate(parents):
+        if parent >= 0:
+            called_for = most = radii[parent] * (loads[node] / loads[parent]) ** TAPER
+            allowed = recent[parent] * min(
+                np.sqrt(SPARE_PIPES * carried[node] / carried[parent]), 1
+            )
+            if fitted[node] < (CROWN if is_ring[node] else SWELLING) * recent[parent]:
+                most = max(called_for, allowed * (THICKENING if is_ring[node] else 1.0))
+            radii[node] = max(min(fitted[node], most), THINNING * called_for)
+            recent[node] = max(radii[node], MEMORY * allowed)
+    return radii
+
+
+def choose_slices(grains: Grains, paths: Paths, height: float) -> Slices:
+    thickness = SLICE * height
+    trunk = grains.positions[paths.distances < thickness, :2]
+    trunk_radius = min(float(np.linalg.norm(trunk.std(axis=0))), 0.1 * height)
+    widest = max(WIDEST_CLUMP * height, TRUNKS_IN_CLUMP * trunk_radius)
+    while len((slices := slice_up(grains, paths, thickness, widest)).parents) > MOST_NODES:
+        coarser = max(1.15, (len(slices.parents) / MOST_NODES) ** 0.4)
+        thickness, widest = thickness * coarser, widest * coarser
+    return slices
+
+
+def find_branches(
+    grains: Grains, paths: Paths, height: float, areas: Array, pins: Array
+) -> tuple[Branches, Array]:
+    """`areas`, m², and `pins` are the grains'. Also returns each grain's node."""
+    slices = choose_slices(grains, paths, height)
+    nodes, parents = slices.grain_nodes, slices.parents
+    counts, node_areas = np.bincount(nodes), np.bincount(nodes, areas)
+    carried = subtree_sums(parents, node_areas)
+    before, after = (
+        np.where(parents < 0, np.arange(len(parents)), parents),
+        main_children(parents, carried),
+    )
+    axes = slices.centres[after] - slices.centres[before] + (0, 0, 1e-9)
+    axes /= np.linalg.norm(axes, axis=1, keepdims=True)
+    positions, fitted, is_ring = fit_rings(grains, slices, axes)
+
+    along = np.bincount(nodes, paths.distances) / counts
+    is_base, is_tip = parents < 0, after == np.arange(len(parents))
+    positions[is_base] -= (along[:, None] * axes)[is_base]
+    overhangs = (paths.distances[group_best(nodes, paths.distances)] - along) * is_tip
+    lengths = np.linalg.norm(positions - positions[before], axis=1) + overhangs
+    reaches = subtree_sums(parents, node_areas * along) / carried - along + 0.5 * SLICE * height
+    radii = np.maximum(
+        wood_radii(parents, fitted, is_ring, carried, carried * reaches), THINNEST * height
+    )
+    is_leafy = fitted > np.maximum(CROWN * radii, LEAST_CLUMP * height)
+    leaf_areas = np.maximum(node_areas - np.pi * radii * lengths, 0) * is_leafy
+
+    ends = np.sort(nodes[grains.links], axis=1)
+    apart = (ends[:, 0] != ends[:, 1]) & (parents[ends[:, 1]] != ends[:, 0])
+    touching, pairs = np.unique(ends[apart] @ (len(parents), 1), return_inverse=True)
+    touch_areas = np.bincount(pairs, areas[grains.links[apart]].min(axis=1))
+    branches = Branches(
+        positions,
+        parents,
+        radii,
+        overhangs,
+        leaf_areas,
+        np.bincount(nodes, pins) / counts,
+        np.column_stack(np.divmod(touching, len(parents))),
+        np.sqrt(touch_areas),
+    )
+    return branches, nodes

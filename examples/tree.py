@@ -1,0 +1,67 @@
+"""A tree with no rig: bark and loose leaves as two meshes."""
+
+import bpy
+import numpy as np
+
+from ..engine.shot import Array
+from ..engine.trees.growing import Wood, grow
+from .paint import paint
+
+SIDES = 8
+LEAVES, LEAF_LENGTH = 9000, 0.13  # m
+
+
+def add_quads(name: str, vertices: Array, quads: Array) -> bpy.types.Object:
+    mesh = bpy.data.meshes.new(name)
+    mesh.from_pydata(vertices.reshape(-1, 3).tolist(), [], quads.reshape(-1, 4).tolist())
+    mesh.shade_smooth()
+    obj = bpy.data.objects.new(name, mesh)
+    bpy.context.collection.objects.link(obj)
+    return obj
+
+
+def add_bark(wood: Wood) -> bpy.types.Object:
+    angles = np.linspace(0, 2 * np.pi, SIDES, endpoint=False)
+    around = np.c_[np.cos(angles), np.sin(angles)] @ wood.frames() * wood.radii[:, None, None]
+    ends, starts = wood.ends[:, None] + around, wood.starts[:, None] + around
+    carries_on = (wood.parents >= 0) & (wood.orders[wood.parents] == wood.orders)
+    starts[carries_on] = ends[wood.parents[carries_on]]
+    side, after = np.arange(SIDES), (np.arange(SIDES) + 1) % SIDES
+    quads = (
+        np.c_[side, after, after + SIDES, side + SIDES]
+        + 2 * SIDES * np.arange(len(ends))[:, None, None]
+    )
+    bark = add_quads("Bark", np.stack([starts, ends], axis=1), quads)
+    paint(bark, (0.13, 0.085, 0.055), roughness=0.9)
+    return bark
+
+
+def add_leaves(wood: Wood, rng: np.random.Generator) -> bpy.types.Object:
+    twigs = rng.choice(np.nonzero(wood.radii < 0.012)[0], LEAVES)
+    stalks = wood.starts[twigs] + rng.random((LEAVES, 1)) * (wood.ends - wood.starts)[twigs]
+    along = rng.normal(size=(LEAVES, 3)) * (1, 1, 0.6)
+    across = np.cross(along, rng.normal((0, 0, 1.5), 1, (LEAVES, 3)))
+    along, across = (
+        LEAF_LENGTH * v / np.linalg.norm(v, axis=1, keepdims=True) for v in (along, across)
+    )
+    outline = [
+        stalks,
+        stalks + 0.45 * along + 0.3 * across,
+        stalks + along,
+        stalks + 0.45 * along - 0.3 * across,
+    ]
+    leaves = add_quads("Leaves", np.stack(outline, axis=1), np.arange(4 * LEAVES))
+    paint(leaves, (0.07, 0.2, 0.03), [((0.16, 0.3, 0.04), np.repeat(rng.normal(size=LEAVES), 4))])
+    return leaves
+
+
+def build_tree(seed: int = 1) -> list[bpy.types.Object]:
+    """Add it to the current scene at the origin. Returns its objects, which are the selection."""
+    wood = grow(seed)
+    for obj in bpy.context.selected_objects:
+        obj.select_set(False)
+    objects = [add_bark(wood), add_leaves(wood, np.random.default_rng(seed))]
+    for obj in objects:
+        obj.select_set(True)
+    bpy.context.view_layer.objects.active = objects[0]
+    return objects

@@ -1,0 +1,115 @@
+"""The tree wind panels."""
+
+import bpy
+
+from ..operators.drag import DragBranchTool
+from ..piavatar_addon.wind.selection import draggable, findings, settings_owner, wind_field
+from .sidebar import SidebarPanel
+
+NOTICEABLE = 1.15  # times faster or slower
+
+
+class PIAVATAR_PT_wind(SidebarPanel):
+    bl_label = "Tree Wind"
+    bl_order = 1
+
+    def draw(self, context: bpy.types.Context) -> None:
+        self.layout.operator("piavatar.import_scan", icon="IMPORT")
+        owner = settings_owner(context)
+        if owner:
+            row = self.settings_layout().row()
+            row.use_property_split = False
+            row.prop(owner.piavatar, "wind_preset", expand=True)
+        self.draw_job_button("piavatar.bake_wind", "FORCE_WIND")
+        layout = self.settings_layout()
+        layout.prop(context.scene.piavatar, "wind_output")
+        if owner and (found := findings(owner)):
+            layout.label(text=f"Natural sway {found['frequency']:.2f} Hz", icon="INFO")
+            if found["speed_up"] > NOTICEABLE:
+                layout.label(
+                    text=f"Sped up {found['speed_up']:.1f}× to fit the loop", icon="BLANK1"
+                )
+            if found["speed_up"] < 1 / NOTICEABLE:
+                layout.label(
+                    text=f"Slowed {1 / found['speed_up']:.1f}× for playback", icon="BLANK1"
+                )
+
+
+class TreePanel(SidebarPanel):
+    bl_parent_id = "PIAVATAR_PT_wind"
+    bl_options = {"DEFAULT_CLOSED"}  # noqa: RUF012
+
+    @classmethod
+    def poll(cls, context: bpy.types.Context) -> bool:
+        return settings_owner(context) is not None
+
+
+class PIAVATAR_PT_wind_settings(TreePanel):
+    bl_label = "Wind"
+
+    def draw(self, context: bpy.types.Context) -> None:
+        layout, settings = self.settings_layout(), settings_owner(context).piavatar
+        layout.prop(settings, "wind_speed")
+        if field := wind_field(context.scene):
+            layout.label(text=f"Direction from '{field.name}'", icon="FORCE_WIND", translate=False)
+        else:
+            layout.prop(settings, "wind_direction")
+        for name in ("gustiness", "flutter", "wood_stiffness", "seed"):
+            layout.prop(settings, name)
+        layout.prop(
+            settings, "loop_frames", text="Loop Frames" if settings.loop_frames else "Loop (Auto)"
+        )
+
+
+class PIAVATAR_PT_wind_tree(TreePanel):
+    bl_label = "Tree"
+
+    def draw(self, context: bpy.types.Context) -> None:
+        layout, owner = self.settings_layout(), settings_owner(context)
+        settings = owner.piavatar
+        if found := findings(owner):
+            box = layout.box().column(align=True)
+            box.label(text=f"{found['height']:.3g} m tall, with {found['up']} up")
+            box.label(text=f"Ground to {found['ground']:.0%} of the height")
+            box.label(text="Root at {:.2f}, {:.2f}, {:.2f}".format(*found["root"]))
+        layout.prop(settings, "up_axis")
+        layout.prop(
+            settings, "real_height", text="Height (m)" if settings.real_height else "Height (Auto)"
+        )
+        layout.prop(settings, "use_ground")
+        layout.prop(settings, "ground" if settings.use_ground else "tree_root")
+        if owner.type == "MESH":
+            layout.prop_search(
+                settings, "pin_group", owner, "vertex_groups", results_are_suggestions=True
+            )
+        else:
+            layout.prop_search(settings, "pin_group", owner.data, "attributes")
+
+
+class PIAVATAR_PT_wind_drag(SidebarPanel):
+    bl_label = "Drag"
+    bl_parent_id = "PIAVATAR_PT_wind"
+
+    @classmethod
+    def poll(cls, context: bpy.types.Context) -> bool:
+        return draggable(context) is not None
+
+    def draw(self, context: bpy.types.Context) -> None:
+        tool = context.workspace.tools.from_space_view3d_mode(context.mode)
+        is_on = bool(tool and tool.idname == DragBranchTool.bl_idname)
+        button = self.layout.operator(
+            "wm.tool_set_by_id", text="Drag Branch", icon="VIEW_PAN", depress=is_on
+        )
+        button.name = "builtin.select_box" if is_on else DragBranchTool.bl_idname
+        layout = self.settings_layout()
+        layout.prop(context.scene.piavatar, "drag_basis")
+        layout.prop(context.scene.piavatar, "record_drag")
+        self.layout.operator("piavatar.clear_drags", icon="X")
+
+
+CLASSES = (
+    PIAVATAR_PT_wind,
+    PIAVATAR_PT_wind_settings,
+    PIAVATAR_PT_wind_tree,
+    PIAVATAR_PT_wind_drag,
+)

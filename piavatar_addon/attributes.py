@@ -1,0 +1,34 @@
+"""Point attributes of meshes and point clouds, as arrays."""
+
+import bpy
+import numpy as np
+
+from ..engine.shot import Array
+
+FIELDS = {"FLOAT_VECTOR": "vector", "FLOAT4": "vector", "FLOAT_COLOR": "color"}
+
+
+def set_attribute(data: bpy.types.ID, name: str, kind: str, values: Array) -> None:
+    attribute = data.attributes.get(name) or data.attributes.new(name, kind, "POINT")
+    values = np.ascontiguousarray(values, np.int32 if kind == "INT" else np.float32)
+    attribute.data.foreach_set(FIELDS.get(kind, "value"), values.ravel())
+
+
+def get_attribute(data: bpy.types.ID, name: str) -> Array:
+    """(N, 3) of vectors, or (N,) of numbers."""
+    attribute = data.attributes[name]
+    shape = (
+        (len(attribute.data), 3)
+        if attribute.data_type == "FLOAT_VECTOR"
+        else (len(attribute.data),)
+    )
+    values = np.empty(shape, np.int32 if attribute.data_type == "INT" else np.float32)
+    attribute.data.foreach_get(FIELDS.get(attribute.data_type, "value"), values.ravel())
+    return values
+
+
+def new_points(name: str, positions: Array) -> bpy.types.Object:
+    mesh = bpy.data.meshes.new(name)
+    mesh.vertices.add(len(positions))
+    set_attribute(mesh, "position", "FLOAT_VECTOR", positions)
+    return bpy.data.objects.new(name, mesh)

@@ -1,0 +1,1 @@
+"""Tree wind on the Blender side: importing scans, baking, playing and dragging."""

@@ -1,0 +1,179 @@
+"""Pull on a baked tree: show the motion live, or keep it as keys that are layered over the wind."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+
+import bpy
+import numpy as np
+
+from ...engine.errors import BakeError
+from ...engine.shot import Array
+from ...engine.trees.drag import BranchModes, Drag, condense, spectrum_basis
+from ...engine.trees.wind_bake import WindBake
+from ..bake_record import nodes_of
+from ..outputs.curves import new_curve, set_keys
+from ..stand_ins import matrix_of, world_positions
+from .carriers import CELL, load_bake
+
+LIVE = "Live"
+SETTLED = 1e-5  # of the most energy that the pull had
+FURTHEST_PICK, PICK_SLACK = 80, 4  # pixels
+LONGEST_RINGING = 120.0  # s
+
+
+def wind_nodes_of(obj: bpy.types.Object) -> bpy.types.NodeTree:
+    group = nodes_of(obj)
+    if group is None:
+        raise BakeError(f"'{obj.name}' cannot be dragged: bake wind on it as Geometry Nodes first")
+    return group
+
+
+def carrier(obj: bpy.types.Object, name: str) -> bpy.types.Object:
+    return wind_nodes_of(obj).nodes[name].inputs["Object"].default_value
+
+
+@dataclass
+class Model:
+    bake: WindBake
+    modes: BranchModes
+
+
+@lru_cache(maxsize=1)
+def model_of(name: str, voxels_uid: int) -> Model:
+    """Kept between drags. Each bake has a carrier of its own, so this is never stale."""
+    bake = load_bake(name, next(obj for obj in bpy.data.objects if obj.session_uid == voxels_uid))
+    return Model(bake, BranchModes(bake.rig, bake.timing.frequency * bake.timing.speed_up))
+
+
+class Pull:
+    """One drag of one point, from the grab until the tree is still. Vectors are the world's."""
+
+    def __init__(
+        self, obj: bpy.types.Object, scene: bpy.types.Scene, place: Array, point: int | None = None
+    ) -> None:
+        """It takes hold of the object's `point`, or else of what is nearest to `place` at rest."""
+        self.scene, self.fps = scene, scene.render.fps / scene.render.fps_base
+        self.layer = carrier(obj, "Drags")
+        model = model_of(obj.name, carrier(obj, "Voxels").session_uid)
+        rig = model.bake.rig
+        self.to_rig = np.reshape(wind_nodes_of(obj)["to_rig"], (4, 4)) @ np.linalg.inv(
+            matrix_of(obj.matrix_world)
+        )
+        candidates = np.arange(len(rig.voxels.positions))
+        if point is not None:
+            candidates = rig.voxels.cells[
+                carrier(obj, "Points").data.attributes[CELL].data[point].value
+            ]
+        distances = np.linalg.norm(
+            rig.voxels.positions[candidates] - self.to_rig[:3] @ (*place, 1), axis=1
+        )
+        voxel = int(candidates[distances.argmin()])
+        if not rig.weights[voxel].sum():
+            raise BakeError(f"That part of '{obj.name}' is ground or is pinned, and cannot move")
+        if scene.piavatar.drag_basis == "SPECTRUM":
+            basis = spectrum_basis(model.bake.spectrum, self.fps, model.modes.mass)
+        else:
+            basis = model.modes.basis(voxel)
+        self.drag = Drag(basis, voxel)
+        self.times, self.amounts, self.most_energy = [0.0], [self.drag.amounts], 0.0
+
+    def hold(self, dt: float, offset: Array, view: Array | None = None) -> None:
+        turn = self.to_rig[:3, :3]
+        self.drag.hold(
+            turn @ offset, None if view is None else turn @ view / np.linalg.norm(turn @ view)
+        )
+        self._note(dt)
+
+    def push(self, dt: float, force: Array | None = None) -> None:
+        """With a force in newtons, or let go."""
+        turn = self.to_rig[:3, :3]
+        self.drag.step(
+            dt, None if force is None else turn @ force / np.cbrt(abs(np.linalg.det(turn)))
+        )
+        self._note(dt)
+
+    def _note(self, dt: float) -> None:
+        self.times.append(self.times[-1] + dt)
+        self.amounts.append(self.drag.amounts)
+        self.most_energy = max(self.most_energy, self.drag.energy())
+
+    def is_still(self) -> bool:
+        return self.drag.energy() <= SETTLED * self.most_energy
+
+    def _key(self, name: str, offsets: Array, reuse: bool = False) -> bpy.types.ShapeKey:
+        if not self.layer.data.shape_keys:
+            self.layer.shape_key_add(name="Basis")
+        key = reuse and self.layer.data.shape_keys.key_blocks.get(name)
+        if not key:
+            key = self.layer.shape_key_add(name=name, from_mix=False)
+            key.slider_min, key.value = -1.0, 1.0
+        key.points.foreach_set("co", offsets.astype(np.float32).ravel())
+        self.layer.data.update_tag()
+        return key
+
+    def show(self) -> None:
+        self._key(LIVE, self.drag.offsets(), reuse=True)
+
+    def hide(self) -> None:
+        self.layer.shape_key_remove(self._key(LIVE, self.drag.offsets(), reuse=True))
+
+    def record(self, start: float) -> None:
+        """Let the tree ring down, and key all of the pull from the frame `start` on."""
+        end = self.times[-1] + LONGEST_RINGING
+        while not self.is_still() and self.times[-1] < end:
+            self.push(0.5 / self.fps)
+        if self.most_energy == 0:
+            return
+        weights, shapes = condense(np.array([*self.amounts, 0 * self.amounts[0]]), self.drag.shapes)
+        frames = start + self.fps * np.array([*self.times, self.times[-1] + 0.5])
+        for column, shape in zip(weights.T, shapes, strict=True):
+            key = self._key("Drag", shape)
+            set_keys(new_curve(key.id_data, key.path_from_id("value"), 0), frames, column)
+
+
+def apply_force(
+    obj: bpy.types.Object,
+    scene: bpy.types.Scene,
+    place: Array,
+    force: Array,
+    start: float,
+    frames: float,
+) -> None:
+    pull = Pull(obj, scene, place)
+    steps = max(1, round(2 * frames))
+    for _ in range(steps):
+        pull.push(frames / steps / pull.fps, force)
+    pull.record(start)
+
+
+def clear_drags(obj: bpy.types.Object) -> None:
+    layer = carrier(obj, "Drags")
+    keys = layer.data.shape_keys
+    action = keys and keys.animation_data and keys.animation_data.action
+    layer.shape_key_clear()
+    if action and action.users == 0:
+        bpy.data.actions.remove(action)
+
+
+def pick(
+    context: bpy.types.Context, objects: list[bpy.types.Object], mouse: Array
+) -> tuple[bpy.types.Object, Array, int | None] | None:
+    """The point that is under the mouse: its object, its place, and its number if that is known."""
+    depsgraph = context.evaluated_depsgraph_get()
+    clouds = [world_positions(obj.evaluated_get(depsgraph)) for obj in objects]
+    points, to_view = np.concatenate(clouds), matrix_of(context.region_data.perspective_matrix)
+    clip = points @ to_view[:, :3].T + to_view[:, 3]
+    pixels = (
+        (clip[:, :2] / np.maximum(clip[:, 3:], 1e-9) + 1)
+        / 2
+        * (context.region.width, context.region.height)
+    )
+    distances = np.linalg.norm(pixels - mouse, axis=1)
+    if distances.min(initial=np.inf) > FURTHEST_PICK:
+        return None
+    near = np.nonzero(distances <= distances.min() + PICK_SLACK)[0]
+    front = near[(clip[near, 2] / clip[near, 3]).argmin()]
+    starts = np.cumsum([0, *map(len, clouds)])
+    which = int(np.searchsorted(starts, front, "right")) - 1
+    is_own = len(clouds[which]) == objects[which].data.attributes.domain_size("POINT")
+    return objects[which], points[front], int(front - starts[which]) if is_own else None

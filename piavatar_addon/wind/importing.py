@@ -1,0 +1,107 @@
+"""Import Scan: a file of points, splats or faces becomes an upright object near the origin."""
+
+from pathlib import Path
+
+import bpy
+import numpy as np
+from mathutils import Matrix
+from scipy.spatial import cKDTree
+
+from ...engine.scans.reading import read_scan
+from ...engine.scans.scan import Scan, Splats
+from ...engine.shot import Array
+from ...engine.trees.standing import guess_up, span, upright
+from ..attributes import new_points, set_attribute
+from .display import COLOUR, OPACITY, coloured_material, show_as_ellipsoids, show_as_points
+from .splats import BASE, HARMONIC, ROTATION, SCALE
+
+ORIGIN = "piavatar_file_origin"  # the file's coordinates of the object's origin
+NEAR = 3.0  # of a scan's size
+BARK = (0.3, 0.25, 0.19)  # sRGB, for a scan with no colours
+
+
+def choose_origin(scene: bpy.types.Scene, points: Array, turn: Array) -> Array:
+    """The file's own if it is near, or that of another scan of the same place, or else the base."""
+    middle, size = np.median(points[::16], axis=0), np.ptp(points, axis=0).max()
+    for origin in (np.zeros(3), *(np.array(obj[ORIGIN]) for obj in scene.objects if ORIGIN in obj)):
+        if np.linalg.norm(middle - origin) <= NEAR * size:
+            return origin
+    return middle + (span(points @ turn[2])[0] - middle @ turn[2]) * turn[2]
+
+
+def set_colours(data: bpy.types.ID, count: int, colours: Array | None) -> None:
+    srgb = np.broadcast_to(BARK, (count, 3)) if colours is None else colours
+    attribute = data.attributes.new(COLOUR, "BYTE_COLOR", "POINT")
+    attribute.data.foreach_set("color_srgb", np.c_[srgb, np.ones(count)].astype(np.float32).ravel())
+
+
+def add_faces(mesh: bpy.types.Mesh, sizes: Array, vertices: Array) -> None:
+    mesh.loops.add(len(vertices))
+    mesh.polygons.add(len(sizes))
+    mesh.loops.foreach_set("vertex_index", vertices.astype(np.int32))
+    mesh.polygons.foreach_set("loop_start", (np.cumsum(sizes) - sizes).astype(np.int32))
+    mesh.update(calc_edges=True)
+    mesh.validate()
+    mesh.shade_smooth()
+
+
+def new_splats(name: str, points: Array, splats: Splats, colours: Array | None) -> bpy.types.Object:
+    if "type" in bpy.types.PointCloud.bl_rna.properties:
+        cloud = bpy.data.pointclouds.new(name)
+        cloud.resize(len(points))
+        cloud.type = "GAUSSIAN_SPLAT"
+        set_attribute(cloud, "position", "FLOAT_VECTOR", points)
+        set_attribute(cloud, BASE, "FLOAT4", np.c_[splats.base, splats.opacities])
+        obj = bpy.data.objects.new(name, cloud)
+    else:
+        obj = new_points(name, points)
+        set_colours(obj.data, len(points), colours)
+        set_attribute(obj.data, OPACITY, "FLOAT", splats.opacities)
+        show_as_ellipsoids(obj)
+    set_attribute(obj.data, SCALE, "FLOAT_VECTOR", splats.scales)
+    set_attribute(obj.data, ROTATION, "QUATERNION", splats.rotations)
+    for index in range(splats.harmonics.shape[1]):
+        set_attribute(obj.data, HARMONIC.format(index), "FLOAT_VECTOR", splats.harmonics[:, index])
+    return obj
+
+
+def point_radius(points: Array) -> float:
+    """Enough for neighbours to touch, judged on a thinned copy of a surface."""
+    step = len(points) // 50_000 + 1
+    some = points[::step]
+    gaps = cKDTree(some).query(some[:: len(some) // 2000 + 1], min(3, len(some)))[0]
+    return float(
+        max(0.7 * np.median(gaps.T[-1]) / np.sqrt(step), 2e-4 * np.ptp(some, axis=0).max())
+    )
+
+
+def new_object(name: str, points: Array, scan: Scan) -> bpy.types.Object:
+    if scan.splats is not None:
+        return new_splats(name, points, scan.splats, scan.colours)
+    obj = new_points(name, points)
+    set_colours(obj.data, len(points), scan.colours)
+    if scan.face_sizes is None or scan.face_vertices is None:
+        show_as_points(obj, point_radius(points))
+    else:
+        add_faces(obj.data, scan.face_sizes, scan.face_vertices)
+        obj.data.materials.append(coloured_material(name, False))
+    return obj
+
+
+def import_scans(context: bpy.types.Context, paths: list[Path]) -> None:
+    """Leaves them selected, and the last one active. If one cannot be read, none is added."""
+    scans = [read_scan(path) for path in paths]
+    for obj in context.selected_objects:
+        obj.select_set(False)
+    for path, scan in zip(paths, scans, strict=True):
+        turn = upright(guess_up(scan.positions, scan.usual_up))
+        origin = choose_origin(context.scene, scan.positions, turn)
+        obj = new_object(path.stem, scan.positions - origin, scan)
+        obj[ORIGIN] = origin.tolist()
+        obj.matrix_world = Matrix(
+            (turn / context.scene.unit_settings.scale_length).tolist()
+        ).to_4x4()
+        context.collection.objects.link(obj)
+        obj.select_set(True)
+        context.view_layer.objects.active = obj
+    context.view_layer.update()

@@ -1,0 +1,95 @@
+"""Write node groups as expressions."""
+
+from typing import Any
+
+import bpy
+
+Socket = Any  # an output socket, or a constant for an input
+
+
+class Nodes:
+    def __init__(self, tree: bpy.types.NodeTree) -> None:
+        self.tree = tree
+
+    @classmethod
+    def new_group(cls, name: str, **inputs: str) -> tuple["Nodes", list[Socket]]:
+        """From geometry, and other inputs of these socket types, to geometry."""
+        tree = bpy.data.node_groups.new(name, "GeometryNodeTree")
+        tree.interface.new_socket("Geometry", in_out="OUTPUT", socket_type="NodeSocketGeometry")
+        for label, kind in {"Geometry": "Geometry", **inputs}.items():
+            tree.interface.new_socket(label, socket_type=f"NodeSocket{kind}")
+        return cls(tree), tree.nodes.new("NodeGroupInput").outputs[:-1]
+
+    def add(self, kind: str, inputs: dict[int | str, Socket] | None = None, **settings: Any) -> Any:
+        """Returns the node's outputs."""
+        node = self.tree.nodes.new(kind)
+        for name, value in settings.items():
+            setattr(node, name, value)
+        for key, value in (inputs or {}).items():
+            if isinstance(value, bpy.types.NodeSocket):
+                self.tree.links.new(value, node.inputs[key])
+            else:
+                node.inputs[key].default_value = value
+        return node.outputs
+
+    def finish(self, geometry: Socket) -> bpy.types.NodeTree:
+        """Connect the output, and set the nodes out in columns by their distance from it."""
+        self.add("NodeGroupOutput", {0: geometry})
+        feeds: dict[Any, list[Any]] = {}
+        for link in self.tree.links:
+            feeds.setdefault(link.from_node, []).append(link.to_node)
+        columns: dict[Any, int] = {}
+        rows: dict[int, int] = {}
+        for node in reversed(self.tree.nodes[:]):  # each was made after those that feed it
+            columns[node] = column = max(
+                (columns[fed] + 1 for fed in feeds.get(node, ())), default=0
+            )
+            rows[column] = rows.get(column, 0) + 1
+            node.location = (-200 * column, -220 * rows[column])
+        return self.tree
+
+    def math(self, operation: str, *inputs: Socket) -> Socket:
+        return self.add("ShaderNodeMath", dict(enumerate(inputs)), operation=operation)[0]
+
+    def vector(self, operation: str, *inputs: Socket) -> Socket:
+        outputs = self.add("ShaderNodeVectorMath", dict(enumerate(inputs)), operation=operation)
+        return outputs["Value" if operation == "DOT_PRODUCT" else "Vector"]
+
+    def weighted_sum(self, *terms: tuple[Socket, Socket]) -> Socket:
+        """Of (vector, weight) pairs."""
+        total: Socket = (0.0, 0.0, 0.0)
+        for vector, weight in terms:
+            spread = (weight,) * 3 if isinstance(weight, float | int) else weight
+            total = self.vector("MULTIPLY_ADD", vector, spread, total)
+        return total
+
+    def split(self, vector: Socket) -> list[Socket]:
+        return list(self.add("ShaderNodeSeparateXYZ", {0: vector}))
+
+    def attribute(self, name: str, kind: str = "FLOAT_VECTOR") -> Socket:
+        return self.add("GeometryNodeInputNamedAttribute", {"Name": name}, data_type=kind)[0]
+
+    def store(
+        self, geometry: Socket, name: str, value: Socket, kind: str = "FLOAT_VECTOR"
+    ) -> Socket:
+        inputs: dict[int | str, Socket] = {"Geometry": geometry, "Name": name, "Value": value}
+        return self.add("GeometryNodeStoreNamedAttribute", inputs, data_type=kind)[0]
+
+    def sample(
+        self, geometry: Socket, value: Socket, index: Socket, kind: str = "FLOAT_VECTOR"
+    ) -> Socket:
+        inputs: dict[int | str, Socket] = {"Geometry": geometry, "Value": value, "Index": index}
+        return self.add("GeometryNodeSampleIndex", inputs, data_type=kind)[0]
+
+    def geometry_of(self, obj: bpy.types.Object, name: str) -> Socket:
+        return self.add("GeometryNodeObjectInfo", {"Object": obj}, name=name)["Geometry"]
+
+    def matrix(self, columns: list[list[Socket]]) -> Socket:
+        """An affine map, from four columns of three numbers."""
+        inputs: dict[int | str, Socket] = {
+            4 * c + r: columns[c][r] for c in range(4) for r in range(3)
+        }
+        return self.add("FunctionNodeCombineMatrix", inputs)[0]
+
+    def product(self, first: Socket, second: Socket) -> Socket:
+        return self.add("FunctionNodeMatrixMultiply", {0: first, 1: second})[0]

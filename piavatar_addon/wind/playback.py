@@ -1,0 +1,122 @@
+"""Play a voxel spectrum with Geometry Nodes: inverse Fourier transform, then devoxelise."""
+
+from math import tau
+
+import bpy
+import numpy as np
+
+from ...engine.shot import Array
+from ...engine.trees.spectrum import CORNERS
+from ...engine.trees.wind_bake import WindBake
+from ..attributes import new_points, set_attribute
+from .carriers import CELL, CORNER, COSINE, LEAN, SINE, Carriers
+from .nodes import Nodes, Socket
+from .splats import carry_splats, harmonic_count, has_splats
+
+# A copy's place in the loop, per tree height that it stands from the first: no grid repeats it.
+PHASE_PER_HEIGHT = np.array([0.618034, 0.414214, 0.0])
+
+
+def loop_phase(nodes: Nodes, bake: WindBake, start: int, to_rig: Array, world: Array) -> Socket:
+    """0 to 1. It depends on where the root is, which all the objects of one tree agree on."""
+    stance = bake.rig.stance
+    root = np.linalg.solve(to_rig, np.r_[stance.root, 1])
+    placed = nodes.add("GeometryNodeObjectInfo", {"Object": nodes.add("GeometryNodeSelfObject")[0]})
+    root_now = nodes.add(
+        "FunctionNodeTransformPoint", {"Vector": root[:3], "Transform": placed["Transform"]}
+    )[0]
+    moved = nodes.vector("SUBTRACT", root_now, (world @ root)[:3])
+    own = nodes.vector(
+        "DOT_PRODUCT",
+        moved,
+        PHASE_PER_HEIGHT @ (to_rig @ np.linalg.inv(world))[:3, :3] / stance.height,
+    )
+    loop = bake.spectrum.loop_frames
+    frame = nodes.math("SUBTRACT", nodes.add("GeometryNodeInputSceneTime")["Frame"], start)
+    return nodes.math("MULTIPLY_ADD", nodes.math("FLOORED_MODULO", frame, loop), 1 / loop, own)
+
+
+def voxel_offsets(
+    nodes: Nodes, cycles: Array, phase: Socket, strength: Socket, drags: Socket
+) -> Socket:
+    terms = [(nodes.attribute(LEAN), strength)]
+    for index, count in enumerate(cycles):
+        angle = nodes.math("MULTIPLY", phase, tau * count)
+        for name, wave in ((COSINE, "COSINE"), (SINE, "SINE")):
+            weight = nodes.math("MULTIPLY", nodes.math(wave, angle), strength)
+            terms.append((nodes.attribute(name.format(index)), weight))
+    dragged = nodes.sample(
+        drags, nodes.add("GeometryNodeInputPosition")[0], nodes.add("GeometryNodeInputIndex")[0]
+    )
+    return nodes.vector("ADD", nodes.weighted_sum(*terms), dragged)
+
+
+def cell_transforms(nodes: Nodes, voxels: Socket, size: float) -> Socket:
+    """The affine map that fits each cell's eight voxels, whose positions are their offsets."""
+    position = nodes.add("GeometryNodeInputPosition")[0]
+    corners = [
+        nodes.sample(voxels, position, nodes.attribute(CORNER.format(n), "INT"))
+        for n in range(len(CORNERS))
+    ]
+    slopes = [
+        nodes.weighted_sum(*zip(corners, column, strict=True))
+        for column in ((CORNERS - 0.5) / (2 * size)).T.tolist()
+    ]
+    back = nodes.split(nodes.vector("MULTIPLY", position, (-1, -1, -1)))
+    shift = nodes.weighted_sum(
+        *((corner, 1 / len(corners)) for corner in corners), *zip(slopes, back, strict=True)
+    )
+    columns = [
+        nodes.vector("ADD", slope, axis) for slope, axis in zip(slopes, np.eye(3), strict=True)
+    ]
+    return nodes.matrix([nodes.split(column) for column in (*columns, shift)])
+
+
+def wind_nodes(
+    obj: bpy.types.Object,
+    bake: WindBake,
+    carriers: Carriers,
+    cells: Array,
+    to_rig: Array,
+    world: Array,
+    start: int,
+) -> bpy.types.NodeTree:
+    """`cells` are those of the object's points, and the two matrices are from its own space."""
+    nodes, (geometry, strength) = Nodes.new_group(f"{obj.name} Wind", Strength="Float")
+    socket = nodes.tree.interface.items_tree["Strength"]
+    socket.default_value, socket.min_value, socket.max_value = 1.0, 0.0, 4.0
+
+    phase = loop_phase(nodes, bake, start, to_rig, world)
+    offsets = voxel_offsets(
+        nodes, bake.spectrum.cycles, phase, strength, nodes.geometry_of(carriers.drags, "Drags")
+    )
+    voxels = nodes.add(
+        "GeometryNodeSetPosition",
+        {"Geometry": nodes.geometry_of(carriers.voxels, "Voxels"), "Position": offsets},
+    )[0]
+    in_rig = cell_transforms(nodes, voxels, bake.rig.voxels.size)
+    there, back = (
+        nodes.matrix(matrix[:3].T.tolist()) for matrix in (to_rig, np.linalg.inv(to_rig))
+    )
+    local = nodes.product(back, nodes.product(in_rig, there))
+
+    # The artist's mesh is never altered, so each point's cell is kept on a carrier too.
+    points = new_points(f".{obj.name} Points", np.zeros((len(cells), 3)))
+    set_attribute(points.data, CELL, "INT", cells)
+    cell = nodes.sample(
+        nodes.geometry_of(points, "Points"),
+        nodes.attribute(CELL, "INT"),
+        nodes.add("GeometryNodeInputIndex")[0],
+        "INT",
+    )
+    transform = nodes.sample(nodes.geometry_of(carriers.cells, "Cells"), local, cell, "FLOAT4X4")
+    if has_splats(obj):
+        geometry = carry_splats(nodes, geometry, transform, harmonic_count(obj))
+    moved = nodes.add(
+        "FunctionNodeTransformPoint",
+        {"Vector": nodes.add("GeometryNodeInputPosition")[0], "Transform": transform},
+    )[0]
+    nodes.tree["to_rig"] = to_rig.ravel().tolist()
+    return nodes.finish(
+        nodes.add("GeometryNodeSetPosition", {"Geometry": geometry, "Position": moved})[0]
+    )

@@ -1,0 +1,124 @@
+"""A tree's settings, which are part of `Object.piavatar`."""
+
+from typing import Any
+
+import bpy
+from bpy.props import (
+    BoolProperty,
+    EnumProperty,
+    FloatProperty,
+    IntProperty,
+    PointerProperty,
+    StringProperty,
+)
+
+from ...engine.presets import WIND_SPEEDS
+
+# A bake reads its settings once, so they cannot be keyed.
+FIXED: set[str] = set()
+SPEEDS = list(WIND_SPEEDS.values())
+
+
+def get_preset(settings: Any) -> int:
+    return min(range(len(SPEEDS)), key=lambda preset: abs(SPEEDS[preset] - settings.wind_speed))
+
+
+def set_preset(settings: Any, preset: int) -> None:
+    settings.wind_speed = SPEEDS[preset]
+
+
+def share(name: str, description: str, default: float) -> Any:
+    return FloatProperty(
+        name=name,
+        description=description,
+        default=default,
+        min=0.0,
+        max=1.0,
+        subtype="FACTOR",
+        options=FIXED,
+    )
+
+
+class WindSettings:
+    wind_preset: EnumProperty(
+        name="Wind",
+        items=[(name, name.title(), f"{speed:g} m/s") for name, speed in WIND_SPEEDS.items()],
+        get=get_preset,
+        set=set_preset,
+        options=FIXED,
+    )
+    wind_speed: FloatProperty(
+        name="Speed (m/s)",
+        description="At 10 m/s the top moves by about 3% of the tree's height",
+        default=WIND_SPEEDS["WIND"],
+        min=0.0,
+        max=100.0,
+        soft_max=30.0,
+        precision=1,
+        options=FIXED,
+    )
+    wind_direction: FloatProperty(
+        name="Direction",
+        description="Where the wind blows toward, turned from the X axis. A Wind force "
+        "field replaces it",
+        subtype="ANGLE",
+        options=FIXED,
+    )
+    gustiness: share("Gustiness", "How much the tree sways about its lean", 0.5)
+    flutter: share("Leaf Flutter", "How much the leaves shake by themselves", 0.5)
+    wood_stiffness: FloatProperty(
+        name="Stiffness",
+        description="Times that of green wood. A stiffer tree sways less, and faster",
+        default=1.0,
+        min=0.05,
+        max=100.0,
+        soft_min=0.25,
+        soft_max=4.0,
+        options=FIXED,
+    )
+    loop_frames: IntProperty(
+        name="Loop Frames",
+        description="At 0, the loop lasts at least four sways of the trunk, and eight seconds",
+        min=0,
+        max=100_000,
+        options=FIXED,
+    )
+    seed: IntProperty(name="Seed", description="Each seed gives other gusts", min=0, options=FIXED)
+    generator: EnumProperty(
+        name="Generator",
+        items=[("PHYSICAL", "Physical", "The response of the tree's branches to turbulent air", 0)],
+        options=FIXED,
+    )
+    up_axis: EnumProperty(
+        name="Up",
+        description="The world's axis that the tree grows along",
+        items=[
+            (name, name.title(), "", n)
+            for n, name in enumerate(("AUTO", "Z", "Y", "-Y", "X", "-X", "-Z"))
+        ],
+        options=FIXED,
+    )
+    real_height: FloatProperty(
+        name="Height (m)",
+        description="The real height of the whole scan, which sets how fast it sways. At 0 "
+        "it is guessed",
+        min=0.0,
+        max=200.0,
+        options=FIXED,
+    )
+    tree_root: PointerProperty(
+        name="Root",
+        description="An object, such as an empty, placed where the trunk leaves the ground or pot",
+        type=bpy.types.Object,
+    )
+    use_ground: BoolProperty(
+        name="Set Ground",
+        description="Cut the ground off at a level, in place of the guess",
+        options=FIXED,
+    )
+    ground: share("Ground", "Everything below this share of the height stays still", 0.0)
+    pin_group: StringProperty(
+        name="Pin Group",
+        description="A vertex group or float attribute: 1 pins, and less than that stiffens",
+        options=FIXED,
+    )

@@ -1,0 +1,132 @@
+"""Read the selected objects as one tree."""
+
+from dataclasses import dataclass
+from math import cos, sin
+
+import bpy
+import numpy as np
+
+from ...engine.errors import BakeError
+from ...engine.shot import Array
+from ...engine.trees.tree import Tree, Wind
+from ..attributes import get_attribute
+from ..bake_record import original_of
+from ..body_reading import triangles_of
+from ..stand_ins import StandIns, local_positions, matrix_of
+from .selection import KINDS, settings_owner, wind_field
+
+
+@dataclass
+class Piece:
+    """One object of a tree."""
+
+    obj: bpy.types.Object
+    points: Array  # (N, 3) in its own space
+    world: Array  # (4, 4) in Blender's units
+    to_tree: Array  # (4, 4) to the space of `Tree.points`
+
+
+def selected_objects(context: bpy.types.Context) -> list[bpy.types.Object]:
+    """The one with the settings comes first. An empty stands for what hangs from it."""
+    selected = [original_of(obj) for obj in context.selected_objects]
+    if not selected:
+        raise BakeError("Nothing is selected: select a tree's meshes, point clouds or splats")
+    found = [obj for obj in selected if obj.type in KINDS]
+    found = found or [
+        child for obj in selected for child in obj.children_recursive if child.type in KINDS
+    ]
+    found = [obj for obj in found if obj.data.attributes.domain_size("POINT")]
+    if not found:
+        raise BakeError(
+            f"'{selected[0].name}' has no points: wind needs a mesh or a point cloud with some"
+        )
+    for obj in found:
+        if obj.library:
+            raise BakeError(
+                f"'{obj.name}' is linked and cannot take a bake: make a library override of it"
+            )
+    owner = settings_owner(context)
+    return sorted(dict.fromkeys(found), key=lambda obj: obj != owner)
+
+
+def pins_of(obj: bpy.types.Object, name: str) -> Array | None:
+    attribute = obj.data.attributes.get(name)
+    if attribute and (attribute.data_type, attribute.domain) == ("FLOAT", "POINT"):
+        return get_attribute(obj.data, name).clip(0, 1)
+    if group := obj.vertex_groups.get(name):
+        return np.array(
+            [
+                sum(g.weight for g in vertex.groups if g.group == group.index)
+                for vertex in obj.data.vertices
+            ]
+        )
+    return None
+
+
+def read_wind(scene: bpy.types.Scene, settings: bpy.types.PropertyGroup) -> Wind:
+    direction = (cos(settings.wind_direction), sin(settings.wind_direction), 0.0)
+    if field := wind_field(scene):
+        direction = tuple(field.matrix_world.col[2].xyz * (-1 if field.field.strength < 0 else 1))
+    fps = scene.render.fps / scene.render.fps_base
+    return Wind(
+        settings.wind_speed,
+        direction,
+        settings.gustiness,
+        settings.flutter,
+        settings.loop_frames,
+        fps,
+        settings.seed,
+    )
+
+
+def read_tree(context: bpy.types.Context) -> tuple[Tree, list[Piece]]:
+    """Points are read before any modifier, which is where the wind enters."""
+    scene, objects = context.scene, selected_objects(context)
+    name, settings = objects[0].name, objects[0].piavatar
+    with StandIns(scene, context.view_layer) as stand_ins:
+        copies = [stand_ins.bare(obj) for obj in objects]
+        stand_ins.go_to(scene.frame_current)
+        evaluated = [stand_ins.evaluated(copy) for copy in copies]
+        worlds = [matrix_of(obj.matrix_world) for obj in evaluated]
+        metres = np.diag([*[scene.unit_settings.scale_length] * 3, 1.0])
+        pieces = [
+            Piece(obj, local_positions(copy.data), world, metres @ world)
+            for obj, copy, world in zip(objects, evaluated, worlds, strict=True)
+        ]
+    for piece in pieces:
+        if not np.linalg.det(piece.world):
+            raise BakeError(f"'{piece.obj.name}' has a scale of zero")
+
+    counts = [len(piece.points) for piece in pieces]
+    starts = np.cumsum([0, *counts])
+    faces = [
+        triangles_of(obj.data) + start
+        for obj, start in zip(objects, starts, strict=False)
+        if obj.type == "MESH"
+    ]
+    pins = [pins_of(obj, settings.pin_group) for obj in objects]
+    if settings.pin_group and all(values is None for values in pins):
+        raise BakeError(
+            f"'{name}' has no vertex group or float attribute named '{settings.pin_group}'"
+        )
+    root = settings.tree_root
+    tree = Tree(
+        name,
+        np.concatenate(
+            [piece.points @ piece.to_tree[:3, :3].T + piece.to_tree[:3, 3] for piece in pieces]
+        ),
+        triangles=np.concatenate(faces) if faces else None,
+        pins=np.concatenate(
+            [
+                np.zeros(count) if values is None else values
+                for values, count in zip(pins, counts, strict=True)
+            ]
+        ),
+        up=None if settings.up_axis == "AUTO" else settings.up_axis,
+        height=settings.real_height or None,
+        root=root and tuple(root.matrix_world.translation * scene.unit_settings.scale_length),
+        ground=settings.ground if settings.use_ground else None,
+        stiffness=settings.wood_stiffness,
+        wind=read_wind(scene, settings),
+    )
+    return tree, pieces

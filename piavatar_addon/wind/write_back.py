@@ -1,0 +1,112 @@
+"""Put baked wind on a tree's objects, in the form that the artist chose."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from math import tau
+
+import bpy
+import numpy as np
+
+from ...engine.errors import BakeError
+from ...engine.shot import Array
+from ...engine.trees.wind_bake import WindBake
+from ..bake_record import RECORD, clear_bake, start_record
+from ..outputs.curves import drive, follow_lead
+from ..outputs.point_cache import add_mesh_cache, add_modifier, write_point_caches
+from ..outputs.shape_keys import KeyWriter
+from .carriers import make_carriers
+from .playback import wind_nodes
+from .reading import Piece
+from .selection import WIND
+from .splats import has_splats
+
+LARGEST_CACHE = 8 << 30  # bytes
+
+
+def check_output(pieces: list[Piece], output: str) -> None:
+    for piece in pieces:
+        if output != "GEOMETRY_NODES" and (piece.obj.type != "MESH" or has_splats(piece.obj)):
+            raise BakeError(
+                f"'{piece.obj.name}' is a point cloud or splats, which only the "
+                f"Geometry Nodes output can move"
+            )
+
+
+def devoxeliser(bake: WindBake, piece: Piece, cells: Array) -> Callable[[Array], Array]:
+    """From the voxels' offsets to the object's, in its own space."""
+    to_rig = bake.rig.stance.to_rig @ piece.to_tree
+    spread = replace(bake.rig.voxels, point_cells=cells).spread(
+        piece.points @ to_rig[:3, :3].T + to_rig[:3, 3]
+    )
+    back = np.linalg.inv(to_rig[:3, :3]).T
+    return lambda offsets: spread @ (offsets @ back)
+
+
+def loop_rows(bake: WindBake, piece: Piece, cells: Array) -> Iterator[Array]:
+    """The first row comes again at the end, for the times between the last frame and the seam."""
+    to_points = devoxeliser(bake, piece, cells)
+    for frame in range(bake.spectrum.loop_frames + 1):
+        yield piece.points + to_points(bake.spectrum.offsets(frame))
+
+
+def attach_wind(bake: WindBake, pieces: list[Piece], scene: bpy.types.Scene, output: str) -> None:
+    """Replace each object's earlier bake with this one."""
+    lead, spectrum, start = pieces[0].obj, bake.spectrum, scene.frame_start
+    frames = range(start, start + spectrum.loop_frames)
+    ends = np.cumsum([len(piece.points) for piece in pieces])
+    bound = list(zip(pieces, np.split(bake.rig.voxels.point_cells, ends[:-1]), strict=True))
+    phase = f"(frame - {start}) / {len(frames)}"
+    if output == "POINT_CACHE":
+        if (size := 12 * int(ends[-1]) * len(frames)) > LARGEST_CACHE:
+            raise BakeError(
+                f"The point cache of '{lead.name}' would take {size >> 30} GB: "
+                f"shorten the loop, or use Geometry Nodes"
+            )
+        paths = write_point_caches(
+            (piece.obj, loop_rows(bake, piece, cells)) for piece, cells in bound
+        )
+    for piece in pieces:
+        clear_bake(piece.obj)
+    if output == "GEOMETRY_NODES":
+        carriers = make_carriers(lead.name, bake)
+
+    for index, (piece, cells) in enumerate(bound):
+        obj = piece.obj
+        if output == "SHAPE_KEYS":
+            writer, to_points = (
+                KeyWriter(obj, scene, frames, lead, 0),
+                devoxeliser(bake, piece, cells),
+            )
+            writer.add("Lean", to_points(spectrum.lean), "1")
+            for cycles, coefficients in zip(spectrum.cycles, spectrum.coefficients, strict=True):
+                for wave, offsets in (("cos", coefficients.real), ("sin", -coefficients.imag)):
+                    writer.add(
+                        f"{wave} {cycles}", to_points(offsets), f"{wave}({tau * cycles} * {phase})"
+                    )
+            continue
+        start_record(obj, frames)
+        if output == "POINT_CACHE":
+            drive(
+                add_mesh_cache(obj, paths[index], 0),
+                "eval_frame",
+                f"{len(frames)} * ({phase} - floor({phase}))",
+            )
+        else:
+            to_rig = bake.rig.stance.to_rig @ piece.to_tree
+            add_modifier(obj, "NODES", 0).node_group = wind_nodes(
+                obj, bake, carriers, cells, to_rig, piece.world, start
+            )
+        follow_lead(obj, lead)
+
+    stance = bake.rig.stance
+    root = (
+        np.linalg.solve(stance.to_rig, np.r_[stance.root, 1])[:3] / scene.unit_settings.scale_length
+    )
+    lead[RECORD][WIND] = {
+        "up": stance.up,
+        "height": stance.height,
+        "root": root.tolist(),
+        "ground": max(stance.root[2], 0) / stance.height,
+        "frequency": bake.timing.frequency,
+        "speed_up": bake.timing.speed_up,
+    }
