@@ -138,8 +138,9 @@ def remove_with_data(obj: bpy.types.Object) -> None:
     actions = [data.animation_data.action for data in (obj, keys) if data and data.animation_data]
     mesh = obj.data
     bpy.data.objects.remove(obj)
-    for unused in ([mesh], actions):
-        bpy.data.batch_remove([data for data in unused if data and data.users == 0])
+    if mesh and mesh.users == 0:
+        bpy.data.meshes.remove(mesh)  # unlike batch_remove, this takes its shape keys too
+    bpy.data.batch_remove([action for action in actions if action and action.users == 0])
 
 
 def remove_unused_nodes(group: bpy.types.NodeTree) -> None:

@@ -92,7 +92,9 @@ def parse(arguments: list[str]) -> argparse.Namespace:
     command = commands.add_parser("test", parents=[in_blender], help="run ruff, mypy and pytest")
     command.add_argument("--only", choices=["lint", "engine", "blender"])
     command.set_defaults(action=test)
-    command = commands.add_parser("demo", parents=[in_blender], help="bake and render the kick")
+    command = commands.add_parser(
+        "demo", parents=[in_blender], help="bake and render a kick and a tree"
+    )
     command.add_argument("--out", type=Path, default=ROOT / "demo")
     command.set_defaults(action=demo)
     command = commands.add_parser("run", parents=[in_blender], help="run a script in Blender")

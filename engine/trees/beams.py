@@ -15,6 +15,7 @@ SHEAR = YOUNG / 2.6  # Pa
 DENSITY = 850.0  # kg/m³
 FOLIAGE_MASS = 1.3  # kg/m² of crown, with its twigs
 FOLIAGE_MODULUS = 4e3  # Pa: leaves and twigs that touch drag each other along
+SHORTEST_BEAM = 0.05  # of its radius; anything shorter is as stiff as this
 PINNED = 0.95
 PAINTED_STIFFENING = 100.0  # just short of pinned
 
@@ -33,34 +34,30 @@ def assemble(blocks: Array, pairs: Array, count: int) -> sparse.csc_matrix:
     )
 
 
+def parting(spans: Array) -> Array:
+    """(E, 3, 12) how far what two nodes carry moves apart, halfway along the (E, 3) between them."""
+    lever = cross_matrices(0.5 * spans)
+    one = np.broadcast_to(np.eye(3), lever.shape)
+    return np.concatenate([-one, lever, one, lever], axis=2)
+
+
 def beam_stiffnesses(spans: Array, radii: Array) -> Array:
-    """(E, 12, 12), for (E, 3) vectors from each beam's start to its end."""
-    lengths = np.maximum(np.linalg.norm(spans, axis=1), 0.5 * radii)[:, None, None]
-    along = spans[:, :, None] * spans[:, None] / lengths**2
-    across, cross = np.eye(3) - along, cross_matrices(spans) / lengths
-    area, second_moment = np.pi * radii[:, None, None] ** 2, np.pi / 4 * radii[:, None, None] ** 4
-    bending = YOUNG * second_moment / lengths
-    stretch = YOUNG * area / lengths * along + 12 * bending / lengths**2 * across
-    twist = 2 * SHEAR * second_moment / lengths * along
-    lever = -6 * bending / lengths * cross
-    near, far = twist + 4 * bending * across, -twist + 2 * bending * across
-    return np.block(
-        [
-            [stretch, lever, -stretch, lever],
-            [-lever, near, lever, far],
-            [-stretch, -lever, stretch, -lever],
-            [-lever, far, lever, near],
-        ]
-    )
+    """(E, 12, 12): a beam resists its ends parting, and turning against each other."""
+    lengths = np.linalg.norm(spans, axis=1)[:, None, None]
+    along = spans[:, :, None] * spans[:, None] / np.maximum(lengths, 1e-12) ** 2
+    across, radii = np.eye(3) - along, radii[:, None, None]
+    lengths = np.maximum(lengths, SHORTEST_BEAM * radii)
+    area, second_moment = np.pi * radii**2, np.pi / 4 * radii**4
+    shear = YOUNG * (area / lengths * along + 12 * second_moment / lengths**3 * across)
+    bending = second_moment / lengths * (2 * SHEAR * along + YOUNG * across)
+    apart, turning = parting(spans), np.kron([0, -1, 0, 1], np.eye(3))
+    return apart.swapaxes(1, 2) @ shear @ apart + turning.T @ bending @ turning
 
 
 def touch_stiffnesses(branches: Branches) -> Array:
-    """(E, 12, 12) springs between what two nodes carry, halfway between them."""
-    first, second = branches.positions[branches.touching].transpose(1, 0, 2)
-    lever = cross_matrices(0.5 * (second - first))
-    one = np.broadcast_to(np.eye(3), lever.shape)
-    parting = np.concatenate([one, -lever, -one, -lever], axis=2)
-    return FOLIAGE_MODULUS * branches.touch_widths[:, None, None] * parting.swapaxes(1, 2) @ parting
+    """(E, 12, 12) springs between the nodes that touch."""
+    apart = parting(np.diff(branches.positions[branches.touching], axis=1)[:, 0])
+    return FOLIAGE_MODULUS * branches.touch_widths[:, None, None] * apart.swapaxes(1, 2) @ apart
 
 
 class Frame:
@@ -105,7 +102,7 @@ class Frame:
         return np.c_[forces, 0 * forces].ravel()[self.free]
 
     def modes(self, count: int) -> tuple[Array, Array]:
-        """The lowest natural frequencies, Hz, and their mass-normalised shapes, (count, freedoms)."""
+        """The lowest natural frequencies, Hz, and their mass-normalised shapes, as rows."""
         roots, size = np.sqrt(self.masses), len(self.masses)
         compliance = LinearOperator(
             (size, size), lambda x: roots * self.static.solve(roots * x), dtype=float

@@ -11,6 +11,7 @@ from .grains import Grains
 
 MOST_NODES = 1500
 SLICE = 1 / 60  # of the height
+LINKS_IN_SLICE = 3.0  # at least, or a sparse scan's rings fall apart
 WIDEST_CLUMP = 0.035  # of the height, or this many trunk radii:
 TRUNKS_IN_CLUMP = 2.0
 RING_ERROR = 0.3  # of its radius: how far from a circle the points of bare wood may be
@@ -95,7 +96,7 @@ def wood_radii(
 
 
 def choose_slices(grains: Grains, paths: Paths, height: float) -> Slices:
-    thickness = SLICE * height
+    thickness = max(SLICE * height, LINKS_IN_SLICE * float(np.median(grains.lengths())))
     trunk = grains.positions[paths.distances < thickness, :2]
     trunk_radius = min(float(np.linalg.norm(trunk.std(axis=0))), 0.1 * height)
     widest = max(WIDEST_CLUMP * height, TRUNKS_IN_CLUMP * trunk_radius)

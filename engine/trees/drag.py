@@ -15,8 +15,10 @@ from .spectrum import VoxelSpectrum
 
 MODES = 20
 DAMPING = 0.08  # of critical
-# Wood hardly gives along its length. This share of its give across lets a point follow the cursor.
-GIVE_ALONG = 0.02
+# Wood hardly gives along its length, so a cursor that pulled that way would bend the whole tree.
+# For a cursor, a limb gives every way by at least this share of the most that it does.
+LEAST_GIVE = 0.4
+FAINTEST_MODE = 1e-3  # of the most that any mode gives at the point; fainter ones are left out
 BUZZ = 12.0  # Hz; faster modes cannot be seen ringing, and are damped hard
 
 
@@ -39,8 +41,8 @@ class BranchModes:
         self.pace = first_frequency / frequencies[0]
         self.mass = float(self.frame.masses[::6].sum())  # kg
 
-    def basis(self, voxel: int) -> Basis:
-        """By Rayleigh-Ritz, so the pull's static response is exact and the shapes are orthogonal."""
+    def basis(self, voxel: int, follows_cursor: bool) -> Basis:
+        """By Rayleigh-Ritz: the pull's static response is exact, and the shapes orthogonal."""
         rig, frame = self.rig, self.frame
         weights = rig.weights[voxel].toarray()[0][:, None]
         levers = rig.voxels.positions[voxel] - rig.branches.positions
@@ -60,17 +62,20 @@ class BranchModes:
         squares, mixes = eigh(span @ (frame.stiffness @ span.T))
         motions = frame.on_nodes(mixes.T @ span)
 
-        # Three more slide whatever the pull bends most, with the grabbed point, in any direction.
+        rates = np.sqrt(squares)
+        if follows_cursor:
+            slides, rate = self._slides(loads, static), 2 * np.pi * BUZZ / self.pace
+            motions, rates = np.r_[motions, rate * slides], np.r_[rates, np.full(3, rate)]
+        return Basis(self.pace * rates / (2 * np.pi), rig.voxel_offsets(motions.astype(np.float32)))
+
+    def _slides(self, loads: Array, static: Array) -> Array:
+        """(3, J, 6) motions of the grabbed limb alone, in the directions where it is too stiff."""
         gives, directions = eigh(loads @ static.T)
-        bend = np.linalg.norm(frame.on_nodes(directions[:, -1] @ static)[:, :3], axis=1)
+        bend = np.linalg.norm(self.frame.on_nodes(directions[:, -1] @ static)[:, :3], axis=1)
         falloff = np.minimum(bend / (gives[-1] + 1e-300), 1)[:, None] ** 2
-        slides = np.concatenate([falloff * np.eye(3)[:, None], np.zeros((3, len(bend), 3))], axis=2)
-        rate = 2 * np.pi * BUZZ / self.pace
-        motions = np.r_[motions, slides * rate * np.sqrt(GIVE_ALONG * max(gives[-1], 0))]
-        frequencies = self.pace * np.r_[np.sqrt(squares), np.full(3, rate)] / (2 * np.pi)
-        return Basis(
-            frequencies, np.ascontiguousarray(rig.voxel_offsets(motions.astype(np.float32)))
-        )
+        lacking = np.sqrt(np.maximum(LEAST_GIVE * gives[-1] - gives, 0))
+        slides = falloff * (directions * lacking).T[:, None]
+        return np.concatenate([slides, 0 * slides], axis=2)
 
 
 def spectrum_basis(spectrum: VoxelSpectrum, fps: float, mass: float) -> Basis:
@@ -88,10 +93,12 @@ class Drag:
     """The modal response to a force on one voxel."""
 
     def __init__(self, basis: Basis, voxel: int) -> None:
-        self.shapes = basis.shapes
-        self.rates = 2 * np.pi * basis.frequencies  # (R,) rad/s
-        self.dampings = np.where(basis.frequencies < 0.99 * BUZZ, DAMPING, 0.9)
-        self.at_point = basis.shapes[:, voxel].astype(float)  # (R, 3)
+        gives = (basis.shapes[:, voxel].astype(float) ** 2).sum(axis=1) / basis.frequencies**2
+        moved = gives >= FAINTEST_MODE * gives.max()
+        frequencies, self.shapes = basis.frequencies[moved], basis.shapes[moved]
+        self.rates = 2 * np.pi * frequencies  # (R,) rad/s
+        self.dampings = np.where(frequencies < 0.99 * BUZZ, DAMPING, 0.9)
+        self.at_point = self.shapes[:, voxel].astype(float)  # (R, 3)
         self.amounts, self.speeds = np.zeros((2, len(self.rates)))
 
     def balance(self, force: Array) -> Array:
@@ -119,7 +126,7 @@ class Drag:
 
     def offsets(self) -> Array:
         """(n, 3) of the voxels, m."""
-        return np.tensordot(self.amounts.astype(np.float32), self.shapes, 1)
+        return np.einsum("r,rni->ni", self.amounts.astype(np.float32), self.shapes)
 
 
 def condense(amounts: Array, shapes: Array, most: int = 8) -> tuple[Array, Array]:

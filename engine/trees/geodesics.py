@@ -63,7 +63,7 @@ def spreads_of(groups: Array, positions: Array) -> Array:
 
 
 def slice_up(grains: Grains, paths: Paths, thickness: float, widest: float) -> Slices:
-    """A piece that spreads further than `widest` is foliage, and is cut into clumps of that size."""
+    """A piece that spreads further than `widest` is foliage, and is cut into clumps."""
     levels = (paths.distances / thickness).astype(np.int64)
     level_links = grains.links[levels[grains.links[:, 0]] == levels[grains.links[:, 1]]]
     labels = pieces(level_links, len(levels))

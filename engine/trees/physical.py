@@ -61,7 +61,7 @@ def choose_timing(frequency: float, wind: Wind) -> Timing:
 
 
 def choose_cycles(timing: Timing, wind: Wind) -> Array:
-    """Up to K bins, evenly spread in octaves from the loop's own to the fastest that frames show."""
+    """Up to K bins, evenly spread in octaves from the loop's own to the fastest to be seen."""
     fastest = int(timing.loop_frames * min(FASTEST_BIN / wind.fps, 0.3))
     fastest = max(fastest, timing.first_cycles)
     for count in range(FREQUENCIES, 4 * FREQUENCIES):

@@ -55,7 +55,7 @@ class TreeRig:
         return sparse.csr_matrix(tuple(self.weight_rows), shape=shape)
 
     def voxel_offsets(self, motions: Array, chosen: Array | slice = slice(None)) -> Array:
-        """(C, n, 3) for (C, J, 6) motions of the nodes, each of which carries its voxels rigidly."""
+        """(C, n, 3) for (C, J, 6) motions of the nodes, which carry their voxels rigidly."""
         turns = motions[..., 3:]
         at_origin = motions[..., :3] - np.cross(turns, self.branches.positions)
         columns = (

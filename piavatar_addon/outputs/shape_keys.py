@@ -63,7 +63,7 @@ class KeyWriter:
         lead: bpy.types.Object,
         entry: int,
     ) -> None:
-        """The keys are to act after the first `entry` modifiers, and follow the `lead`'s influence."""
+        """The keys act after the first `entry` modifiers, and follow `lead`'s influence."""
         self.record, self.lead = start_record(obj, frames), lead
         if lead == obj:
             obj[INFLUENCE] = 1.0

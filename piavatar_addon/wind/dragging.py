@@ -49,7 +49,12 @@ class Pull:
     """One drag of one point, from the grab until the tree is still. Vectors are the world's."""
 
     def __init__(
-        self, obj: bpy.types.Object, scene: bpy.types.Scene, place: Array, point: int | None = None
+        self,
+        obj: bpy.types.Object,
+        scene: bpy.types.Scene,
+        place: Array,
+        point: int | None = None,
+        follows_cursor: bool = True,
     ) -> None:
         """It takes hold of the object's `point`, or else of what is nearest to `place` at rest."""
         self.scene, self.fps = scene, scene.render.fps / scene.render.fps_base
@@ -73,7 +78,7 @@ class Pull:
         if scene.piavatar.drag_basis == "SPECTRUM":
             basis = spectrum_basis(model.bake.spectrum, self.fps, model.modes.mass)
         else:
-            basis = model.modes.basis(voxel)
+            basis = model.modes.basis(voxel, follows_cursor)
         self.drag = Drag(basis, voxel)
         self.times, self.amounts, self.most_energy = [0.0], [self.drag.amounts], 0.0
 
@@ -139,7 +144,7 @@ def apply_force(
     start: float,
     frames: float,
 ) -> None:
-    pull = Pull(obj, scene, place)
+    pull = Pull(obj, scene, place, follows_cursor=False)
     steps = max(1, round(2 * frames))
     for _ in range(steps):
         pull.push(frames / steps / pull.fps, force)

@@ -84,7 +84,7 @@ class Nodes:
     def geometry_of(self, obj: bpy.types.Object, name: str) -> Socket:
         return self.add("GeometryNodeObjectInfo", {"Object": obj}, name=name)["Geometry"]
 
-    def matrix(self, columns: list[list[Socket]]) -> Socket:
+    def matrix(self, columns: Any) -> Socket:
         """An affine map, from four columns of three numbers."""
         inputs: dict[int | str, Socket] = {
             4 * c + r: columns[c][r] for c in range(4) for r in range(3)

@@ -51,20 +51,46 @@ def voxel_offsets(
     return nodes.vector("ADD", nodes.weighted_sum(*terms), dragged)
 
 
-def cell_transforms(nodes: Nodes, voxels: Socket, size: float) -> Socket:
-    """The affine map that fits each cell's eight voxels, whose positions are their offsets."""
+def cell_transforms(nodes: Nodes, voxels: Socket, size: float, to_rig: Array) -> Socket:
+    """The affine map that fits each cell's eight voxels, in the object's own space.
+
+    The voxels' positions are their offsets there.
+    """
     position = nodes.add("GeometryNodeInputPosition")[0]
-    corners = [
+    sums = [
         nodes.sample(voxels, position, nodes.attribute(CORNER.format(n), "INT"))
         for n in range(len(CORNERS))
     ]
+
+    def pairwise(operation: str, values: list[Socket]) -> list[Socket]:
+        return [
+            nodes.vector(operation, *pair) for pair in zip(values[1::2], values[::2], strict=True)
+        ]
+
+    # Halve the corners along Z, Y and X in turn: each halving adds one axis's difference.
+    differences: list[list[Socket]] = []
+    while len(sums) > 1:
+        differences = [
+            pairwise("SUBTRACT", sums),
+            *(pairwise("ADD", other) for other in differences),
+        ]
+        sums = pairwise("ADD", sums)
     slopes = [
-        nodes.weighted_sum(*zip(corners, column, strict=True))
-        for column in ((CORNERS - 0.5) / (2 * size)).T.tolist()
+        nodes.weighted_sum(
+            *(
+                (change, w)
+                for (change,), w in zip(differences, weights, strict=True)
+                if abs(w) > 1e-6 * max(map(abs, weights))
+            )
+        )
+        for weights in (to_rig[:3, :3].T / (4 * size)).tolist()
     ]
-    back = nodes.split(nodes.vector("MULTIPLY", position, (-1, -1, -1)))
+    to_origin = nodes.add(
+        "FunctionNodeTransformPoint",
+        {"Vector": position, "Transform": nodes.matrix(-np.linalg.inv(to_rig)[:3].T)},
+    )[0]
     shift = nodes.weighted_sum(
-        *((corner, 1 / len(corners)) for corner in corners), *zip(slopes, back, strict=True)
+        (sums[0], 1 / len(CORNERS)), *zip(slopes, nodes.split(to_origin), strict=True)
     )
     columns = [
         nodes.vector("ADD", slope, axis) for slope, axis in zip(slopes, np.eye(3), strict=True)
@@ -90,15 +116,15 @@ def wind_nodes(
     offsets = voxel_offsets(
         nodes, bake.spectrum.cycles, phase, strength, nodes.geometry_of(carriers.drags, "Drags")
     )
+    offsets = nodes.add(
+        "FunctionNodeTransformDirection",
+        {"Direction": offsets, "Transform": nodes.matrix(np.linalg.inv(to_rig)[:3].T)},
+    )[0]
     voxels = nodes.add(
         "GeometryNodeSetPosition",
         {"Geometry": nodes.geometry_of(carriers.voxels, "Voxels"), "Position": offsets},
     )[0]
-    in_rig = cell_transforms(nodes, voxels, bake.rig.voxels.size)
-    there, back = (
-        nodes.matrix(matrix[:3].T.tolist()) for matrix in (to_rig, np.linalg.inv(to_rig))
-    )
-    local = nodes.product(back, nodes.product(in_rig, there))
+    local = cell_transforms(nodes, voxels, bake.rig.voxels.size, to_rig)
 
     # The artist's mesh is never altered, so each point's cell is kept on a carrier too.
     points = new_points(f".{obj.name} Points", np.zeros((len(cells), 3)))

@@ -28,7 +28,7 @@ def harmonic_count(obj: bpy.types.Object) -> int:
 
 
 def turn_harmonics(nodes: Nodes, geometry: Socket, transform: Socket, count: int) -> Socket:
-    """To first order in the angle, which is within 2% for a turn of 4°, and keeps playback quick."""
+    """To first order in the angle: within 2% for a turn of 4°, and quick to play."""
     rotation = nodes.add("FunctionNodeSeparateTransform", {0: transform})["Rotation"]
     geometry = nodes.store(
         geometry, CARRIED, nodes.add("FunctionNodeRotationToEuler", {0: rotation})[0]

@@ -113,13 +113,23 @@ def simulate(output="POINT_CACHE"):
     assert bpy.ops.piavatar.simulate_avatar() == {"FINISHED"}
 
 
-def closest_gap(obj, ball, frames, unit=1.0):
+def key_influence(influence, values):
+    data, name = influence
+    for frame, value in values.items():
+        if name.startswith("["):
+            data[name[2:-2]] = value
+        else:
+            setattr(data, name, value)
+        data.keyframe_insert(name, frame=frame)
+
+
+def closest_gap(obj, ball, frames):
     """From a mesh's vertices to a rigid ball; negative for an overlap."""
     distances = [
         np.linalg.norm(positions(obj, f) - positions(ball, f).mean(axis=0), axis=1).min()
         for f in frames
     ]
-    return min(distances) * unit - BALL_RADIUS
+    return min(distances) - BALL_RADIUS
 
 
 def values_of(struct):
@@ -144,7 +154,7 @@ def snapshot():
     go_to(1)
     state = {
         kind: sorted(getattr(bpy.data, kind).keys())
-        for kind in ("objects", "meshes", "actions", "shape_keys")
+        for kind in ("objects", "meshes", "actions", "shape_keys", "node_groups")
     }
     for obj in bpy.data.objects:
         keys = obj.type == "MESH" and obj.data.shape_keys

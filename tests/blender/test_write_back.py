@@ -15,6 +15,7 @@ from builders import (
     closest_gap,
     furthest,
     go_to,
+    key_influence,
     positions,
     select,
     shown,
@@ -110,10 +111,7 @@ def test_one_keyed_influence_fades_all_of_an_avatars_meshes(output):
     animation = positions(sock, 8)
     simulate(output)
     baked = positions(sock, 8)
-    data, name = influence_of(sock)
-    for frame, value in ((7, 0.0), (9, 1.0)):
-        data.__setitem__(name[2:-2], value) if name.startswith("[") else setattr(data, name, value)
-        data.keyframe_insert(name, frame=frame)
+    key_influence(influence_of(sock), {7: 0.0, 9: 1.0})
     for obj in (leg, sock):
         assert furthest(positions(obj, 8), 0.5 * (animation + baked)) < 1e-4
 
