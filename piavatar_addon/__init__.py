@@ -1,4 +1,11 @@
 """Everything that touches bpy, apart from drawing panels and declaring operators."""
 
-# The extension's own package: its name depends on the repository that it was installed into.
-EXTENSION = __name__.rpartition(".")[0]
+from pathlib import Path
+
+import bpy
+
+
+def user_folder(name: str) -> Path:
+    """The extension's own, which outlasts updates. Its package's name depends on its repository."""
+    extension = __name__.rpartition(".")[0]
+    return Path(bpy.utils.extension_path_user(extension, path=name, create=True))

@@ -166,7 +166,7 @@ def nodes_of(obj: bpy.types.Object) -> bpy.types.NodeTree | None:
 
 
 def clear_bake(obj: bpy.types.Object) -> None:
-    """Point cache files stay: undo, or an earlier copy of the .blend file, may still play them."""
+    """Point cache files are left to `cache_files`, since undo may want them back."""
     generated = obj.get(RECORD, {}).get("generated")
     group = nodes_of(obj)
     strip_bake(obj)

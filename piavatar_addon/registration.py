@@ -8,6 +8,7 @@ from ..panels import avatar as avatar_panels
 from ..panels import sidebar
 from ..panels import wind as wind_panels
 from . import properties
+from .cache_files import delete_replaced_caches, keep_saved_caches
 
 MODULES = (properties, avatar, wind, drag, avatar_panels, wind_panels, sidebar)
 register_classes, unregister_classes = bpy.utils.register_classes_factory(
@@ -21,11 +22,16 @@ def register() -> None:
     bpy.types.Scene.piavatar = bpy.props.PointerProperty(type=properties.SceneSettings)
     bpy.types.TOPBAR_MT_file_import.append(wind.draw_import_entry)
     bpy.utils.register_tool(drag.DragBranchTool, separator=True)
+    bpy.app.handlers.save_post.append(keep_saved_caches)
+    bpy.app.handlers.load_pre.append(delete_replaced_caches)
 
 
 def unregister() -> None:
     if JobOperator.running:
         JobOperator.running.cancel(bpy.context)
+    delete_replaced_caches()
+    bpy.app.handlers.save_post.remove(keep_saved_caches)
+    bpy.app.handlers.load_pre.remove(delete_replaced_caches)
     bpy.utils.unregister_tool(drag.DragBranchTool)
     bpy.types.TOPBAR_MT_file_import.remove(wind.draw_import_entry)
     del bpy.types.Object.piavatar

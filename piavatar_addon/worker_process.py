@@ -7,10 +7,8 @@ import sys
 from pathlib import Path
 from typing import Any
 
-import bpy
-
 from ..engine.errors import BakeError
-from . import EXTENSION
+from . import user_folder
 
 # The child sees neither the extension nor its wheels unless it is told where they are.
 BOOTSTRAP = """
@@ -20,10 +18,6 @@ spec = importlib.util.spec_from_file_location("piavatar", root)
 sys.modules["piavatar"] = importlib.util.module_from_spec(spec)
 importlib.import_module("piavatar.engine.worker").main(*arguments)
 """
-
-
-def user_folder(name: str) -> Path:
-    return Path(bpy.utils.extension_path_user(EXTENSION, path=name, create=True))
 
 
 class WorkerProcess:

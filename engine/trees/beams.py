@@ -35,7 +35,7 @@ def assemble(blocks: Array, pairs: Array, count: int) -> sparse.csc_matrix:
 
 
 def parting(spans: Array) -> Array:
-    """(E, 3, 12) how far what two nodes carry moves apart, halfway along the (E, 3) between them."""
+    """(E, 3, 12) how far what two nodes carry moves apart, halfway along their (E, 3) span."""
     lever = cross_matrices(0.5 * spans)
     one = np.broadcast_to(np.eye(3), lever.shape)
     return np.concatenate([-one, lever, one, lever], axis=2)

@@ -3,22 +3,25 @@
 Each mode is a damped oscillator, stepped by its exact solution, so no frame rate can add energy.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.linalg import eigh
 
 from ..shot import Array
 from .beams import Frame
+from .geodesics import subtree_sums
 from .rigging import TreeRig
 from .spectrum import VoxelSpectrum
 
 MODES = 20
 DAMPING = 0.08  # of critical
-# Wood hardly gives along its length, so a cursor that pulled that way would bend the whole tree.
-# For a cursor, a limb gives every way by at least this share of the most that it does.
-LEAST_GIVE = 0.4
+TRUNK_LOAD = 0.3  # of the tree's wood
+LOCALITY = 12.0  # how many times as far as the rest a limb follows a cursor
+BENDS = 0.1  # of its greatest give; in a stiffer direction a limb slides instead
+FASTEST_LIMB = 4.0  # Hz
 FAINTEST_MODE = 1e-3  # of the most that any mode gives at the point; fainter ones are left out
+GREATEST_LEVERAGE = 4.0  # how many times as far as the grabbed point anything else may move
 BUZZ = 12.0  # Hz; faster modes cannot be seen ringing, and are damped hard
 
 
@@ -40,42 +43,58 @@ class BranchModes:
         frequencies, self.modes = self.frame.modes(MODES)
         self.pace = first_frequency / frequencies[0]
         self.mass = float(self.frame.masses[::6].sum())  # kg
+        # What bears much of the tree is trunk. With that held still, a pull bends only its limb.
+        branches = rig.branches
+        carried = subtree_sums(branches.parents, self.frame.lengths)
+        is_trunk = carried > TRUNK_LOAD * carried.max()
+        self.limbs = Frame(replace(branches, pins=np.maximum(branches.pins, is_trunk)))
+
+    def _pull(self, frame: Frame, voxel: int) -> tuple[Array, Array, Array]:
+        """A voxel's principal gives, m/N, their directions as rows, and the response to each."""
+        weights = self.rig.weights[voxel].toarray()[0][:, None]
+        levers = self.rig.voxels.positions[voxel] - self.rig.branches.positions
+        wrenches = [
+            np.c_[np.tile(pull, (len(levers), 1)), np.cross(levers, pull)] for pull in np.eye(3)
+        ]
+        loads = (weights * wrenches).reshape(3, -1)[:, frame.free]
+        static = frame.static.solve(loads.T).T
+        gives, directions = eigh(loads @ static.T)
+        return gives, directions.T, directions.T @ static
 
     def basis(self, voxel: int, follows_cursor: bool) -> Basis:
         """By Rayleigh-Ritz: the pull's static response is exact, and the shapes orthogonal."""
-        rig, frame = self.rig, self.frame
-        weights = rig.weights[voxel].toarray()[0][:, None]
-        levers = rig.voxels.positions[voxel] - rig.branches.positions
-        loads = np.array(
-            [
-                (weights * np.c_[np.tile(pull, (len(levers), 1)), np.cross(levers, pull)]).ravel()[
-                    frame.free
-                ]
-                for pull in np.eye(3)
-            ]
-        )
-        static = frame.static.solve(loads.T).T
+        frame = self.frame
+        gives, _, static = self._pull(frame, voxel)
         span = np.r_[self.modes, static / (np.sqrt(static**2 @ frame.masses)[:, None] + 1e-300)]
         overlaps, mixes = eigh((span * frame.masses) @ span.T)
         independent = overlaps > 1e-10
         span = (mixes[:, independent] / np.sqrt(overlaps[independent])).T @ span
         squares, mixes = eigh(span @ (frame.stiffness @ span.T))
-        motions = frame.on_nodes(mixes.T @ span)
-
-        rates = np.sqrt(squares)
+        rates, motions = np.sqrt(squares), frame.on_nodes(mixes.T @ span)
         if follows_cursor:
-            slides, rate = self._slides(loads, static), 2 * np.pi * BUZZ / self.pace
-            motions, rates = np.r_[motions, rate * slides], np.r_[rates, np.full(3, rate)]
-        return Basis(self.pace * rates / (2 * np.pi), rig.voxel_offsets(motions.astype(np.float32)))
+            rate, local = self._limb_modes(voxel, gives[-1], frame.on_nodes(static))
+            rates, motions = np.r_[rates, np.full(len(local), rate)], np.r_[motions, local]
+        return Basis(
+            self.pace * rates / (2 * np.pi), self.rig.voxel_offsets(motions.astype(np.float32))
+        )
 
-    def _slides(self, loads: Array, static: Array) -> Array:
-        """(3, J, 6) motions of the grabbed limb alone, in the directions where it is too stiff."""
-        gives, directions = eigh(loads @ static.T)
-        bend = np.linalg.norm(self.frame.on_nodes(directions[:, -1] @ static)[:, :3], axis=1)
-        falloff = np.minimum(bend / (gives[-1] + 1e-300), 1)[:, None] ** 2
-        lacking = np.sqrt(np.maximum(LEAST_GIVE * gives[-1] - gives, 0))
-        slides = falloff * (directions * lacking).T[:, None]
-        return np.concatenate([slides, 0 * slides], axis=2)
+    def _limb_modes(self, voxel: int, whole_give: float, whole: Array) -> tuple[float, Array]:
+        """A rate, rad/s, and three modes that let the grabbed limb follow a cursor by itself.
+
+        Wood alone would not: it hardly gives along its length, and a stiff limb on a slender trunk
+        would take the whole crown along.
+        """
+        gives, directions, static = self._pull(self.limbs, voxel)
+        if gives[-1] <= 1e-9 * whole_give:  # the trunk itself
+            return 0.0, whole[:0]
+        shapes = self.limbs.on_nodes(static) / np.maximum(gives, 1e-300)[:, None, None]
+        bend = np.linalg.norm(shapes[-1, :, :3], axis=1)
+        for way in np.nonzero(gives < BENDS * gives[-1])[0]:
+            shapes[way] = np.minimum(bend, 1)[:, None] * np.r_[directions[way], 0, 0, 0]
+        elsewhere = np.linalg.norm(whole[:, bend < 0.01, :3], axis=(0, 2)).max(initial=0)
+        rate = np.sqrt(gives[-1] / (static[-1] ** 2 @ self.limbs.masses))
+        rate = min(rate, 2 * np.pi * FASTEST_LIMB / self.pace)
+        return rate, shapes * rate * np.sqrt(max(LOCALITY * elsewhere, gives[-1]))
 
 
 def spectrum_basis(spectrum: VoxelSpectrum, fps: float, mass: float) -> Basis:
@@ -99,6 +118,7 @@ class Drag:
         self.rates = 2 * np.pi * frequencies  # (R,) rad/s
         self.dampings = np.where(frequencies < 0.99 * BUZZ, DAMPING, 0.9)
         self.at_point = self.shapes[:, voxel].astype(float)  # (R, 3)
+        self.peaks = np.abs(self.shapes).max(axis=(1, 2))
         self.amounts, self.speeds = np.zeros((2, len(self.rates)))
 
     def balance(self, force: Array) -> Array:
@@ -109,7 +129,14 @@ class Drag:
         """Hold the point this far from rest, m. Along a unit `view` it goes where is easiest."""
         across = np.eye(3) if view is None else np.eye(3) - np.outer(view, view)
         compliance = across @ self.at_point.T @ (self.at_point / self.rates[:, None] ** 2) @ across
-        self.amounts = self.balance(np.linalg.pinv(compliance, 1e-6) @ offset)
+        gives, directions = eigh(compliance)
+        gives, directions = (part[..., gives > 1e-9 * gives[-1]] for part in (gives, directions))
+        per_metre = self.at_point @ directions / gives / self.rates[:, None] ** 2
+        # Where the point hardly gives, as up a trunk, following would fling the rest about.
+        leverage = np.linalg.norm(self.peaks[:, None] * per_metre, axis=0)
+        self.amounts = per_metre @ (
+            offset @ directions * np.minimum(GREATEST_LEVERAGE / leverage, 1) ** 2
+        )
         self.speeds = np.zeros_like(self.amounts)
 
     def step(self, dt: float, force: Array | None = None) -> None:

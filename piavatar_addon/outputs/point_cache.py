@@ -1,8 +1,6 @@
 """Play a mesh's bake from a PC2 file, through a Mesh Cache modifier."""
 
 import itertools
-import re
-import uuid
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -13,28 +11,12 @@ from ...engine.errors import BakeError
 from ...engine.pc2 import write_pc2
 from ...engine.shot import Array
 from ..bake_record import RECORD, start_record
+from ..cache_files import new_cache_path, stored_path
 from ..stand_ins import SUBDIVIDERS, entry_index
-from ..worker_process import user_folder
 from .curves import HOLD, drive, follow_lead, set_keys, within
 from .mesh_bake import MeshBake
 
-CACHE_FOLDER = "piavatar_cache"
 RELEASE = 0.05  # frames, from the last row back to the plain animation
-
-
-def cache_folder() -> Path:
-    """Beside the .blend file; for one that is not saved yet, in the extension's own folder."""
-    if not bpy.data.filepath:
-        return user_folder(CACHE_FOLDER)
-    folder = Path(bpy.data.filepath).parent / CACHE_FOLDER
-    folder.mkdir(exist_ok=True)
-    return folder
-
-
-def new_cache_path(obj: bpy.types.Object) -> Path:
-    """Never that of an earlier bake, which another file may still play."""
-    readable = re.sub(r"\W+", "_", obj.name).strip("_")[:40]
-    return cache_folder() / f"{readable}_{uuid.uuid4().hex[:12]}.pc2"
 
 
 def write_point_caches(caches: Iterable[tuple[bpy.types.Object, Iterable[Array]]]) -> list[Path]:
@@ -65,7 +47,7 @@ def add_mesh_cache(obj: bpy.types.Object, path: Path, index: int) -> bpy.types.M
     """Its `eval_frame` chooses the row."""
     modifier = add_modifier(obj, "MESH_CACHE", index)
     modifier.cache_format = "PC2"
-    modifier.filepath = f"//{CACHE_FOLDER}/{path.name}" if bpy.data.filepath else str(path)
+    modifier.filepath = stored_path(path)
     modifier.play_mode = "CUSTOM"
     return modifier
 

@@ -71,7 +71,7 @@ def point_radius(points: Array) -> float:
     some = points[::step]
     gaps = cKDTree(some).query(some[:: len(some) // 2000 + 1], min(3, len(some)))[0]
     return float(
-        max(0.7 * np.median(gaps.T[-1]) / np.sqrt(step), 2e-4 * np.ptp(some, axis=0).max())
+        max(0.7 * np.percentile(gaps.T[-1], 85) / np.sqrt(step), 2e-4 * np.ptp(some, axis=0).max())
     )
 
 

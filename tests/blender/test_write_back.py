@@ -148,6 +148,19 @@ def test_rows_closer_than_a_hundredth_of_a_frame_are_all_played():
     assert set(keys[:, 1]) == set(range(int(keys[-1, 1]) + 1))
 
 
+def test_replaced_caches_are_deleted_unless_a_saved_file_may_play_them(tmp_path):
+    _, leg, _ = add_kick()
+    names = []
+    for is_saved in (True, False, False):
+        simulate()
+        names.append(bpy.path.basename(leg.modifiers[0].filepath))
+        if is_saved:
+            bpy.ops.wm.save_mainfile()
+    assert len(list((tmp_path / "piavatar_cache").iterdir())) == 3
+    bpy.ops.wm.read_homefile(use_empty=True)
+    assert {path.name for path in (tmp_path / "piavatar_cache").iterdir()} == {names[0], names[2]}
+
+
 def test_the_point_cache_is_a_whole_pc2_file_beside_the_blend_file(tmp_path):
     _, leg, _ = add_kick()
     simulate()
