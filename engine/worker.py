@@ -2,7 +2,6 @@
 
 import json
 import os
-import sys
 import threading
 from collections.abc import Iterator
 from pathlib import Path
@@ -12,8 +11,15 @@ from .errors import BakeError
 
 def exit_with_parent() -> None:
     """The parent holds our standard input open for as long as it wants the result."""
-    os.read(sys.stdin.fileno(), 1)
-    os._exit(1)
+    # On Windows, libraries hang as they load while a thread is reading standard input itself.
+    pipe = os.dup(0)
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+
+    def watch() -> None:
+        os.read(pipe, 1)
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
 
 
 # Each task imports only what it needs: a tree should not wait for Warp to start.
@@ -39,7 +45,7 @@ def blow(folder: Path) -> Iterator[int]:
 
 
 def main(task: str, folder: str) -> None:
-    threading.Thread(target=exit_with_parent, daemon=True).start()
+    exit_with_parent()
     with open(Path(folder) / "events", "a", buffering=1) as events:
         try:
             for done in {"simulate": simulate, "blow": blow}[task](Path(folder)):

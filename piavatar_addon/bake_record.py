@@ -123,6 +123,8 @@ def strip_bake(obj: bpy.types.Object) -> None:
         obj.constraints.remove(constraint)
     if "keys" in record and obj.data.shape_keys:
         remove_shape_keys(obj, record)
+    if "was_dynamic" in record and obj.rigid_body:
+        obj.rigid_body.kinematic = False
     if "was_hidden" in record:
         obj.hide_viewport, obj.hide_render = map(bool, record["was_hidden"])
     if not record["had_animation"]:

@@ -11,7 +11,7 @@ import numpy as np
 from ..engine.errors import BakeError
 from ..engine.job_files import read_row, read_times
 from ..engine.shot import Array
-from .bake_record import clear_bake
+from .bake_record import RECORD, clear_bake
 from .cast import Actor
 from .outputs.mesh_bake import MeshBake
 from .outputs.point_cache import attach_point_cache, cache_rows, write_point_caches
@@ -106,7 +106,8 @@ def attach_result(result: Result, scene: bpy.types.Scene, frames: range) -> None
     paths = (
         write_point_caches((bake.obj, cache_rows(bake)) for bake, _ in bakes) if as_cache else []
     )
-    for obj in [*(bake.obj for bake, _ in bakes), *(obj for obj, _, _ in result.rigid)]:
+    objects = [*(bake.obj for bake, _ in bakes), *(obj for obj, _, _ in result.rigid)]
+    for obj in objects:
         clear_bake(obj)
     for n, (bake, lead) in enumerate(bakes):
         if as_cache:
@@ -115,3 +116,7 @@ def attach_result(result: Result, scene: bpy.types.Scene, frames: range) -> None
             attach_shape_keys(bake, scene, frames, lead)
     for obj, times, worlds in result.rigid:
         attach_rigid_motion(obj, scene, frames, times, worlds)
+    for obj in objects:
+        # Blender's own simulation would move it as well, or instead.
+        if obj.rigid_body and obj.rigid_body.type == "ACTIVE" and not obj.rigid_body.kinematic:
+            obj[RECORD]["was_dynamic"] = obj.rigid_body.kinematic = True

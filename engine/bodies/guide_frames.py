@@ -104,7 +104,9 @@ class GuideFrames:
             assert frames is not None and prepared.sampling and prepared.sample_skin
             mesh = frames[min(frame, len(frames) - 1)]
             matrices = matrices_at(prepared.animation, np.array([frame]))[0]
-            of_samples = prepared.sampling.blend @ mesh - prepared.sample_skin.posed(matrices)
+            of_samples = prepared.sampling.blend(len(mesh)) @ mesh - prepared.sample_skin.posed(
+                matrices
+            )
             self._residuals[member.index] = (
                 frame,
                 of_samples,

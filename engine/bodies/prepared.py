@@ -79,7 +79,7 @@ def prepare(body: Body, quality: Quality, smallest_prop: float, device: wp.Devic
     finest = max(smallest_prop / SAMPLES_ACROSS_SMALLEST_PROP, 0.3 * spacing)
     prepared.spacing = min(SAMPLE_SPACING * spacing, finest)
     prepared.sampling = sample_surface(mesh, prepared.spacing)
-    prepared.sample_skin = samples = skin.resampled(prepared.sampling.blend)
+    prepared.sample_skin = samples = skin.resampled(prepared.sampling.blend(len(mesh.vertices)))
 
     filling = fill(mesh, spacing, device)
     masses = filling.volumes * (body.mass / filling.volumes.sum() or DENSITIES[body.kind])

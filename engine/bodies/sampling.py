@@ -12,9 +12,19 @@ from .meshes import Mesh, without_degenerate_faces
 
 @dataclass
 class Sampling:
-    blend: sparse.csr_matrix  # (S, V) each sample as a mean of the mesh's vertices
+    faces: Array  # (S, 3) the vertices that each sample lies between
+    shares: Array  # (S, 3) barycentric
     mesh: Mesh  # the samples, joined as the surface is
     coarseness: Array  # (S,) height of the triangle that each lies in, m
+
+    def blend(self, vertex_count: int) -> sparse.csr_matrix:
+        return blend_matrix(self.faces, self.shares, vertex_count)
+
+
+def blend_matrix(faces: Array, shares: Array, vertex_count: int) -> sparse.csr_matrix:
+    """(S, V) each point as a mean of the mesh's vertices."""
+    entries = (shares.ravel(), faces.ravel(), 3 * np.arange(len(faces) + 1))
+    return sparse.csr_matrix(entries, shape=(len(faces), vertex_count), copy=True)
 
 
 def split_long_edges(mesh: Mesh, spacing: float) -> tuple[Array, Array]:
@@ -40,10 +50,7 @@ def sample_surface(mesh: Mesh, spacing: float) -> Sampling:
     """Keep the most prominent point of each small cube, so that corners and tips survive."""
     faces, corners = split_long_edges(mesh, 1.3 * spacing)
     faces = np.repeat(faces, 3)
-    blend = sparse.csr_matrix(
-        (corners.ravel(), mesh.triangles[faces].ravel(), 3 * np.arange(len(faces) + 1)),
-        shape=(len(faces), len(mesh.vertices)),
-    )
+    blend = blend_matrix(mesh.triangles[faces], corners, len(mesh.vertices))
     face_normals = mesh.face_normals()
     per_corner = np.repeat(face_normals, 3, axis=0)
     normals = blend @ group_sums(mesh.triangles.ravel(), per_corner, len(mesh.vertices))
@@ -62,9 +69,14 @@ def sample_surface(mesh: Mesh, spacing: float) -> Sampling:
     longest = np.linalg.norm(sides, axis=2).max(axis=1)
     heights = 2 * np.linalg.norm(face_normals[faces[kept]], axis=1) / longest
     joined = without_degenerate_faces(Mesh(points[kept], cubes.reshape(-1, 3)))
-    return Sampling(blend[kept], joined, heights)
+    return Sampling(mesh.triangles[faces[kept]], corners.reshape(-1, 3)[kept], joined, heights)
 
 
 def sample_vertices(mesh: Mesh) -> Sampling:
     count = len(mesh.vertices)
-    return Sampling(sparse.identity(count, format="csr"), mesh, np.zeros(count))
+    return Sampling(
+        np.repeat(np.arange(count), 3).reshape(-1, 3),
+        np.full((count, 3), 1 / 3),
+        mesh,
+        np.zeros(count),
+    )

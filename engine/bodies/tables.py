@@ -10,7 +10,9 @@ from ..grouping import group_best, group_means, group_rows, group_sums
 from ..mpm import state
 from ..mpm.timestep import flesh_of
 from ..shot import Array
+from .meshes import Mesh
 from .prepared import Prepared, Solid
+from .sampling import Sampling
 from .skinning import Skin
 
 KINDS = {
@@ -125,6 +127,18 @@ def grid_rows(prepared: Prepared, starts: Starts) -> dict[str, Array]:
     }
 
 
+def facet_rows(mesh: Mesh, sampling: Sampling, starts: Starts) -> Array:
+    nearest = cKDTree(sampling.mesh.vertices).query(mesh.vertices[mesh.triangles].mean(axis=1))[1]
+    samples = np.r_[nearest, : len(sampling.faces)]
+    return table(
+        state.Facet,
+        len(samples),
+        vertices=np.r_[mesh.triangles, sampling.faces] + starts["vertices"],
+        shares=np.r_[np.full(mesh.triangles.shape, 1 / 3), sampling.shares],
+        sample=samples + starts["samples"],
+    )
+
+
 def surface_rows(prepared: Prepared, starts: Starts) -> dict[str, Array]:
     """Samples and their patches; for flesh, the rendered vertices too."""
     skin, solid = prepared.sample_skin, prepared.solid
@@ -146,6 +160,7 @@ def surface_rows(prepared: Prepared, starts: Starts) -> dict[str, Array]:
         places = solid.grid.particle_places + state.PARTICLES_PER_CELL * starts["cells"]
         nearest = particles.query(skin.positions)[1]
         samples["particle"] = places[nearest]
+        rows["facets"] = facet_rows(prepared.mesh, prepared.sampling, starts)
         fineness = np.clip(
             2 - 2 * prepared.sampling.coarseness / (COARSE_FACE * prepared.size), 0, 1
         )

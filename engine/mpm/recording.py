@@ -4,8 +4,10 @@ import warp as wp
 
 from .flesh import is_awake
 from .guide import NOW, frame_fraction, place_on_guide
-from .state import TARGETS_PER_PATCH, Guide, Model, State, Vertex
+from .state import TARGETS_PER_PATCH, Guide, Model, State, Touch
 from .surface import local_dent, nearest_on, signed_gap, to_world_axes
+
+PROBE_DEPTH = 2.5  # sample spacings
 
 
 @wp.struct
@@ -16,6 +18,10 @@ class Recording:
     offsets: wp.array2d[wp.vec3]  # (rows, vertices) from the animation, in its parts' axes, m
     animated: wp.array2d[wp.quat]  # (rows, parts) those axes
     departures: wp.array2d[wp.transform]  # (rows, parts)
+    # Of the row that is being recorded, by vertex
+    positions: wp.array[wp.vec3]  # m
+    face_pushes: wp.array[wp.vec3]  # the sum of what its faces need, for the direction, m
+    face_depths: wp.array[float]  # the most that any needs, m
 
 
 @wp.kernel
@@ -43,19 +49,38 @@ def record_parts(state: State, recording: Recording) -> None:
 
 
 @wp.func
-def push_out(model: Model, state: State, vertex: Vertex, position: wp.vec3) -> wp.vec3:
-    """Press the shape of what a vertex touches into it, finer than the grid can, m."""
+def is_pressed_on(state: State, touch: Touch) -> bool:
+    return touch.step == state.clock[0].step - 1 and not touch.floor
+
+
+@wp.func
+def push_out(model: Model, state: State, sample: int, position: wp.vec3) -> wp.vec3:
+    """What takes a point out of all that a sample near it touches, m.
+
+    This presses their shape into the mesh more finely than the grid can.
+    """
     push = wp.vec3()
     slots = int(TARGETS_PER_PATCH)  # a variable, so that the loop is not unrolled
     for slot in range(slots):
-        touch = state.touches[TARGETS_PER_PATCH * vertex.sample + slot]
-        if touch.step == state.clock[0].step - 1 and not touch.floor:
-            reach = touch.depth + state.clock[0].margin + model.bodies[vertex.skin.body].spacing
+        touch = state.touches[TARGETS_PER_PATCH * sample + slot]
+        if is_pressed_on(state, touch):
+            spacing = model.bodies[model.samples[sample].skin.body].spacing
+            reach = touch.depth + state.clock[0].margin + 2.0 * spacing
             nearest = nearest_on(model, state, touch.target, position + push, reach)
             if nearest.found:
                 gap, normal = signed_gap(nearest, position + push, touch.normal)
                 push += normal * wp.max(-gap - touch.slack, 0.0)
     return push
+
+
+@wp.func
+def is_dented(model: Model, state: State, body: int) -> bool:
+    return (state.departed[body] or not model.sleeping) and is_awake(model, state, body)
+
+
+@wp.func
+def in_part_axes(model: Model, state: State, vertex: int, offset: wp.vec3) -> wp.vec3:
+    return wp.quat_rotate_inv(state.parts[model.vertices[vertex].skin.part].now.animated, offset)
 
 
 @wp.kernel
@@ -70,13 +95,73 @@ def record_vertices(model: Model, guide: Guide, state: State, recording: Recordi
         animated, offset = place_on_guide(
             model, guide, state, vertex.skin, guide.vertex_residuals, index, NOW
         )
-        if is_awake(model, state, body):
+        if is_dented(model, state, body):
             dent = wp.vec3()
             for k in range(8):
                 carried = local_dent(model, state, vertex.particles[k], vertex.skin.position)
                 dent += vertex.particle_weights[k] * carried
             offset += to_world_axes(model, state, vertex.particles[0], dent)
             if vertex.sample >= 0:
-                offset += push_out(model, state, vertex, animated + offset)
-    axes = state.parts[vertex.skin.part].now.animated
-    recording.offsets[state.clock[0].rows - 1, index] = wp.quat_rotate_inv(axes, offset)
+                offset += push_out(model, state, vertex.sample, animated + offset)
+            recording.positions[index] = animated + offset
+    recording.offsets[state.clock[0].rows - 1, index] = in_part_axes(model, state, index, offset)
+
+
+@wp.func
+def shares_near(corners: wp.mat33, point: wp.vec3) -> wp.vec3:
+    """Barycentric, of a place on a triangle that is near a point."""
+    a, b, c = corners[0] - point, corners[1] - point, corners[2] - point
+    areas = wp.matrix_from_rows(wp.cross(b, c), wp.cross(c, a), wp.cross(a, b)) * wp.cross(
+        b - a, c - a
+    )
+    shares = wp.max(areas, wp.vec3()) + wp.vec3(1e-30)
+    return shares / (shares[0] + shares[1] + shares[2])
+
+
+@wp.kernel
+def measure_faces(model: Model, state: State, recording: Recording) -> None:
+    """An edge or a corner can poke through a face whose vertices are all clear of it."""
+    if not state.clock[0].recording:
+        return
+    facet = model.facets[wp.tid()]
+    body = model.samples[facet.sample].skin.body
+    if not is_dented(model, state, body):
+        return
+    slots = int(TARGETS_PER_PATCH)  # a variable, so that the loop is not unrolled
+    for slot in range(slots):
+        touch = state.touches[TARGETS_PER_PATCH * facet.sample + slot]
+        if is_pressed_on(state, touch):
+            corners = wp.mat33()
+            for k in range(3):
+                corners[k] = recording.positions[facet.vertices[k]]
+            inward = wp.normalize(wp.cross(corners[1] - corners[0], corners[2] - corners[0]))
+            facing = wp.dot(inward, touch.normal)
+            inward *= wp.sign(facing)
+            # Seen from inside the flesh, the nearest point of the other body is what juts in most.
+            depth = PROBE_DEPTH * model.bodies[body].spacing
+            nearest = nearest_on(
+                model, state, touch.target, facet.shares * corners + depth * inward, depth
+            )
+            if nearest.found and wp.abs(facing) > 0.3:
+                shares = shares_near(corners, nearest.position)
+                beneath = nearest.position - shares * corners
+                through = wp.dot(beneath, inward)
+                through -= wp.length(beneath - through * inward) + touch.slack
+                for k in range(3):
+                    # The least motion of the three vertices that clears that point.
+                    own = through * shares[k] / wp.length_sq(shares)
+                    if own > 0.0:
+                        wp.atomic_add(recording.face_pushes, facet.vertices[k], own * inward)
+                        wp.atomic_max(recording.face_depths, facet.vertices[k], own)
+
+
+@wp.kernel
+def clear_faces(model: Model, state: State, recording: Recording) -> None:
+    index = wp.tid()
+    if recording.face_depths[index] > 0.0:
+        push = wp.normalize(recording.face_pushes[index]) * recording.face_depths[index]
+        row = state.clock[0].rows - 1
+        recording.offsets[row, index] += in_part_axes(model, state, index, push)
+        recording.positions[index] += push
+        recording.face_pushes[index] = wp.vec3()
+        recording.face_depths[index] = 0.0

@@ -13,6 +13,7 @@ from .state import Clock
 
 CONTACT_ITERATIONS = {"DRAFT": 6, "FINAL": 8}
 CONTACT_THREADS_ON_GPU = 8192
+FACE_PASSES = 2  # clearing one face of a corner can leave the next in its way
 ROW_BUDGET = 30_000_000  # vertices recorded in one frame
 
 
@@ -58,6 +59,9 @@ class Solver:
         blank.offsets = wp.empty((rows, vertices), dtype=wp.vec3, device=self.device)
         blank.animated = wp.zeros((rows, parts), dtype=wp.quat, device=self.device)
         blank.departures = wp.zeros((rows, parts), dtype=wp.transform, device=self.device)
+        blank.positions = wp.zeros(vertices, dtype=wp.vec3, device=self.device)
+        blank.face_pushes = wp.zeros(vertices, dtype=wp.vec3, device=self.device)
+        blank.face_depths = wp.zeros(vertices, dtype=float, device=self.device)
         return blank
 
     def _launch(self, kernel: wp.Kernel, count: int | tuple[int, ...], *inputs: object) -> None:
@@ -101,3 +105,6 @@ class Solver:
         self._launch(
             recording.record_vertices, len(model.vertices), model, frames, state, self.recording
         )
+        for _ in range(FACE_PASSES * (len(model.bodies) > 1)):
+            self._launch(recording.measure_faces, len(model.facets), model, state, self.recording)
+            self._launch(recording.clear_faces, len(model.vertices), model, state, self.recording)

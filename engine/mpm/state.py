@@ -112,6 +112,15 @@ class Vertex:
 
 
 @wp.struct
+class Facet:
+    """A point on a rendered face. Every face has one, and a large face one for each sample."""
+
+    vertices: wp.vec3i
+    shares: wp.vec3  # barycentric
+    sample: int  # the nearest
+
+
+@wp.struct
 class Patch:
     """Neighbouring samples, culled together."""
 
@@ -216,6 +225,7 @@ class Model:
     samples: wp.array[Sample]
     patches: wp.array[Patch]
     vertices: wp.array[Vertex]
+    facets: wp.array[Facet]
     gravity: wp.vec3  # m/s²
     up: wp.vec3
     sleeping: int

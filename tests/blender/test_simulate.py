@@ -17,6 +17,7 @@ from builders import (
     snapshot,
     track,
 )
+from mathutils.bvhtree import BVHTree
 
 
 def test_the_demo_kick_sends_the_ball_off_and_the_selected_character_becomes_the_avatar():
@@ -139,3 +140,38 @@ def test_the_subdivided_surface_does_the_touching():
     select(blob)
     bpy.ops.piavatar.clear_bake()
     assert snapshot() == before
+
+
+def test_a_prop_that_is_also_a_rigid_body_follows_the_bake():
+    _, leg, ball = add_kick()
+    bpy.ops.rigidbody.object_add()
+    simulate()
+    assert abs(closest_gap(leg, ball, np.arange(1, 7.5, 0.02))) < 0.01
+    bpy.ops.piavatar.clear_bake()
+    assert not ball.rigid_body.kinematic
+
+
+@pytest.mark.parametrize(("quality", "bar"), [("DRAFT", 0.01), ("FINAL", 0.005)])
+def test_a_boxs_edges_do_not_poke_between_vertices(quality, bar, scene):
+    rig, leg = add_leg()
+    rig.piavatar.role, scene.piavatar.quality, scene.frame_end = "AVATAR", quality, 6
+    bpy.ops.mesh.primitive_cube_add(size=0.1, location=(0.012, -0.25, 1.3), rotation=(0, 0, 0.7))
+    box = bpy.context.object
+    box.piavatar.role = "COLLIDER"
+    box.keyframe_insert("location", frame=1)
+    box.location.y = -0.19
+    box.keyframe_insert("location", frame=4)
+    simulate()
+    skin = BVHTree.FromPolygons(
+        positions(leg, 6).tolist(), [face.vertices[:] for face in leg.data.polygons]
+    )
+    corners = positions(box, 6)
+    points = np.concatenate(
+        [np.linspace(*corners[list(edge.vertices)], 20) for edge in box.data.edges]
+    )
+    gaps = [
+        np.dot(point - near, normal)
+        for point in points
+        for near, normal, _, _ in [skin.find_nearest(point)]
+    ]
+    assert abs(min(gaps)) < bar
