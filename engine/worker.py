@@ -52,3 +52,6 @@ def main(task: str, folder: str) -> None:
                 print(json.dumps({"done": done}), file=events)
         except (BakeError, OSError) as error:
             print(json.dumps({"error": str(error)}), file=events)
+        except Exception as error:
+            print(json.dumps({"failure": f"{type(error).__name__}: {error}"}), file=events)
+            raise

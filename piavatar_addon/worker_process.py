@@ -29,7 +29,7 @@ class WorkerProcess:
         self.must_compile = not any(kernels.iterdir())
         self._events, self._log = folder / "events", folder / "log"
         self._events.touch()
-        self._bytes_read = 0
+        self._bytes_read, self._failure = 0, ""
         root = Path(__file__).parent.parent / "__init__.py"
         setup = json.dumps([str(root), sys.path, [task, str(folder)]])
         with open(self._log, "wb") as log:
@@ -55,15 +55,11 @@ class WorkerProcess:
         for event in self._new_events():
             if "error" in event:
                 raise BakeError(event["error"])
-            self.done = event["done"]
+            self.done = event.get("done", self.done)
+            self._failure = event.get("failure", self._failure)
         if status:
-            log = self._log.read_text(errors="replace")
-            print(log, file=sys.stderr)
-            cause = (
-                log.strip().splitlines()[-1]
-                if "Traceback" in log
-                else f"it ended with status {status}"
-            )
+            print(self._log.read_text(errors="replace"), file=sys.stderr)
+            cause = self._failure or f"it ended with status {status}"
             raise BakeError(f"The solver failed on {self.subject}: {cause}")
         return status is None
 

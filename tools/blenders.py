@@ -98,9 +98,9 @@ def installed_blender() -> str | None:
 
 
 def from_wheel(version: str) -> Blender:
-    return Blender(
-        f"bpy-{version}", [environment(f"bpy-{version}", [f"bpy=={version}.*"])], is_wheel=True
-    )
+    # Those for Python 3.11 are built against numpy 1, but not all of them say so.
+    requirements = [f"bpy=={version}.*", "numpy<2" if PYTHON_VERSION == "3.11" else "numpy"]
+    return Blender(f"bpy-{version}", [environment(f"bpy-{version}", requirements)], is_wheel=True)
 
 
 def from_debian(suite: str) -> Blender:

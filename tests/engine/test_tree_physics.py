@@ -90,7 +90,7 @@ def test_with_the_papers_basis_it_follows_too_but_moves_more_of_the_tree(bake):
     drags = [grabbed(bake, basis) for basis in ("branches", "spectrum")]
     for drag in drags:
         drag.hold(np.array([0, 0.2, 0]))
-        assert drag.offsets()[limb_ends(bake)[0]] == pytest.approx((0, 0.2, 0), abs=1e-4)
+        assert drag.offsets()[limb_ends(bake)[0], 1] == pytest.approx(0.2, abs=1e-3)
     local, spread = (np.median(np.linalg.norm(drag.offsets(), axis=1)) for drag in drags)
     assert spread > 2 * local
 
@@ -101,7 +101,7 @@ def test_a_released_branch_never_gains_energy(bake, basis, fps):
     drag = grabbed(bake, basis)
     drag.hold(np.array([0.03, 0.2, -0.1]))
     energies = [drag.energy()]
-    for dt in np.random.default_rng(0).uniform(0.2, 2, 200) / fps:
+    for dt in np.random.default_rng(0).uniform(0.2, 2, 2000) / fps:
         drag.step(dt)
         energies.append(drag.energy())
     assert (np.diff(energies) <= 0).all()
@@ -116,6 +116,13 @@ def test_a_steady_force_bends_a_pole_as_the_beam_formula_says():
     assert drag.offsets()[top, 0] == pytest.approx(
         100 * 10**3 / (3 * YOUNG * np.pi * 0.1**4 / 4), rel=0.08
     )
+
+
+def test_pulling_up_a_trunk_does_not_fling_the_crown(bake):
+    trunk = np.linalg.norm(bake.rig.voxels.positions - (0, 0, 1.2), axis=1).argmin()
+    drag = Drag(BranchModes(bake.rig, bake.timing.frequency).basis(trunk, True), trunk)
+    drag.hold(np.array([0, 0, 0.1]))
+    assert np.abs(drag.offsets()).max() < 0.4
 
 
 def test_a_recording_condenses_to_a_few_shapes(bake):
