@@ -79,7 +79,7 @@ class Nodes:
         self, geometry: Socket, value: Socket, index: Socket, kind: str = "FLOAT_VECTOR"
     ) -> Socket:
         inputs: dict[int | str, Socket] = {"Geometry": geometry, "Value": value, "Index": index}
-        return self.add("GeometryNodeSampleIndex", inputs, data_type=kind, clamp=True)[0]
+        return self.add("GeometryNodeSampleIndex", inputs, data_type=kind)[0]
 
     def geometry_of(self, obj: bpy.types.Object, name: str) -> Socket:
         return self.add("GeometryNodeObjectInfo", {"Object": obj}, name=name)["Geometry"]
