@@ -141,7 +141,7 @@ def remove_with_data(obj: bpy.types.Object) -> None:
     mesh = obj.data
     bpy.data.objects.remove(obj)
     if mesh and mesh.users == 0:
-        bpy.data.meshes.remove(mesh)  # unlike batch_remove, this takes its shape keys too
+        bpy.data.meshes.remove(mesh)
     bpy.data.batch_remove([action for action in actions if action and action.users == 0])
 
 

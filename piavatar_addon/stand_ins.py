@@ -83,6 +83,8 @@ class StandIns:
                 bpy.data.objects.remove(copy)
             else:
                 remove_with_data(copy)
+        # Blender 4.3 counts one user too many for a copied mesh's keys, so they outlive it.
+        bpy.data.batch_remove([keys for keys in bpy.data.shape_keys if keys.user is None])
         self.scene.frame_set(self._frame[0], subframe=self._frame[1])
 
     def go_to(self, frame: float) -> None:

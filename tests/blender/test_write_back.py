@@ -98,7 +98,7 @@ def test_both_outputs_and_a_second_bake_give_the_same_motion():
         results.append(np.concatenate([track(leg, frames), track(ball, frames)], axis=1))
     assert max(furthest(result, results[0]) for result in results) < 1e-4
     assert [modifier.type for modifier in leg.modifiers] == ["MESH_CACHE", "ARMATURE"]
-    assert leg.data.shape_keys is None
+    assert not bpy.data.shape_keys
     assert len(bpy.data.objects) == 4
 
 
