@@ -49,9 +49,10 @@ class Blender:
         profile = CACHE / "profiles" / self.name
         profile.mkdir(parents=True, exist_ok=True)
         env = {"BLENDER_USER_RESOURCES": str(profile), "PYTHONDONTWRITEBYTECODE": "1"}
-        options = [] if self.is_wheel else ["--python-exit-code", "1", "--python"]
-        headless = [] if self.is_wheel else ["--background"]
         tools = ROOT / "tools"
+        in_wheel = [str(tools / "wheel_main.py")]
+        options = in_wheel if self.is_wheel else ["--python-exit-code", "1", "--python"]
+        headless = [] if self.is_wheel else ["--background"]
 
         digest = hashlib.sha256(str(wheels_for(this_platform())).encode())
         for path in [ROOT / "blender_manifest.toml", *source_files()]:

@@ -7,8 +7,10 @@ import numpy as np
 
 from ...engine.errors import BakeError
 from ...engine.records import pack, unpack
+from ...engine.shot import Array
 from ...engine.trees.wind_bake import RECORDS, WindBake
 from ..attributes import get_attribute, new_points, set_attribute
+from ..bake_record import nodes_of
 
 VERSION = 1  # of the attributes below, and of the fields of `RECORDS`
 STORED = "piavatar_wind"
@@ -24,8 +26,28 @@ class Carriers:
     drags: bpy.types.Object  # its positions are the voxels' offsets
 
 
-def make_carriers(name: str, bake: WindBake) -> Carriers:
-    grid, spectrum = bake.rig.voxels, bake.spectrum
+def wind_nodes_of(obj: bpy.types.Object) -> bpy.types.NodeTree:
+    group = nodes_of(obj)
+    if group is None:
+        raise BakeError(f"'{obj.name}' cannot be dragged: bake wind on it as Geometry Nodes first")
+    return group
+
+
+def carrier(obj: bpy.types.Object, name: str) -> bpy.types.Object:
+    return wind_nodes_of(obj).nodes[name].inputs["Object"].default_value
+
+
+def reusable_drags(obj: bpy.types.Object, positions: Array) -> bpy.types.Object | None:
+    """Recorded drags outlast a change of wind, which leaves the voxels as they were."""
+    if nodes_of(obj) is None:
+        return None
+    before = get_attribute(carrier(obj, "Voxels").data, "position")
+    return carrier(obj, "Drags") if np.array_equal(before, positions.astype(np.float32)) else None
+
+
+def make_carriers(obj: bpy.types.Object, bake: WindBake) -> Carriers:
+    """For a tree whose lead is `obj`, before its earlier bake is cleared."""
+    name, grid, spectrum = obj.name, bake.rig.voxels, bake.spectrum
     voxels = new_points(f".{name} Voxels", grid.positions)
     set_attribute(voxels.data, LEAN, "FLOAT_VECTOR", spectrum.lean)
     for index, coefficients in enumerate(spectrum.coefficients):
@@ -40,7 +62,8 @@ def make_carriers(name: str, bake: WindBake) -> Carriers:
     rig = replace(bake.rig, voxels=replace(grid, positions=nothing, point_cells=nothing))
     rest = replace(bake, rig=rig, spectrum=replace(spectrum, coefficients=nothing, lean=nothing))
     voxels.data[STORED] = {"version": VERSION, "bake": pack(rest)}
-    return Carriers(voxels, cells, new_points(f".{name} Drags", np.zeros(grid.positions.shape)))
+    drags = reusable_drags(obj, grid.positions)
+    return Carriers(voxels, cells, drags or new_points(f".{name} Drags", 0 * grid.positions))
 
 
 def load_bake(name: str, voxels: bpy.types.Object) -> WindBake:

@@ -10,26 +10,14 @@ from ...engine.errors import BakeError
 from ...engine.shot import Array
 from ...engine.trees.drag import BranchModes, Drag, condense, spectrum_basis
 from ...engine.trees.wind_bake import WindBake
-from ..bake_record import nodes_of
 from ..outputs.curves import new_curve, set_keys
 from ..stand_ins import matrix_of, world_positions
-from .carriers import CELL, load_bake
+from .carriers import CELL, carrier, load_bake, wind_nodes_of
 
 LIVE = "Live"
 SETTLED = 1e-5  # of the most energy that the pull had
 FURTHEST_PICK, PICK_SLACK = 80, 4  # pixels
 LONGEST_RINGING = 120.0  # s
-
-
-def wind_nodes_of(obj: bpy.types.Object) -> bpy.types.NodeTree:
-    group = nodes_of(obj)
-    if group is None:
-        raise BakeError(f"'{obj.name}' cannot be dragged: bake wind on it as Geometry Nodes first")
-    return group
-
-
-def carrier(obj: bpy.types.Object, name: str) -> bpy.types.Object:
-    return wind_nodes_of(obj).nodes[name].inputs["Object"].default_value
 
 
 @dataclass

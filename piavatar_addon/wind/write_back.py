@@ -65,10 +65,23 @@ def attach_wind(bake: WindBake, pieces: list[Piece], scene: bpy.types.Scene, out
         paths = write_point_caches(
             (piece.obj, loop_rows(bake, piece, cells)) for piece, cells in bound
         )
+    if output == "GEOMETRY_NODES":
+        # Made first, so that the new groups are users of any carrier that is kept.
+        carriers = make_carriers(lead, bake)
+        groups = [
+            wind_nodes(
+                piece.obj,
+                bake,
+                carriers,
+                cells,
+                bake.rig.stance.to_rig @ piece.to_tree,
+                piece.world,
+                start,
+            )
+            for piece, cells in bound
+        ]
     for piece in pieces:
         clear_bake(piece.obj)
-    if output == "GEOMETRY_NODES":
-        carriers = make_carriers(lead.name, bake)
 
     for index, (piece, cells) in enumerate(bound):
         obj = piece.obj
@@ -92,10 +105,7 @@ def attach_wind(bake: WindBake, pieces: list[Piece], scene: bpy.types.Scene, out
                 f"{len(frames)} * ({phase} - floor({phase}))",
             )
         else:
-            to_rig = bake.rig.stance.to_rig @ piece.to_tree
-            add_modifier(obj, "NODES", 0).node_group = wind_nodes(
-                obj, bake, carriers, cells, to_rig, piece.world, start
-            )
+            add_modifier(obj, "NODES", 0).node_group = groups[index]
         follow_lead(obj, lead)
 
     stance = bake.rig.stance

@@ -202,6 +202,8 @@ def test_a_force_is_layered_over_the_wind_and_dies_away(basis, tmp_path, scene):
     pushed = track(scan, frames) - wind
     assert np.abs(pushed[[0, 2]]).max() < 1e-5
     assert pushed[1, tip, 1] > 0.005
+    bake()
+    assert furthest(track(scan, frames), wind + pushed) < 1e-5
     bpy.ops.piavatar.clear_drags()
     assert furthest(track(scan, frames), wind) < 1e-6
     bpy.ops.piavatar.apply_force(location=POINTS[tip], force=(0, 20, 0))
