@@ -162,6 +162,5 @@ def clear_faces(model: Model, state: State, recording: Recording) -> None:
         push = wp.normalize(recording.face_pushes[index]) * recording.face_depths[index]
         row = state.clock[0].rows - 1
         recording.offsets[row, index] += in_part_axes(model, state, index, push)
-        recording.positions[index] += push
         recording.face_pushes[index] = wp.vec3()
         recording.face_depths[index] = 0.0

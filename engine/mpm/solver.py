@@ -13,7 +13,6 @@ from .state import Clock
 
 CONTACT_ITERATIONS = {"DRAFT": 6, "FINAL": 8}
 CONTACT_THREADS_ON_GPU = 8192
-FACE_PASSES = 2  # clearing one face of a corner can leave the next in its way
 ROW_BUDGET = 30_000_000  # vertices recorded in one frame
 
 
@@ -105,6 +104,6 @@ class Solver:
         self._launch(
             recording.record_vertices, len(model.vertices), model, frames, state, self.recording
         )
-        for _ in range(FACE_PASSES * (len(model.bodies) > 1)):
+        if len(model.bodies) > 1:
             self._launch(recording.measure_faces, len(model.facets), model, state, self.recording)
             self._launch(recording.clear_faces, len(model.vertices), model, state, self.recording)
