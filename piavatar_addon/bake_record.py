@@ -11,9 +11,8 @@ from ..engine.errors import BakeError
 
 RECORD = "piavatar_bake"
 VERSION = 1
-INFLUENCE = (
-    "PIAvatar Influence"  # a custom property, for shape keys; the other outputs have their own
-)
+# A custom property, for shape keys; the other outputs have their own.
+INFLUENCE = "PIAvatar Influence"
 KEY_PREFIX = "PIAvatar "
 
 
@@ -146,20 +145,17 @@ def remove_with_data(obj: bpy.types.Object) -> None:
 
 
 def remove_unused_nodes(group: bpy.types.NodeTree) -> None:
-    """Remove a node group that we made, and the objects and groups that only it uses."""
+    """Remove a node group that we made, and the objects that only it uses."""
     if group.users == 0:
         carriers = {
             node.inputs["Object"].default_value
             for node in group.nodes
             if node.type == "OBJECT_INFO"
         }
-        inner = {node.node_tree for node in group.nodes if node.type == "GROUP"}
         bpy.data.node_groups.remove(group)
         for carrier in carriers:
             if carrier and carrier.users == 0:
                 remove_with_data(carrier)
-        for other in inner:
-            remove_unused_nodes(other)
 
 
 def nodes_of(obj: bpy.types.Object) -> bpy.types.NodeTree | None:
