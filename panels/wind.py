@@ -22,6 +22,8 @@ class PIAVATAR_PT_wind(SidebarPanel):
             row.prop(owner.piavatar, "wind_preset", expand=True)
         self.draw_job_button("piavatar.bake_wind", "FORCE_WIND")
         layout = self.settings_layout()
+        if owner:
+            layout.prop(owner.piavatar, "generator")
         layout.prop(context.scene.piavatar, "wind_output")
         if owner and (found := findings(owner)):
             layout.label(text=f"Natural sway {found['frequency']:.2f} Hz", icon="INFO")

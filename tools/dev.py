@@ -80,6 +80,11 @@ def bench(options: argparse.Namespace) -> None:
         run(tools_python(), script, *options.arguments, env=importable_copy())
 
 
+def train(options: argparse.Namespace) -> None:
+    module = "piavatar.models.training"
+    run(tools_python(), "-m", module, *options.arguments, env=importable_copy())
+
+
 def parse(arguments: list[str]) -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     commands = parser.add_subparsers(required=True)
@@ -108,6 +113,8 @@ def parse(arguments: list[str]) -> argparse.Namespace:
         "name", choices=sorted(path.stem for path in (ROOT / "benchmarks").glob("[!_]*.py"))
     )
     command.set_defaults(action=bench)
+    command = commands.add_parser("train", help="train the tree model for a slice of time")
+    command.set_defaults(action=train)
 
     split = arguments.index("--") if "--" in arguments else len(arguments)
     options = parser.parse_args(arguments[:split])

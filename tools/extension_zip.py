@@ -12,19 +12,21 @@ from workspace import CACHE, ROOT, project, run, tools_python
 # Blender's name for each platform, and the wheel tags that run on it.
 PLATFORMS = {
     "windows-x64": ["win_amd64"],
-    "macos-arm64": ["macosx_12_0_arm64"],
+    "macos-arm64": ["macosx_12_0_arm64", "macosx_14_0_arm64"],
     "linux-x64": ["manylinux_2_28_x86_64", "manylinux2014_x86_64"],
     "linux-arm64": ["manylinux_2_34_aarch64", "manylinux_2_28_aarch64", "manylinux2014_aarch64"],
 }
 # Each Python that Blender comes with, and the newest scipy that accepts that Blender's numpy.
 SCIPY = {"3.11": "1.15.3", "3.13": "1.17.1", "3.14": "1.17.1"}
-TIED_TO_PYTHON = ("scipy", "lazrs")
+TIED_TO_PYTHON = ("scipy", "lazrs", "onnxruntime")
 SOURCES = [
     "__init__.py",
     "LICENSE",
     "engine/**/*.py",
     "examples/*.py",
     "examples/*.npz",
+    "models/**/*.py",
+    "models/spectrum/weights/*",
     "operators/*.py",
     "panels/*.py",
     "piavatar_addon/**/*.py",

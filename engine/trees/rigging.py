@@ -55,16 +55,19 @@ class TreeRig:
         return sparse.csr_matrix(tuple(self.weight_rows), shape=shape)
 
     def voxel_offsets(self, motions: Array, chosen: Array | slice = slice(None)) -> Array:
-        """(C, n, 3) for (C, J, 6) motions of the nodes, which carry their voxels rigidly."""
-        turns = motions[..., 3:]
-        at_origin = motions[..., :3] - np.cross(turns, self.branches.positions)
-        columns = (
-            np.concatenate([at_origin, turns], axis=2).astype(motions.dtype).transpose(1, 2, 0)
-        )
-        blended = self.weights[chosen] @ columns.reshape(len(columns), -1)
-        blended = blended.reshape(-1, 2, 3, len(motions))
-        places = self.voxels.positions[chosen, :, None].astype(np.float32)
-        return (blended[:, 0] + np.cross(blended[:, 1], places, axis=1)).transpose(2, 0, 1)
+        """(C, n, 3) for (C, J, 6) motions of the nodes."""
+        places = self.voxels.positions[chosen]
+        return carried(self.weights[chosen], self.branches.positions, places, motions)
+
+
+def carried(weights: sparse.csr_matrix, nodes: Array, places: Array, motions: Array) -> Array:
+    """(C, n, 3) offsets of (n, 3) places that (J, 3) nodes carry rigidly, by (n, J) weights."""
+    turns = motions[..., 3:]
+    at_origin = motions[..., :3] - np.cross(turns, nodes)
+    columns = np.concatenate([at_origin, turns], axis=2).astype(motions.dtype).transpose(1, 2, 0)
+    blended = (weights @ columns.reshape(len(columns), -1)).reshape(-1, 2, 3, len(motions))
+    levers = places[:, :, None].astype(np.float32)
+    return (blended[:, 0] + np.cross(blended[:, 1], levers, axis=1)).transpose(2, 0, 1)
 
 
 def with_surface_samples(tree: Tree) -> tuple[Array, Array]:
@@ -147,7 +150,8 @@ def with_still_cell(voxels: Voxels, is_moving: Array) -> Voxels:
     return Voxels(voxels.size, positions, cells.astype(np.int32), point_cells.astype(np.int32))
 
 
-def rig_tree(tree: Tree) -> TreeRig:
+def rig_tree(tree: Tree) -> tuple[TreeRig, Array]:
+    """The rig, and the (M, 3) points of all that stands above the ground, in rig space."""
     if not np.isfinite(tree.points).all():
         raise BakeError(f"'{tree.name}' has a point that is not a finite number")
     points, pins = with_surface_samples(tree)
@@ -181,4 +185,5 @@ def rig_tree(tree: Tree) -> TreeRig:
     weights.resize(len(voxels.positions), weights.shape[1])
 
     stance.root = grains.positions[seeds].mean(axis=0)
-    return TreeRig(stance, voxels, branches, (weights.data, weights.indices, weights.indptr))
+    rig = TreeRig(stance, voxels, branches, (weights.data, weights.indices, weights.indptr))
+    return rig, points[is_moving]

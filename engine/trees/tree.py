@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from ..presets import WIND_SPEEDS
 from ..shot import Array
 
+GENERATORS = ("PHYSICAL", "LEARNED")
 AXES = {
     "Z": (0.0, 0.0, 1.0), "Y": (0.0, 1.0, 0.0), "-Y": (0.0, -1.0, 0.0),
     "X": (1.0, 0.0, 0.0), "-X": (-1.0, 0.0, 0.0), "-Z": (0.0, 0.0, -1.0),
@@ -36,3 +37,4 @@ class Tree:
     ground: float | None = None  # all below this share of the height stays still
     stiffness: float = 1.0  # times that of green wood
     wind: Wind = field(default_factory=Wind)
+    generator: str = "PHYSICAL"  # one of GENERATORS

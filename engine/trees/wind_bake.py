@@ -2,11 +2,18 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
+from ...models.spectrum.model import Sampler, SpectrumModel
+from ..errors import BakeError
 from .branches import Branches
-from .physical import Timing, generate
+from .learned import learned_motions
+from .physical import Buffeting, gust_sizes, wind_axes
+from .sway import Sway
+from .timing import Timing, choose_cycles, choose_timing
 from .rigging import Stance, TreeRig, rig_tree
 from .spectrum import Voxels, VoxelSpectrum
-from .tree import Tree
+from .tree import GENERATORS, Tree
 
 
 @dataclass
@@ -20,6 +27,27 @@ class WindBake:
 RECORDS = (WindBake, TreeRig, Stance, Voxels, Branches, VoxelSpectrum, Timing)
 
 
-def bake_wind(tree: Tree) -> WindBake:
-    rig = rig_tree(tree)
-    return WindBake(rig, *generate(rig, tree))
+def bake_wind(tree: Tree, sampler: Sampler | None = None) -> WindBake:
+    """A `sampler` replaces the learned generator's own weights and settings."""
+    if tree.generator not in GENERATORS:
+        raise BakeError(f"'{tree.name}' asks for a generator that is not one of {GENERATORS}")
+    try:
+        model = SpectrumModel(sampler or Sampler()) if tree.generator == "LEARNED" else None
+    except BakeError as error:
+        raise BakeError(f"'{tree.name}' cannot be baked: {error}") from None
+    rig, points = rig_tree(tree)
+    wind, beams = tree.wind, Buffeting(rig.branches, rig.stance.height)
+    timing = choose_timing(float(beams.frequencies[0] * np.sqrt(tree.stiffness)), wind)
+    cycles = choose_cycles(timing, wind)
+    ratios, sway = cycles / timing.first_cycles, Sway(rig, tree, cycles)
+    axes = wind_axes(rig.stance.to_rig[:3, :3] @ wind.direction)
+    gusts = gust_sizes(beams.frequencies[0], rig.stance.height, ratios)
+    if model:
+        candidates = learned_motions(model, rig, points, axes, ratios, gusts, wind.seed)
+        motions = sway.first_within_bounds(candidates)
+    else:
+        motions = beams.motions(ratios, axes, np.random.default_rng(wind.seed))
+        motions = sway.shared_with_trunk(np.r_[1, gusts][:, None, None] * motions)
+    lean, *coefficients = rig.voxel_offsets(sway.as_asked(motions).astype(np.complex64))
+    spectrum = VoxelSpectrum(timing.loop_frames, cycles, np.array(coefficients), lean.real)
+    return WindBake(rig, spectrum, timing)

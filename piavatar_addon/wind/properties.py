@@ -86,7 +86,10 @@ class WindSettings:
     seed: IntProperty(name="Seed", description="Each seed gives other gusts", min=0, options=FIXED)
     generator: EnumProperty(
         name="Generator",
-        items=[("PHYSICAL", "Physical", "The response of the tree's branches to turbulent air", 0)],
+        items=[
+            ("LEARNED", "Learned", "A trained model guesses at the branches that leaves hide", 1),
+            ("PHYSICAL", "Physical", "Beams are fitted to the wood that the scan shows. Quicker", 0),
+        ],
         options=FIXED,
     )
     up_axis: EnumProperty(

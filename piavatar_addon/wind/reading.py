@@ -128,5 +128,6 @@ def read_tree(context: bpy.types.Context) -> tuple[Tree, list[Piece]]:
         ground=settings.ground if settings.use_ground else None,
         stiffness=settings.wood_stiffness,
         wind=read_wind(scene, settings),
+        generator=settings.generator,
     )
     return tree, pieces

@@ -1,0 +1,1 @@
+"""Learned and statistical models. Nothing here imports bpy."""

@@ -1,0 +1,1 @@
+"""Procedural trees, moved on their true skeleton and then scanned. Only numpy and scipy."""

@@ -1,0 +1,82 @@
+"""A grown tree with its leaves, its true beams, and points on its surface."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy import sparse
+
+from ...engine.shot import Array
+from ...engine.trees.branches import Branches
+from ...engine.trees.geodesics import subtree_sums
+from ...engine.trees.growing import Wood, grow_by, unit
+from .forms import Form
+
+THINNEST = 1 / 1500  # radius, of the height
+POINTS_ON_LEAF = 8
+
+
+@dataclass
+class Specimen:
+    height: float  # m
+    branches: Branches  # the ground at the origin, and then the end of each cylinder
+    points: Array  # (N, 3) m
+    holders: Array  # (N,) the node at the end of each point's cylinder
+    along: Array  # (N,) 0 at that cylinder's start, and 1 at its end
+
+    def weights(self) -> sparse.csr_matrix:
+        """(N, J) by which the nodes carry the points."""
+        nodes = np.c_[self.branches.parents[self.holders], self.holders]
+        entries = np.c_[1 - self.along, self.along].ravel(), nodes.ravel()
+        shape = (len(nodes), len(self.branches.parents))
+        return sparse.csr_matrix((*entries, 2 * np.arange(len(nodes) + 1)), shape, np.float32)
+
+
+def thickened(wood: Wood, crown: Array, form: Form, rng: np.random.Generator) -> Wood:
+    """Wood grows to bear the bending of the (C,) areas of crown beyond it, give or take."""
+    lengths = np.linalg.norm(wood.ends - wood.starts, axis=1)
+    loads = subtree_sums(wood.parents, subtree_sums(wood.parents, crown) * lengths)
+    is_first = (wood.parents < 0) | (wood.orders[wood.parents] != wood.orders)
+    vigours = rng.lognormal(0, 0.07, len(lengths))[np.cumsum(is_first)]
+    radii = vigours * (loads / loads.max()) ** form.taper / form.slenderness
+    return replace(wood, radii=wood.ends[:, 2].max() * np.maximum(radii, THINNEST))
+
+
+def leaf_points(
+    wood: Wood, crown: Array, clump: float, count: int, rng: np.random.Generator
+) -> tuple[Array, Array]:
+    """About `count` points on small flat leaves, up to `clump` m from their cylinders."""
+    owners = rng.choice(len(crown), count // POINTS_ON_LEAF, p=crown / crown.sum())
+    stalks = wood.starts[owners] + rng.random((len(owners), 1)) * (wood.ends - wood.starts)[owners]
+    centres = stalks + rng.normal(0, 0.6 * clump, stalks.shape)
+    sides = clump * rng.uniform(0.1, 0.6) * unit(rng.normal(size=(len(owners), 2, 3)))
+    points = centres[:, None] + rng.uniform(-1, 1, (len(owners), POINTS_ON_LEAF, 2)) @ sides
+    return points.reshape(-1, 3), np.repeat(owners, POINTS_ON_LEAF)
+
+
+def grow_specimen(form: Form, in_leaf: bool, count: int, rng: np.random.Generator) -> Specimen:
+    wood = grow_by(form.habit, form.height, rng)
+    spans, height = wood.ends - wood.starts, float(wood.ends[:, 2].max())
+    lengths, clump = np.linalg.norm(spans, axis=1), form.clump * height
+    is_outer = subtree_sums(wood.parents, lengths) < rng.uniform(0.05, 0.25) * height
+    is_outer |= wood.orders == wood.orders.max()
+    crown = 2 * clump * lengths * is_outer * rng.lognormal(0, 0.3, len(lengths))  # m²
+    wood = thickened(wood, crown, form, rng)
+
+    leaves = int(count * rng.uniform(0.65, 0.95)) * in_leaf
+    points, owners = wood.scan(count - leaves, rng)
+    if in_leaf:
+        on_leaves, their_owners = leaf_points(wood, crown, clump, leaves, rng)
+        points, owners = np.r_[points, on_leaves], np.r_[owners, their_owners]
+    along = ((points - wood.starts[owners]) * spans[owners]).sum(axis=1) / lengths[owners] ** 2
+    nothing = np.zeros(len(lengths) + 1)
+    branches = Branches(
+        positions=np.r_[np.zeros((1, 3)), wood.ends],
+        parents=np.r_[-1, wood.parents + 1],
+        radii=np.r_[wood.radii[0], wood.radii],
+        overhangs=nothing,
+        leaf_areas=np.r_[0, crown] * in_leaf * rng.uniform(0.5, 1.0),
+        pins=nothing,
+        touching=np.zeros((0, 2), int),
+        touch_widths=np.zeros(0),
+    )
+    return Specimen(height, branches, points, owners + 1, along.clip(0, 1))

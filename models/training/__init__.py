@@ -1,0 +1,1 @@
+"""The network in torch, its training and its export. Needs the `train` extra."""
