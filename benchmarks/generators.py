@@ -48,7 +48,9 @@ for number in range(options.trees):
     rows = {"Height squared": (*judge.score(judge.rule_of_thumb()), 0.0)}
     for name, sampler in samplers.items():
         start = time.perf_counter()
-        bake = bake_wind(as_scan(specimen.points, "LEARNED" if sampler else "PHYSICAL", number), sampler)
+        bake = bake_wind(
+            as_scan(specimen.points, "LEARNED" if sampler else "PHYSICAL", number), sampler
+        )
         seconds = time.perf_counter() - start
         rows[name] = (*judge.score(judge.baked_motion(bake)), seconds)
     rows["True skeleton, one seed"] = (*judge.score(judge.true_motion(1)), 0.0)

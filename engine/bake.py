@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from .bodies.assembly import Member
+from .bodies.members import Member
 from .checks import check_shot
 from .errors import BakeError
 from .mpm.solver import Solver
@@ -25,8 +25,9 @@ class Rows:
     Rigid props: (rows, 3, 4), the motion from where they start. All is in the world's axes.
     """
 
-    times: Array  # (rows,) frames since the first; the last is a whole frame
+    times: Array  # (rows,) frames since the first; the last is whole. A pre-roll gives one at 0
     values: Array
+    bones: Array | None = None  # avatars: (B, 3, 4) the tracked pose over the animated, at the last
 
 
 def rows_to_keep(times: Array, points: Array, tolerance: float) -> list[int]:
@@ -52,6 +53,11 @@ class Track:
         vertices = member.prepared.mesh.vertices
         self.extremes = vertices[np.r_[vertices.argmin(axis=0), vertices.argmax(axis=0)]]
         self.last_points = self.extremes if self.is_rigid else np.zeros(vertices.shape, np.float32)
+        self.first = None
+        if member in solver.pre_rolled:
+            offsets = solver.recording.offsets[solver.first_row].numpy()
+            self.last_points = offsets[member.rows["vertices"]].copy()
+            self.first = self._in_world(solver.first_row, self.last_points)
 
     def read(self, times: Array) -> Rows:
         recording, rows, count = self.solver.recording, self.member.rows, len(times)
@@ -64,15 +70,28 @@ class Track:
         offsets = recording.offsets[:count].numpy()[:, rows["vertices"]]
         self._require_finite(offsets)
         kept = self._thin(times, offsets)
-        parts = self.solver.assembly.tables["vertices"]["skin"]["part"][rows["vertices"]]
-        animated = recording.animated[:count].numpy()
-        turned = [
-            np.einsum(
-                "nij,nj->ni", Rotation.from_quat(animated[row]).as_matrix()[parts], offsets[row]
-            )
-            for row in kept
-        ]
-        return Rows(times[kept], np.array(turned, np.float32))
+        read = Rows(times[kept], np.array([self._in_world(row, offsets[row]) for row in kept]))
+        if self.first is not None:
+            read = Rows(np.r_[0, read.times], np.r_[self.first[None], read.values])
+            self.first = None
+        if self.member.prepared.body.kind == "AVATAR":
+            read.bones = self._bone_departures()
+        return read
+
+    def _in_world(self, row: int, offsets: Array) -> Array:
+        vertices = self.solver.assembly.tables["vertices"][self.member.rows["vertices"]]
+        axes = Rotation.from_quat(self.solver.recording.animated.numpy()[row]).as_matrix()
+        return np.einsum("nij,nj->ni", axes[vertices["skin"]["part"]], offsets).astype(np.float32)
+
+    def _bone_departures(self) -> Array:
+        guide, bones = self.solver.guide_frames.guide, self.member.rows["bone_parts"]
+        animated, changes = (
+            each.numpy()[0, bones] for each in (guide.bones, guide.bone_departures)
+        )
+        last_rows = np.broadcast_to([0.0, 0.0, 0.0, 1.0], (len(animated), 1, 4))
+        return np.eye(3, 4) + changes @ np.linalg.pinv(
+            np.concatenate([animated, last_rows], axis=1)
+        )
 
     def _thin(self, times: Array, points: Array) -> Array:
         tolerance = PLAYBACK_TOLERANCE * self.member.prepared.spacing

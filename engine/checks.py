@@ -8,6 +8,7 @@ from .shot import Body, Shot
 
 def check_body(body: Body) -> None:
     arrays = [body.vertices, np.array([body.mass, body.stiffness, *body.velocity])]
+    arrays.append(np.asarray(body.pose_strength))
     if body.animation is not None:
         arrays.append(body.animation.matrices)
     if not all(np.isfinite(array).all() for array in arrays):
@@ -21,6 +22,14 @@ def check_body(body: Body) -> None:
         raise BakeError(f"'{body.name}' has a negative mass or stiffness")
     if body.kind in ("SOFT", "RIGID") and body.animation is not None:
         raise BakeError(f"'{body.name}' is a prop, which moves by itself and takes no animation")
+    if body.regions and any(
+        values is not None and values.shape != (len(body.vertices),)
+        for values in vars(body.regions).values()
+    ):
+        raise BakeError(f"'{body.name}' has a region that does not give one value for each vertex")
+    bones = 1 if body.animation is None else len(body.animation.parents)
+    if np.shape(body.pose_strength)[1:] not in ((), (bones,)):
+        raise BakeError(f"'{body.name}' has a pose strength that is not one for each of its bones")
 
 
 def check_shot(shot: Shot) -> None:

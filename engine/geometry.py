@@ -12,3 +12,14 @@ def box_corners(points: Array) -> Array:
     return np.array(
         list(itertools.product(*zip(points.min(axis=0), points.max(axis=0), strict=True)))
     )
+
+
+def without_sign_flips(quaternions: Array) -> Array:
+    """(T, 4). q and -q are one rotation, but blending between them spins the long way round."""
+    flips = np.where((quaternions[1:] * quaternions[:-1]).sum(axis=1) < 0, -1, 1)
+    return quaternions * np.cumprod(np.r_[1, flips])[:, None]
+
+
+def unit(vectors: Array) -> Array:
+    """Along the last axis. Zero becomes some direction."""
+    return (vectors + 1e-30) / np.linalg.norm(vectors.astype(float) + 1e-30, axis=-1, keepdims=True)

@@ -1,6 +1,7 @@
-"""How a splat's view-dependent colour turns with it. Needs only numpy."""
+"""How a splat's view-dependent colour turns with it."""
 
 import numpy as np
+from scipy.linalg import expm
 
 from .shot import Array
 
@@ -32,3 +33,12 @@ def turning_rates(count: int) -> Array:
         [np.linalg.lstsq(harmonics(directions), change, rcond=None)[0] for change in changes]
     )
     return np.round(rates[:, :count, :count], 4)
+
+
+def turning_series(count: int) -> Array:
+    """(3, 7, count, count): a turn by θ about each axis, as amounts of 1, cos θ, sin θ … sin 3θ."""
+    angles = 2 * np.pi * np.arange(7) / 7
+    waves = [wave(n * angles) for n in (1, 2, 3) for wave in (np.cos, np.sin)]
+    turns = expm(angles[:, None, None] * turning_rates(count)[:, None])
+    series = np.einsum("wa,xaij->xwij", np.linalg.inv(np.c_[np.ones(7), *waves]), turns)
+    return series * (np.abs(series) > 1e-3)

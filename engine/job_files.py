@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from .records import decode, encode
-from .shot import Animation, Array, Body, Shot
+from .shot import Animation, Array, Body, Regions, Shot
 
 
 def save_shot(shot: Shot, folder: Path) -> None:
@@ -27,15 +27,24 @@ def load_shot(folder: Path) -> Shot:
     def get(name: str) -> Array:
         return np.asarray(np.load(folder / name, mmap_mode="r"))
 
-    shot: Shot = decode((folder / "shot.json").read_text(), get, (Shot, Body, Animation))
+    shot: Shot = decode((folder / "shot.json").read_text(), get, (Shot, Body, Animation, Regions))
     return shot
 
 
-def append_rows(folder: Path, body: int, times: Array, values: Array) -> None:
-    with open(folder / f"body{body}.values", "ab") as file:
-        file.write(values.astype("<f4").tobytes())
-    with open(folder / f"body{body}.times", "ab") as file:
-        file.write(times.astype("<f8").tobytes())
+def append_rows(folder: Path, body: int, times: Array, values: Array, bones: Array | None) -> None:
+    for name, array, kind in (
+        ("values", values, "f4"),
+        ("bones", bones, "f4"),
+        ("times", times, "f8"),
+    ):
+        if array is not None:
+            with open(folder / f"body{body}.{name}", "ab") as file:
+                file.write(array.astype(f"<{kind}").tobytes())
+
+
+def read_bones(folder: Path, body: int, count: int) -> Array:
+    """(frames after the first, count, 3, 4)."""
+    return np.fromfile(folder / f"body{body}.bones", "<f4").reshape(-1, count, 3, 4)
 
 
 def read_times(folder: Path, body: int) -> Array:

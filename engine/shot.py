@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any, Literal, TypeAlias
 
+import numpy as np
 from numpy.typing import NDArray
 
 Array: TypeAlias = NDArray[Any]
@@ -13,6 +14,8 @@ Quality: TypeAlias = Literal["DRAFT", "FINAL"]
 BONES_PER_VERTEX = 4
 # The guide is resampled to this many intervals a frame, so bones need no finer sampling.
 KNOTS_PER_FRAME = 64
+FIRM_POSE = 0.25  # below this pose strength, weight and inertia fade in
+PRE_ROLL = 1.25  # s, in which any earlier jiggle dies away
 
 
 @dataclass
@@ -23,13 +26,30 @@ class Animation:
     lattices) is added on top, so the guide equals `frames` at every whole frame.
     """
 
-    times: Array  # (T,) frames since the first, rising from 0
+    times: Array  # (T,) frames since the first, rising; any before 0 are a pre-roll for jiggle
     matrices: Array  # (T, B, 3, 4) rest space to world, m
     parents: Array  # (B,) index of each bone's parent, or -1
     heads: Array  # (B, 3) joints in rest space, m
     vertex_bones: Array  # (V, 4) bone indices
     vertex_weights: Array  # (V, 4), each row summing to 1
     frames: Array | None = None  # (F, V, 3) world, m; None if skinning explains everything
+
+
+@dataclass
+class Regions:
+    """How a body's material varies over its mesh. Each is (V,), or None to be the same all over.
+
+    A vertex with NaN takes the nearest value that there is, so clothes follow the paint beneath.
+    """
+
+    stiffness: Array | None = None  # Pa, in place of the body's
+    corotated: Array | None = None  # 0 or 1, in place of the body's material
+    cover: Array | None = None  # 1 for hair and cloth, which are light and lie over the flesh
+    softness: Array | None = None  # 0 to 1
+    keeps_shape: Array | None = None  # 1 for a face or fingers, which hardly dent
+    jiggle: Array | None = None  # a share of the body's
+    follow: Array | None = None  # 0 to 1, where it keeps to its bones exactly
+    squash: Array | None = None  # a share of the greatest depth
 
 
 @dataclass
@@ -52,6 +72,24 @@ class Body:
     jiggle: float = 0.0  # avatars: share of the guide's acceleration that flesh feels
     pose_pull: float = 20.0  # avatars: natural frequency of the pull to the animation, rad/s
     shape_rate: float = 8.0  # avatars: rate of shape preservation, 1/s
+    regions: Regions | None = None
+    squash_depth: float = 0.0  # avatars: the deepest dent, m; 0 takes it from each limb's radius
+    # Avatars: 1 holds the animation and 0 is limp. One number, or (F, B) for each frame and bone.
+    pose_strength: float | Array = 1.0
+    stays_upright: bool = True  # avatars: if not, a hard blow leaves it limp
+    self_contact: bool | None = None  # avatars: None turns it on if the pose can give way
+    loops: bool = False  # avatars: jiggle ends the shot as it began it
+
+    @property
+    def can_go_limp(self) -> bool:
+        is_weakened = np.min(self.pose_strength) < FIRM_POSE or not self.stays_upright
+        return bool(self.kind == "AVATAR" and is_weakened)
+
+    @property
+    def touches_itself(self) -> bool:
+        gives_way = self.can_go_limp or np.min(self.pose_strength) < 1
+        wanted = gives_way if self.self_contact is None else self.self_contact
+        return bool(self.kind == "AVATAR" and wanted)
 
 
 @dataclass

@@ -30,7 +30,7 @@ def simulate(folder: Path) -> Iterator[int]:
     for frame, bodies in enumerate(bake(load_shot(folder)), start=1):
         for index, rows in enumerate(bodies):
             if rows is not None:
-                append_rows(folder, index, rows.times, rows.values)
+                append_rows(folder, index, rows.times, rows.values, rows.bones)
         yield frame
 
 

@@ -1,4 +1,4 @@
-"""A rigged footballer in his kit, who kicks with his right foot. He faces -Y.
+"""A rigged footballer in his kit, and his kick with the right foot. He faces -Y.
 
 footballer.npz is MakeHuman's mesh and rig (CC0), made by tools/make_demo_character.py.
 """
@@ -15,6 +15,8 @@ from ..engine.shot import Array
 from .paint import Colour, paint
 
 SKIN: Colour = (0.52, 0.29, 0.19)
+RED: Colour = (0.55, 0.02, 0.02)
+BLUE: Colour = (0.02, 0.1, 0.5)
 LAST_FRAME = 48
 # Each bone's turn from its rest pose, in degrees about the world's X, Y and Z, at these frames.
 # The left foot stays planted, and carries the rest.
@@ -53,7 +55,7 @@ def build_armature(data: Any, collection: bpy.types.Collection) -> bpy.types.Obj
     return rig
 
 
-def dress(body: bpy.types.Object, vertices: Array) -> None:
+def dress(body: bpy.types.Object, vertices: Array, shirt: Colour) -> None:
     x, y, z = np.abs(vertices[:, 0]), vertices[:, 1], vertices[:, 2]
 
     def within(*margins: Array) -> Array:
@@ -66,9 +68,9 @@ def dress(body: bpy.types.Object, vertices: Array) -> None:
         body,
         SKIN,
         [
-            ((0.55, 0.02, 0.02), within(z - 1.0, 1.56 - z, collar, np.maximum(sleeve, 0.2 - x))),
+            (shirt, within(z - 1.0, 1.56 - z, collar, np.maximum(sleeve, 0.2 - x))),
             ((0.75, 0.75, 0.75), within(z - 0.66, 1.0 - z, 0.3 - x)),
-            ((0.55, 0.02, 0.02), 0.46 - z),
+            (shirt, 0.46 - z),
             ((0.02, 0.02, 0.025), 0.085 + 0.1 * y - z),
             (
                 (0.03, 0.018, 0.01),
@@ -79,7 +81,7 @@ def dress(body: bpy.types.Object, vertices: Array) -> None:
     )
 
 
-def animate(rig: bpy.types.Object) -> None:
+def animate_kick(rig: bpy.types.Object) -> None:
     for key, frame in enumerate(FRAMES):
         posed: dict[str, Matrix] = {}
         for bone in rig.pose.bones:
@@ -114,8 +116,10 @@ def plant_left_foot(rig: bpy.types.Object) -> None:
         root.keyframe_insert("location", frame=frame)
 
 
-def add_footballer(collection: bpy.types.Collection) -> tuple[bpy.types.Object, bpy.types.Object]:
-    """Returns the armature and the mesh."""
+def add_footballer(
+    collection: bpy.types.Collection, shirt: Colour = RED
+) -> tuple[bpy.types.Object, bpy.types.Object]:
+    """In his rest pose. Returns the armature and the mesh."""
     with np.load(Path(__file__).with_suffix(".npz")) as file:
         data = dict(file)
     rig = build_armature(data, collection)
@@ -132,6 +136,5 @@ def add_footballer(collection: bpy.types.Collection) -> tuple[bpy.types.Object, 
         groups[data["bones"][vertex, slot]].add(
             [vertex], data["weights"][vertex, slot] / 255, "ADD"
         )
-    dress(body, vertices)
-    animate(rig)
+    dress(body, vertices, shirt)
     return rig, body

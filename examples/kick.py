@@ -4,7 +4,7 @@ import bpy
 import numpy as np
 
 from ..piavatar_addon.stand_ins import local_positions
-from .footballer import LAST_FRAME, add_footballer
+from .footballer import LAST_FRAME, add_footballer, animate_kick
 from .paint import paint
 
 BALL_RADIUS = 0.11  # m
@@ -43,6 +43,7 @@ def build_kick() -> bpy.types.Object:
     add_pitch()
     add_football().select_set(False)
     rig, _ = add_footballer(bpy.context.collection)
+    animate_kick(rig)
     rig.select_set(True)
     scene.frame_set(1)
     return rig

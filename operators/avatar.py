@@ -1,11 +1,14 @@
-"""Simulate Avatar and Clear Bake."""
+"""Simulate Avatar, Clear Bake, and the operators that dress an avatar and key its pose."""
 
 from collections.abc import Generator
 
 import bpy
+from bpy.props import EnumProperty
 
-from ..piavatar_addon.bake_record import clear_bake
-from ..piavatar_addon.cast import baked_objects
+from ..piavatar_addon.bake_record import clear_bake, original_of
+from ..piavatar_addon.cast import baked_objects, is_points, posed_lead, require_rig, wearer_of
+from ..piavatar_addon.flesh.painting import start_painting
+from ..piavatar_addon.flesh.properties import PAINTS
 from ..piavatar_addon.progress import Progress
 from .job import JobOperator, SceneOperator
 
@@ -38,4 +41,96 @@ class PIAVATAR_OT_clear_bake(SceneOperator):
             clear_bake(obj)
 
 
-CLASSES = (PIAVATAR_OT_simulate_avatar, PIAVATAR_OT_clear_bake)
+class PIAVATAR_OT_paint(SceneOperator):
+    bl_idname = "piavatar.paint"
+    bl_label = "Paint"
+    bl_description = "Paint this vertex group on the active mesh, and make it if there is none"
+
+    paint: EnumProperty(items=[(name, *texts) for name, texts in PAINTS.items()])
+
+    @classmethod
+    def poll(cls, context: bpy.types.Context) -> bool:
+        if context.object is None or context.object.type not in {"MESH", "ARMATURE"}:
+            cls.poll_message_set("Select a character or a mesh")
+            return False
+        return context.mode == "PAINT_WEIGHT" or super().poll(context)
+
+    def act(self, context: bpy.types.Context) -> None:
+        start_painting(context, self.paint)
+
+
+class PIAVATAR_OT_bake_pose(SceneOperator):
+    bl_idname = "piavatar.bake_pose"
+    bl_label = "Bake Pose to Action"
+    bl_description = (
+        "Key the simulated skeleton in a new action, layered over your animation in the NLA. "
+        "The flesh bake's Influence goes to 0, or it would move the mesh twice"
+    )
+
+    @classmethod
+    def poll(cls, context: bpy.types.Context) -> bool:
+        if context.object and posed_lead(context.object):
+            return super().poll(context)
+        cls.poll_message_set("Select an avatar that has been simulated")
+        return False
+
+    def act(self, context: bpy.types.Context) -> None:
+        from ..piavatar_addon.flesh.pose_action import bake_pose_to_action
+
+        lead = posed_lead(context.object)
+        action = bake_pose_to_action(context, require_rig(lead), lead)
+        self.report({"INFO"}, f"Keyed the pose in '{action.name}'. Simulate again for flesh on it")
+
+
+class PIAVATAR_OT_make_garment(SceneOperator):
+    bl_idname = "piavatar.make_garment"
+    bl_label = "Make Loose Garment"
+    bl_description = (
+        "Put Blender's Cloth on the active mesh, such as a skirt or a cape, pinned at its top to "
+        "the avatar and colliding with it"
+    )
+
+    @classmethod
+    def poll(cls, context: bpy.types.Context) -> bool:
+        if context.object and context.object.type == "MESH":
+            return super().poll(context)
+        cls.poll_message_set("Select the garment's mesh")
+        return False
+
+    def act(self, context: bpy.types.Context) -> None:
+        from ..piavatar_addon.flesh.garments import make_garment
+
+        obj = original_of(context.object)
+        make_garment(context, obj, wearer_of(context, obj))
+
+
+class PIAVATAR_OT_bind_splats(SceneOperator):
+    bl_idname = "piavatar.bind_splats"
+    bl_label = "Bind Splats"
+    bl_description = (
+        "Make the selected Gaussian splats or points follow the avatar's surface, from where "
+        "they lie on it at this frame"
+    )
+
+    @classmethod
+    def poll(cls, context: bpy.types.Context) -> bool:
+        if any(map(is_points, context.selected_objects)):
+            return super().poll(context)
+        cls.poll_message_set("Select Gaussian splats or a point cloud")
+        return False
+
+    def act(self, context: bpy.types.Context) -> None:
+        from ..piavatar_addon.flesh.following import bind
+
+        for obj in filter(is_points, context.selected_objects):
+            bind(context, obj, wearer_of(context, obj))
+
+
+CLASSES = (
+    PIAVATAR_OT_simulate_avatar,
+    PIAVATAR_OT_clear_bake,
+    PIAVATAR_OT_paint,
+    PIAVATAR_OT_bake_pose,
+    PIAVATAR_OT_make_garment,
+    PIAVATAR_OT_bind_splats,
+)

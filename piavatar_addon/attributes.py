@@ -1,4 +1,4 @@
-"""Point attributes of meshes and point clouds, as arrays."""
+"""Meshes and point clouds, and their point attributes, as arrays."""
 
 import bpy
 import numpy as np
@@ -32,3 +32,13 @@ def new_points(name: str, positions: Array) -> bpy.types.Object:
     mesh.vertices.add(len(positions))
     set_attribute(mesh, "position", "FLOAT_VECTOR", positions)
     return bpy.data.objects.new(name, mesh)
+
+
+def add_faces(mesh: bpy.types.Mesh, sizes: Array, vertices: Array) -> None:
+    mesh.loops.add(len(vertices))
+    mesh.polygons.add(len(sizes))
+    mesh.loops.foreach_set("vertex_index", vertices.astype(np.int32))
+    mesh.polygons.foreach_set("loop_start", (np.cumsum(sizes) - sizes).astype(np.int32))
+    mesh.update(calc_edges=True)
+    mesh.validate()
+    mesh.shade_smooth()

@@ -11,6 +11,7 @@ from ..engine.errors import BakeError
 
 RECORD = "piavatar_bake"
 VERSION = 1
+POSE = "pose"  # the tracked skeleton, in the record of an avatar's lead mesh
 # A custom property, for shape keys; the other outputs have their own.
 INFLUENCE = "PIAvatar Influence"
 KEY_PREFIX = "PIAvatar "
@@ -46,6 +47,11 @@ def is_generated(obj: bpy.types.Object) -> bool:
 def original_of(obj: bpy.types.Object) -> bpy.types.Object:
     """The artist's object, for one that a bake made."""
     return (is_generated(obj) and obj[RECORD]["original"]) or obj
+
+
+def shown_for(obj: bpy.types.Object) -> bpy.types.Object:
+    """The object, or the generated copy that a bake shows in its place."""
+    return ("was_hidden" in obj.get(RECORD, ()) and obj[RECORD].get("generated")) or obj
 
 
 def is_rendered(obj: bpy.types.Object) -> bool:
@@ -174,4 +180,5 @@ def clear_bake(obj: bpy.types.Object) -> None:
     if generated and not any(
         other.get(RECORD, {}).get("generated") == generated for other in bpy.data.objects
     ):
+        generated.user_remap(obj)  # for whatever follows it
         remove_with_data(generated)

@@ -1,6 +1,5 @@
 """Read one actor: its meshes joined as one, and the bones that carry them."""
 
-import heapq
 from pathlib import Path
 
 import bpy
@@ -8,9 +7,12 @@ import numpy as np
 
 from ..engine.errors import BakeError
 from ..engine.geometry import box_corners
-from ..engine.shot import BONES_PER_VERTEX, Animation, Array, Body, Kind
-from .cast import Actor, deforming_rig
-from .stand_ins import StandIns, matrix_of
+from ..engine.shot import BONES_PER_VERTEX, Animation, Array, Body, Kind, Regions
+from .cast import Actor, deforming_rig, is_loose
+from .flesh.regions import read_regions
+from .flesh.skeleton import Skeleton
+from .flesh.weights import GroupWeights
+from .stand_ins import StandIns
 from .units import Space
 
 
@@ -18,74 +20,6 @@ def triangles_of(mesh: bpy.types.Mesh) -> Array:
     triangles = np.empty((len(mesh.loop_triangles), 3), np.int32)
     mesh.loop_triangles.foreach_get("vertices", triangles.ravel())
     return triangles
-
-
-def bone_matrices(bones: bpy.types.bpy_prop_collection, name: str) -> Array:
-    matrices = np.empty((len(bones), 4, 4), np.float32)
-    bones.foreach_get(name, matrices.ravel())
-    return matrices.transpose(0, 2, 1).astype(float)
-
-
-class Skeleton:
-    """An armature's bones, and after them one for the object itself, which carries all the rest."""
-
-    def __init__(self, stand_ins: StandIns, carrier: bpy.types.Object, space: Space) -> None:
-        self.stand_ins, self.carrier, self.space = stand_ins, carrier, space
-        self.bones = list(carrier.pose.bones) if carrier.pose else []
-        self.indices = {bone.name: index for index, bone in enumerate(self.bones)}
-        rest = np.array([*(bone.bone.matrix_local for bone in self.bones), np.eye(4)])
-        # Rest space is the armature's, as it lies in the world at the first frame.
-        placed = self._world() @ rest
-        self.heads = placed[:, :3, 3]
-        self._from_rest = np.linalg.pinv(placed)
-
-    def _world(self) -> Array:
-        return self.space.matrix @ matrix_of(self.stand_ins.evaluated(self.carrier).matrix_world)
-
-    def matrices(self) -> Array:
-        """(B, 3, 4) rest space to the world, now."""
-        posed = np.eye(4)[None]
-        if self.bones:
-            bones = self.stand_ins.evaluated(self.carrier).pose.bones
-            posed = np.concatenate([bone_matrices(bones, "matrix"), posed])
-        return (self._world() @ posed @ self._from_rest)[:, :3]
-
-    def parents_among(self, used: Array) -> Array:
-        places = {
-            self.bones[bone]: place for place, bone in enumerate(used) if bone < len(self.bones)
-        }
-        parents = np.full(len(used), -1)
-        for bone, place in places.items():
-            parents[place] = next((places[up] for up in bone.parent_recursive if up in places), -1)
-        return parents
-
-    def weights(self, copy: bpy.types.Object) -> tuple[Array, Array]:
-        """(V, 4) each vertex's heaviest bones, and their weights."""
-        vertices = self.stand_ins.evaluated(copy).data.vertices
-        bones = np.full((len(vertices), BONES_PER_VERTEX), self._parent_bone(copy), np.int32)
-        weights = np.zeros(bones.shape, np.float32)
-        weights[:, 0] = 1
-        if deforming_rig(copy) == self.carrier:
-            deform = {name: n for name, n in self.indices.items() if self.bones[n].bone.use_deform}
-            groups = {
-                group.index: deform[group.name]
-                for group in copy.vertex_groups
-                if group.name in deform
-            }
-            for index, vertex in enumerate(vertices):
-                found = [(g.weight, groups[g.group]) for g in vertex.groups if g.group in groups]
-                if heaviest := [
-                    pair for pair in heapq.nlargest(BONES_PER_VERTEX, found) if pair[0] > 0
-                ]:
-                    heaviest += [(0.0, heaviest[0][1])] * (BONES_PER_VERTEX - len(heaviest))
-                    weights[index], bones[index] = zip(*heaviest, strict=True)
-        return bones, weights / weights.sum(axis=1, keepdims=True)
-
-    def _parent_bone(self, obj: bpy.types.Object) -> int:
-        while obj.parent and obj.parent != self.carrier:
-            obj = obj.parent
-        name = obj.parent_bone if obj.parent and obj.parent_type == "BONE" else ""
-        return self.indices.get(name, len(self.bones))
 
 
 class BodyReader:
@@ -103,9 +37,15 @@ class BodyReader:
         ]
         self.copies = list(dict.fromkeys(self.cages + self.surfaces))
         self.is_animated = actor.role != "PROP"
+        settings = actor.owner.piavatar
+        self.needs_pre_roll = (
+            actor.role == "AVATAR" and settings.jiggle and not settings.loop_jiggle
+        )
         self.times: list[float] = []
         self.matrices: list[Array] = []
         self.frames: Array | None = None
+        self.strengths: list[Array] = []
+        self.regions: Regions | None = None
 
     def start(self, space: Space, frame_count: int, frames_file: Path) -> None:
         """Read all that does not change, at the first frame."""
@@ -115,20 +55,25 @@ class BodyReader:
         starts = np.cumsum([0, *self.counts])
         self.pieces = [slice(*starts[n : n + 2]) for n in range(len(self.cages))]
         faces = zip(self.copies, meshes, starts, strict=False)
-        self.triangles = np.concatenate(
-            [triangles_of(mesh) + start for copy, mesh, start in faces if copy in self.surfaces]
-        )
+        # A loose garment is only carried along, for Cloth to be pinned to.
+        solid = [c for c in self.surfaces if not (self.actor.has_flesh and is_loose(c))]
+        triangles = [triangles_of(mesh) + start for copy, mesh, start in faces if copy in solid]
+        self.triangles = np.concatenate(triangles or [np.zeros((0, 3), np.int32)])
         self.vertices = self._positions()
         if not len(self.triangles):
             raise BakeError(f"'{self.actor.owner.name}' has no faces")
         self.size = float(np.ptp(self.vertices, axis=0).max())
+        owner = self.actor.owner
+        groups = [GroupWeights(copy, mesh) for copy, mesh in zip(self.copies, meshes, strict=True)]
+        if self.actor.has_flesh:
+            main = (self.cages[0], self.surfaces[0])
+            self.regions = read_regions(owner, groups, [copy not in main for copy in self.copies])
         if not self.is_animated:
             return
 
-        owner = self.actor.owner
         carrier = owner if owner.type == "ARMATURE" else deforming_rig(owner) or self.cages[0]
         self.skeleton = Skeleton(self.stand_ins, carrier, space)
-        bones, weights = zip(*map(self.skeleton.weights, self.copies), strict=True)
+        bones, weights = zip(*map(self.skeleton.weights, groups), strict=True)
         self.used, places = np.unique(np.concatenate(bones), return_inverse=True)
         self.vertex_bones, self.vertex_weights = (
             places.reshape(-1, BONES_PER_VERTEX),
@@ -162,6 +107,10 @@ class BodyReader:
         """(B, 3, 4) the bones that it uses, now."""
         return self.skeleton.matrices()[self.used]
 
+    def bone_names(self) -> list[str]:
+        names = [*self.skeleton.indices, ""] if self.is_animated else []
+        return [names[bone] for bone in self.used] if names else []
+
     def distance(self, first: Array, second: Array) -> float:
         """The furthest that the surface is apart in two poses, as a share of the body's size."""
         return float(
@@ -171,6 +120,8 @@ class BodyReader:
     def read_mesh(self, frame: int) -> None:
         if self.frames is not None:
             self.frames[frame] = self._positions()
+        if self.actor.role == "AVATAR":
+            self.strengths.append(self.skeleton.pose_strengths()[self.used])
 
     def _animation(self) -> Animation | None:
         if not self.is_animated:
@@ -219,4 +170,10 @@ class BodyReader:
             material=settings.material,
             stiffness=1e3 * settings.stiffness,
             jiggle=settings.jiggle,
+            regions=self.regions,
+            squash_depth=settings.squash_depth * self.space.metres_per_unit,
+            pose_strength=np.array(self.strengths) if self.strengths else 1.0,
+            stays_upright=settings.stay_upright,
+            self_contact={"ON": True, "OFF": False}.get(settings.self_contact),
+            loops=settings.loop_jiggle,
         )

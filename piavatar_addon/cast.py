@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import bpy
 
 from ..engine.errors import BakeError
-from .bake_record import RECORD, is_generated, is_rendered, lead_of, original_of
+from .bake_record import POSE, RECORD, is_generated, is_rendered, lead_of, original_of
+from .flesh import FOLLOW
 
 
 @dataclass
@@ -32,6 +33,23 @@ def rig_of(obj: bpy.types.Object) -> bpy.types.Object | None:
     return obj
 
 
+def parent_bone(obj: bpy.types.Object) -> str:
+    """The name of the bone that it hangs from, if any."""
+    while obj.parent and obj.parent.type != "ARMATURE":
+        obj = obj.parent
+    return obj.parent_bone if obj.parent and obj.parent_type == "BONE" else ""
+
+
+def is_loose(obj: bpy.types.Object) -> bool:
+    """Whether it is a garment that Blender's Cloth simulates."""
+    return bool(obj.piavatar.tissue == "LOOSE")
+
+
+def is_follower(obj: bpy.types.Object) -> bool:
+    """Whether it is bound to an avatar's surface, and so is not itself flesh."""
+    return FOLLOW in obj.modifiers
+
+
 def owner_of(obj: bpy.types.Object) -> bpy.types.Object:
     """The object whose settings and bake stand for this one."""
     obj = original_of(obj)
@@ -46,6 +64,7 @@ def meshes_of(rig: bpy.types.Object, scene: bpy.types.Scene) -> list[bpy.types.O
         obj
         for obj in scene.objects
         if obj.type == "MESH" and obj not in widgets and is_rendered(obj) and not is_generated(obj)
+        if not is_follower(obj)
         if rig_of(obj) == rig and (obj.data.vertices or obj.modifiers)
     ]
     return sorted(meshes, key=lambda obj: -len(obj.data.vertices))
@@ -66,6 +85,29 @@ def require_rig(obj: bpy.types.Object) -> bpy.types.Object:
         f"'{obj.name}' has no armature, so it cannot be an avatar. "
         "Rig it, or give it the Prop or Collider role"
     )
+
+
+def posed_lead(obj: bpy.types.Object) -> bpy.types.Object | None:
+    """The mesh whose bake has the tracked skeleton of an object's avatar."""
+    return next((baked for baked in baked_objects(obj) if POSE in baked[RECORD]), None)
+
+
+def is_points(obj: bpy.types.Object) -> bool:
+    return obj.type == "POINTCLOUD" or (obj.type == "MESH" and not obj.data.polygons)
+
+
+def wearer_of(context: bpy.types.Context, obj: bpy.types.Object) -> bpy.types.Object:
+    """Its own armature, or else the one that is selected with it, or else the only avatar."""
+    rigs = [rig for rig in context.scene.objects if rig.type == "ARMATURE"]
+    for found in (
+        {rig_of(obj)},
+        {rig_of(original_of(other)) for other in context.selected_objects},
+        {rig for rig in rigs if rig.piavatar.role == "AVATAR"},
+        set(rigs),
+    ):
+        if len(found := found - {None}) == 1:
+            return found.pop()
+    raise BakeError(f"Select the one character that '{obj.name}' belongs to, along with it")
 
 
 def chosen_rigs(

@@ -3,10 +3,11 @@
 import bpy
 from bpy.props import BoolProperty, EnumProperty, FloatProperty, FloatVectorProperty
 
+from .flesh.properties import BoneSettings, FleshSettings
 from .wind.properties import FIXED, WindSettings
 
 
-class ObjectSettings(WindSettings, bpy.types.PropertyGroup):
+class ObjectSettings(WindSettings, FleshSettings, bpy.types.PropertyGroup):
     role: EnumProperty(
         name="Role",
         items=[
@@ -134,4 +135,4 @@ class SceneSettings(bpy.types.PropertyGroup):
     )
 
 
-CLASSES = (ObjectSettings, SceneSettings)
+CLASSES = (ObjectSettings, BoneSettings, SceneSettings)

@@ -2,7 +2,7 @@
 
 import bpy
 
-from ..operators import avatar, drag, wind
+from ..operators import avatar, drag, smplx, wind
 from ..operators.job import JobOperator
 from ..panels import avatar as avatar_panels
 from ..panels import sidebar
@@ -10,7 +10,7 @@ from ..panels import wind as wind_panels
 from . import properties
 from .cache_files import delete_replaced_caches, keep_saved_caches
 
-MODULES = (properties, avatar, wind, drag, avatar_panels, wind_panels, sidebar)
+MODULES = (properties, avatar, smplx, wind, drag, avatar_panels, wind_panels, sidebar)
 register_classes, unregister_classes = bpy.utils.register_classes_factory(
     [kind for module in MODULES for kind in module.CLASSES]
 )
@@ -19,8 +19,10 @@ register_classes, unregister_classes = bpy.utils.register_classes_factory(
 def register() -> None:
     register_classes()
     bpy.types.Object.piavatar = bpy.props.PointerProperty(type=properties.ObjectSettings)
+    bpy.types.PoseBone.piavatar = bpy.props.PointerProperty(type=properties.BoneSettings)
     bpy.types.Scene.piavatar = bpy.props.PointerProperty(type=properties.SceneSettings)
     bpy.types.TOPBAR_MT_file_import.append(wind.draw_import_entry)
+    bpy.types.TOPBAR_MT_file_import.append(smplx.draw_import_entry)
     bpy.utils.register_tool(drag.DragBranchTool, separator=True)
     bpy.app.handlers.save_post.append(keep_saved_caches)
     bpy.app.handlers.load_pre.append(delete_replaced_caches)
@@ -34,6 +36,8 @@ def unregister() -> None:
     bpy.app.handlers.load_pre.remove(delete_replaced_caches)
     bpy.utils.unregister_tool(drag.DragBranchTool)
     bpy.types.TOPBAR_MT_file_import.remove(wind.draw_import_entry)
+    bpy.types.TOPBAR_MT_file_import.remove(smplx.draw_import_entry)
     del bpy.types.Object.piavatar
+    del bpy.types.PoseBone.piavatar
     del bpy.types.Scene.piavatar
     unregister_classes()

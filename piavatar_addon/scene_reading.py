@@ -1,12 +1,13 @@
 """Step through the frame range, and turn the scene into a shot."""
 
+import math
 from collections.abc import Generator
 from dataclasses import dataclass
 from pathlib import Path
 
 import bpy
 
-from ..engine.shot import KNOTS_PER_FRAME, Array, Shot
+from ..engine.shot import KNOTS_PER_FRAME, PRE_ROLL, Array, Shot
 from .body_reading import BodyReader
 from .cast import Actor
 from .stand_ins import StandIns, matrix_of
@@ -24,6 +25,7 @@ class Reading:
     space: Space
     pieces: list[list[slice]]  # by actor, then mesh: its rows among the body's vertices
     start_matrices: list[Array]  # by actor, (4, 4) its first mesh's, in Blender's world
+    bone_names: list[list[str]]  # by actor: those of its animation; "" is the object itself
 
 
 def read_poses(readers: list[BodyReader], time: float) -> list[Array]:
@@ -55,6 +57,21 @@ def follow_arcs(
         follow_arcs(stand_ins, readers, (time, span[1]), middle, after)
 
 
+def read_pre_roll(stand_ins: StandIns, readers: list[BodyReader], fps: float) -> None:
+    """Bones before the range, for jiggling avatars that are already in motion as it starts."""
+    start, tolerance = stand_ins.scene.frame_start, ARC_TOLERANCE["FINAL"]
+    readers = [reader for reader in readers if reader.needs_pre_roll]
+    if readers:
+        stand_ins.go_to(start - 1)
+        readers = [r for r in readers if r.distance(r.pose(), r.matrices[0]) > tolerance]
+    after = [reader.matrices[0] for reader in readers]
+    for time in range(-1, -1 - math.ceil(PRE_ROLL * fps), -1) if readers else ():
+        stand_ins.go_to(start + time)
+        before = read_poses(readers, time)
+        follow_arcs(stand_ins, readers, (time, time + 1), before, after)
+        after = before
+
+
 def read_scene(
     stand_ins: StandIns, cast: list[Actor], frames: range, folder: Path
 ) -> Generator[float, None, Reading]:
@@ -80,11 +97,14 @@ def read_scene(
         before = poses
         yield (index + 1) / len(frames)
 
+    fps = scene.render.fps / scene.render.fps_base
+    read_pre_roll(stand_ins, animated, fps)
     shot = Shot(
         [reader.body() for reader in readers],
         frame_count=len(frames),
-        fps=scene.render.fps / scene.render.fps_base,
+        fps=fps,
         quality=scene.piavatar.quality,
         gravity=tuple(scene.gravity * scene.use_gravity),
     )
-    return Reading(shot, space, [reader.pieces for reader in readers], starts)
+    names = [reader.bone_names() for reader in readers]
+    return Reading(shot, space, [reader.pieces for reader in readers], starts, names)

@@ -73,6 +73,12 @@ class StandIns:
         self._unbaked: dict[bpy.types.Object, bpy.types.Object] = {}
 
     def __enter__(self) -> "StandIns":
+        # Cloth would simulate at every frame that is read, and keep what it found.
+        garments = [obj for obj in self.scene.objects if obj.piavatar.tissue == "LOOSE"]
+        modifiers = [modifier for obj in garments for modifier in obj.modifiers]
+        self._paused = [m for m in modifiers if m.type == "CLOTH" and m.show_viewport]
+        for modifier in self._paused:
+            modifier.show_viewport = False
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -86,6 +92,8 @@ class StandIns:
         # Blender 4.3 counts one user too many for a copied mesh's keys, so they outlive it.
         bpy.data.batch_remove([keys for keys in bpy.data.shape_keys if keys.user is None])
         self.scene.frame_set(self._frame[0], subframe=self._frame[1])
+        for modifier in self._paused:
+            modifier.show_viewport = True
 
     def go_to(self, frame: float) -> None:
         if frame != self._evaluated_frame:

@@ -4,15 +4,18 @@ from collections import defaultdict
 from collections.abc import Generator
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import bpy
 import numpy as np
 
 from ..engine.errors import BakeError
-from ..engine.job_files import read_row, read_times
+from ..engine.job_files import read_bones, read_row, read_times
 from ..engine.shot import Array
-from .bake_record import RECORD, clear_bake
-from .cast import Actor
+from .bake_record import POSE, RECORD, clear_bake, original_of, shown_for
+from .cast import Actor, is_follower
+from .flesh import FOLLOW, SURFACE
+from .flesh.pose_action import pose_record
 from .outputs.mesh_bake import MeshBake
 from .outputs.point_cache import attach_point_cache, cache_rows, write_point_caches
 from .outputs.rigid_motion import attach_rigid_motion
@@ -28,6 +31,7 @@ class Result:
     rigid: list[tuple[bpy.types.Object, Array, Array]] = field(
         default_factory=list
     )  # times, matrices
+    poses: list[tuple[bpy.types.Object, dict[str, Any]]] = field(default_factory=list)  # by lead
 
 
 class FleshConverter:
@@ -42,6 +46,7 @@ class FleshConverter:
         folder: Path,
         times: Array,
     ) -> None:
+        self.blank_rows = len(times) - len(read_times(folder, index))  # 0 after a pre-roll
         self.stand_ins, self.index, self.folder = stand_ins, index, folder
         self.space, self.body, self.pieces = (
             reading.space,
@@ -57,7 +62,9 @@ class FleshConverter:
     def convert(self, row: int) -> None:
         vertices = self.body.vertices
         is_prop = self.body.kind == "SOFT"
-        moved = read_row(self.folder, self.index, row - 1, vertices.shape) if row else 0 * vertices
+        moved = 0 * vertices
+        if row >= self.blank_rows:
+            moved = read_row(self.folder, self.index, row - self.blank_rows, vertices.shape)
         for unskinner, bake, piece in zip(self.unskinners, self.bakes, self.pieces, strict=True):
             offsets = moved[piece] / self.space.metres_per_unit
             if row == 0 or is_prop or bake.base_varies or offsets.any():
@@ -80,10 +87,14 @@ def convert_result(
     for index, actor in enumerate(cast):
         if actor.role == "COLLIDER":
             continue
-        times = frames[0] + np.r_[0, read_times(folder, index)]
+        times = frames[0] + np.union1d(0, read_times(folder, index))
         if actor.has_flesh:
             converter = FleshConverter(stand_ins, actor, index, reading, folder, times)
             result.flesh.append(converter.bakes)
+            if names := reading.bone_names[index]:
+                to_engine = reading.space.matrix
+                departures = read_bones(folder, index, len(names))
+                result.poses.append((actor.meshes[0], pose_record(names, departures, to_engine)))
             for row, time in enumerate(times):
                 due[time].append((converter, row))
         else:
@@ -97,6 +108,14 @@ def convert_result(
             converter.convert(row)
         yield done / len(due)
     return result
+
+
+def follow_what_is_shown() -> None:
+    """A bake may show a generated copy in the place of a mesh that splats or a garment follow."""
+    for obj in filter(is_follower, bpy.data.objects):
+        for node in getattr(obj.modifiers[FOLLOW].node_group, "nodes", ()):
+            if node.label == SURFACE and (surface := node.inputs["Object"].default_value):
+                node.inputs["Object"].default_value = shown_for(original_of(surface))
 
 
 def attach_result(result: Result, scene: bpy.types.Scene, frames: range) -> None:
@@ -114,6 +133,9 @@ def attach_result(result: Result, scene: bpy.types.Scene, frames: range) -> None
             attach_point_cache(bake, paths[n], frames, lead)
         else:
             attach_shape_keys(bake, scene, frames, lead)
+    for lead, pose in result.poses:
+        lead[RECORD][POSE] = pose
+    follow_what_is_shown()
     for obj, times, worlds in result.rigid:
         attach_rigid_motion(obj, scene, frames, times, worlds)
     for obj in objects:

@@ -7,7 +7,7 @@ from pathlib import Path
 import bpy
 from bl_ext.user_default.piavatar.examples.kick import add_pitch, build_kick
 from bl_ext.user_default.piavatar.examples.tree import build_tree
-from staging import render_clip, stage
+from filming import render_clip, stage
 
 FOLDER = Path(sys.argv[-1])
 TREE_FRAMES = 72

@@ -41,4 +41,6 @@ def environment(name: str, requirements: Sequence[str]) -> Path:
 
 def tools_python() -> Path:
     requirements = project()
-    return environment("tools", [*requirements["main"], *requirements["dev"], *requirements["train"]])
+    return environment(
+        "tools", [*requirements["main"], *requirements["dev"], *requirements["train"]]
+    )

@@ -54,10 +54,14 @@ def lattice_shape(mesh: Mesh, spacing: float) -> Array:
     return BLOCK * np.ceil((extent / spacing + 3) / BLOCK).astype(np.int64)
 
 
-def fill(mesh: Mesh, spacing: float, device: wp.Device) -> Filling:
-    """Parts thinner than the spacing keep one layer of particles."""
-    used = mesh.vertices[mesh.triangles.ravel()]
-    shape = lattice_shape(mesh, spacing)
+def fill(mesh: Mesh, spacing: float, device: wp.Device, whole: Mesh | None = None) -> Filling:
+    """Parts thinner than the spacing keep one layer of particles.
+
+    A piece of a `whole` is filled on that one's lattice.
+    """
+    whole = whole or mesh
+    used = whole.vertices[whole.triangles.ravel()]
+    shape = lattice_shape(whole, spacing)
     origin = 0.5 * (used.min(axis=0) + used.max(axis=0) - spacing * (shape - 1))
     surface = mesh.to_warp(device, winding=True)
     measured = wp.empty(tuple(shape), dtype=float, device=device)

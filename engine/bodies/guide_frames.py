@@ -9,7 +9,7 @@ from scipy.spatial.transform import Rotation
 from ..geometry import box_corners
 from ..mpm.state import Affine, Guide
 from ..shot import KNOTS_PER_FRAME, Array
-from .assembly import Assembly, Member
+from .members import Assembly, Member
 from .prepared import Prepared
 from .skinning import matrices_at, rotations_of
 
@@ -35,6 +35,15 @@ def part_corners(prepared: Prepared) -> Array:
     return corners
 
 
+def strengths_at(prepared: Prepared, frame: int) -> Array:
+    """(2, parts) of the pose, at that frame and the next."""
+    given = np.clip(prepared.body.pose_strength, 0, 1)
+    if given.ndim < 2:
+        given = given.reshape(-1, 1)
+    ends = given.take([frame, frame + 1], axis=0, mode="clip")
+    return ends.take(prepared.rig.bones, axis=1, mode="clip")
+
+
 class GuideFrames:
     def __init__(self, assembly: Assembly, device: wp.Device) -> None:
         self.assembly = assembly
@@ -46,7 +55,13 @@ class GuideFrames:
         guide.sample_residuals = wp.zeros((2, len(model.samples)), dtype=wp.vec3, device=device)
         guide.vertex_residuals = wp.zeros((2, len(model.vertices)), dtype=wp.vec3, device=device)
         guide.floor_levels = wp.zeros(len(model.bodies), dtype=float, device=device)
-        guide.bones = wp.zeros((2, len(model.bone_parts)), dtype=Affine, device=device)
+        guide.strengths = wp.zeros((2, len(model.parts)), dtype=float, device=device)
+        for name, kind in (
+            ("bones", Affine),
+            ("bone_departures", Affine),
+            ("bone_turns", wp.mat33),
+        ):
+            setattr(guide, name, wp.zeros((2, len(model.bone_parts)), dtype=kind, device=device))
         self._corners = {member.index: part_corners(member.prepared) for member in assembly.members}
         self._residuals: dict[int, tuple[int, Array, Array]] = {}
 
@@ -59,6 +74,7 @@ class GuideFrames:
         vertices = np.zeros((*guide.vertex_residuals.shape, 3), np.float32)
         floor_levels = np.zeros(guide.floor_levels.shape, np.float32)
         parts = guide.knot_rotations.shape[1]
+        strengths = np.ones((2, parts), np.float32)
         sweep = Sweep(np.zeros((parts, 8, 3)), np.zeros(parts), np.zeros(parts))
         for member in self.assembly.members:
             prepared, rows = member.prepared, member.rows
@@ -78,9 +94,11 @@ class GuideFrames:
             floor_levels[member.index] = (
                 self.assembly.up @ path
             ).min() + FLOOR_ZONE * prepared.size
+            if frame >= 0:
+                strengths[:, rows["parts"]] = strengths_at(prepared, frame)
             if prepared.animation.frames is not None:
                 for end in range(2):
-                    of_samples, of_vertices = self._residuals_at(member, frame + end)
+                    of_samples, of_vertices = self._residuals_at(member, max(frame + end, 0))
                     samples[end, rows["samples"]] = of_samples
                     if prepared.solid:
                         vertices[end, rows["vertices"]] = of_vertices
@@ -94,6 +112,7 @@ class GuideFrames:
         guide.sample_residuals.assign(samples)
         guide.vertex_residuals.assign(vertices)
         guide.floor_levels.assign(floor_levels)
+        guide.strengths.assign(strengths)
         return sweep
 
     def _residuals_at(self, member: Member, frame: int) -> tuple[Array, Array]:
@@ -104,9 +123,7 @@ class GuideFrames:
             assert frames is not None and prepared.sampling and prepared.sample_skin
             mesh = frames[min(frame, len(frames) - 1)]
             matrices = matrices_at(prepared.animation, np.array([frame]))[0]
-            of_samples = prepared.sampling.blend(len(mesh)) @ mesh - prepared.sample_skin.posed(
-                matrices
-            )
+            of_samples = prepared.sampling.blend @ mesh - prepared.sample_skin.posed(matrices)
             self._residuals[member.index] = (
                 frame,
                 of_samples,

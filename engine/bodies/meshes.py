@@ -7,7 +7,7 @@ import warp as wp
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
-from ..grouping import group_best, group_means, group_rows
+from ..grouping import group_best, group_means, group_rows, group_sums
 from ..shot import Array
 
 
@@ -20,6 +20,11 @@ class Mesh:
         """(N, 3), each as long as its face's area, m²."""
         a, b, c = self.vertices[self.triangles].transpose(1, 0, 2)
         return 0.5 * np.cross(b - a, c - a)
+
+    def vertex_normals(self) -> Array:
+        """(V, 3), each as long as the area of its faces, m²."""
+        per_corner = np.repeat(self.face_normals(), 3, axis=0)
+        return group_sums(self.triangles.ravel(), per_corner, len(self.vertices))
 
     def area(self) -> float:
         return float(np.linalg.norm(self.face_normals(), axis=1).sum())

@@ -9,12 +9,13 @@ from scipy.spatial import cKDTree
 from ..errors import BakeError
 from ..grouping import group_sums
 from ..shot import Animation, Array, Body, Quality
-from .filling import Filling, fill, find_bone_particles, lattice_shape
+from .filling import Filling, fill, lattice_shape
 from .grid import Grid, build_grid
 from .meshes import Mesh, mend
 from .rig import Rig, build_rig, single_part
 from .sampling import Sampling, sample_surface, sample_vertices
 from .skinning import Skin, unskin
+from .tissues import Tissues, find_tissues
 
 # Particles per surface area: the spacing is √(area / count). A human gets 2 cm, or 1.1 cm.
 SURFACE_PARTICLES = {
@@ -34,8 +35,7 @@ class Solid:
     filling: Filling
     masses: Array  # (P,) kg
     parts: Array  # (P,)
-    is_bone: Array  # (P,)
-    radii: Array  # (P,) of the limb around each particle, m
+    tissues: Tissues
     grid: Grid | None = None  # if it deforms
     cell_skin: Skin | None = None
 
@@ -79,12 +79,13 @@ def prepare(body: Body, quality: Quality, smallest_prop: float, device: wp.Devic
     finest = max(smallest_prop / SAMPLES_ACROSS_SMALLEST_PROP, 0.3 * spacing)
     prepared.spacing = min(SAMPLE_SPACING * spacing, finest)
     prepared.sampling = sample_surface(mesh, prepared.spacing)
-    prepared.sample_skin = samples = skin.resampled(prepared.sampling.blend(len(mesh.vertices)))
+    prepared.sample_skin = samples = skin.resampled(prepared.sampling.blend)
 
     filling = fill(mesh, spacing, device)
-    masses = filling.volumes * (body.mass / filling.volumes.sum() or DENSITIES[body.kind])
-    nothing = np.zeros(len(masses), int)
-    prepared.solid = solid = Solid(filling, masses, nothing, nothing > 0, nothing)
+    tissues = find_tissues(body, mesh, prepared.sampling, filling, device)
+    masses = filling.volumes * tissues.densities
+    masses *= body.mass / masses.sum() or DENSITIES[body.kind]
+    prepared.solid = solid = Solid(filling, masses, np.zeros(len(masses), int), tissues)
     prepared.rig = single_part(np.average(filling.positions, axis=0, weights=masses))
     if body.kind == "RIGID":
         return prepared
@@ -99,5 +100,4 @@ def prepare(body: Body, quality: Quality, smallest_prop: float, device: wp.Devic
     if body.kind == "AVATAR":
         prepared.rig = build_rig(animation, solid.cell_skin, cell_masses, prepared.size)
         solid.parts = prepared.rig.bone_parts[nearest.bones[grid.particle_cells, 0]]
-        solid.is_bone, solid.radii = find_bone_particles(filling)
     return prepared

@@ -1,6 +1,7 @@
 """Evenly spaced samples of a surface, whatever the size of its triangles."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy import sparse
@@ -9,6 +10,11 @@ from ..grouping import group_best, group_means, group_rows, group_sums
 from ..shot import Array
 from .meshes import Mesh, without_degenerate_faces
 
+SLIVER_ERROR = (
+    1000.0  # m: a face's length times its aspect squared, which rounding errors grow with
+)
+LONGEST_SLIVER, MOST_SLIVER_PIECES = 1.0, 10_000  # m
+
 
 @dataclass
 class Sampling:
@@ -16,9 +22,11 @@ class Sampling:
     shares: Array  # (S, 3) barycentric
     mesh: Mesh  # the samples, joined as the surface is
     coarseness: Array  # (S,) height of the triangle that each lies in, m
+    vertex_count: int
 
-    def blend(self, vertex_count: int) -> sparse.csr_matrix:
-        return blend_matrix(self.faces, self.shares, vertex_count)
+    @cached_property
+    def blend(self) -> sparse.csr_matrix:
+        return blend_matrix(self.faces, self.shares, self.vertex_count)
 
 
 def blend_matrix(faces: Array, shares: Array, vertex_count: int) -> sparse.csr_matrix:
@@ -46,14 +54,28 @@ def split_long_edges(mesh: Mesh, spacing: float) -> tuple[Array, Array]:
     return np.concatenate(done_faces), np.concatenate(done_corners)
 
 
+def without_slivers(mesh: Mesh) -> Mesh:
+    """In single precision, the nearest point of a long, thin face is centimetres off."""
+    corners = mesh.vertices[mesh.triangles]
+    longest = np.linalg.norm(corners - np.roll(corners, 1, axis=1), axis=2).max(axis=1)
+    aspects = longest**2 / np.linalg.norm(2 * mesh.face_normals(), axis=1)
+    spacing = max(LONGEST_SLIVER, longest.sum() / MOST_SLIVER_PIECES)
+    is_sliver = (longest * aspects**2 > SLIVER_ERROR) & (longest > spacing)
+    if not is_sliver.any():
+        return mesh
+    faces, shares = split_long_edges(Mesh(mesh.vertices, mesh.triangles[is_sliver]), spacing)
+    points = (shares @ corners[is_sliver][faces]).reshape(-1, 3)
+    pieces = len(mesh.vertices) + np.arange(len(points)).reshape(-1, 3)
+    return Mesh(np.r_[mesh.vertices, points], np.r_[mesh.triangles[~is_sliver], pieces])
+
+
 def sample_surface(mesh: Mesh, spacing: float) -> Sampling:
     """Keep the most prominent point of each small cube, so that corners and tips survive."""
     faces, corners = split_long_edges(mesh, 1.3 * spacing)
     faces = np.repeat(faces, 3)
     blend = blend_matrix(mesh.triangles[faces], corners, len(mesh.vertices))
     face_normals = mesh.face_normals()
-    per_corner = np.repeat(face_normals, 3, axis=0)
-    normals = blend @ group_sums(mesh.triangles.ravel(), per_corner, len(mesh.vertices))
+    normals = blend @ mesh.vertex_normals()
     points = blend @ mesh.vertices
 
     # The two sides of a thin plate must not merge. An oblique plane keeps round numbers apart.
@@ -69,7 +91,8 @@ def sample_surface(mesh: Mesh, spacing: float) -> Sampling:
     longest = np.linalg.norm(sides, axis=2).max(axis=1)
     heights = 2 * np.linalg.norm(face_normals[faces[kept]], axis=1) / longest
     joined = without_degenerate_faces(Mesh(points[kept], cubes.reshape(-1, 3)))
-    return Sampling(mesh.triangles[faces[kept]], corners.reshape(-1, 3)[kept], joined, heights)
+    shares = corners.reshape(-1, 3)[kept]
+    return Sampling(mesh.triangles[faces[kept]], shares, joined, heights, len(mesh.vertices))
 
 
 def sample_vertices(mesh: Mesh) -> Sampling:
@@ -79,4 +102,5 @@ def sample_vertices(mesh: Mesh) -> Sampling:
         np.full((count, 3), 1 / 3),
         mesh,
         np.zeros(count),
+        count,
     )

@@ -81,15 +81,15 @@ def unskin(body: Body) -> tuple[Skin, Animation]:
     order = np.argsort(-animation.vertex_weights, axis=1, kind="stable")
     bones = np.take_along_axis(animation.vertex_bones, order, axis=1)
     skin = Skin(body.vertices, bones, np.take_along_axis(animation.vertex_weights, order, axis=1))
-    first = animation.matrices[0]
+    first = matrices_at(animation, np.zeros(1))[0]
     scales = np.cbrt(np.linalg.det(first[bones[:, 0], :, :3]))
     scale = np.sort(scales)[len(scales) // 2] or 1.0  # negative for a mirrored rig
-    matrices = animation.matrices / np.array([scale, scale, scale, 1.0])
+    first, matrices = (each / [scale, scale, scale, 1.0] for each in (first, animation.matrices))
 
-    blended = skin.blended(matrices[0])
+    blended = skin.blended(first)
     # Where the pose has collapsed the skin, the heaviest bone's rotation alone is undone.
     collapsed = np.abs(np.linalg.det(blended[:, :, :3])) < 0.1
-    heaviest = matrices[0][bones[collapsed, 0]]
+    heaviest = first[bones[collapsed, 0]]
     heads = scale * animation.heads[bones[collapsed, 0]]
     turned = rotations_of(heaviest)
     blended[collapsed, :, :3] = turned

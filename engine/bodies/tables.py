@@ -6,10 +6,12 @@ from typing import Any
 import numpy as np
 from scipy.spatial import cKDTree
 
+from ..geometry import unit
 from ..grouping import group_best, group_means, group_rows, group_sums
 from ..mpm import state
 from ..mpm.timestep import flesh_of
 from ..shot import Array
+from .joint_ranges import joint_ranges
 from .meshes import Mesh
 from .prepared import Prepared, Solid
 from .sampling import Sampling
@@ -21,13 +23,13 @@ KINDS = {
     "RIGID": state.RIGID,
     "COLLIDER": state.COLLIDER,
 }
-SQUASH = 0.45  # of a limb's radius
 # Between its vertices a mesh cannot show a dent, so a coarse one is squashed less.
 COARSE_FACE = 0.035  # of the body's size
 LEAST_SQUASH = 0.0012  # of the body's size
 PATCH_WIDTH = 4  # samples
 # Small parts hang from joints as strong as if the body's mass were this far out, in body sizes.
 LEAST_PULL_RADIUS = 0.05
+LEAST_SLACK = 0.04  # of that, once they are limp
 PARTICLES_PER_VERTEX = 8
 
 Starts = Counter[str]  # how many rows each table already has
@@ -38,6 +40,11 @@ def table(struct: Any, count: int, **columns: Any) -> Array:
     for name, column in columns.items():
         rows[name] = column
     return rows
+
+
+def array_fields(struct: Any) -> dict[str, Any]:
+    """The array types of a Warp struct's fields, by name."""
+    return {name: field.type for name, field in struct.vars.items() if hasattr(field.type, "ndim")}
 
 
 def moments(solid: Solid, masses: Array, count: int, width: float) -> tuple[Array, Array, Array]:
@@ -76,7 +83,7 @@ def part_rows(prepared: Prepared, starts: Starts) -> Array:
     rows["mass"], rows["centre"] = masses, centres
     rows["inertia"] = traces[:, None, None] * np.eye(3) - spreads
     # Kabsch sees points, but even a line of them must have some width to define a twist.
-    bones = moments(solid, solid.masses * solid.is_bone, len(rows), 0.1)
+    bones = moments(solid, solid.masses * solid.tissues.anchors, len(rows), 0.1)
     rows["bone_mass"], rows["bone_centre"], rows["bone_spread"] = bones
 
     hangs_from = np.eye(len(rows), dtype=bool)
@@ -84,7 +91,11 @@ def part_rows(prepared: Prepared, starts: Starts) -> Array:
         hangs_from[part] |= hangs_from[rig.parents[part]]
     distances = np.linalg.norm(centres[:, None] - rig.joints, axis=2)
     hanging = (hangs_from * (masses[:, None] * distances**2 + traces[:, None])).sum(axis=0)
-    rows["pull_inertia"] = hanging + masses.sum() * (LEAST_PULL_RADIUS * prepared.size) ** 2
+    least = masses.sum() * (LEAST_PULL_RADIUS * prepared.size) ** 2
+    rows["pull_inertia"], rows["hanging_inertia"] = hanging + least, hanging + LEAST_SLACK * least
+    if prepared.body.kind == "AVATAR":
+        for name, column in joint_ranges(rig, prepared.animation, centres, prepared.size).items():
+            rows[name] = column
     return rows
 
 
@@ -106,7 +117,7 @@ def grid_rows(prepared: Prepared, starts: Starts) -> dict[str, Array]:
         return {}
     grid, skin = solid.grid, solid.cell_skin
     parts = prepared.rig.bone_parts[skin.bones] + starts["parts"]
-    slots = grid.particle_places % state.PARTICLES_PER_CELL
+    tissues, radii = solid.tissues, solid.tissues.radii
     cells = table(
         state.Cell,
         len(parts),
@@ -115,12 +126,21 @@ def grid_rows(prepared: Prepared, starts: Starts) -> dict[str, Array]:
         second_part=parts[:, 1],
         second_weight=skin.weights[:, 1] / skin.weights[:, :2].sum(axis=1),
         centre=grid.cell_centres,
-        reach=solid.radii[group_best(grid.particle_cells, solid.radii)] + solid.filling.spacing,
-        bone_bits=np.bincount(grid.particle_cells, solid.is_bone * 2**slots),
+        reach=radii[group_best(grid.particle_cells, radii)] + solid.filling.spacing,
         masses=grid.cell_masses,
+    )
+    places = table(state.Tissue, grid.cell_masses.size)
+    places[grid.particle_places] = table(
+        state.Tissue,
+        len(radii),
+        firmness=tissues.stiffnesses / (tissues.stiffnesses.max() or 1),
+        corotated=tissues.corotated,
+        anchor=tissues.anchors,
+        jiggle=tissues.jiggles,
     )
     return {
         "cells": cells,
+        "tissues": places,
         "stencils": grid.stencils + starts["node_bodies"],
         "node_bodies": np.full(len(grid.node_masses), starts["bodies"]),
         "node_inverse_masses": 1 / grid.node_masses,
@@ -148,6 +168,7 @@ def surface_rows(prepared: Prepared, starts: Starts) -> dict[str, Array]:
         state.Sample,
         len(skin.positions),
         skin=skin_rows(prepared, skin, starts),
+        normal=unit(prepared.sampling.mesh.vertex_normals()),
         particle=-1,
         patch=-1,
     )
@@ -159,13 +180,19 @@ def surface_rows(prepared: Prepared, starts: Starts) -> dict[str, Array]:
         particles = cKDTree(solid.filling.positions)
         places = solid.grid.particle_places + state.PARTICLES_PER_CELL * starts["cells"]
         nearest = particles.query(skin.positions)[1]
-        samples["particle"] = places[nearest]
-        rows["facets"] = facet_rows(prepared.mesh, prepared.sampling, starts)
+        samples["reach"] = prepared.sampling.blend @ solid.tissues.vertex_reaches
+        samples["core"] = np.minimum(solid.tissues.radii[nearest], 2 * samples["reach"])
+        is_rigid = solid.tissues.rigid_vertices
+        samples["particle"] = np.where(
+            prepared.sampling.blend @ is_rigid > 0.5, -1, places[nearest]
+        )
+        facets = facet_rows(prepared.mesh, prepared.sampling, starts)
+        rows["facets"] = facets[~is_rigid[facets["vertices"] - starts["vertices"]].any(axis=1)]
         fineness = np.clip(
             2 - 2 * prepared.sampling.coarseness / (COARSE_FACE * prepared.size), 0, 1
         )
-        samples["squash"] = np.maximum(
-            SQUASH * solid.radii[nearest] * fineness, LEAST_SQUASH * prepared.size
+        samples["squash"] = (samples["particle"] >= 0) * np.maximum(
+            solid.tissues.squashes * fineness, LEAST_SQUASH * prepared.size
         )
 
         vertices = prepared.skin.positions
@@ -179,10 +206,13 @@ def surface_rows(prepared: Prepared, starts: Starts) -> dict[str, Array]:
             len(vertices),
             skin=skin_rows(prepared, prepared.skin, starts),
             sample=np.where(
-                on_faces, cKDTree(skin.positions).query(vertices)[1] + starts["samples"], -1
+                on_faces & ~is_rigid,
+                cKDTree(skin.positions).query(vertices)[1] + starts["samples"],
+                -1,
             ),
+            reach=solid.tissues.vertex_reaches,
             particles=places[near[:, :-1]],
-            particle_weights=weights / weights.sum(axis=1, keepdims=True),
+            particle_weights=~is_rigid[:, None] * weights / weights.sum(axis=1, keepdims=True),
         )
 
     cubes = np.floor(skin.positions / (PATCH_WIDTH * prepared.spacing)).astype(np.int64)
@@ -216,10 +246,14 @@ def body_rows(prepared: Prepared, starts: Starts) -> dict[str, Array]:
         size=prepared.size,
         spacing=prepared.spacing,
         pose_pull=body.pose_pull if body.kind == "AVATAR" else 0.0,
+        can_go_limp=body.can_go_limp,
+        stays_upright=body.stays_upright or body.kind != "AVATAR",
     )
     if (solid := prepared.solid) and solid.grid:
-        density = solid.masses.sum() / solid.filling.volumes.sum()
-        bodies["flesh"] = table(state.Flesh, 1, **flesh_of(body, density, solid.grid.cell_size))
+        # An avatar's mass says how hard it pushes. Its flesh always rings as real flesh does.
+        density = solid.masses.sum() / (solid.filling.volumes * solid.tissues.densities).sum()
+        young = solid.tissues.stiffnesses.max() / (1000.0 if body.kind == "AVATAR" else density)
+        bodies["flesh"] = table(state.Flesh, 1, **flesh_of(body, young, solid.grid.cell_size))
     return {
         "bodies": bodies,
         "parts": parts,

@@ -7,7 +7,8 @@ they never overshoot.
 
 import warp as wp
 
-from .skeleton import at_most, impulse_at, is_jointed, respond, velocity_at
+from .skeleton import is_jointed, respond
+from .spatial import at_most, impulse_at, velocity_at
 from .state import AVATAR, COLLIDER, PARTICLES_PER_CELL, RIGID, Contact, Model, Side, State
 from .surface import lever_from_particle
 from .transfers import node_weight

@@ -1,4 +1,6 @@
-"""Find contacts: each body's surface samples, swept over a substep, against later bodies' meshes.
+"""Find contacts: each body's surface samples, swept over a substep, against shells.
+
+Those are the meshes of later bodies and of all other avatars, and with self-contact its own limbs.
 
 A sample knows its side of a surface from the substep before, so open meshes collide as well as
 closed ones, and whatever overlaps at the first frame is never pushed apart.
@@ -6,19 +8,14 @@ closed ones, and whatever overlaps at the first frame is never pushed apart.
 
 import warp as wp
 
-from .skeleton import velocity_at
 from .state import (
     AVATAR,
     COLLIDER,
-    RIGID,
-    SOFT,
     TARGETS_PER_PATCH,
-    BodyModel,
-    Contact,
     Guide,
     Model,
-    Side,
     State,
+    Targets,
     Touch,
 )
 from .surface import (
@@ -30,25 +27,12 @@ from .surface import (
     place_sample,
     signed_gap,
 )
+from .touching import add_contacts, is_one_flesh, sample_surface, target_surface
 
 LEVEL = 0.7  # cosine of the steepest floor
-OVERLAP_RECOVERY = 0.4  # the share of an overlap that one substep undoes
-GREATEST_RECOVERY_SPEED = 2.0  # m/s
-SLOWEST_IMPACT = 0.3  # m/s; slower touches do not bounce
-FLESH_BOUNCE = 0.75  # of a prop's bounce off something hard
-IMPACT_MEMORY = 0.2  # s
-# An impact is recorded at every substep, from just before it until this many after.
-IMPACT_SUBSTEPS = 3
-
-
-@wp.struct
-class Surface:
-    """One of the two surfaces at a contact."""
-
-    side: Side
-    travel: wp.vec3  # by its guide in this substep, m
-    dent: wp.vec3  # m
-    squash: float  # m
+FIRST_LIMB_SLOT = 3  # so that its own limbs never crowd out a floor
+PLANTED_GAP = 0.012  # of the body's size
+PLANTED_SPEED = 1.2  # body sizes a second; a faster foot only skims the floor
 
 
 @wp.func
@@ -56,9 +40,27 @@ def search_radius(model: Model, state: State, body: int) -> float:
     return state.clock[0].margin + model.bodies[body].spacing
 
 
+@wp.func
+def with_target(
+    model: Model, state: State, targets: Targets, target: int, position: wp.vec3, reach: float
+) -> Targets:
+    """With that one in a free slot, if it is near and not yet listed."""
+    free = int(-1)
+    is_limb = target >= model.bodies.shape[0]
+    for slot in range(TARGETS_PER_PATCH):
+        if targets[slot] == target:
+            return targets
+        if targets[slot] < 0 and free < 0 and (slot >= FIRST_LIMB_SLOT or not is_limb):
+            free = slot
+    if free >= 0:
+        if nearest_on(model, state, target, position, reach).found:
+            targets[free] = target
+    return targets
+
+
 @wp.kernel
 def cull_patches(model: Model, guide: Guide, state: State) -> None:
-    """List the bodies near each patch. One that stays near keeps its slot, and so its touches."""
+    """List the shells near each patch. One that stays near keeps its slot, and so its touches."""
     index = wp.tid()
     if index == 0:
         state.contact_count[0] = 0
@@ -73,125 +75,12 @@ def cull_patches(model: Model, guide: Guide, state: State) -> None:
         if targets[slot] >= 0:
             if not nearest_on(model, state, targets[slot], position, reach).found:
                 targets[slot] = -1
-    for target in range(body + 1, model.bodies.shape[0]):
-        free = int(-1)
-        listed = bool(False)
-        for slot in range(TARGETS_PER_PATCH):
-            listed = listed or targets[slot] == target
-            if targets[slot] < 0:
-                free = slot
-        if free >= 0 and not listed:
-            if nearest_on(model, state, target, position, reach).found:
-                targets[free] = target
+    for target in range(model.bodies.shape[0]):
+        if target > body or (target < body and model.bodies[body].kind == AVATAR):
+            targets = with_target(model, state, targets, target, position, reach)
+    for limb in range(patch.first_limb, patch.end_limb):
+        targets = with_target(model, state, targets, model.patch_limbs[limb], position, reach)
     state.patch_targets[index] = targets
-
-
-@wp.func
-def sample_surface(
-    model: Model, state: State, index: int, placed: Placed, travel: wp.vec3
-) -> Surface:
-    sample = model.samples[index]
-    surface = Surface()
-    surface.side.part = sample.skin.part
-    surface.side.lever = placed.position - state.parts[sample.skin.part].origin
-    surface.side.sample = wp.where(sample.particle >= 0, index, -1)
-    surface.travel = travel
-    if model.bodies[sample.skin.body].kind == AVATAR:
-        surface.dent = placed.dent
-        surface.squash = sample.squash
-    return surface
-
-
-@wp.func
-def target_surface(
-    model: Model, guide: Guide, state: State, target: int, nearest: Nearest
-) -> Surface:
-    if model.bodies[target].mesh_deforms:
-        placed = place_sample(model, guide, state, nearest.sample)
-        travel, _departure = guide_travel(model, guide, state, nearest.sample, placed)
-        return sample_surface(model, state, nearest.sample, placed, travel)
-    part = model.bodies[target].first_part
-    local = wp.transform_point(
-        wp.transform_inverse(state.parts[part].now.tracked), nearest.position
-    )
-    surface = Surface()
-    surface.side.part = part
-    surface.side.lever = nearest.position - state.parts[part].origin
-    surface.side.sample = -1
-    surface.travel = wp.transform_point(state.parts[part].next.tracked, local)
-    surface.travel -= wp.transform_point(state.parts[part].now.tracked, local)
-    return surface
-
-
-@wp.func
-def pair_bounce(source: BodyModel, target: BodyModel) -> float:
-    """Rigid props bounce by rule. Soft ones do so by their own elasticity."""
-    if source.kind == AVATAR and target.kind == RIGID:
-        return FLESH_BOUNCE * target.bounce
-    if source.kind == RIGID:
-        return wp.where(target.kind == RIGID, 0.5 * (source.bounce + target.bounce), source.bounce)
-    return 0.0
-
-
-@wp.func
-def least_speed(gap: float, dt: float) -> float:
-    """The normal speed that just closes a gap, or gently undoes an overlap."""
-    if gap >= 0.0:
-        return -gap / dt
-    return wp.min(-OVERLAP_RECOVERY * gap / dt, GREATEST_RECOVERY_SPEED)
-
-
-@wp.func
-def add_contact(state: State, contact: Contact) -> None:
-    index = wp.atomic_add(state.contact_count, 0, 1)
-    if index < state.contacts.shape[0]:
-        state.contacts[index] = contact
-
-
-@wp.func
-def add_contacts(
-    model: Model, state: State, touch: int, source: Surface, target: Surface, gap: float
-) -> None:
-    """Flesh takes the load first. At the greatest squash, or to bounce, the skeletons do."""
-    clock = state.clock[0]
-    source_body = model.bodies[model.parts[source.side.part].body]
-    target_body = model.bodies[model.parts[target.side.part].body]
-    contact = Contact()
-    contact.source = source.side
-    contact.target = target.side
-    contact.normal = state.touches[touch].normal
-    contact.drift = (source.travel - target.travel) / clock.dt
-    contact.friction = wp.sqrt(source_body.friction * target_body.friction)
-    contact.least_speed = least_speed(gap, clock.dt)
-    if source.side.sample >= 0 or target.side.sample >= 0:
-        contact.welded = model.single_field != 0 and gap < source_body.spacing
-        add_contact(state, contact)
-        contact.welded = False
-
-    velocity = contact.drift + velocity_at(state, source.side.part, source.side.lever)
-    velocity -= velocity_at(state, target.side.part, target.side.lever)
-    closing = -wp.dot(velocity, contact.normal)
-    if closing > SLOWEST_IMPACT and gap < 2.0 * closing * clock.dt:
-        state.clock[0].impact_until = clock.step + IMPACT_SUBSTEPS
-    if source_body.kind == SOFT or target_body.kind == SOFT:
-        return
-
-    bone_gap = gap - wp.dot(source.dent - target.dent, contact.normal)
-    contact.source.sample = -1
-    contact.target.sample = -1
-    contact.least_speed = least_speed(bone_gap + source.squash + target.squash, clock.dt)
-    # Newton's restitution: once the two have stopped closing, they part at a share of that speed.
-    impact = state.touches[touch].impact_speed * (1.0 - clock.dt / IMPACT_MEMORY)
-    if bone_gap > 0.25 * source_body.spacing:
-        impact = 0.0
-    if closing > SLOWEST_IMPACT and bone_gap < closing * clock.dt:
-        impact = wp.max(impact, closing)
-    if impact > 0.0 and closing < 0.15 * impact:
-        rebound = pair_bounce(source_body, target_body) * impact
-        contact.least_speed = wp.max(contact.least_speed, rebound)
-        impact = 0.0
-    state.touches[touch].impact_speed = impact
-    add_contact(state, contact)
 
 
 @wp.func
@@ -210,27 +99,32 @@ def side_at_start(
 def meet(
     model: Model, guide: Guide, state: State, index: int, placed: Placed, slot: int, target: int
 ) -> None:
-    """Update what a sample knows of one nearby body, and add their contacts."""
+    """Update what a sample knows of one nearby shell, and add their contacts."""
     sample = model.samples[index]
     body = sample.skin.body
     step = state.clock[0].step
     touch_index = TARGETS_PER_PATCH * index + slot
     touch = state.touches[touch_index]
+    owner = model.shells[target].body
     known = step > 0 and touch.step == step - 1 and touch.target == target
     if not known:
         touch = Touch()
         touch.target = target
-        if step == 0:
+        if step == 0 and owner != body:
             touch.depth = state.patch_depths[sample.patch]
     reach = search_radius(model, state, body) + touch.depth
     nearest = nearest_on(model, state, target, placed.position, reach)
     if not nearest.found:
         return
 
-    other = target_surface(model, guide, state, target, nearest)
+    if owner == body:
+        if is_one_flesh(model, index, nearest.sample):
+            return
+    other = target_surface(model, guide, state, owner, nearest)
     touch.floor = int(
         model.bodies[body].kind == AVATAR
-        and model.bodies[target].kind == COLLIDER
+        and model.bodies[owner].kind == COLLIDER
+        and state.parts[sample.skin.part].limpness < 0.5
         and wp.length(other.travel) < 0.01 * state.clock[0].dt
         and wp.abs(wp.dot(nearest.face_normal, model.up)) > LEVEL
         and wp.dot(nearest.position, model.up) < guide.floor_levels[body]
@@ -240,11 +134,16 @@ def meet(
         outside = model.up
     elif not known:
         outside = placed.position - nearest.position
-        if step == 0:
+        if step == 0 and owner != body:
             outside = side_at_start(
                 model, state, sample.skin.part, target, placed.position, nearest
             )
     gap, normal = signed_gap(nearest, placed.position, outside)
+    if owner == body and wp.dot(normal, nearest.face_normal) < -0.5:
+        # A limb's shell is open at its joints. What has got in there is let out again.
+        gap, normal, known = -wp.abs(gap), wp.vec3(nearest.face_normal), False
+    if owner == body and not known and gap < -model.bodies[body].spacing:
+        return
     touch.step = step
     touch.normal = normal
     touch.depth = wp.max(-gap, 0.0)
@@ -258,6 +157,12 @@ def meet(
     travel, departure = guide_travel(model, guide, state, index, placed)
     if touch.floor:
         # The animation already walks on this floor: only the departure meets it, or slides on it.
+        size, part = model.bodies[body].size, sample.skin.part
+        is_down = gap - wp.dot(departure + placed.dent, normal) < PLANTED_GAP * size
+        if is_down and wp.length(travel) < PLANTED_SPEED * size * state.clock[0].dt:
+            state.parts[part].planted = step
+            friction = wp.sqrt(model.bodies[body].friction * model.bodies[owner].friction)
+            state.parts[part].floor_friction = friction
         gap = wp.max(gap + wp.dot(travel, normal), wp.dot(departure + placed.dent, normal))
         travel = wp.vec3()
     else:

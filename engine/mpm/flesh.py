@@ -9,7 +9,7 @@ import warp as wp
 
 from .guide import cell_rotation
 from .materials import piola_stress
-from .skeleton import at_most, impulse_at
+from .spatial import at_most
 from .state import AVATAR, PARTICLES_PER_CELL, SOFT, Cell, Flesh, Model, State
 from .transfers import (
     Plane,
@@ -26,8 +26,6 @@ GREATEST_STRAIN = 1.2  # |F - I| of an avatar's flesh
 # Flesh sleeps once every particle is this near its guide, and this slow.
 STILL_OFFSET = 2e-5  # m
 STILL_SPEED = 1e-3  # m/s
-# A pose that teleports is a cut, not a blow.
-GREATEST_JOLT = 0.25  # of the speed of shear waves
 
 
 @wp.func
@@ -94,10 +92,13 @@ def advance_particle(
 
     share = transfer_share(flesh, dt)
     momentum = mass * share * velocity
-    if (cell.bone_bits >> slot) & 1:
+    tissue = model.tissues[particle]
+    if tissue.anchor > 0.0:
         # Bone particles are sprung to their rigid places; Kabsch gives the skeleton the reaction.
         frequency = flesh.anchor_frequency
-        heading = mass * (guide * offset + (2.0 * ANCHOR_DAMPING / frequency) * velocity)
+        heading = (
+            tissue.anchor * mass * (guide * offset + (2.0 * ANCHOR_DAMPING / frequency) * velocity)
+        )
         momentum -= dt * frequency * frequency * heading
         position = cell.centre + flesh.cell_size * place_in_cell(slot)
         wp.atomic_add(state.bone_shifts, cell.part, heading)
@@ -105,7 +106,7 @@ def advance_particle(
         wp.atomic_add(state.bone_moments, cell.part, wp.outer(heading, lever))
 
     deformation = wp.identity(3, float) + decouple(strain, guide, gradient, flesh.viscous_time)
-    stress = guide * piola_stress(flesh, deformation)
+    stress = tissue.firmness * guide * piola_stress(flesh, tissue.corotated, deformation)
     affine = (0.25 * share * flesh.cell_size) * gradient - (dt / flesh.cell_size) * stress
     return momentum, wp.transpose(mass * affine)
 
@@ -170,42 +171,3 @@ def update_nodes(model: Model, state: State) -> None:
             velocity = wp.vec3()
     state.node_velocities[node] = velocity
     state.node_impulses[node] = wp.vec3()
-
-
-@wp.kernel
-def jiggle_cells(model: Model, state: State) -> None:
-    """Jiggle: flesh feels a share of the guide's acceleration as an inertial force."""
-    index = wp.tid()
-    cell = model.cells[index]
-    flesh = model.bodies[cell.body].flesh
-    if flesh.jiggle == 0.0:
-        return
-    clock = state.clock[0]
-    position = wp.transform_point(state.parts[cell.part].now.tracked, cell.centre)
-    ahead = wp.transform_point(state.parts[cell.part].next.tracked, cell.centre)
-    velocity = (ahead - position) / clock.dt
-    jolt = at_most(velocity - state.guide_velocities[index], GREATEST_JOLT * wp.sqrt(flesh.shear))
-    state.guide_velocities[index] = velocity
-    if clock.step == 0 or wp.length(jolt) < STILL_SPEED:
-        return
-    state.stirred[cell.body] = clock.step
-    state.departed[cell.body] = 1
-    low, middle, high = Plane(), Plane(), Plane()
-    total = wp.vec3()
-    for slot in range(PARTICLES_PER_CELL):
-        if not (cell.bone_bits >> slot) & 1:
-            impulse = -flesh.jiggle * cell.masses[slot] * jolt
-            wx, _sx = spline(slot >> 2)
-            wy, _sy = spline((slot >> 1) & 1)
-            wz, _sz = spline(slot & 1)
-            plane = wp.outer(wy, as_line(wp.outer(wz, impulse)))
-            low += wx[0] * plane
-            middle += wx[1] * plane
-            high += wx[2] * plane
-            total += impulse
-    scatter_plane(model, state.node_impulses, index, 0, low)
-    scatter_plane(model, state.node_impulses, index, 1, middle)
-    scatter_plane(model, state.node_impulses, index, 2, high)
-    # The animation already carries this mass, so the skeleton must not be dragged by it twice.
-    lever = position - state.parts[cell.part].origin
-    wp.atomic_add(state.part_impulses, cell.part, impulse_at(lever, -total))

@@ -2,7 +2,7 @@
 
 import warp as wp
 
-from ..shot import BONES_PER_VERTEX, KNOTS_PER_FRAME
+from ..shot import BONES_PER_VERTEX, FIRM_POSE, KNOTS_PER_FRAME
 from .state import Affine, Cell, Clock, Guide, Model, Pose, SkinPoint, State
 
 NOW, NEXT = 0, 1
@@ -67,6 +67,9 @@ def skin_incrementally(model: Model, guide: Guide, state: State, index: int, ins
         axis = wp.quat_rotate(parent.animated, wp.vec3(turn[0], turn[1], turn[2]))
         turn = wp.transform_get_rotation(parent.departure) * wp.quat(axis, turn[3])
         tracked_joint = wp.transform_point(parent.departure, joint)
+        if state.parts[index].limpness > 0.0:
+            held = wp.transform_point(parent.tracked, state.parts[index].held_joint)
+            tracked_joint = wp.lerp(tracked_joint, held, state.parts[index].limpness)
     pose = Pose()
     pose.animated = animated_rotation(guide, state.clock[0], index, instant)
     pose.departure = wp.transform(tracked_joint - wp.quat_rotate(turn, joint), turn)
@@ -81,15 +84,73 @@ def animate_bones(guide: Guide, state: State) -> None:
     guide.bones[instant, bone] = animated_bone(guide, state.clock[0], bone, instant)
 
 
+@wp.func
+def weaken(model: Model, guide: Guide, state: State, index: int) -> None:
+    """Pose Strength. A limp part keeps the joint that it had, whatever the animation does next."""
+    part = model.parts[index]
+    fraction = frame_fraction(state.clock[0], NOW)
+    strength = wp.lerp(guide.strengths[0, index], guide.strengths[1, index], fraction)
+    strength *= 1.0 - state.faintness[part.body]
+    limpness = 1.0 - wp.smoothstep(0.0, FIRM_POSE, strength)
+    if part.parent >= 0 and (limpness == 0.0 or not state.has_history[part.body]):
+        parent = state.parts[part.parent].now
+        joint = wp.transform_point(parent.departure, carry(guide.bones[NOW, part.bone], part.joint))
+        held = wp.transform_point(wp.transform_inverse(parent.tracked), joint)
+        state.parts[index].held_joint = held
+    state.parts[index].strength = strength
+    state.parts[index].limpness = limpness
+
+
 @wp.kernel
 def pose_parts(model: Model, guide: Guide, state: State) -> None:
     body = model.bodies[wp.tid()]
     for index in range(body.first_part, body.end_part):
+        weaken(model, guide, state, index)
         now = skin_incrementally(model, guide, state, index, NOW)
         state.parts[index].now = now
         state.parts[index].next = skin_incrementally(model, guide, state, index, NEXT)
         state.parts[index].origin = wp.transform_point(now.tracked, model.parts[index].joint)
         state.parts[index].centre = wp.transform_point(now.tracked, model.parts[index].centre)
+
+
+@wp.func
+def affine(axes: wp.mat33, shift: wp.vec3) -> Affine:
+    matrix = Affine()
+    matrix[:, :3] = axes
+    matrix[:, 3] = shift
+    return matrix
+
+
+@wp.func
+def compose(outer: Affine, inner: Affine) -> Affine:
+    return affine(outer[:, :3] * inner[:, :3], carry(outer, inner[:, 3]))
+
+
+@wp.kernel
+def track_bones(model: Model, guide: Guide, state: State) -> None:
+    """Each bone departs with its part. In a limp part, small bones stop where they were."""
+    bone = wp.tid()
+    index = model.bone_parts[bone]
+    part = model.parts[index]
+    limpness = state.parts[index].limpness
+    if model.bodies[part.body].can_go_limp:
+        if limpness == 0.0 or not state.has_history[part.body]:
+            leader = guide.bones[NOW, part.bone]
+            back = wp.inverse(leader[:, :3])
+            state.held_bones[bone] = compose(
+                affine(back, -back * leader[:, 3]), guide.bones[NOW, bone]
+            )
+    for instant in range(2):
+        animated = guide.bones[instant, bone]
+        stopped = Affine()
+        if limpness > 0.0:
+            held = compose(guide.bones[instant, part.bone], state.held_bones[bone])
+            stopped = limpness * (held - animated)
+        departure = pose_at(state, index, instant).departure
+        turn = wp.quat_to_matrix(wp.transform_get_rotation(departure)) - wp.identity(3, float)
+        moved = compose(affine(turn, wp.transform_get_translation(departure)), animated + stopped)
+        guide.bone_departures[instant, bone] = moved + stopped
+        guide.bone_turns[instant, bone] = turn
 
 
 @wp.func
@@ -102,7 +163,6 @@ def cell_rotation(state: State, cell: Cell) -> wp.quat:
 
 @wp.func
 def place_on_guide(
-    model: Model,
     guide: Guide,
     state: State,
     point: SkinPoint,
@@ -112,15 +172,12 @@ def place_on_guide(
 ) -> tuple[wp.vec3, wp.vec3]:
     """A point's animated position, and its departure to the tracked pose, m."""
     fraction = frame_fraction(state.clock[0], instant)
-    animated = wp.lerp(residuals[0, index], residuals[1, index], fraction)
+    residual = wp.lerp(residuals[0, index], residuals[1, index], fraction)
+    animated, departure = residual, wp.vec3()
     for k in range(BONES_PER_VERTEX):
         if point.weights[k] > 0.0:
-            matrix = guide.bones[instant, point.bones[k]]
-            animated += point.weights[k] * carry(matrix, point.position)
-    departure = wp.vec3()
-    for k in range(BONES_PER_VERTEX):
-        if point.weights[k] > 0.0:
-            pose = pose_at(state, model.bone_parts[point.bones[k]], instant)
-            moved = wp.transform_point(pose.departure, animated)
-            departure += point.weights[k] * (moved - animated)
+            bone = point.bones[k]
+            animated += point.weights[k] * carry(guide.bones[instant, bone], point.position)
+            moved = carry(guide.bone_departures[instant, bone], point.position)
+            departure += point.weights[k] * (moved + guide.bone_turns[instant, bone] * residual)
     return animated, departure

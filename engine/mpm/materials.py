@@ -17,12 +17,12 @@ def cofactor(deformation: wp.mat33) -> wp.mat33:
 
 
 @wp.func
-def piola_stress(flesh: Flesh, deformation: wp.mat33) -> wp.mat33:
+def piola_stress(flesh: Flesh, corotated: int, deformation: wp.mat33) -> wp.mat33:
     """First Piola-Kirchhoff stress per unit density, m²/s²."""
     areas = cofactor(deformation)
     swelling = wp.dot(deformation[0], areas[0]) - 1.0
     swelling = wp.clamp(swelling, -GREATEST_VOLUME_CHANGE, GREATEST_VOLUME_CHANGE)
-    if flesh.corotated:
+    if corotated:
         rotation = wp.quat_to_matrix(closest_rotation(deformation))
         return 2.0 * flesh.shear * (deformation - rotation) + flesh.lame * swelling * areas
     # Neo-Hookean with ψ = μ/2 (|F|² - 3) - μ (J - 1) + (λ + μ)/2 (J - 1)².

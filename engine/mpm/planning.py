@@ -5,8 +5,8 @@ import math
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from ..bodies.assembly import Assembly, Member
 from ..bodies.guide_frames import Sweep
+from ..bodies.members import Assembly, Member
 from ..errors import BakeError
 from ..geometry import box_corners
 from ..shot import Array, Shot
@@ -31,6 +31,9 @@ class Planner:
                 self.spacings[member.rows["parts"]] = member.prepared.spacing
         bodies = assembly.tables["parts"]["body"]
         moves = np.isfinite(self.spacings)
+        self.touches_itself = np.zeros(len(bodies), bool)
+        for member in assembly.members:
+            self.touches_itself[member.rows["parts"]] = member.prepared.body.touches_itself
         self.can_touch = (bodies[:, None] != bodies) & (moves[:, None] | moves)
 
     def plan(self, sweep: Sweep) -> Array:
@@ -49,7 +52,9 @@ class Planner:
         clock: Array = self.assembly.state.clock.numpy().copy()
         clock["substeps"], clock["record_every"] = rows * record_every, record_every
         clock["dt"] = 1 / (self.shot.fps * clock["substeps"])
-        clock["margin"] = CLOSING_SPEED * travels[first].max(initial=0) / clock["substeps"]
+        # Self-contact looks further ahead, but never changes the step: on equals off until a touch.
+        fastest = np.r_[travels[first], travels[self.touches_itself]].max(initial=0)
+        clock["margin"] = CLOSING_SPEED * fastest / clock["substeps"]
         clock["substep"] = clock["rows"] = 0
         return clock
 
@@ -74,14 +79,15 @@ class Planner:
         turns = Rotation.from_quat(departures[:, 3:]).as_matrix()
         corners = sweep.corners @ turns.swapaxes(1, 2) + departures[:, None, :3]
         levers = corners - parts["origin"][:, None]
-        velocities = parts["velocity"][:, None]
+        # A limp part's departure undoes its animation: only their sum moves it.
+        is_limp = parts["limpness"] == 1
+        velocities = (parts["velocity"] + is_limp[:, None] * parts["guide_velocity"])[:, None]
+        momenta = parts["momentum"] + is_limp[:, None] * parts["guide_momentum"]
         speeds = np.linalg.norm(
             velocities[..., 3:] + np.cross(velocities[..., :3], levers), axis=2
         ).max(axis=1)
         masses = tables["parts"]["mass"]
-        speeds = np.maximum(
-            speeds, np.linalg.norm(parts["momentum"], axis=1) / np.where(masses, masses, 1)
-        )
+        speeds = np.maximum(speeds, np.linalg.norm(momenta, axis=1) / np.where(masses, masses, 1))
         for member in self.assembly.members:
             rows, solid = member.rows, member.prepared.solid
             if solid and solid.grid and member.prepared.body.kind == "SOFT":
@@ -94,6 +100,6 @@ class Planner:
                 ).max()
         moves = np.isfinite(self.spacings)
         fall = moves * np.linalg.norm(self.shot.gravity) / self.shot.fps
-        travels = sweep.travels + (speeds + fall) / self.shot.fps
+        travels = sweep.travels * ~is_limp + (speeds + fall) / self.shot.fps
         reach = (travels + sweep.slack + 2 * np.where(moves, self.spacings, 0))[:, None]
         return corners.min(axis=1) - reach, corners.max(axis=1) + reach, travels

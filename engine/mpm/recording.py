@@ -4,7 +4,8 @@ import warp as wp
 
 from .flesh import is_awake
 from .guide import NOW, frame_fraction, place_on_guide
-from .state import TARGETS_PER_PATCH, Guide, Model, State, Touch
+from .spatial import at_most
+from .state import AVATAR, TARGETS_PER_PATCH, Guide, Model, State, Touch
 from .surface import local_dent, nearest_on, signed_gap, to_world_axes
 
 PROBE_DEPTH = 2.5  # sample spacings
@@ -93,16 +94,17 @@ def record_vertices(model: Model, guide: Guide, state: State, recording: Recordi
     offset = wp.vec3()
     if state.departed[body] or not model.sleeping:
         animated, offset = place_on_guide(
-            model, guide, state, vertex.skin, guide.vertex_residuals, index, NOW
+            guide, state, vertex.skin, guide.vertex_residuals, index, NOW
         )
         if is_dented(model, state, body):
             dent = wp.vec3()
             for k in range(8):
                 carried = local_dent(model, state, vertex.particles[k], vertex.skin.position)
                 dent += vertex.particle_weights[k] * carried
-            offset += to_world_axes(model, state, vertex.particles[0], dent)
+            offset += to_world_axes(model, state, vertex.particles[0], at_most(dent, vertex.reach))
             if vertex.sample >= 0:
-                offset += push_out(model, state, vertex.sample, animated + offset)
+                push = push_out(model, state, vertex.sample, animated + offset)
+                offset += at_most(push, vertex.reach)
             recording.positions[index] = animated + offset
     recording.offsets[state.clock[0].rows - 1, index] = in_part_axes(model, state, index, offset)
 
@@ -136,9 +138,13 @@ def measure_faces(model: Model, state: State, recording: Recording) -> None:
                 corners[k] = recording.positions[facet.vertices[k]]
             inward = wp.normalize(wp.cross(corners[1] - corners[0], corners[2] - corners[0]))
             facing = wp.dot(inward, touch.normal)
+            if model.bodies[model.shells[touch.target].body].kind == AVATAR:
+                facing = -1.0  # fingers and creases face every way, but flesh has an outside
             inward *= wp.sign(facing)
             # Seen from inside the flesh, the nearest point of the other body is what juts in most.
-            depth = PROBE_DEPTH * model.bodies[body].spacing
+            depth = wp.min(
+                PROBE_DEPTH * model.bodies[body].spacing, model.samples[facet.sample].core
+            )
             nearest = nearest_on(
                 model, state, touch.target, facet.shares * corners + depth * inward, depth
             )
@@ -160,6 +166,7 @@ def clear_faces(model: Model, state: State, recording: Recording) -> None:
     index = wp.tid()
     if recording.face_depths[index] > 0.0:
         push = wp.normalize(recording.face_pushes[index]) * recording.face_depths[index]
+        push = at_most(push, model.vertices[index].reach)
         row = state.clock[0].rows - 1
         recording.offsets[row, index] += in_part_axes(model, state, index, push)
         recording.face_pushes[index] = wp.vec3()

@@ -8,49 +8,9 @@ prop is a skeleton of one part with no pull.
 import warp as wp
 
 from .kabsch import kabsch, rotation_from_vector, vector_from_rotation
+from .muscles import Hold, feel_blows, hold_joint, hold_root, let_go, plant_feet
+from .spatial import from_blocks, impulse_at, invert_inertia
 from .state import AVATAR, RIGID, BodyModel, Model, State
-
-# Muscles have a strength: past these errors the pull grows no more.
-GREATEST_PULL_ANGLE = 0.7  # rad
-GREATEST_PULL_DISTANCE = 0.15  # of the body's size
-
-
-@wp.func
-def from_blocks(a: wp.mat33, b: wp.mat33, c: wp.mat33, d: wp.mat33) -> wp.spatial_matrix:
-    matrix = wp.spatial_matrix()
-    matrix[:3, :3] = a
-    matrix[:3, 3:] = b
-    matrix[3:, :3] = c
-    matrix[3:, 3:] = d
-    return matrix
-
-
-@wp.func
-def invert_inertia(inertia: wp.spatial_matrix) -> wp.spatial_matrix:
-    linear = wp.inverse(inertia[3:, 3:])
-    coupling = inertia[:3, 3:] * linear
-    angular = wp.inverse(inertia[:3, :3] - coupling * inertia[3:, :3])
-    cross = -angular * coupling
-    return from_blocks(angular, cross, wp.transpose(cross), linear - wp.transpose(coupling) * cross)
-
-
-@wp.func
-def impulse_at(lever: wp.vec3, impulse: wp.vec3) -> wp.spatial_vector:
-    return wp.spatial_vector(wp.cross(lever, impulse), impulse)
-
-
-@wp.func
-def velocity_at(state: State, part: int, lever: wp.vec3) -> wp.vec3:
-    velocity = state.parts[part].velocity
-    return wp.spatial_bottom(velocity) + wp.cross(wp.spatial_top(velocity), lever)
-
-
-@wp.func
-def at_most(vector: wp.vec3, length: float) -> wp.vec3:
-    squared = wp.length_sq(vector)
-    if squared > length * length:
-        return vector * (length / wp.sqrt(squared))
-    return vector
 
 
 @wp.func
@@ -76,7 +36,7 @@ def respond(model: Model, state: State, body: BodyModel) -> None:
 
 @wp.func
 def load_part(model: Model, state: State, index: int) -> None:
-    """Start a part from rest, with its own inertia and its momentum as an impulse."""
+    """Give a part its own inertia, and its momentum as an impulse from rest."""
     part = model.parts[index]
     axes = wp.quat_to_matrix(wp.transform_get_rotation(state.parts[index].now.tracked))
     lever = state.parts[index].centre - state.parts[index].origin
@@ -92,31 +52,26 @@ def load_part(model: Model, state: State, index: int) -> None:
     momentum = impulse_at(lever, state.parts[index].momentum)
     momentum += wp.spatial_vector(state.parts[index].spin, wp.vec3())
     state.part_impulses[index] = state.part_impulses[index] + momentum
-    state.parts[index].velocity = wp.spatial_vector()
 
 
 @wp.func
-def factor_joint(model: Model, state: State, index: int, spring: float, damper: float) -> None:
-    """Fold a part into its parent, with the pull as equal and opposite torques on the two."""
+def factor_joint(model: Model, state: State, index: int, hold: Hold) -> None:
+    """Fold a part into its parent, with the hold as equal and opposite torques on the two."""
     part = model.parts[index]
     zero, one = wp.mat33(), wp.identity(3, float)
     inertia = state.joints[index].articulated
     reach = state.parts[index].origin - state.parts[part.parent].origin
     shift = from_blocks(one, zero, -wp.skew(reach), one)
-    give = from_blocks(
-        wp.inverse(inertia[:3, :3] + damper * part.pull_inertia * one), zero, zero, zero
-    )
+    give = from_blocks(wp.inverse(inertia[:3, :3] + hold.resistance), zero, zero, zero)
     follow = shift - give * inertia * shift
     state.joints[index].give = give
     state.joints[index].follow = follow
     folded = wp.transpose(shift) * inertia * follow
     state.joints[part.parent].articulated = state.joints[part.parent].articulated + folded
 
-    error = at_most(vector_from_rotation(state.parts[index].turn), GREATEST_PULL_ANGLE)
-    error = wp.transform_vector(state.parts[part.parent].now.tracked, error)
-    pull = wp.spatial_vector(-spring * part.pull_inertia * error, wp.vec3())
-    state.part_impulses[index] = state.part_impulses[index] + pull
-    state.part_impulses[part.parent] = state.part_impulses[part.parent] - pull
+    twist = wp.spatial_vector(hold.twist, wp.vec3())
+    state.part_impulses[index] = state.part_impulses[index] + twist
+    state.part_impulses[part.parent] = state.part_impulses[part.parent] - twist
 
 
 @wp.kernel
@@ -128,35 +83,31 @@ def solve_skeletons(model: Model, state: State) -> None:
         return
     state.rolling_grips[body_index] = 0.0
     state.rolling_twists[body_index] = wp.vec3()
-    dt = state.clock[0].dt
-    # A critically damped spring, integrated implicitly; both are per unit of inertia.
-    spring = dt * body.pose_pull * body.pose_pull
-    damper = dt * (2.0 * body.pose_pull + spring)
     root = body.first_part
     mass = float(0.0)
     for index in range(root, body.end_part):
         load_part(model, state, index)
         mass += model.parts[index].mass
+        if body.can_go_limp:
+            let_go(model, state, index)
+    plant_feet(model, state, body, mass)
+    if not body.stays_upright:
+        feel_blows(model, state, body_index, mass)
     for index in range(body.end_part - 1, root, -1):
-        factor_joint(model, state, index, spring, damper)
+        factor_joint(model, state, index, hold_joint(model, state, body, index))
+    hold_root(model, state, body, mass)
 
-    zero, one = wp.mat33(), wp.identity(3, float)
-    turning = model.parts[root].pull_inertia
-    held = damper * from_blocks(turning * one, zero, zero, mass * one)
-    state.joints[root].give = invert_inertia(state.joints[root].articulated + held)
+    state.joints[root].give = invert_inertia(state.joints[root].articulated)
     state.joints[root].mobility = state.joints[root].give
+    state.parts[root].velocity = wp.spatial_vector()
     for index in range(root + 1, body.end_part):
         follow = state.joints[index].follow
         inherited = follow * state.joints[model.parts[index].parent].mobility * wp.transpose(follow)
         state.joints[index].mobility = state.joints[index].give + inherited
-
-    impulse = -spring * wp.spatial_vector(
-        turning * at_most(vector_from_rotation(state.parts[root].turn), GREATEST_PULL_ANGLE),
-        mass * at_most(state.parts[root].shift, GREATEST_PULL_DISTANCE * body.size),
-    )
+        state.parts[index].velocity = wp.spatial_vector()
     if state.falling[body_index]:
-        impulse += wp.spatial_vector(wp.vec3(), dt * mass * model.gravity)
-    state.part_impulses[root] = state.part_impulses[root] + impulse
+        weight = wp.spatial_vector(wp.vec3(), state.clock[0].dt * mass * model.gravity)
+        state.part_impulses[root] = state.part_impulses[root] + weight
     respond(model, state, body)
 
 
@@ -190,6 +141,7 @@ def advance_parts(model: Model, state: State) -> None:
     body = model.bodies[part.body]
     if not is_jointed(body):
         return
+    state.has_history[part.body] = 1
     dt = state.clock[0].dt
     velocity = state.parts[index].velocity
     momentum = state.joints[index].inertia * velocity

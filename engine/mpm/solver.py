@@ -5,9 +5,10 @@ import warp as wp
 
 from ..bodies.assembly import assemble
 from ..bodies.guide_frames import GuideFrames
+from ..bodies.starting import restart
 from ..bodies.tables import table
 from ..shot import Shot
-from . import contact, detection, flesh, guide, recording, skeleton, surface
+from . import contact, detection, flesh, guide, jiggle, recording, skeleton, surface
 from .planning import REGULAR_ROWS, Planner
 from .state import Clock
 
@@ -33,12 +34,36 @@ class Solver:
         self.substeps_done = 0
         self.planner = Planner(shot, self.assembly)
         self.recording = self._blank_recording()
-        self.guide_frames.load(0)
-        self.state.clock.assign(table(Clock, 1, dt=1 / shot.fps, substeps=1))
+        self._start()
+        self._pre_roll()
+        self._graph = self._capture(with_contact=len(self.state.contacts) > 0)
+
+    def _start(self) -> None:
+        self.guide_frames.load(self.frame)
+        self.state.clock.assign(table(Clock, 1, dt=1 / self.shot.fps, substeps=1))
         self._pose()
+
+    def _capture(self, with_contact: bool) -> wp.Graph:
         with wp.ScopedCapture(self.device, force_module_load=False) as capture:
-            self._substep()
-        self._graph = capture.graph
+            self._substep(with_contact)
+        return capture.graph
+
+    def _pre_roll(self) -> None:
+        """Let flesh arrive at the first frame already jiggling. That frame is then recorded."""
+        lead_ins = [-int(member.prepared.animation.times[0]) for member in self.members]
+        self.pre_rolled = [
+            member
+            for member, frames in zip(self.members, lead_ins, strict=True)
+            if frames and member.prepared.body.jiggle
+        ]
+        if self.pre_rolled:
+            self.frame, self._graph = -max(lead_ins), self._capture(with_contact=False)
+            self._start()
+            while self.frame < 0:
+                self.step_frame()
+            self.first_row = int(self.state.clock.numpy()["rows"][0]) - 1
+            restart(self.assembly, keeping=self.pre_rolled)
+            self._start()
 
     def step_frame(self) -> None:
         """Advance to the next frame. The host neither waits nor reads until it is done."""
@@ -70,12 +95,14 @@ class Solver:
         model, frames, state = self.model, self.guide_frames.guide, self.state
         self._launch(guide.animate_bones, frames.bones.shape, frames, state)
         self._launch(guide.pose_parts, len(model.bodies), model, frames, state)
-        for index, mesh in self.assembly.meshes.items():
-            body = self.assembly.tables["bodies"][index]
-            if body["mesh_deforms"]:
-                first = int(body["first_sample"])
-                self._launch(surface.place_points, len(mesh.points), model, frames, state, first)
-                mesh.refit()
+        self._launch(guide.track_bones, len(model.bone_parts), model, frames, state)
+        for member in self.members:
+            if member.meshes and self.assembly.tables["bodies"]["mesh_deforms"][member.index]:
+                rows = member.rows["samples"]
+                count = rows.stop - rows.start
+                self._launch(surface.place_points, count, model, frames, state, rows.start)
+                for mesh in member.meshes:
+                    mesh.refit()
 
     def _solve_contacts(self) -> None:
         model, frames, state = self.model, self.guide_frames.guide, self.state
@@ -88,13 +115,13 @@ class Solver:
             self._launch(contact.push_contacts, threads, model, state, threads)
             self._launch(contact.move_skeletons, len(model.bodies), model, state)
 
-    def _substep(self) -> None:
+    def _substep(self, with_contact: bool) -> None:
         model, frames, state = self.model, self.guide_frames.guide, self.state
-        if any(body.jiggle for body in self.shot.bodies):
-            self._launch(flesh.jiggle_cells, len(model.cells), model, state)
         self._launch(skeleton.solve_skeletons, len(model.bodies), model, state)
-        if len(model.bodies) > 1:
+        if with_contact:
             self._solve_contacts()
+        if any(body.jiggle for body in self.shot.bodies):
+            self._launch(jiggle.jiggle_cells, len(model.cells), model, state)
         self._launch(flesh.transfer_cells, len(model.cells), model, state)
         self._launch(flesh.update_nodes, len(model.node_bodies), model, state)
         self._launch(skeleton.advance_parts, len(model.parts), model, state)
@@ -104,6 +131,6 @@ class Solver:
         self._launch(
             recording.record_vertices, len(model.vertices), model, frames, state, self.recording
         )
-        if len(model.bodies) > 1:
+        if with_contact:
             self._launch(recording.measure_faces, len(model.facets), model, state, self.recording)
             self._launch(recording.clear_faces, len(model.vertices), model, state, self.recording)

@@ -10,18 +10,18 @@ import warp as wp
 
 AVATAR, SOFT, RIGID, COLLIDER = range(4)
 PARTICLES_PER_CELL = 8
-TARGETS_PER_PATCH = 4
+TARGETS_PER_PATCH = 6
 
 Affine: TypeAlias = wp.types.matrix((3, 4), wp.float32)  # type: ignore[valid-type]
+Targets: TypeAlias = wp.types.vector(TARGETS_PER_PATCH, wp.int32)  # type: ignore[valid-type]
 Vec8: TypeAlias = wp.types.vector(8, wp.float32)  # type: ignore[valid-type]
 Vec8i: TypeAlias = wp.types.vector(8, wp.int32)  # type: ignore[valid-type]
 
 
 @wp.struct
 class Flesh:
-    """A body's elastic material. Moduli are per unit density."""
+    """A body's elastic material, where it is stiffest. Moduli are per unit density."""
 
-    corotated: int
     shear: float  # m²/s²
     lame: float  # m²/s²
     viscous_time: float  # Kelvin-Voigt retardation, s
@@ -29,7 +29,24 @@ class Flesh:
     transfer_rate: float  # how fast the particles' momentum replaces the grid's, 1/s
     anchor_frequency: float  # of the spring between bone particles and the skeleton, rad/s
     shape_rate: float  # 1/s
+
+
+@wp.struct
+class Tissue:
+    """One particle's material."""
+
+    firmness: float  # of its body's moduli
+    corotated: int
+    anchor: float  # 1 for a bone particle; less holds it more loosely to the tracked pose
     jiggle: float
+
+
+@wp.struct
+class Shell:
+    """A surface to collide with. Each body has the one of its own index, and then come limbs."""
+
+    body: int
+    mesh: wp.uint64  # 0 if nothing collides with it
 
 
 @wp.struct
@@ -38,13 +55,14 @@ class BodyModel:
     first_part: int
     end_part: int
     first_sample: int
-    mesh: wp.uint64  # what earlier bodies' samples collide with; 0 if none do
     mesh_deforms: int  # the mesh's points are the samples, in the world; else in reference space
     friction: float
     bounce: float
     size: float  # m
     spacing: float  # between samples, m
     pose_pull: float  # rad/s
+    can_go_limp: int
+    stays_upright: int
     flesh: Flesh
 
 
@@ -60,10 +78,16 @@ class Part:
     centre: wp.vec3  # of mass, reference, m
     inside: wp.vec3  # the particle nearest that centre, reference, m
     inertia: wp.mat33  # about the centre, kg m²
+    hanging_inertia: float  # of all that hangs from this joint, kg m²
     pull_inertia: float  # what the pull at this joint is tuned to move, kg m²
     bone_mass: float  # of its bone particles, kg
     bone_centre: wp.vec3  # reference, m
     bone_spread: wp.mat33  # sum of m r rᵀ about bone_centre, kg m²
+    # The joint's range, as a box of rotation vectors away from its middle.
+    middle_turn: wp.quat  # relative to the parent
+    range_axes: wp.mat33  # as rows, in the parent's reference axes
+    range_low: wp.vec3  # rad
+    range_high: wp.vec3  # rad
 
 
 @wp.struct
@@ -76,7 +100,6 @@ class Cell:
     second_weight: float
     centre: wp.vec3  # reference, m
     reach: float  # greatest offset of an avatar's flesh, m
-    bone_bits: int  # which of the particles are bone particles
     masses: Vec8  # kg; 0 for an empty place
 
 
@@ -97,8 +120,11 @@ class Sample:
 
     skin: SkinPoint
     patch: int  # -1 on a collider, which looks for no contacts
-    particle: int  # the nearest; -1 on a body without flesh
+    particle: int  # the nearest; -1 where there is no flesh to dent
     squash: float  # the dent at which bone takes the load, m
+    reach: float  # the greatest dent that shows, m
+    core: float  # a depth that is still inside, however it is dented, m
+    normal: wp.vec3  # outward, reference
 
 
 @wp.struct
@@ -106,7 +132,8 @@ class Vertex:
     """A point of the rendered mesh."""
 
     skin: SkinPoint
-    sample: int  # the nearest; -1 for a vertex of no face, which is carried but touches nothing
+    sample: int  # the nearest; -1 for one that is rigid or on no face, and is only carried
+    reach: float  # the greatest dent that shows, m
     particles: Vec8i
     particle_weights: Vec8
 
@@ -126,6 +153,8 @@ class Patch:
 
     sample: int  # the middle one
     radius: float  # m
+    first_limb: int  # its range of `patch_limbs`
+    end_limb: int
 
 
 @wp.struct
@@ -149,6 +178,15 @@ class PartState:
     spin: wp.vec3  # its angular momentum about the centre, kg m²/s
     velocity: wp.spatial_vector  # of the departure
     bone_fit: wp.transform  # Kabsch's last answer: from the jointed pose to the bone particles
+    strength: float  # of the pull, 0 to 1
+    limpness: float  # how much of its weight and of the animation's inertia it feels, 0 to 1
+    held_joint: wp.vec3  # where the joint was before it went limp, in the parent's reference, m
+    guide_velocity: wp.spatial_vector
+    guide_momentum: wp.vec3  # kg m/s
+    guide_spin: wp.vec3  # kg m²/s
+    planted: int  # the last step at which the animation stood it on a floor
+    floor_friction: float
+    bears_weight: int  # it lies between a planted part and the root
 
 
 @wp.struct
@@ -166,7 +204,7 @@ class Joint:
 class Touch:
     """What a sample remembers of a surface that it is near."""
 
-    target: int
+    target: int  # a shell
     step: int  # it is valid on the next one only
     normal: wp.vec3  # from that surface toward the sample's side
     depth: float  # how far through the sample is, m
@@ -216,14 +254,17 @@ class Clock:
 @wp.struct
 class Model:
     bodies: wp.array[BodyModel]
+    shells: wp.array[Shell]
     parts: wp.array[Part]
     bone_parts: wp.array[int]
     cells: wp.array[Cell]
+    tissues: wp.array[Tissue]  # (particles,)
     stencils: wp.array2d[int]  # (cells, 27) nodes
     node_bodies: wp.array[int]
     node_inverse_masses: wp.array[float]  # 1/kg
     samples: wp.array[Sample]
     patches: wp.array[Patch]
+    patch_limbs: wp.array[int]  # the shells of its own body that a patch can touch
     vertices: wp.array[Vertex]
     facets: wp.array[Facet]
     gravity: wp.vec3  # m/s²
@@ -241,7 +282,11 @@ class Guide:
     sample_residuals: wp.array2d[wp.vec3]  # (2, samples) beyond skinning, at both ends, m
     vertex_residuals: wp.array2d[wp.vec3]  # (2, vertices), m
     floor_levels: wp.array[float]  # (bodies,) below this height a level surface is a floor, m
-    bones: wp.array2d[Affine]  # (2, bones) now and a substep on
+    strengths: wp.array2d[float]  # (2, parts) of the pose, at both ends
+    # (2, bones), now and a substep on
+    bones: wp.array2d[Affine]  # as animated
+    bone_departures: wp.array2d[Affine]  # tracked less animated
+    bone_turns: wp.array2d[wp.mat33]  # the departure's rotation, less the identity
 
 
 @wp.struct
@@ -251,6 +296,8 @@ class State:
     falling: wp.array[int]
     stirred: wp.array[int]  # the last step at which its flesh moved
     departed: wp.array[int]  # whether it has ever left its animation
+    has_history: wp.array[int]  # whether it has had a substep, to take differences from
+    faintness: wp.array[float]  # 1 once a blow has knocked it out
     body_urgencies: wp.array[float]
     rolling_grips: wp.array[float]  # the friction that colliders allow it in this substep, N s
     rolling_twists: wp.array[wp.vec3]  # what that has taken from its spin, N m s
@@ -261,16 +308,18 @@ class State:
     part_responses: wp.array[wp.spatial_vector]
     bone_shifts: wp.array[wp.vec3]  # sum of m d over bone particles, kg m
     bone_moments: wp.array[wp.mat33]  # sum of m d rᵀ, kg m²
+    held_bones: wp.array[Affine]  # (bones,) relative to their parts, before those went limp
     # Flesh. Offsets and strains are in the guide's axes, velocities in the world's.
     offsets: wp.array[wp.vec3]  # (particles,) from the tracked pose, m
     strains: wp.array[wp.mat33]  # (particles,) F - I
     guide_velocities: wp.array[wp.vec3]  # (cells,) m/s
+    departure_velocities: wp.array[wp.vec3]  # (cells,) m/s
     node_velocities: wp.array[wp.vec3]  # m/s
     node_impulses: wp.array[wp.vec3]  # N s
     node_urgencies: wp.array[float]
     # Contact
     points: wp.array[wp.vec3]  # (samples,) of the meshes that deform, m
-    patch_targets: wp.array[wp.vec4i]
+    patch_targets: wp.array[Targets]
     patch_depths: wp.array[float]  # m
     touches: wp.array[Touch]  # (samples * TARGETS_PER_PATCH,)
     contacts: wp.array[Contact]

@@ -3,10 +3,12 @@
 import warp as wp
 
 from .guide import NEXT, NOW, cell_rotation, place_on_guide
+from .spatial import at_most
 from .state import PARTICLES_PER_CELL, Guide, Model, State
 from .transfers import place_in_cell
 
 MOST_CROSSINGS = 32
+ROUNDING = 1e-3  # of the way across a face: a nearest point this far askew is straight beneath
 
 
 @wp.struct
@@ -44,12 +46,12 @@ def to_world_axes(model: Model, state: State, particle: int, vector: wp.vec3) ->
 def place_sample(model: Model, guide: Guide, state: State, index: int) -> Placed:
     sample = model.samples[index]
     animated, departure = place_on_guide(
-        model, guide, state, sample.skin, guide.sample_residuals, index, NOW
+        guide, state, sample.skin, guide.sample_residuals, index, NOW
     )
     placed = Placed()
     if sample.particle >= 0:
         dent = local_dent(model, state, sample.particle, sample.skin.position)
-        placed.dent = to_world_axes(model, state, sample.particle, dent)
+        placed.dent = to_world_axes(model, state, sample.particle, at_most(dent, sample.reach))
     placed.departure = departure
     placed.position = animated + departure + placed.dent
     return placed
@@ -61,7 +63,7 @@ def guide_travel(
 ) -> tuple[wp.vec3, wp.vec3]:
     """How far the guide alone moves a sample in this substep, and its departure after that, m."""
     animated, departure = place_on_guide(
-        model, guide, state, model.samples[index].skin, guide.sample_residuals, index, NEXT
+        guide, state, model.samples[index].skin, guide.sample_residuals, index, NEXT
     )
     return animated + departure + placed.dent - placed.position, departure
 
@@ -85,9 +87,10 @@ class Nearest:
 
 @wp.func
 def mesh_pose(model: Model, state: State, target: int) -> wp.transform:
-    if model.bodies[target].mesh_deforms:
+    body = model.shells[target].body
+    if model.bodies[body].mesh_deforms:
         return wp.transform_identity()
-    return state.parts[model.bodies[target].first_part].now.tracked
+    return state.parts[model.bodies[body].first_part].now.tracked
 
 
 @wp.func
@@ -100,7 +103,7 @@ def lies_between(model: Model, state: State, target: int, start: wp.vec3, end: w
     past = 1e-4 * left  # so that one crossing is not counted again, on a shared edge either
     odd = bool(False)
     for _ in range(MOST_CROSSINGS):
-        hit = wp.mesh_query_ray(model.bodies[target].mesh, point, direction, left)
+        hit = wp.mesh_query_ray(model.shells[target].mesh, point, direction, left)
         if not hit.result:
             break
         odd = not odd
@@ -111,7 +114,7 @@ def lies_between(model: Model, state: State, target: int, start: wp.vec3, end: w
 
 @wp.func
 def nearest_on(model: Model, state: State, target: int, position: wp.vec3, reach: float) -> Nearest:
-    mesh = model.bodies[target].mesh
+    mesh = model.shells[target].mesh
     pose = mesh_pose(model, state, target)
     local = wp.transform_point(wp.transform_inverse(pose), position)
     query = wp.mesh_query_point_no_sign(mesh, local, reach)
@@ -119,10 +122,15 @@ def nearest_on(model: Model, state: State, target: int, position: wp.vec3, reach
     if query.result:
         nearest.found = True
         point = wp.mesh_eval_position(mesh, query.face, query.u, query.v)
+        normal = wp.mesh_eval_face_normal(mesh, query.face)
+        beneath = local - normal * wp.dot(local - point, normal)
+        extent = wp.length(wp.mesh_get_point(mesh, 3 * query.face) - point)
+        if wp.length(beneath - point) < ROUNDING * extent:
+            point = beneath
         nearest.position = wp.transform_point(pose, point)
-        nearest.face_normal = wp.transform_vector(pose, wp.mesh_eval_face_normal(mesh, query.face))
+        nearest.face_normal = wp.transform_vector(pose, normal)
         corner = int(wp.argmax(wp.vec3(query.u, query.v, 1.0 - query.u - query.v)))
-        first_sample = model.bodies[target].first_sample
+        first_sample = model.bodies[model.shells[target].body].first_sample
         nearest.sample = first_sample + wp.mesh_get_index(mesh, 3 * query.face + corner)
     return nearest
 

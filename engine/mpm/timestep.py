@@ -14,18 +14,15 @@ DEAD_PROP_VISCOSITY = 3.0  # at bounce 0
 CFL_NUMBER = 0.85
 
 
-def flesh_of(body: Body, density: float, cell_size: float) -> dict[str, float]:
-    """The fields of `Flesh`, for a density in kg/m³ and a cell size in m."""
+def flesh_of(body: Body, young: float, cell_size: float) -> dict[str, float]:
+    """The fields of `Flesh`, for a modulus per unit density in m²/s² and a cell size in m."""
     is_avatar = body.kind == "AVATAR"
-    # An avatar's mass says how hard it pushes. Its flesh always rings as real flesh does.
-    young = body.stiffness / (1000.0 if is_avatar else density)
     ratio = body.poisson_ratio
     shear = young / (2 * (1 + ratio))
     lame = young * ratio / ((1 + ratio) * (1 - 2 * ratio))
     rate = math.sqrt(max(lame + 2 * shear, 1.0)) / cell_size
     viscosity = AVATAR_VISCOSITY if is_avatar else DEAD_PROP_VISCOSITY * (1 - body.bounce) ** 2
     return {
-        "corotated": body.material == "COROTATED",
         "shear": shear,
         "lame": lame,
         "viscous_time": viscosity / rate,
@@ -33,7 +30,6 @@ def flesh_of(body: Body, density: float, cell_size: float) -> dict[str, float]:
         "transfer_rate": TRANSFER_RATE * rate,
         "anchor_frequency": ANCHOR_FREQUENCY * rate * is_avatar,
         "shape_rate": body.shape_rate * is_avatar,
-        "jiggle": body.jiggle * is_avatar,
     }
 
 

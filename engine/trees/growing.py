@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..geometry import unit
 from ..shot import Array
 
 GOLDEN_ANGLE = 2.4  # rad, from one side branch to the next
@@ -60,10 +61,6 @@ class Wood:
         outward = np.einsum("kn,nki->ni", [np.cos(angles), np.sin(angles)], self.frames()[owners])
         middles = self.starts[owners] + along * (self.ends - self.starts)[owners]
         return middles + self.radii[owners, None] * outward, owners
-
-
-def unit(vectors: Array) -> Array:
-    return vectors / np.linalg.norm(vectors, axis=-1, keepdims=True)
 
 
 def grow_by(habit: Sequence[Order], height: float, rng: np.random.Generator) -> Wood:

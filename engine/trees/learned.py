@@ -16,7 +16,13 @@ TRUST = 1.0
 
 
 def learned_motions(
-    model: SpectrumModel, rig: TreeRig, points: Array, axes: Array, ratios: Array, gusts: Array, seed: int
+    model: SpectrumModel,
+    rig: TreeRig,
+    points: Array,
+    axes: Array,
+    ratios: Array,
+    gusts: Array,
+    seed: int,
 ) -> Iterator[Array]:
     """(1 + K, J, 6) of the nodes, ever stiffer: the lean, then each bin under its gust.
 

@@ -41,5 +41,3 @@ def choose_cycles(timing: Timing, wind: Wind) -> Array:
     cycles = cycles[:FREQUENCIES]
     cycles[np.abs(np.log(cycles / timing.first_cycles)).argmin()] = timing.first_cycles
     return cycles
-
-

@@ -9,10 +9,10 @@ from ..errors import BakeError
 from .branches import Branches
 from .learned import learned_motions
 from .physical import Buffeting, gust_sizes, wind_axes
-from .sway import Sway
-from .timing import Timing, choose_cycles, choose_timing
 from .rigging import Stance, TreeRig, rig_tree
 from .spectrum import Voxels, VoxelSpectrum
+from .sway import Sway
+from .timing import Timing, choose_cycles, choose_timing
 from .tree import GENERATORS, Tree
 
 

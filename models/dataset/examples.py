@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 from scipy import sparse
 
-from ...engine.records import pack, unpack
+from ...engine.records import unpack
 from ...engine.shot import Array
 from ...engine.trees.physical import Buffeting
 from ...engine.trees.rigging import carried

@@ -53,7 +53,9 @@ class Judge:
         motions = self.beams.motions(np.tile(ratios, draws), np.eye(3), self.rng)[1:]
         gusts = np.tile(gust_sizes(self.beams.frequencies[0], tree.height, ratios), draws)
         motions = (gusts[:, None, None] * motions).astype(np.complex64)
-        offsets = carried(tree.weights()[self.points], tree.branches.positions, self.places, motions)
+        offsets = carried(
+            tree.weights()[self.points], tree.branches.positions, self.places, motions
+        )
         return Motion(ratios, offsets.reshape(draws, len(ratios), -1, 3))
 
     def baked_motion(self, bake: WindBake) -> Motion:
@@ -77,7 +79,11 @@ class Judge:
         totals = energies.sum(axis=1) + 1e-12 * energies.sum()
         is_below = np.log2(motion.ratios)[:, None] <= np.arange(-5, 7, 0.05) + 0.025
         unit = at_probes / np.sqrt(totals)[:, None]
-        return np.sqrt(totals / totals.mean()), energies @ is_below / totals[:, None], (unit @ unit.conj().T).real
+        return (
+            np.sqrt(totals / totals.mean()),
+            energies @ is_below / totals[:, None],
+            (unit @ unit.conj().T).real,
+        )
 
     def stretch(self, motion: Motion) -> float:
         instants = np.exp(2j * np.pi * self.rng.random((24, len(motion.ratios))))

@@ -62,8 +62,9 @@ class Canvas:
         return white * (levels * len(self.cubes) ** 0.5).astype(np.float32)[:, None, None]
 
     def views(self, noisy: Array, levels: Array) -> tuple[Array, Array]:
-        """Noisy fields at each blur, (B, n, VIEWS, CHANNELS) and scaled to unit size, and the
-        (B, n, VIEWS) share of signal in each. Averaging so much noise is slow for a network to learn.
+        """(B, n, VIEWS, CHANNELS) noisy fields at each blur, and each one's share of signal.
+
+        They are scaled to unit size. Averaging so much noise would be slow for a network to learn.
         """
         columns = noisy.transpose(1, 0, 2).reshape(noisy.shape[1], -1)
         blurred = [spread @ (spread.T @ columns / masses) for spread, masses in self._blurs]

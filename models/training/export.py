@@ -42,7 +42,9 @@ def halved(model: onnx.ModelProto) -> onnx.ModelProto:
     return model
 
 
-def to_onnx(network: nn.Module, own: Sequence[np.ndarray], free: Sequence[dict], pyramid: Pyramid) -> bytes:
+def to_onnx(
+    network: nn.Module, own: Sequence[np.ndarray], free: Sequence[dict], pyramid: Pyramid
+) -> bytes:
     """`free` gives the axes of each of its own inputs whose lengths vary."""
     tree_map = torch.utils._pytree.tree_map
     program = torch.onnx.export(
@@ -69,7 +71,9 @@ def export(pupil: Pupil, lesson: Lesson, folder: Path) -> None:
         np.ones((1, 3), np.float32),
     ]
     files = {
-        "encoder.onnx": to_onnx(pupil.encoder, [lesson.features, ratios], [rows, rows], lesson.pyramid),
+        "encoder.onnx": to_onnx(
+            pupil.encoder, [lesson.features, ratios], [rows, rows], lesson.pyramid
+        ),
         "denoiser.onnx": to_onnx(
             pupil.denoiser, denoising, [columns, columns, rows, columns, {}], canvas.pyramid
         ),

@@ -133,7 +133,9 @@ class Pupil(nn.Module):
         codes = codes / voxels.bincount()[:, None]
         amplitudes = shapes[lesson.bins].cpu().numpy() @ canvas.pool.T
         clean = (lesson.fields / envelope(amplitudes)).clip(-LARGEST_VALUE, LARGEST_VALUE)
-        conditions = np.c_[levels, lesson.example.ratios[lesson.bins], 0 * levels + canvas.resolution]
+        conditions = np.c_[
+            levels, lesson.example.ratios[lesson.bins], 0 * levels + canvas.resolution
+        ]
         denoised = self.denoiser(
             *map(self.tensor, canvas.views(clean + lesson.noise, levels)),
             codes,

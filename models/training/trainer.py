@@ -62,8 +62,9 @@ class Trainer:
         if (folder / CHECKPOINT).exists():
             saved = torch.load(folder / CHECKPOINT, self.device)
             self.step = saved["step"]
-            for part, state in zip((self.pupil, *self.optimisers), saved["states"], strict=True):
-                part.load_state_dict(state)
+            self.pupil.load_state_dict(saved["states"][0])
+            for optimiser, state in zip(self.optimisers, saved["states"][1:], strict=True):
+                optimiser.load_state_dict(state)
 
     def save(self) -> None:
         if self.rank == 0:

@@ -42,7 +42,9 @@ class ResBlock(nn.Module):
         self.narrow, self.out = nn.Linear(width, 2 * narrow), zeroed(nn.Linear(2 * narrow, width))
         self.kernel = nn.Parameter(torch.randn(narrow, 27 * narrow) / (6 * narrow) ** 0.5)
 
-    def forward(self, features: Tensor, embedding: Tensor, convolve: Convolve, level: int) -> Tensor:
+    def forward(
+        self, features: Tensor, embedding: Tensor, convolve: Convolve, level: int
+    ) -> Tensor:
         shared, gate = self.narrow(self.modulation(features, embedding)).chunk(2, dim=2)
         around = convolve(shared, self.kernel, level)
         return features + self.out(torch.cat([functional.silu(around), around * gate], dim=2))

@@ -30,11 +30,18 @@ def new_curve(owner: bpy.types.ID, path: str, index: int) -> bpy.types.FCurve:
     return action.fcurves.new(path, index=index)
 
 
+def curves_of(action: bpy.types.Action) -> list[bpy.types.FCurve]:
+    if hasattr(action, "fcurves"):
+        return list(action.fcurves)
+    bags = [bag for layer in action.layers for strip in layer.strips for bag in strip.channelbags]
+    return [curve for bag in bags for curve in bag.fcurves]
+
+
 def path_to(item: Any, name: str) -> str:
     """Of a property or a ["custom property"], from the data-block that it is in."""
-    if not name.startswith("["):
-        return str(item.path_from_id(name))
-    return name if item == item.id_data else f"{item.path_from_id()}{name}"
+    if item == item.id_data:
+        return name
+    return f"{item.path_from_id()}{'' if name.startswith('[') else '.'}{name}"
 
 
 def drive(item: Any, name: str, expression: str, **sources: tuple[Any, str]) -> bpy.types.FCurve:

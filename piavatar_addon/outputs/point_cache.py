@@ -16,7 +16,7 @@ from ..stand_ins import SUBDIVIDERS, entry_index
 from .curves import HOLD, drive, follow_lead, set_keys, within
 from .mesh_bake import MeshBake
 
-RELEASE = 0.05  # frames, from the last row back to the plain animation
+RELEASE = 0.05  # frames, between an end row and the plain animation
 
 
 def write_point_caches(caches: Iterable[tuple[bpy.types.Object, Iterable[Array]]]) -> list[Path]:
@@ -53,9 +53,9 @@ def add_mesh_cache(obj: bpy.types.Object, path: Path, index: int) -> bpy.types.M
 
 
 def cache_rows(bake: MeshBake) -> Iterable[Array]:
-    """One more row than the bake has: the plain mesh, which holds after the range."""
+    """One more row than the bake has on each side: the plain mesh, which holds beyond the range."""
     plain = next(bake.rows())[0]
-    return itertools.chain((base + offsets for base, offsets in bake.rows()), [plain])
+    return itertools.chain([plain], (base + offsets for base, offsets in bake.rows()), [plain])
 
 
 def attach_point_cache(bake: MeshBake, path: Path, frames: range, lead: bpy.types.Object) -> None:
@@ -69,9 +69,11 @@ def attach_point_cache(bake: MeshBake, path: Path, frames: range, lead: bpy.type
     modifier = add_mesh_cache(obj, path, entry)
 
     # Rows are unevenly spaced in time: a driver's curve says which one each frame shows.
-    last = len(bake.times) - 1
-    times = np.r_[bake.times, frames[-1] + HOLD, frames[-1] + HOLD + RELEASE]
-    set_keys(drive(modifier, "eval_frame", "frame"), times, np.r_[: last + 1, last, last + 1])
+    last, margins = len(bake.times), np.array([HOLD, HOLD + RELEASE])
+    times = np.r_[frames[0] - margins[::-1], bake.times, frames[-1] + margins]
+    set_keys(
+        drive(modifier, "eval_frame", "frame"), times, np.r_[0, 1, 1 : last + 1, last, last + 1]
+    )
     if bake.base_varies:
         drive(modifier, "show_viewport", within(frames))
         drive(modifier, "show_render", within(frames))

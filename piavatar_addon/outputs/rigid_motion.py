@@ -4,6 +4,7 @@ import bpy
 import numpy as np
 from mathutils import Matrix
 
+from ...engine.geometry import without_sign_flips
 from ...engine.shot import Array
 from ..bake_record import adopt, start_record
 from .curves import drive, new_curve, set_keys, within
@@ -20,9 +21,7 @@ def attach_rigid_motion(
     parts = [Matrix(world.tolist()).decompose() for world in worlds]
     empty.location, empty.rotation_quaternion, empty.scale = parts[0]
     locations, rotations = (np.array([part[n] for part in parts]) for n in range(2))
-    # q and -q are one rotation, but blending between them would spin the long way round.
-    flips = np.where((rotations[1:] * rotations[:-1]).sum(axis=1) < 0, -1, 1)
-    rotations[1:] *= np.cumprod(flips)[:, None]
+    rotations = without_sign_flips(rotations)
     for path, values in (("location", locations), ("rotation_quaternion", rotations)):
         for index, column in enumerate(values.T):
             set_keys(new_curve(empty, path, index), times, column)

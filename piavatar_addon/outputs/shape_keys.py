@@ -46,10 +46,12 @@ def generate_copy(
 def fade(times: Array, row: int) -> str:
     """An expression that is 1 at a row's time, and falls to 0 at its neighbours'."""
     now = times[row]
-    rise = f"1 + (frame - {now:.6f}) / {now - times[row - 1]:.6f}"
-    if row == len(times) - 1:
-        return f"max(0, min(1, {rise})) * (frame <= {now + HOLD})"
-    return f"max(0, min({rise}, 1 - (frame - {now:.6f}) / {times[row + 1] - now:.6f}))"
+    rise, fall = f"(frame >= {now - HOLD})", f"(frame <= {now + HOLD})"
+    if row > 0:
+        rise = f"1 + (frame - {now:.6f}) / {now - times[row - 1]:.6f}"
+    if row < len(times) - 1:
+        fall = f"1 - (frame - {now:.6f}) / {times[row + 1] - now:.6f}"
+    return f"max(0, min({rise}, {fall}))"
 
 
 class KeyWriter:
@@ -100,7 +102,6 @@ def attach_shape_keys(
 ) -> None:
     writer = KeyWriter(bake.obj, scene, frames, lead, entry_index(bake.obj))
     for row, (base, offsets) in enumerate(bake.rows()):
-        if row:
-            # A copy has none of the artist's keys, so ours take on what those did.
-            own = base - writer.basis if writer.is_copy else 0
-            writer.add(f"{bake.times[row]:.3f}", offsets + own, fade(bake.times, row))
+        # A copy has none of the artist's keys, so ours take on what those did.
+        own = base - writer.basis if writer.is_copy else 0
+        writer.add(f"{bake.times[row]:.3f}", offsets + own, fade(bake.times, row))

@@ -2,8 +2,8 @@
 
 import bpy
 
-from .nodes import Nodes, Socket
-from .splats import ROTATION, SCALE
+from ..nodes import Nodes, Socket
+from ..splats import ROTATION, SCALE
 
 COLOUR, OPACITY = "Color", "opacity"
 ELLIPSOID_RADIUS = 1.7  # standard deviations

@@ -11,9 +11,9 @@ from ...engine.scans.reading import read_scan
 from ...engine.scans.scan import Scan, Splats
 from ...engine.shot import Array
 from ...engine.trees.standing import guess_up, span, upright
-from ..attributes import new_points, set_attribute
+from ..attributes import add_faces, new_points, set_attribute
+from ..splats import BASE, HARMONIC, ROTATION, SCALE
 from .display import COLOUR, OPACITY, coloured_material, show_as_ellipsoids, show_as_points
-from .splats import BASE, HARMONIC, ROTATION, SCALE
 
 ORIGIN = "piavatar_file_origin"  # the file's coordinates of the object's origin
 NEAR = 3.0  # of a scan's size
@@ -33,16 +33,6 @@ def set_colours(data: bpy.types.ID, count: int, colours: Array | None) -> None:
     srgb = np.broadcast_to(BARK, (count, 3)) if colours is None else colours
     attribute = data.attributes.new(COLOUR, "BYTE_COLOR", "POINT")
     attribute.data.foreach_set("color_srgb", np.c_[srgb, np.ones(count)].astype(np.float32).ravel())
-
-
-def add_faces(mesh: bpy.types.Mesh, sizes: Array, vertices: Array) -> None:
-    mesh.loops.add(len(vertices))
-    mesh.polygons.add(len(sizes))
-    mesh.loops.foreach_set("vertex_index", vertices.astype(np.int32))
-    mesh.polygons.foreach_set("loop_start", (np.cumsum(sizes) - sizes).astype(np.int32))
-    mesh.update(calc_edges=True)
-    mesh.validate()
-    mesh.shade_smooth()
 
 
 def new_splats(name: str, points: Array, splats: Splats, colours: Array | None) -> bpy.types.Object:

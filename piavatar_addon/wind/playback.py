@@ -9,9 +9,9 @@ from ...engine.shot import Array
 from ...engine.trees.spectrum import CORNERS
 from ...engine.trees.wind_bake import WindBake
 from ..attributes import new_points, set_attribute
+from ..nodes import Nodes, Socket
+from ..splats import carry_splats, harmonic_count, has_splats
 from .carriers import CELL, CORNER, COSINE, LEAN, SINE, Carriers
-from .nodes import Nodes, Socket
-from .splats import carry_splats, harmonic_count, has_splats
 
 # A copy's place in the loop, per tree height that it stands from the first: no grid repeats it.
 PHASE_PER_HEIGHT = np.array([0.618034, 0.414214, 0.0])
@@ -138,11 +138,5 @@ def wind_nodes(
     transform = nodes.sample(nodes.geometry_of(carriers.cells, "Cells"), local, cell, "FLOAT4X4")
     if has_splats(obj):
         geometry = carry_splats(nodes, geometry, transform, harmonic_count(obj))
-    moved = nodes.add(
-        "FunctionNodeTransformPoint",
-        {"Vector": nodes.add("GeometryNodeInputPosition")[0], "Transform": transform},
-    )[0]
     nodes.tree["to_rig"] = to_rig.ravel().tolist()
-    return nodes.finish(
-        nodes.add("GeometryNodeSetPosition", {"Geometry": geometry, "Position": moved})[0]
-    )
+    return nodes.finish(nodes.moved(geometry, transform))

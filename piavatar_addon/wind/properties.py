@@ -88,7 +88,12 @@ class WindSettings:
         name="Generator",
         items=[
             ("LEARNED", "Learned", "A trained model guesses at the branches that leaves hide", 1),
-            ("PHYSICAL", "Physical", "Beams are fitted to the wood that the scan shows. Quicker", 0),
+            (
+                "PHYSICAL",
+                "Physical",
+                "Beams are fitted to the wood that the scan shows. Quicker",
+                0,
+            ),
         ],
         options=FIXED,
     )

@@ -14,11 +14,11 @@ from ..bake_record import RECORD, clear_bake, start_record
 from ..outputs.curves import drive, follow_lead
 from ..outputs.point_cache import add_mesh_cache, add_modifier, write_point_caches
 from ..outputs.shape_keys import KeyWriter
+from ..splats import has_splats
 from .carriers import make_carriers
 from .playback import wind_nodes
 from .reading import Piece
 from .selection import WIND
-from .splats import has_splats
 
 LARGEST_CACHE = 8 << 30  # bytes
 

@@ -2,31 +2,11 @@
 
 import bpy
 import numpy as np
+from bl_ext.user_default.piavatar.examples.measuring import furthest, go_to, positions, track
+
+__all__ = ["furthest", "track"]  # for the tests
 
 BALL_RADIUS = 0.11
-
-
-def go_to(frame):
-    bpy.context.scene.frame_set(int(frame // 1), subframe=frame % 1)
-
-
-def positions(obj, frame):
-    """(V, 3) evaluated, in the world."""
-    go_to(frame)
-    evaluated = obj.evaluated_get(bpy.context.evaluated_depsgraph_get())
-    points = evaluated.data.attributes["position"].data
-    local = np.empty((len(points), 3), np.float32)
-    points.foreach_get("vector", local.ravel())
-    world = np.array(evaluated.matrix_world)
-    return local @ world[:3, :3].T + world[:3, 3]
-
-
-def track(obj, frames):
-    return np.array([positions(obj, frame) for frame in frames])
-
-
-def furthest(first, second):
-    return np.linalg.norm(first - second, axis=-1).max()
 
 
 def shown(obj):

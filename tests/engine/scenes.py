@@ -148,8 +148,10 @@ class Playback:
                 start = (
                     np.eye(3, 4) if self.bodies[index].kind == "RIGID" else 0 * rows[0].values[0]
                 )
-                self.times[index] = np.concatenate([[0], *(row.times for row in rows)])
-                self.values[index] = np.concatenate([[start], *(row.values for row in rows)])
+                times = np.concatenate([[0], *(row.times for row in rows)])
+                values = np.concatenate([[start], *(row.values for row in rows)])
+                pre_rolled = int(times[1] == 0)
+                self.times[index], self.values[index] = times[pre_rolled:], values[pre_rolled:]
 
     def value(self, index, frame):
         place = np.interp(frame, self.times[index], np.arange(len(self.times[index])))

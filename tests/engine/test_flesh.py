@@ -52,8 +52,10 @@ def test_a_thrown_soft_prop_follows_a_parabola_and_keeps_its_shape():
 
 
 @wp.kernel(enable_backward=False)
-def stresses(flesh: Flesh, deformations: wp.array[wp.mat33], results: wp.array[wp.mat33]):
-    results[wp.tid()] = piola_stress(flesh, deformations[wp.tid()])
+def stresses(
+    flesh: Flesh, corotated: int, deformations: wp.array[wp.mat33], results: wp.array[wp.mat33]
+):
+    results[wp.tid()] = piola_stress(flesh, corotated, deformations[wp.tid()])
 
 
 def energy(deformation, corotated):
@@ -75,9 +77,9 @@ def test_stress_is_the_gradient_of_the_energy(corotated):
         np.eye(3) + rng.uniform(-0.2, 0.2, (50, 3, 3))
     )
     flesh = Flesh()
-    flesh.shear, flesh.lame, flesh.corotated = SHEAR, LAME, corotated
+    flesh.shear, flesh.lame = SHEAR, LAME
     results = wp.empty(50, dtype=wp.mat33)
-    wp.launch(stresses, 50, [flesh, wp.array(deformations, dtype=wp.mat33), results])
+    wp.launch(stresses, 50, [flesh, corotated, wp.array(deformations, dtype=wp.mat33), results])
     steps = 1e-6 * np.eye(9).reshape(9, 3, 3)
     for deformation, stress in zip(deformations, results.numpy(), strict=True):
         slopes = [

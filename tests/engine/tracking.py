@@ -47,7 +47,7 @@ def pose_errors(solver, turns):
 
     fitted = []
     for part in range(len(poses)):
-        bone = solid.is_bone & (parts == part)
+        bone = (solid.tissues.anchors == 1) & (parts == part)
         bone = bone if bone.sum() > 8 else parts == part
         centred = [points[bone] - points[bone].mean(axis=0) for points in (actual, positions)]
         fitted.append(Rotation.align_vectors(*centred)[0])

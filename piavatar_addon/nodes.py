@@ -93,3 +93,9 @@ class Nodes:
 
     def product(self, first: Socket, second: Socket) -> Socket:
         return self.add("FunctionNodeMatrixMultiply", {0: first, 1: second})[0]
+
+    def moved(self, geometry: Socket, transform: Socket) -> Socket:
+        """With each point taken through its affine map."""
+        position = self.add("GeometryNodeInputPosition")[0]
+        moved = self.add("FunctionNodeTransformPoint", {"Vector": position, "Transform": transform})
+        return self.add("GeometryNodeSetPosition", {"Geometry": geometry, "Position": moved[0]})[0]

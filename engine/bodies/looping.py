@@ -1,0 +1,53 @@
+"""Make jiggle loop: the end of the shot becomes the pre-roll to its start."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from ..shot import PRE_ROLL, Animation, Array, Body, Shot
+from .skinning import matrices_at
+
+SAME_POSE = 0.3  # of the motion in one frame
+
+
+def cycle_of(animation: Animation, last: int) -> tuple[int, Array]:
+    """A loop's period, in frames, and its (3,) travel, m.
+
+    Artists either end on the first pose again, or one frame short of it.
+    """
+    poses = matrices_at(animation, np.array([0, 1, last - 1, last]))
+    heads = np.einsum("tbij,bj->tbi", poses[..., :3], animation.heads) + poses[..., 3]
+    first, second, before, end = heads.mean(axis=1)
+
+    def apart(a: int, b: int) -> float:
+        return float(np.linalg.norm(poses[a, ..., :3] - poses[b, ..., :3]))
+
+    step = 0.5 * (second - first + end - before)
+    gap = np.linalg.norm(end - first)
+    turning = 0.5 * (apart(0, 1) + apart(2, 3))
+    travels = gap > 2 * np.linalg.norm(step)
+    if apart(0, 3) <= SAME_POSE * turning and (travels or gap <= SAME_POSE * np.linalg.norm(step)):
+        return last, end - first
+    return last + 1, (end + step - first) * travels
+
+
+def with_loop_as_lead_in(body: Body, shot: Shot) -> Body:
+    animation, last = body.animation, shot.frame_count - 1
+    if not (body.loops and body.jiggle and animation):
+        return body
+    period, travel = cycle_of(animation, last)
+    shift = np.c_[np.zeros((3, 3)), travel]
+    in_shot = animation.times >= 0
+    once = in_shot & (animation.times < period)
+    frames = math.ceil(PRE_ROLL * shot.fps)
+    laps = range(-math.ceil(frames / period), 0)
+    times = np.concatenate([animation.times[once] + lap * period for lap in laps])
+    matrices = np.concatenate([animation.matrices[once] + lap * shift for lap in laps])
+    times, matrices = times[times >= -frames], matrices[times >= -frames]
+    led_in = replace(
+        animation,
+        times=np.r_[times, animation.times[in_shot]],
+        matrices=np.r_[matrices, animation.matrices[in_shot]],
+    )
+    return replace(body, animation=led_in)

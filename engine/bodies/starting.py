@@ -1,0 +1,70 @@
+"""The solver's state at the first frame."""
+
+from collections import Counter
+from typing import Any
+
+import numpy as np
+import warp as wp
+
+from ..mpm import state
+from ..shot import Array
+from .members import Assembly, Member
+from .tables import array_fields, table
+
+CONTACTS_PER_SAMPLE = 3
+IDENTITY_TURN = (0.0, 0.0, 0.0, 1.0)
+START_OVERLAP = 0.15  # of a body's size: how deep an overlap at the first frame is recognised
+LONG_AGO = -2  # as a step
+# The arrays of `State` that have a row for each row of a table.
+ARRAYS = {
+    "bodies": "falling stirred departed has_history faintness body_urgencies rolling_grips "
+    "rolling_twists",
+    "parts": "parts joints part_impulses part_responses bone_shifts bone_moments",
+    "bone_parts": "held_bones",
+    "tissues": "offsets strains",
+    "cells": "guide_velocities departure_velocities",
+    "node_bodies": "node_velocities node_impulses node_urgencies",
+    "patches": "patch_targets patch_depths",
+}
+
+
+def blank_state(counts: Counter[str], has_contact: bool, device: wp.Device) -> Any:
+    sizes = {name: counts[rows] for rows, names in ARRAYS.items() for name in names.split()}
+    sizes |= {"clock": 1, "contact_count": 1, "points": counts["samples"]}
+    sizes["touches"] = counts["samples"] * state.TARGETS_PER_PATCH
+    sizes["contacts"] = counts["samples"] * CONTACTS_PER_SAMPLE * has_contact
+    blank = state.State()
+    for name, kind in array_fields(state.State).items():
+        setattr(blank, name, wp.zeros(sizes[name], dtype=kind.dtype, device=device))
+    return blank
+
+
+def start_afresh(arrays: dict[str, Array], member: Member, masses: Array) -> None:
+    body, rows = member.prepared.body, member.rows
+    for kind, names in ARRAYS.items():
+        for name in names.split():
+            arrays[name][rows[kind]] = 0
+    parts = arrays["parts"][rows["parts"]]
+    parts["turn"], parts["planted"] = IDENTITY_TURN, LONG_AGO
+    arrays["stirred"][member.index] = LONG_AGO
+    if body.kind in ("SOFT", "RIGID"):
+        parts["momentum"] = masses[rows["parts"]] * body.velocity
+        arrays["node_velocities"][rows["node_bodies"]] = body.velocity
+        arrays["falling"][member.index] = not body.wait_for_touch
+        arrays["departed"][member.index] = True
+
+
+def restart(assembly: Assembly, keeping: list[Member]) -> None:
+    """Bodies that it is `keeping` go on as a pre-roll left them."""
+    start = assembly.state
+    arrays = {name: getattr(start, name).numpy() for name in " ".join(ARRAYS.values()).split()}
+    for member in assembly.members:
+        if member in keeping:
+            arrays["stirred"][member.index] = 0
+        else:
+            start_afresh(arrays, member, assembly.tables["parts"]["mass"])
+        arrays["patch_depths"][member.rows["patches"]] = START_OVERLAP * member.prepared.size
+    arrays["patch_targets"][:] = -1
+    for name, values in arrays.items():
+        getattr(start, name).assign(np.array(values))
+    start.touches.assign(table(state.Touch, len(start.touches), step=LONG_AGO))

@@ -1,0 +1,33 @@
+"""Every example that checks itself, and where to look at it from."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from . import falling, meeting, softness
+from .measuring import Figure
+from .staging import Point
+
+
+@dataclass
+class Example:
+    run: Callable[[], list[Figure]]  # builds it in the current scene, and bakes it
+    camera: Point
+    target: Point
+
+
+EXAMPLES = {
+    example.run.__name__: example
+    for example in (
+        Example(meeting.punch, (-2.2, -0.1, 1.4), (0, -0.4, 1.3)),
+        Example(meeting.hug, (-2.6, -0.9, 1.7), (0, 0, 1.25)),
+        Example(meeting.thighs, (0.3, -2.6, 0.9), (0, 0, 0.8)),
+        Example(meeting.shove, (-4.0, -0.9, 1.0), (0, 0, 0.92)),
+        Example(meeting.crowd, (-2.6, -4.2, 1.6), (0, -0.2, 0.9)),
+        Example(softness.belly, (-2.0, -1.0, 1.25), (0, -0.1, 1.25)),
+        Example(softness.layers, (0, -2.6, 1.1), (0, 0, 0.25)),
+        Example(softness.garment, (-3.0, -1.8, 1.1), (0, 0, 0.95)),
+        Example(falling.slope, (1.0, -4.2, 2.2), (0, 0.4, 0.7)),
+        Example(falling.limp, (-5.5, -2.5, 1.8), (0, -1.2, 1.2)),
+        Example(falling.draft_predicts_final, (-4.6, -0.4, 1.1), (0, -1.25, 0.9)),
+    )
+}

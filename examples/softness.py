@@ -1,0 +1,182 @@
+"""Materials by region, and jiggle. Each example bakes, and returns its figures."""
+
+import bpy
+import numpy as np
+from scipy.optimize import least_squares
+
+from ..engine.shot import Array
+from ..piavatar_addon.attributes import set_attribute
+from ..piavatar_addon.stand_ins import local_positions
+from .kick import add_pitch
+from .measuring import Figure, furthest, gap, offsets, on_bones, positions, track
+from .paint import paint
+from .staging import add_ball, add_player, both_sides, key, pose, simulate
+
+FPS = 24
+
+
+def fatten(body: bpy.types.Object) -> Array:
+    """Gives him a belly, and paints it in a group of that name. Returns the (V,) paint."""
+    points = local_positions(body.data)
+    reach = np.linalg.norm((points - (0, -0.12, 1.08)) / (0.22, 0.2, 0.24), axis=1)
+    weights = np.cos(np.pi / 2 * reach.clip(0, 1)) ** 2
+    outward = points - (0, 0.03, 1.1)
+    outward /= np.linalg.norm(outward, axis=1, keepdims=True)
+    set_attribute(body.data, "position", "FLOAT_VECTOR", points + 0.14 * weights[:, None] * outward)
+    weights, group = (3 * weights).clip(0, 1), body.vertex_groups.new(name="Belly")
+    for vertex in np.nonzero(weights > 1e-3)[0].tolist():
+        group.add([vertex], weights[vertex], "REPLACE")
+    return weights
+
+
+def ringing(signal: Array, seconds: Array) -> float:
+    """Hz, of the damped wave that fits best."""
+
+    def misses(guess: Array) -> Array:
+        wave = np.exp((2j * np.pi * guess[0] - guess[1]) * seconds)
+        basis = np.c_[wave.real, wave.imag]
+        return basis @ np.linalg.lstsq(basis, signal, rcond=None)[0] - signal
+
+    return float(
+        min((least_squares(misses, (f, 5)) for f in range(2, 14)), key=lambda fit: fit.cost).x[0]
+    )
+
+
+def belly() -> list[Figure]:
+    add_pitch()
+    rig, body = add_player("Player", jiggle=1.0, jiggle_group="Belly")
+    front = (fatten(body) == 1) & (local_positions(body.data)[:, 1] < -0.22)
+    key(
+        rig,
+        "location",
+        {frame: (0, 0, 0.2 * (1 - ((frame - 1) / 5) ** 2)) for frame in range(1, 7)},
+    )
+    frames, pitches = np.arange(7, 18, 0.25), []
+    for stiffness in (24.0, 6.0):
+        rig.piavatar.stiffness = stiffness
+        simulate(18 if stiffness > 10 else 34)
+        wobble = offsets(body, frames)
+        pitches.append(ringing(wobble[:, front, 2].mean(axis=1), (frames - frames[0]) / FPS))
+    face = wobble[:, on_bones(body, "head", least=0.99)]
+    return [
+        Figure("The belly swings by, mm", 1e3 * furthest(wobble[:, front]), 10),
+        Figure("It rings at, Hz", pitches[1], 2, 12),
+        Figure("Four times as stiff, it is faster by", pitches[0] / pitches[1], 1.8, 2.2),
+        Figure(
+            "The face is out of shape by, mm",
+            1e3 * furthest(face, face.mean(axis=1, keepdims=True)),
+            most=2,
+        ),
+        Figure("Left over at the end, mm", 1e3 * furthest(offsets(body, [34])), most=1),
+    ]
+
+
+def add_layer(
+    body: bpy.types.Object, chosen: Array, thickness: float, name: str
+) -> bpy.types.Object:
+    """A skinned copy of some of his faces, standing off his skin like a jacket or a mane."""
+    layer = body.copy()
+    layer.data, layer.name = body.data.copy(), name
+    bpy.context.collection.objects.link(layer)
+    points = local_positions(body.data)
+    normals = np.array([vertex.normal for vertex in body.data.vertices])
+    inside = np.linalg.norm(points[chosen, None] - points[~chosen][::3], axis=2).min(axis=1)
+    points[chosen] += normals[chosen] * thickness * np.sqrt((inside / 0.06).clip(0.01, 1))[:, None]
+    set_attribute(layer.data, "position", "FLOAT_VECTOR", points)
+    layer.vertex_groups.new(name="Kept").add(np.nonzero(chosen)[0].tolist(), 1.0, "REPLACE")
+    mask = layer.modifiers.new("Mask", "MASK")
+    mask.vertex_group = "Kept"
+    layer.modifiers.move(1, 0)
+    with bpy.context.temp_override(object=layer):
+        bpy.ops.object.modifier_apply(modifier=mask.name)
+    layer.data.materials.clear()
+    return layer
+
+
+def layers() -> list[Figure]:
+    """Three men lie on their backs. One ball falls on skin, and others on equally thick layers."""
+    add_pitch()
+    balls = []
+    for number, (tissue, colour) in enumerate(
+        {"AUTO": None, "CLOTH": (0.1, 0.2, 0.6), "HAIR": (0.12, 0.06, 0.02)}.items()
+    ):
+        rig, body = add_player(f"Player {number}", (0.9 * (number - 1), -1.2, 0.13))
+        rig.rotation_euler.x, top = -np.pi / 2, body
+        if colour:
+            x, y, z = local_positions(body.data).T
+            top = add_layer(
+                body, (abs(x) < 0.17) & (y < -0.02) & (abs(z - 1.2) < 0.2), 0.06, tissue.title()
+            )
+            top.piavatar.tissue = tissue
+            paint(top, colour)
+        points = positions(top, 1)
+        under = points[np.linalg.norm(points[:, :2] - (rig.location.x, 0), axis=1) < 0.04]
+        balls.append(
+            add_ball(
+                "Ball", (rig.location.x, 0, under[:, 2].max() + 0.07), 0.06, mass=0.25, bounce=0
+            )
+        )
+    simulate(9)
+    depths = [
+        1e3 * (np.ptp(track(ball, np.arange(1, 9, 0.25))[..., 2].mean(axis=1)) - 0.01)
+        for ball in balls
+    ]
+    return [
+        Figure("It sinks into skin, mm", depths[0], most=10),
+        Figure("Further into cloth, mm", depths[1] - depths[0], 5),
+        Figure("Further still into hair, mm", depths[2] - depths[1], 5),
+    ]
+
+
+def add_skirt() -> bpy.types.Object:
+    """With no weights and no parent."""
+    rings, sides = 14, 40
+    drop, angle = np.meshgrid(
+        np.linspace(0, 1, rings), np.arange(sides) * 2 * np.pi / sides, indexing="ij"
+    )
+    flare = 0.13 * drop**0.6
+    points = np.stack(
+        [
+            (0.165 + flare) * np.cos(angle),
+            (0.125 + flare) * np.sin(angle) - 0.02,
+            1.08 - 0.5 * drop,
+        ],
+        2,
+    )
+    around = [(n, n - n % sides + (n + 1) % sides) for n in range((rings - 1) * sides)]
+    mesh = bpy.data.meshes.new("Skirt")
+    mesh.from_pydata(
+        points.reshape(-1, 3).tolist(), [], [(a, a + sides, b + sides, b) for a, b in around]
+    )
+    mesh.shade_smooth()
+    skirt = bpy.data.objects.new("Skirt", mesh)
+    bpy.context.collection.objects.link(skirt)
+    paint(skirt, (0.05, 0.25, 0.3))
+    return skirt
+
+
+def garment() -> list[Figure]:
+    """A kilt on a man who lifts a knee, and is shoved."""
+    add_pitch()
+    rig, body = add_player("Player", pose_strength=0.5, self_contact="OFF")
+    pose(rig, both_sides(upperarm=(1, 0, -0.7), lowerarm=(1, -0.4, -0.6)))
+    for frame, lift in ((1, 0), (14, 1.2)):
+        pose(rig, {"thigh_r": (-0.07, -lift, -1), "calf_r": (-0.05, 0.12, -1)}, frame)
+    add_ball("Ball", (0, -0.9, 1.4), 0.14, mass=15, velocity=(0, 4, 0.5))
+    bpy.context.scene.frame_end = 16
+    positions(body, 1)
+    skirt = bpy.context.view_layer.objects.active = add_skirt()
+    bpy.ops.piavatar.make_garment()
+    simulate()
+    frames, waist = range(1, 17), np.abs(positions(body, 1)[:, 2] - 1.08) < 0.01
+    waist &= np.abs(positions(body, 1)[:, 0]) < 0.2
+    cloth, skin = track(skirt, frames), track(body, frames)
+    slips = cloth[:, :40].mean(axis=1) - skin[:, waist].mean(axis=1)
+    return [
+        Figure("His waist is moved by, mm", 1e3 * furthest(offsets(body, frames)[:, waist]), 30),
+        Figure("The waistband slips, mm", 1e3 * furthest(slips, slips[0]), most=10),
+        Figure(
+            "The knee lifts the hem, mm", 1e3 * (cloth[-1, -40:, 2].max() - cloth[0, -1, 2]), 80
+        ),
+        Figure("The cloth's closest gap, mm", 1e3 * gap(cloth[-1, 120:], body, 16), -2),
+    ]

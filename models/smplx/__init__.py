@@ -1,0 +1,1 @@
+"""SMPL-X bodies and AMASS motions, from files that the user supplies."""

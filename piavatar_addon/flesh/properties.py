@@ -1,0 +1,115 @@
+"""An avatar's materials and pose, which are part of `Object.piavatar`, and its bones' settings."""
+
+from typing import Any
+
+import bpy
+from bpy.props import BoolProperty, EnumProperty, FloatProperty, StringProperty
+
+from ...engine.presets import TISSUE_STIFFNESSES
+from ..wind.properties import FIXED
+
+FLESH_PRESETS = ("FIRM", "FLESHY", "JELLY")
+PAINTS = {
+    "softness": ("Softness", "Where it is 1, flesh is thirty times as soft"),
+    "jiggle": ("Jiggle", "Where the flesh jiggles, as a share of Jiggle"),
+    "follow": ("Follow", "Where it is 1, the mesh keeps to its bones and does not dent"),
+    "squash": ("Squash", "The deepest dent, as a share of Squash Depth"),
+}
+
+
+def get_preset(settings: Any) -> int:
+    ratios = [settings.stiffness / TISSUE_STIFFNESSES[name] for name in FLESH_PRESETS]
+    return min(range(len(ratios)), key=lambda preset: max(ratios[preset], 1 / ratios[preset]))
+
+
+def set_preset(settings: Any, preset: int) -> None:
+    settings.stiffness = TISSUE_STIFFNESSES[FLESH_PRESETS[preset]]
+
+
+def preset_item(name: str, number: int, remark: str = "") -> tuple[str, str, str, int]:
+    return name, name.title(), f"{TISSUE_STIFFNESSES[name]:g} kPa{remark}", number
+
+
+def paint_group(paint: str) -> Any:
+    label, meaning = PAINTS[paint]
+    return StringProperty(name=label, description=f"A vertex group. {meaning}", options=FIXED)
+
+
+def pose_strength(description: str) -> Any:
+    return FloatProperty(
+        name="Pose Strength",
+        description=description,
+        default=1.0,
+        min=0.0,
+        max=1.0,
+        subtype="FACTOR",
+    )
+
+
+class FleshSettings:
+    flesh_preset: EnumProperty(
+        name="Flesh",
+        items=[preset_item(name, number) for number, name in enumerate(FLESH_PRESETS)],
+        get=get_preset,
+        set=set_preset,
+        options=FIXED,
+    )
+    tissue: EnumProperty(
+        name="Made Of",
+        description="This mesh's material, as part of its avatar",
+        items=[
+            ("AUTO", "Auto", "The avatar's flesh, or rigid if it is an extra on one bone", 0),
+            *(preset_item(name, number + 1) for number, name in enumerate(FLESH_PRESETS)),
+            preset_item("CLOTH", 4, ", and light: clothes that lie on the body"),
+            preset_item("HAIR", 5, ", and light"),
+            ("RIGID", "Rigid", "Keeps its shape, like armour", 6),
+            ("LOOSE", "Loose Garment", "Touches nothing, and is left to Blender's Cloth", 7),
+        ],
+        options=FIXED,
+    )
+    softness_group: paint_group("softness")
+    jiggle_group: paint_group("jiggle")
+    follow_group: paint_group("follow")
+    squash_group: paint_group("squash")
+    squash_depth: FloatProperty(
+        name="Squash Depth",
+        description="The dent at which bone takes the load. At 0, nearly half of a limb's radius",
+        min=0.0,
+        max=1e6,
+        soft_max=0.2,
+        subtype="DISTANCE",
+        options=FIXED,
+    )
+    loop_jiggle: BoolProperty(
+        name="Loop Jiggle",
+        description="For a cycle that fills the frame range: the jiggle ends as it began",
+        options=FIXED,
+    )
+    pose_strength: pose_strength(
+        "1 holds the animation, 0.4 is knocked aside and recovers, and 0 goes limp and falls"
+    )
+    stay_upright: BoolProperty(
+        name="Stay Upright",
+        description="Recover from any blow. When off, a hard one knocks the character out",
+        default=True,
+        options=FIXED,
+    )
+    self_contact: EnumProperty(
+        name="Self-Contact",
+        description="Whether limbs push each other",
+        items=[
+            (
+                "AUTO",
+                "Auto",
+                "Only if its Pose Strength is ever under 1, or it can be knocked out",
+                0,
+            ),
+            ("ON", "On", "Also where the animation itself puts one limb through another", 1),
+            ("OFF", "Off", "Limbs pass through each other, which is quicker", 2),
+        ],
+        options=FIXED,
+    )
+
+
+class BoneSettings(bpy.types.PropertyGroup):
+    pose_strength: pose_strength("A share of the avatar's, for this bone and all below it")
