@@ -1,9 +1,9 @@
 """Accuracy and speed on real characters, from the operator.
 
-python tools/dev.py bench characters -- FOLDER [follow] [walk] [kick]
+python tools/dev.py bench characters -- FOLDER [follow] [walk] [kick] [punch] [faint]
 
-FOLDER holds .glb characters. `walk` needs Mesh2Motion's m2m_human_anims.glb, and `kick` GDQuest's
-mannequiny.glb.
+FOLDER holds .glb characters. `walk` and `punch` need Mesh2Motion's m2m_human_anims.glb, and
+`kick` GDQuest's mannequiny.glb.
 """
 
 import sys
@@ -15,6 +15,9 @@ from typing import Any
 
 import bpy
 import numpy as np
+from bl_ext.user_default.piavatar.examples.measuring import misfit
+from bl_ext.user_default.piavatar.examples.meeting import judge_punch
+from bl_ext.user_default.piavatar.examples.staging import key
 from bl_ext.user_default.piavatar.piavatar_addon import avatar_job
 from bl_ext.user_default.piavatar.piavatar_addon.cast import meshes_of
 from mathutils.bvhtree import BVHTree
@@ -97,13 +100,6 @@ def surface_gaps(body: bpy.types.Object, ball: bpy.types.Object, frames: Iterabl
     )
 
 
-def misfit(points: Any, others: Any) -> float:
-    """The greatest distance that is left after the best rigid fit, m."""
-    points, others = points - points.mean(axis=0), others - others.mean(axis=0)
-    left, _, right = np.linalg.svd(others.T @ points)
-    return furthest(points, others @ left @ right)
-
-
 def kick_once(quality: str, mass: float, frame: float) -> None:
     body = load(Path(FOLDER) / "mannequiny.glb", "fight_kick")[0]
     scene = bpy.context.scene
@@ -152,6 +148,64 @@ def kick() -> None:
             kick_once(quality, mass, 15)
 
 
-for benchmark in (follow, walk, kick):
+def stage_punch(quality: str) -> list[bpy.types.Object]:
+    """Two copies face each other, at a distance where the jab is 6 cm too long."""
+    boxer = load(Path(FOLDER) / "m2m_human_anims.glb", "Punch_Jab", 16)[0]
+    scene, rig = bpy.context.scene, boxer.parent
+    other, victim = rig.copy(), boxer.copy()
+    other.name, victim.parent, victim.modifiers[0].object = "Victim", other, other
+    for obj in (other, victim):
+        scene.collection.objects.link(obj)
+    other.animation_data.action = next(
+        a for a in bpy.data.actions if a.name.startswith("Idle_Loop")
+    )
+    if hasattr(other.animation_data, "action_slot"):
+        other.animation_data.action_slot = other.animation_data.action.slots[0]
+    other.rotation_mode, other.rotation_euler.z = "XYZ", np.pi
+    other.piavatar.pose_strength, other.piavatar.self_contact = 0.6, "OFF"
+    path = track(boxer, range(1, scene.frame_end)).reshape(-1, 3)
+    fist, face = path[path[:, 1].argmin()], positions(victim, 6)
+    other.location.x = fist[0] - face[:, 0].mean()
+    in_line = np.linalg.norm((face + other.location - fist)[:, ::2], axis=1) < 0.05
+    other.location.y = fist[1] + 0.06 - face[in_line, 1].max()
+    add_floor()
+    scene.piavatar.quality = quality
+    return [boxer, victim]
+
+
+def punch() -> None:
+    for quality in ("DRAFT", "FINAL"):
+        boxer, victim = stage_punch(quality)
+        simulate()
+        figures = judge_punch(boxer, victim, np.arange(3, 11, 0.25))
+        print(f"RESULT Punch_Jab, {quality}", *figures, sep="\nRESULT   ")
+
+
+def stage_faint(path: Path) -> list[bpy.types.Object]:
+    """At about a human's size."""
+    meshes, scene = load(path), bpy.context.scene
+    rig, points = bpy.context.object, np.concatenate([positions(mesh, 1) for mesh in meshes])
+    scene.unit_settings.scale_length = 1.8 / np.ptp(points, axis=0).max()
+    scene.frame_end = 60
+    floor = add_floor()
+    floor.location.z, floor.scale = points[:, 2].min(), [1 / scene.unit_settings.scale_length] * 3
+    key(rig.piavatar, "pose_strength", {4: 1.0, 6: 0.0})
+    return [floor, *meshes]
+
+
+def faint() -> None:
+    for path in sorted(Path(FOLDER).glob("*.glb")):
+        floor, *meshes = stage_faint(path)
+        simulate()
+        metres = bpy.context.scene.unit_settings.scale_length
+        nearly, end = metres * np.concatenate([track(mesh, (56, 60)) for mesh in meshes], axis=1)
+        lowest = end[:, 2].min() - metres * floor.location.z
+        print(
+            f"RESULT faint, {path.name}: lowest {1e3 * lowest:.1f} mm, "
+            f"mean speed {6e3 * np.linalg.norm(end - nearly, axis=1).mean():.0f} mm/s"
+        )
+
+
+for benchmark in (follow, walk, kick, punch, faint):
     if not CHOSEN or benchmark.__name__ in CHOSEN:
         benchmark()

@@ -14,6 +14,7 @@ from typing import Any
 import bpy
 import numpy as np
 from bl_ext.user_default.piavatar.engine.trees.growing import grow
+from bl_ext.user_default.piavatar.engine.trees.tree import GENERATORS
 from bl_ext.user_default.piavatar.piavatar_addon.wind.dragging import Pull
 from bl_ext.user_default.piavatar.piavatar_addon.wind.selection import findings
 
@@ -42,14 +43,27 @@ def load(path: Path) -> list[bpy.types.Object]:
     return [obj for obj in bpy.context.selected_objects if obj.type in ("MESH", "POINTCLOUD")]
 
 
-def measure(path: Path) -> None:
+def load_for(path: Path, generator: str) -> list[bpy.types.Object]:
     objects = load(path)
+    for obj in objects:
+        obj.piavatar.generator = generator
+    return objects
+
+
+def worker_memory() -> float:
+    """GB, of the largest so far."""
+    return resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1e6
+
+
+def measure(path: Path, generator: str) -> None:
+    objects = load_for(path, generator)
     sway = Sway(objects)
     seconds = timed(lambda _: bpy.ops.piavatar.bake_wind())
     found = findings(objects[0])
     sway.watch()
     report = (
-        f"RESULT {path.name}: {len(sway.rest)} points in {seconds:.1f} s, {found['height']:.1f} m, "
+        f"RESULT {path.name}, {generator}: {len(sway.rest)} points in {seconds:.1f} s and "
+        f"{worker_memory():.2f} GB, {found['height']:.1f} m, "
         f"{found['frequency']:.2f} Hz; base "
         f"{1e3 * sway.base(found['ground']) * found['height']:.2f} mm; "
         f"tips {100 * sway.tips():.1f}%, furthest {100 * sway.furthest():.1f}%, "
@@ -69,17 +83,17 @@ def saved_size() -> int:
     return (SCRATCH / "tree.blend").stat().st_size
 
 
-def time_grown(count: int) -> None:
+def time_grown(count: int, generator: str) -> None:
     """Half of the points are bark, and half are foliage that hides the twigs."""
     rng, wood = np.random.default_rng(count), grow(count, height=12.0)
     foliage = rng.choice(wood.ends[wood.orders > 1], count // 2) + rng.normal(
         0, 0.12, (count // 2, 3)
     )
     np.savetxt(SCRATCH / "grown.xyz", np.r_[wood.scan(count // 2, rng)[0], foliage], "%.4f")
-    importing = timed(lambda _: load(SCRATCH / "grown.xyz"))
+    importing = timed(lambda _: load_for(SCRATCH / "grown.xyz", generator))
     obj, before = bpy.context.object, saved_size()
     baking = timed(lambda _: bpy.ops.piavatar.bake_wind())
-    memory = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1e6
+    memory = worker_memory()
     added = saved_size() - before
     playing = timed(go_to, 60)
 
@@ -95,13 +109,15 @@ def time_grown(count: int) -> None:
         bpy.context.view_layer.update()
 
     print(
-        f"RESULT {count} points: import {importing:.1f} s, bake {baking:.1f} s in {memory:.2f} GB, "
+        f"RESULT {count} points, {generator}: import {importing:.1f} s, "
+        f"bake {baking:.1f} s in {memory:.2f} GB, "
         f"adds {added / 1e6:.0f} MB, a frame {1e3 * playing:.1f} ms, first grab {grabbing:.2f} s, "
         f"a drag step {1e3 * timed(drag_step, 60):.1f} ms"
     )
 
 
-for file in FILES:
-    measure(file)
-for points in () if FILES else (100_000, 300_000, 1_000_000):
-    time_grown(points)
+for chosen in GENERATORS:
+    for file in FILES:
+        measure(file, chosen)
+    for points in () if FILES else (100_000, 300_000, 1_000_000):
+        time_grown(points, chosen)

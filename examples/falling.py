@@ -86,7 +86,7 @@ def limp() -> list[Figure]:
 
 
 def baked_pose(rig: bpy.types.Object, body: bpy.types.Object, limbs: list[Array]) -> list[Figure]:
-    """Bake Pose to Action, against the limbs of the simulated mesh in flight and the bones at rest."""
+    """Bake Pose to Action, against the simulated limbs in flight, and the bones' lengths."""
     parents = [rig.pose.bones.find(bone.parent.name) for bone in rig.pose.bones[2:]]
     simulated = track(body, (7, 10, 13))
     bpy.context.view_layer.objects.active = rig

@@ -11,6 +11,7 @@ from mathutils.bvhtree import BVHTree
 from scipy.spatial import cKDTree
 
 from ..engine.shot import Array
+from ..piavatar_addon.bake_record import lead_of
 from ..piavatar_addon.body_reading import triangles_of
 from ..piavatar_addon.flesh.weights import GroupWeights
 from ..piavatar_addon.stand_ins import world_positions
@@ -53,7 +54,7 @@ def track(obj: bpy.types.Object, frames: Iterable[float]) -> Array:
 
 def offsets(obj: bpy.types.Object, frames: Iterable[float]) -> Array:
     """(frames, V, 3) that a point cache adds to the animation."""
-    frames, cache = list(frames), obj.modifiers["PIAvatar"]
+    frames, cache = list(frames), lead_of(obj).modifiers["PIAvatar"]
     baked, cache.factor = track(obj, frames), 0.0
     animated, cache.factor = track(obj, frames), 1.0
     return baked - animated

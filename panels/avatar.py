@@ -106,7 +106,7 @@ class PIAVATAR_PT_pose(DetailPanel):
         keyable.use_property_decorate = True
         keyable.prop(owner.piavatar, "pose_strength")
         if (bone := context.active_pose_bone) and bone.id_data == owner:
-            keyable.prop(bone.piavatar, "pose_strength", text=bone.name, translate=False)
+            keyable.prop(bone, "piavatar_strength", text=bone.name, translate=False)
         layout.prop(owner.piavatar, "stay_upright")
         layout.row().prop(owner.piavatar, "self_contact", expand=True)
         self.layout.operator("piavatar.bake_pose", icon="ACTION")

@@ -3,7 +3,7 @@
 import bpy
 from bpy.props import BoolProperty, EnumProperty, FloatProperty, FloatVectorProperty
 
-from .flesh.properties import BoneSettings, FleshSettings
+from .flesh.properties import FleshSettings
 from .wind.properties import FIXED, WindSettings
 
 
@@ -135,4 +135,4 @@ class SceneSettings(bpy.types.PropertyGroup):
     )
 
 
-CLASSES = (ObjectSettings, BoneSettings, SceneSettings)
+CLASSES = (ObjectSettings, SceneSettings)

@@ -9,6 +9,7 @@ from ..panels import sidebar
 from ..panels import wind as wind_panels
 from . import properties
 from .cache_files import delete_replaced_caches, keep_saved_caches
+from .flesh.properties import BONE_STRENGTH
 
 MODULES = (properties, avatar, smplx, wind, drag, avatar_panels, wind_panels, sidebar)
 register_classes, unregister_classes = bpy.utils.register_classes_factory(
@@ -19,7 +20,7 @@ register_classes, unregister_classes = bpy.utils.register_classes_factory(
 def register() -> None:
     register_classes()
     bpy.types.Object.piavatar = bpy.props.PointerProperty(type=properties.ObjectSettings)
-    bpy.types.PoseBone.piavatar = bpy.props.PointerProperty(type=properties.BoneSettings)
+    bpy.types.PoseBone.piavatar_strength = BONE_STRENGTH
     bpy.types.Scene.piavatar = bpy.props.PointerProperty(type=properties.SceneSettings)
     bpy.types.TOPBAR_MT_file_import.append(wind.draw_import_entry)
     bpy.types.TOPBAR_MT_file_import.append(smplx.draw_import_entry)
@@ -38,6 +39,6 @@ def unregister() -> None:
     bpy.types.TOPBAR_MT_file_import.remove(wind.draw_import_entry)
     bpy.types.TOPBAR_MT_file_import.remove(smplx.draw_import_entry)
     del bpy.types.Object.piavatar
-    del bpy.types.PoseBone.piavatar
+    del bpy.types.PoseBone.piavatar_strength
     del bpy.types.Scene.piavatar
     unregister_classes()

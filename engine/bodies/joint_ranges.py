@@ -15,8 +15,9 @@ SHORTEST_LIMB = 0.25  # of the body's size
 # Where a limb's joints are, as shares of its length: from its root, or for the ball from the hinge.
 HINGE_AT, BALL_BEFORE, WRIST_AT = 0.48, 0.36, 0.8
 # To either side, rad: two swings and the twist.
-STIFF, BALL, WRIST = (0.25, 0.25, 0.2), (1.0, 1.0, 0.5), (0.5, 0.5, 0.3)
+STIFF, BALL, WRIST = (0.2, 0.2, 0.2), (1.0, 1.0, 0.5), (0.5, 0.5, 0.3)
 HINGE, UNKNOWN_HINGE = (1.15, 0.04, 0.1), (0.6, 0.6, 0.1)
+HIP, HIP_EXTENSION = (1.1, 0.7, 0.6), 0.1
 CLEAR_BEND = 0.04  # rad; less does not show which way a hinge folds
 MOST_POSES = 500
 
@@ -66,6 +67,11 @@ def joint_ranges(rig: Rig, animation: Animation, centres: Array, size: float) ->
         if np.linalg.norm(at_rest + posed) > CLEAR_BEND:
             across[hinge], halves[hinge] = unit(at_rest + posed), HINGE
             middles[hinge] = across[hinge] * (HINGE[0] - at_rest @ across[hinge])
+            if rig.parents[ball] == 0:  # a hip, which folds the other way from its knee
+                across[ball] = unit(
+                    across[hinge] - lengthwise[ball] * (across[hinge] @ lengthwise[ball])
+                )
+                middles[ball], halves[ball] = (HIP_EXTENSION - HIP[0]) * across[ball], HIP
 
     middle = Rotation.from_rotvec(middles)
     frames = np.stack([across, np.cross(lengthwise, across), lengthwise], axis=1)

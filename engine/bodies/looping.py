@@ -4,10 +4,12 @@ import math
 from dataclasses import replace
 
 import numpy as np
+from scipy.interpolate import CubicSpline
 
 from ..shot import PRE_ROLL, Animation, Array, Body, Shot
 from .skinning import matrices_at
 
+SEAM_KNOTS = 16
 SAME_POSE = 0.3  # of the motion in one frame
 
 
@@ -40,10 +42,17 @@ def with_loop_as_lead_in(body: Body, shot: Shot) -> Body:
     shift = np.c_[np.zeros((3, 3)), travel]
     in_shot = animation.times >= 0
     once = in_shot & (animation.times < period)
+    lap_times, lap_matrices = animation.times[once], animation.matrices[once]
+    if period > last:  # the frame from the last pose back to the first is not in the shot
+        ends = matrices_at(animation, np.array([last - 1, last - 0.5, last, 0, 0.5, 1]))
+        ends[3:] += shift
+        seam = last + np.arange(1, SEAM_KNOTS) / SEAM_KNOTS
+        curve = CubicSpline(last + np.array([-1, -0.5, 0, 1, 1.5, 2]), ends)
+        lap_times, lap_matrices = np.r_[lap_times, seam], np.r_[lap_matrices, curve(seam)]
     frames = math.ceil(PRE_ROLL * shot.fps)
     laps = range(-math.ceil(frames / period), 0)
-    times = np.concatenate([animation.times[once] + lap * period for lap in laps])
-    matrices = np.concatenate([animation.matrices[once] + lap * shift for lap in laps])
+    times = np.concatenate([lap_times + lap * period for lap in laps])
+    matrices = np.concatenate([lap_matrices + lap * shift for lap in laps])
     times, matrices = times[times >= -frames], matrices[times >= -frames]
     led_in = replace(
         animation,

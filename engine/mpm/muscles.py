@@ -14,7 +14,7 @@ from .state import BodyModel, Model, State
 GREATEST_PULL_ANGLE = 0.7  # rad
 GREATEST_PULL_DISTANCE = 0.15  # of the body's size
 # A limp joint, for each unit of the inertia that hangs from it
-SLACK_DAMPING, SLACK_FRICTION = 2.5, 4.0  # 1/s; rad/s²
+SLACK_DAMPING, SLACK_FRICTION = 2.5, 2.5  # 1/s; rad/s²
 CREEP = 0.01  # rad/s, below which that friction is viscous
 LIMIT_FREQUENCY = 45.0  # rad/s, of the spring at the end of a joint's range
 PLANTED_FREQUENCY = 80.0  # rad/s, of the one that is a planted foot's static friction

@@ -1,6 +1,6 @@
 """Train the spectrum model for a slice of time. Run it again, alone or under torchrun, to go on.
 
-The first run makes the data set. Each leaves a checkpoint, and the networks as ONNX files.
+The first run makes the data set. Each leaves a checkpoint, and the last the networks as ONNX files.
 """
 
 import argparse
@@ -44,7 +44,8 @@ def main() -> None:
         pass
     if trainer.rank == 0:
         trainer.validate(data)
-        export(trainer.pupil, Lessons(data / "validation")[0], options.folder / "weights")
+        if trainer.step >= options.steps:
+            export(trainer.pupil, Lessons(data / "validation")[0], options.folder / "weights")
         print(f"{trainer.step} of {options.steps} steps are done")
     if distributed.is_initialized():
         distributed.destroy_process_group()

@@ -4,7 +4,6 @@ import os
 import shutil
 import time
 from contextlib import nullcontext
-from dataclasses import asdict
 from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
@@ -69,8 +68,7 @@ class Trainer:
     def save(self) -> None:
         if self.rank == 0:
             states = [self.pupil.state_dict(), *(each.state_dict() for each in self.optimisers)]
-            saved = {"step": self.step, "schedule": asdict(self.schedule), "states": states}
-            torch.save(saved, self.folder / "saving.pt")
+            torch.save({"step": self.step, "states": states}, self.folder / "saving.pt")
             (self.folder / "saving.pt").replace(self.folder / CHECKPOINT)
             if self.step == self.schedule.first_stage:
                 shutil.copy(self.folder / CHECKPOINT, self.folder / FIRST_STAGE)

@@ -2,7 +2,6 @@
 
 from typing import Any
 
-import bpy
 from bpy.props import BoolProperty, EnumProperty, FloatProperty, StringProperty
 
 from ...engine.presets import TISSUE_STIFFNESSES
@@ -111,5 +110,5 @@ class FleshSettings:
     )
 
 
-class BoneSettings(bpy.types.PropertyGroup):
-    pose_strength: pose_strength("A share of the avatar's, for this bone and all below it")
+# Not in a group, since Blender 4.3 cannot key a bone's property that is.
+BONE_STRENGTH = pose_strength("A share of the avatar's, for this bone and all below it")

@@ -54,7 +54,7 @@ class Skeleton:
         rig = self.stand_ins.evaluated(self.carrier)
         strengths = np.full(len(self.bones) + 1, rig.piavatar.pose_strength, np.float32)
         for bone in rig.pose.bones:
-            if (share := bone.piavatar.pose_strength) < 1:
+            if (share := bone.piavatar_strength) < 1:
                 below = [bone, *bone.children_recursive]
                 strengths[[self.indices[each.name] for each in below]] *= share
         return strengths

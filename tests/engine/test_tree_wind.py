@@ -7,7 +7,7 @@ import pytest
 from piavatar.engine.errors import BakeError
 from piavatar.engine.records import pack, unpack
 from piavatar.engine.trees.growing import grow
-from piavatar.engine.trees.tree import Tree, Wind
+from piavatar.engine.trees.tree import GENERATORS, Tree, Wind
 from piavatar.engine.trees.voxelising import compress
 from piavatar.engine.trees.wind_bake import RECORDS, bake_wind
 from scipy.spatial import cKDTree
@@ -20,6 +20,9 @@ LEAFY = np.r_[
     BARE, RNG.choice(WOOD.ends[WOOD.orders == 2], 10_000) + RNG.normal(0, 0.08, (10_000, 3))
 ]
 HEIGHT = np.ptp(LEAFY[:, 2])
+
+
+EITHER = pytest.mark.parametrize("generator", GENERATORS)
 
 
 def played(tree):
@@ -54,8 +57,9 @@ def pot():
 
 @pytest.mark.parametrize("points", [BARE, LEAFY], ids=["bare", "in leaf"])
 @pytest.mark.parametrize("seed", range(2))
-def test_tips_sway_the_base_stays_and_neighbours_keep_their_distance(points, seed):
-    offsets = played(Tree("Tree", points, wind=Wind(seed=seed)))[1]
+@EITHER
+def test_tips_sway_the_base_stays_and_neighbours_keep_their_distance(points, seed, generator):
+    offsets = played(Tree("Tree", points, wind=Wind(seed=seed), generator=generator))[1]
     reaches, levels = np.linalg.norm(offsets, axis=2).max(axis=0), points[:, 2] / HEIGHT
     assert reaches[levels < 0.03].max() < 1e-3
     assert 0.01 < reaches[levels > 0.9].mean() / HEIGHT < 0.05
@@ -74,10 +78,16 @@ def test_sway_grows_with_speed_and_falls_with_stiffness():
     assert reach(replace(tree, stiffness=3.0)).max() < 0.5 * sways[2]
 
 
-def test_the_tree_leans_down_the_wind_and_only_leans_without_gusts():
-    offsets = played(Tree("Tree", LEAFY, wind=Wind(direction=(0, -3, 0), gustiness=0, flutter=0)))[
-        1
-    ]
+@EITHER
+def test_the_tree_leans_down_the_wind_and_only_leans_without_gusts(generator):
+    offsets = played(
+        Tree(
+            "Tree",
+            LEAFY,
+            wind=Wind(direction=(0, -3, 0), gustiness=0, flutter=0),
+            generator=generator,
+        )
+    )[1]
     lean = offsets.mean(axis=(0, 1))
     assert np.ptp(offsets, axis=0).max() < 1e-9
     assert lean[1] < -5 * np.abs(lean[[0, 2]]).max()
@@ -90,25 +100,29 @@ def test_leaves_flutter_faster_than_the_trunk_sways():
     assert bake.spectrum.cycles[sizes > 0].min() > bake.timing.first_cycles
 
 
-def test_a_seed_always_gives_its_own_motion():
+@EITHER
+def test_a_seed_always_gives_its_own_motion(generator):
     first, again, other = (
-        played(Tree("Tree", BARE, wind=Wind(seed=seed)))[1] for seed in (1, 1, 2)
+        played(Tree("Tree", BARE, wind=Wind(seed=seed), generator=generator))[1]
+        for seed in (1, 1, 2)
     )
     assert np.array_equal(first, again)
     assert np.abs(first - other).max() > 0.03
 
 
 @pytest.mark.parametrize("frames", [2, 10, 48])
-def test_a_short_loop_keeps_the_sways_size(frames):
-    tree = Tree("Tree", BARE, wind=Wind(loop_frames=frames))
+@EITHER
+def test_a_short_loop_keeps_the_sways_size(frames, generator):
+    tree = Tree("Tree", BARE, wind=Wind(loop_frames=frames), generator=generator)
     assert 0.015 < reach(tree)[BARE[:, 2] > 0.9 * HEIGHT].mean() / HEIGHT < 0.05
     assert bake_wind(tree).spectrum.loop_frames == frames
 
 
 @pytest.mark.parametrize("footing", [slope, pot])
-def test_ground_and_pots_stay_still(footing):
+@EITHER
+def test_ground_and_pots_stay_still(footing, generator):
     still = footing()
-    reaches = reach(Tree("Tree", np.r_[still, LEAFY]))
+    reaches = reach(Tree("Tree", np.r_[still, LEAFY], generator=generator))
     assert reaches[: len(still)].max() < 1e-3
     assert reaches[len(still) :][LEAFY[:, 2] > 0.3 * HEIGHT].min() > 1e-3
 
@@ -137,9 +151,10 @@ def test_the_ground_can_be_set(override):
     assert bake.rig.stance.root[2] == pytest.approx(0.75, abs=0.1)
 
 
-def test_paint_pins_or_stiffens():
+@EITHER
+def test_paint_pins_or_stiffens(generator):
     limb = BARE[:, 0] > 0.6 * BARE[:, 0].max()
-    assert reach(Tree("Tree", BARE, pins=1.0 * limb))[limb].max() == 0
+    assert reach(Tree("Tree", BARE, pins=1.0 * limb, generator=generator))[limb].max() == 0
     trunk = np.hypot(*BARE[:, :2].T) < 0.3
     free, stiffened = (
         bake_wind(Tree("Tree", BARE, pins=pin * trunk)).timing.frequency for pin in (0, 0.5)
@@ -163,11 +178,14 @@ def test_what_is_no_tree_is_refused_by_name(tree, message):
 
 
 @pytest.mark.parametrize("seed", range(8))
-def test_any_cloud_gives_finite_motion_or_a_message(seed):
+@EITHER
+def test_any_cloud_gives_finite_motion_or_a_message(seed, generator):
     rng = np.random.default_rng(seed)
     points = rng.normal(size=(int(10 ** rng.uniform(1.4, 3.7)), 3)) * 10 ** rng.uniform(-2, 2, 3)
     try:
-        assert np.isfinite(played(Tree("Cloud", points.round(seed % 4 + 1)))[1]).all()
+        assert np.isfinite(
+            played(Tree("Cloud", points.round(seed % 4 + 1), generator=generator))[1]
+        ).all()
     except BakeError as error:
         assert "'Cloud'" in str(error)
 

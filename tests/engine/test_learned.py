@@ -1,0 +1,110 @@
+"""The data set, and the learned generator as it ships."""
+
+import shutil
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from piavatar.engine.errors import BakeError
+from piavatar.engine.trees.tree import Tree, Wind
+from piavatar.engine.trees.wind_bake import bake_wind
+from piavatar.models.dataset.examples import HELD_OUT_FORM, describe, make_example, scanned_tree
+from piavatar.models.dataset.forms import FORMS
+from piavatar.models.dataset.scoring import Judge, Motion
+from piavatar.models.spectrum.cloud import voxelise_cloud
+from piavatar.models.spectrum.diffusion import Canvas, sample
+from piavatar.models.spectrum.model import WEIGHTS, Sampler
+
+WITHOUT_TORCH = """
+import sys
+from piavatar.models.dataset.examples import make_example, scanned_tree
+make_example("test", 0)
+assert not {"torch", "warp", "onnxruntime"} & sys.modules.keys()
+from piavatar.engine.trees.wind_bake import Tree, bake_wind
+bake_wind(Tree("Tree", scanned_tree("test", 1)[0].points, generator="LEARNED"))
+assert "onnxruntime" in sys.modules and "torch" not in sys.modules
+"""
+
+
+def test_an_example_depends_only_on_its_split_and_number():
+    first, again, other = (
+        make_example(split, 2).motions.tobytes() for split in ("training", "training", "validation")
+    )
+    assert first == again != other
+
+
+def test_one_form_is_never_trained_on_and_the_rest_come_bare_and_in_leaf():
+    seen = {
+        describe(split, number) for split in ("training", "validation") for number in range(100)
+    }
+    assert {form for form, _ in seen} == set(FORMS) - {HELD_OUT_FORM}
+    assert {("broadleaf", False), ("broadleaf", True), ("conifer", False)} <= seen
+    assert (HELD_OUT_FORM, True) in {describe("test", number) for number in range(15)}
+
+
+def test_neither_the_data_set_nor_a_bake_needs_torch():
+    subprocess.run([sys.executable, "-c", WITHOUT_TORCH], check=True)
+
+
+def test_sampling_with_an_ideal_denoiser_keeps_the_structure_and_draws_the_rest():
+    """Fields that are one shape times a normal number, for which the ideal has a closed form."""
+    canvas = Canvas(voxelise_cloud(np.random.default_rng(0).random((500, 3)))[0], 32)
+    shape = np.linspace(0, 3**0.5, len(canvas.cubes))[:, None]
+
+    def denoise(noisy, level):
+        return shape * (shape * noisy).mean(axis=1) / (1 + level**2)
+
+    draws = np.array([sample(denoise, canvas, 30, np.random.default_rng(n))[0] for n in range(60)])
+    assert draws[:, 100] * shape[-1] == pytest.approx(draws[:, -1] * shape[100], abs=1e-4)
+    assert draws[:, -1].std() == pytest.approx(3**0.5, rel=0.15)
+
+
+def test_scores_ignore_size_and_notice_a_wrong_shape_or_pace():
+    judge = Judge(*scanned_tree("test", 5))
+    true = judge.true_motion(12)
+    right = judge.score(true)
+    assert judge.score(Motion(true.ratios, 7 * true.amplitudes))[:3] == pytest.approx(right[:3])
+    assert judge.score(Motion(2 * true.ratios, true.amplitudes)).frequency == pytest.approx(
+        1, abs=0.1
+    )
+    wrong = judge.score(Motion(true.ratios, true.amplitudes[:, :, ::-1]))
+    assert wrong.amplitude > 5 * right.amplitude
+    assert wrong.together > 3 * right.together
+    assert wrong.stretch > right.stretch
+
+
+def test_on_new_trees_in_leaf_it_beats_the_rule_of_thumb():
+    errors = []
+    for number in (5, 6, 7, 8, 10):
+        tree, rng = scanned_tree("test", number)
+        judge = Judge(tree, rng)
+        bake = bake_wind(
+            Tree("Tree", tree.points, up="Z", wind=Wind(flutter=0), generator="LEARNED")
+        )
+        errors.append(
+            [judge.score(m)[:3] for m in (judge.baked_motion(bake), judge.rule_of_thumb())]
+        )
+    learned, rule = np.mean(errors, axis=0)
+    assert learned[0] < 0.8 * rule[0]
+    assert learned[2] < 0.8 * rule[2]
+
+
+def test_the_weights_are_small():
+    assert 1e6 < sum(path.stat().st_size for path in WEIGHTS.iterdir()) <= 6e6
+
+
+@pytest.mark.parametrize("name", ["encoder.onnx", "denoiser.onnx", "checksums.json"])
+@pytest.mark.parametrize("fault", ["missing", "damaged"])
+def test_missing_or_damaged_weights_are_an_error_and_not_another_generator(name, fault, tmp_path):
+    folder = shutil.copytree(WEIGHTS, tmp_path / "weights")
+    data = bytearray((folder / name).read_bytes())
+    data[len(data) // 2] ^= 1
+    (folder / name).write_bytes(data)
+    if fault == "missing":
+        (folder / name).unlink()
+    with pytest.raises(BakeError, match=f"'Oak' cannot be baked: the Learned .* is {fault}"):
+        bake_wind(
+            Tree("Oak", np.random.default_rng(0).random((100, 3)), generator="LEARNED"),
+            Sampler(folder / "encoder.onnx", folder / "denoiser.onnx"),
+        )
