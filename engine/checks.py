@@ -7,7 +7,7 @@ from .shot import Body, Shot
 
 
 def check_body(body: Body) -> None:
-    arrays = [body.vertices, np.array([body.mass, body.stiffness, *body.velocity])]
+    arrays = [body.vertices, np.array([body.mass, body.stiffness, body.spacing, *body.velocity])]
     arrays.append(np.asarray(body.pose_strength))
     if body.animation is not None:
         arrays.append(body.animation.matrices)
@@ -18,8 +18,8 @@ def check_body(body: Body) -> None:
     a, b, c = body.vertices[body.triangles].transpose(1, 0, 2)
     if not np.cross(b - a, c - a).any():
         raise BakeError(f"'{body.name}' has no faces with any area at the first frame")
-    if body.mass < 0 or body.stiffness < 0:
-        raise BakeError(f"'{body.name}' has a negative mass or stiffness")
+    if min(body.mass, body.stiffness, body.spacing) < 0:
+        raise BakeError(f"'{body.name}' has a negative mass, stiffness or spacing")
     if body.kind in ("SOFT", "RIGID") and body.animation is not None:
         raise BakeError(f"'{body.name}' is a prop, which moves by itself and takes no animation")
     if body.regions and any(

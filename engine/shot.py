@@ -73,6 +73,7 @@ class Body:
     pose_pull: float = 20.0  # avatars: natural frequency of the pull to the animation, rad/s
     shape_rate: float = 8.0  # avatars: rate of shape preservation, 1/s
     regions: Regions | None = None
+    spacing: float = 0.0  # between particles, m; 0 takes it from the quality
     squash_depth: float = 0.0  # avatars: the deepest dent, m; 0 takes it from each limb's radius
     # Avatars: 1 holds the animation and 0 is limp. One number, or (F, B) for each frame and bone.
     pose_strength: float | Array = 1.0

@@ -73,7 +73,7 @@ def prepare(body: Body, quality: Quality, smallest_prop: float, device: wp.Devic
             prepared.sampling, prepared.sample_skin = sample_vertices(mesh), skin
         return prepared
 
-    spacing = np.sqrt(mesh.area() / SURFACE_PARTICLES[quality][body.kind])
+    spacing = body.spacing or np.sqrt(mesh.area() / SURFACE_PARTICLES[quality][body.kind])
     if lattice_shape(mesh, spacing).prod(dtype=float) > MOST_LATTICE_POINTS:
         raise BakeError(f"'{body.name}' has pieces too far apart, for their size, to be one body")
     finest = max(smallest_prop / SAMPLES_ACROSS_SMALLEST_PROP, 0.3 * spacing)

@@ -20,7 +20,7 @@ class Gauges:
     def __init__(self, rig: TreeRig, tree: Tree) -> None:
         self.rig = rig
         rng = np.random.default_rng(0)
-        some = rng.integers(len(tree.points), size=PAIRS // NEIGHBOURS)
+        some = rng.choice(rig.free_points(), PAIRS // NEIGHBOURS)
         ranks = np.minimum(np.arange(2, NEIGHBOURS + 2), len(tree.points))
         search = cKDTree(tree.points, balanced_tree=False, compact_nodes=False)
         pairs = np.c_[

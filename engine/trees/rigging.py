@@ -54,6 +54,11 @@ class TreeRig:
         shape = (len(self.voxels.positions), len(self.branches.parents))
         return sparse.csr_matrix(tuple(self.weight_rows), shape=shape)
 
+    def free_points(self) -> Array:
+        """The numbers of those that are neither ground nor pinned."""
+        is_free = self.weights.sum(axis=1).A1[self.voxels.cells].any(axis=1)
+        return np.nonzero(is_free[self.voxels.point_cells])[0]
+
     def voxel_offsets(self, motions: Array, chosen: Array | slice = slice(None)) -> Array:
         """(C, n, 3) for (C, J, 6) motions of the nodes."""
         places = self.voxels.positions[chosen]
@@ -166,6 +171,9 @@ def rig_tree(tree: Tree) -> tuple[TreeRig, Array]:
         footing = footing_above(points, tree.ground * height, height)
     is_moving = ~footing.is_ground
 
+    stuck = BakeError(f"Nothing of '{tree.name}' can move: all of it is ground, or is pinned")
+    if is_moving.sum() < FEWEST_POINTS:
+        raise stuck
     voxels, grains = voxelise(points[is_moving])
     grain_cells, grain_pins = voxels.point_cells[grains.points], pins[is_moving][grains.points]
     seeds = np.unique(grains.point_grains[footing.is_base[is_moving]])
@@ -173,7 +181,7 @@ def rig_tree(tree: Tree) -> tuple[TreeRig, Array]:
     areas = LEAF_COVER * voxels.size**2 / np.bincount(grain_cells)[grain_cells]
     branches, nodes = find_branches(grains, paths, height, areas, grain_pins)
     if not ((branches.parents >= 0) & (branches.pins < PINNED)).any():
-        raise BakeError(f"Nothing of '{tree.name}' can move: all of it is ground, or is pinned")
+        raise stuck
 
     holds = np.ones(len(voxels.cells))
     rising = np.interp(paths.distances / np.ptp(grains.positions[:, 2]), STILL_BASE, (0, 1))
@@ -186,4 +194,6 @@ def rig_tree(tree: Tree) -> tuple[TreeRig, Array]:
 
     stance.root = grains.positions[seeds].mean(axis=0)
     rig = TreeRig(stance, voxels, branches, (weights.data, weights.indices, weights.indptr))
+    if not len(rig.free_points()):
+        raise stuck
     return rig, points[is_moving]
