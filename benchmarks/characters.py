@@ -1,9 +1,9 @@
 """Accuracy and speed on real characters, from the operator.
 
-python tools/dev.py bench characters -- FOLDER [follow] [walk] [kick] [punch] [faint]
+python tools/dev.py bench characters -- FOLDER [follow] [walk] [kick] [peers] [punch] [faint]
 
 FOLDER holds .glb characters. `walk` and `punch` need Mesh2Motion's m2m_human_anims.glb, and
-`kick` GDQuest's mannequiny.glb.
+`kick` and `peers` GDQuest's mannequiny.glb.
 """
 
 import sys
@@ -13,6 +13,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import bmesh
 import bpy
 import numpy as np
 from bl_ext.user_default.piavatar.examples.measuring import misfit
@@ -26,6 +27,16 @@ sys.path.append(str(Path(__file__).parent.parent / "tests" / "blender"))
 from builders import BALL_RADIUS, add_ball, add_floor, furthest, positions, select, simulate, track
 
 FOLDER, *CHOSEN = sys.argv[sys.argv.index("--") + 1 :]
+PEER_SETTINGS = {
+    "CLOTH": {
+        "vertex_group_mass": "Held", "use_dynamic_mesh": True, "use_internal_springs": True,
+        "quality": 20, "mass": 0.3,
+    },
+    "SOFT_BODY": {
+        "vertex_group_goal": "Held", "goal_default": 1.0, "goal_spring": 0.99, "goal_friction": 5.0,
+        "mass": 0.1, "bend": 1.0,
+    },
+}  # fmt: skip
 OUTPUTS = ("POINT_CACHE", "SHAPE_KEYS")
 
 
@@ -148,6 +159,30 @@ def kick() -> None:
             kick_once(quality, mass, 15)
 
 
+def time_blenders_own(kind: str) -> float:
+    """Seconds a frame for the same kick, with the mesh welded and held to its animation."""
+    body = load(Path(FOLDER) / "mannequiny.glb", "fight_kick")[0]
+    welded = bmesh.new()
+    welded.from_mesh(body.data)
+    bmesh.ops.remove_doubles(welded, verts=welded.verts, dist=1e-4)
+    welded.to_mesh(body.data)
+    held = body.vertex_groups.new(name="Held")
+    held.add(range(len(body.data.vertices)), 0.8 if kind == "CLOTH" else 0.99, "REPLACE")
+    settings = body.modifiers.new("Peer", kind).settings
+    for name, value in PEER_SETTINGS[kind].items():
+        setattr(settings, name, value)
+    positions(body, 1)
+    start = time.perf_counter()
+    track(body, range(2, 30))
+    return (time.perf_counter() - start) / 28
+
+
+def peers() -> None:
+    kick_once("DRAFT", 0.45, 15)
+    for kind in PEER_SETTINGS:
+        print(f"RESULT {kind}, with no ball: {time_blenders_own(kind):.3f} s/frame")
+
+
 def stage_punch(quality: str) -> list[bpy.types.Object]:
     """Two copies face each other, at a distance where the jab is 6 cm too long."""
     boxer = load(Path(FOLDER) / "m2m_human_anims.glb", "Punch_Jab", 16)[0]
@@ -206,6 +241,6 @@ def faint() -> None:
         )
 
 
-for benchmark in (follow, walk, kick, punch, faint):
+for benchmark in (follow, walk, kick, peers, punch, faint):
     if not CHOSEN or benchmark.__name__ in CHOSEN:
         benchmark()

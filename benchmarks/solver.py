@@ -14,7 +14,7 @@ from pathlib import Path
 
 import numpy as np
 import warp as wp
-from _columns import HEIGHT, POISSON_RATIO, SIZES, WIDTH, YOUNG, Size
+from _columns import POISSON_RATIO, SIZES, YOUNG, Size
 from piavatar.engine.bodies.meshes import Mesh
 from piavatar.engine.bodies.sampling import split_long_edges
 from piavatar.engine.mpm.solver import Solver
@@ -30,21 +30,28 @@ GENESIS = ["torch==2.13.0", "genesis-world==1.4.5"]
 
 
 def column(x: float, size: Size) -> Body:
-    mesh = Mesh(*box(np.array([WIDTH, WIDTH, HEIGHT]), (x, 0, HEIGHT / 2)))
+    height = size.sides[2]
+    mesh = Mesh(*box(np.array(size.sides), (x, 0, height / 2)))
     faces, shares = split_long_edges(mesh, 0.04)
     corners = (shares @ mesh.vertices[mesh.triangles[faces]]).reshape(-1, 3)
     vertices, triangles = np.unique(corners.round(6), axis=0, return_inverse=True)
-    heads = [np.array([x, 0, HEIGHT * bone / BONES]) for bone in range(BONES)]
+    heads = [np.array([x, 0, height * bone / BONES]) for bone in range(BONES)]
 
     def pose(time: float) -> list[np.ndarray]:
         matrices = [shifted((0, 0, 0))]
         for head in heads[1:]:
-            matrices.append(matrices[-1] @ turn_about(head, Rotation.from_euler("y", 0.05 * np.sin(6 * time))))
+            matrices.append(
+                matrices[-1] @ turn_about(head, Rotation.from_euler("y", 0.05 * np.sin(6 * time)))
+            )
         return matrices
 
-    weights = (1 - np.abs((vertices[:, 2:] / HEIGHT * BONES - 0.5).clip(0, BONES - 1) - range(BONES))).clip(0)
+    weights = (
+        1 - np.abs((vertices[:, 2:] / height * BONES - 0.5).clip(0, BONES - 1) - range(BONES))
+    ).clip(0)
     bones = np.tile(range(BONES), (len(vertices), 1))
-    vertices, animation = animate(vertices, pose, FRAMES, np.arange(BONES) - 1, heads, bones, weights)
+    vertices, animation = animate(
+        vertices, pose, FRAMES, np.arange(BONES) - 1, heads, bones, weights
+    )
     return Body(
         "Column", "AVATAR", vertices, triangles.reshape(-1, 3), animation,
         stiffness=YOUNG, poisson_ratio=POISSON_RATIO, spacing=size.spacing,
@@ -54,7 +61,7 @@ def column(x: float, size: Size) -> Body:
 def make_shot(size: Size, device: str | None = None) -> Shot:
     bodies = [floor()]
     for x in 0.6 * np.arange(size.columns):
-        ball = sphere(0.11, np.array([x, -0.111 - WIDTH / 2, 1.0]))
+        ball = sphere(0.11, np.array([x, -0.111 - size.sides[1] / 2, 1.0]))
         bodies += [column(x, size), moving_collider(ball, lambda t: (0, min(t, 0.04), 0), FRAMES)]
     return Shot(bodies, FRAMES, device=device, sleeping=False)
 
@@ -69,7 +76,8 @@ def time_ours(size: Size, device: str | None) -> tuple[float, str]:
         wp.synchronize()
     seconds = time.perf_counter() - start
     pace = 1e3 * seconds / (solver.substeps_done - substeps)
-    contacts = solver.state.contacts.numpy()[: solver.state.contact_count.numpy()[0]]
+    by_lane = zip(solver.state.contacts.numpy(), solver.state.contact_counts.numpy(), strict=True)
+    contacts = np.concatenate([lane[:count] for lane, count in by_lane])
     report = (
         f"{np.count_nonzero(solver.assembly.tables['cells']['masses'])} particles, "
         f"{contacts['impulse'].any(axis=1).sum()} contacts pushing, on {solver.device.name}: "

@@ -103,5 +103,6 @@ class Shot:
     quality: Quality = "DRAFT"
     gravity: tuple[float, float, float] = (0.0, 0.0, -9.81)  # m/s²
     device: str | None = None  # a Warp device; None takes CUDA if there is one
+    threads: int = 0  # on a CPU; 0 suits the cores and the shot
     sleeping: bool = True  # skip flesh that nothing has disturbed
     single_field: bool = False  # the paper's ablation: bodies that touch share one velocity

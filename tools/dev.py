@@ -110,7 +110,10 @@ def parse(arguments: list[str]) -> argparse.Namespace:
     command.set_defaults(action=run_script)
     command = commands.add_parser("bench", parents=[in_blender], help="run a benchmark")
     command.add_argument(
-        "name", nargs="?", default="solver", choices=sorted(path.stem for path in (ROOT / "benchmarks").glob("[!_]*.py"))
+        "name",
+        nargs="?",
+        default="solver",
+        choices=sorted(path.stem for path in (ROOT / "benchmarks").glob("[!_]*.py")),
     )
     command.set_defaults(action=bench)
     command = commands.add_parser("train", help="train the tree model for a slice of time")

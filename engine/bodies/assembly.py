@@ -6,15 +6,17 @@ import numpy as np
 import warp as wp
 
 from ..mpm import state
+from ..mpm.crew import lanes_for
 from ..shot import Array, Body, Shot
 from .limbs import limb_shells
 from .looping import with_loop_as_lead_in
 from .members import Assembly, Member
 from .meshes import Mesh
 from .prepared import prepare
+from .rows import array_fields, table
 from .sampling import without_slivers
 from .starting import blank_state, restart
-from .tables import KINDS, array_fields, body_rows, table
+from .tables import KINDS, body_rows
 
 
 def size_of(body: Body) -> float:
@@ -78,7 +80,8 @@ def assemble(shot: Shot, device: wp.Device) -> Assembly:
     tables = {name: np.concatenate(piece, dtype=piece[0].dtype) for name, piece in pieces.items()}
 
     has_contact = len(members) > 1 or shot.bodies[0].touches_itself
-    start = blank_state(counts, has_contact, device)
+    lanes = lanes_for(device, counts["samples"], shot.threads)
+    start = blank_state(counts, has_contact, lanes, device)
     build_shells(members, tables, start.points)
 
     model = state.Model()

@@ -25,6 +25,13 @@ class Grid:
     node_positions: Array  # (N, 3) m
     node_masses: Array  # (N,) kg
 
+    def node_weights(self, particles: Array, levers: Array) -> Array:
+        """(S, 27) the nodes' shares in points that particles carry, on (S, 3) levers, m."""
+        sides = self.particle_places[particles, None] >> np.array([2, 1, 0]) & 1
+        weights = np.array(SPLINE_WEIGHTS)[sides[:, None], STENCIL_STEPS + 1].prod(axis=2)
+        to_nodes = STENCIL_STEPS - (sides[:, None] - 0.5) / 2
+        return weights * (1 + 4 * np.einsum("ski,si->sk", to_nodes, levers / self.cell_size))
+
 
 def build_grid(filling: Filling, masses: Array) -> Grid:
     """Cells and nodes are in lattice order, so that neighbours are near in memory."""

@@ -9,7 +9,7 @@ import warp as wp
 from ..mpm import state
 from ..shot import Array
 from .members import Assembly, Member
-from .tables import array_fields, table
+from .rows import array_fields, table
 
 CONTACTS_PER_SAMPLE = 3
 IDENTITY_TURN = (0.0, 0.0, 0.0, 1.0)
@@ -19,20 +19,30 @@ LONG_AGO = -2  # as a step
 ARRAYS = {
     "bodies": "falling stirred departed has_history faintness body_urgencies rolling_grips "
     "rolling_twists",
-    "parts": "parts joints part_impulses part_responses bone_shifts bone_moments",
+    "parts": "parts joints part_impulses part_responses",
     "bone_parts": "held_bones",
     "tissues": "offsets strains",
     "cells": "guide_velocities departure_velocities",
-    "node_bodies": "node_velocities node_impulses node_urgencies",
-    "patches": "patch_targets patch_depths",
+    "node_bodies": "node_velocities node_urgencies",
+    "patches": "patch_targets patch_depths patch_clearances patch_changes",
+    "samples": "sample_clearances",
 }
+# And those that have a row of such for each lane.
+LANE_ARRAYS = {"parts": "bone_shifts bone_moments jiggle_impulses", "node_bodies": "node_impulses"}
 
 
-def blank_state(counts: Counter[str], has_contact: bool, device: wp.Device) -> Any:
-    sizes = {name: counts[rows] for rows, names in ARRAYS.items() for name in names.split()}
-    sizes |= {"clock": 1, "contact_count": 1, "points": counts["samples"]}
+def blank_state(counts: Counter[str], has_contact: bool, lanes: int, device: wp.Device) -> Any:
+    sizes: dict[str, Any] = {
+        name: counts[rows] for rows, names in ARRAYS.items() for name in names.split()
+    }
+    sizes |= {"clock": 1, "contact_counts": lanes, "points": counts["samples"]}
+    for rows, names in LANE_ARRAYS.items():
+        sizes |= dict.fromkeys(names.split(), (lanes, counts[rows]))
     sizes["touches"] = counts["samples"] * state.TARGETS_PER_PATCH
-    sizes["contacts"] = counts["samples"] * CONTACTS_PER_SAMPLE * has_contact
+    sizes["contacts"] = (
+        lanes,
+        counts["samples"] * CONTACTS_PER_SAMPLE * has_contact // max(lanes // 2, 1),
+    )
     blank = state.State()
     for name, kind in array_fields(state.State).items():
         setattr(blank, name, wp.zeros(sizes[name], dtype=kind.dtype, device=device))
@@ -67,4 +77,5 @@ def restart(assembly: Assembly, keeping: list[Member]) -> None:
     arrays["patch_targets"][:] = -1
     for name, values in arrays.items():
         getattr(start, name).assign(np.array(values))
+    start.jiggle_impulses.zero_()
     start.touches.assign(table(state.Touch, len(start.touches), step=LONG_AGO))

@@ -1,21 +1,16 @@
 """A prepared body as rows of the model's tables, numbered after the bodies before it."""
 
-from collections import Counter
-from typing import Any
-
 import numpy as np
 from scipy.spatial import cKDTree
 
-from ..geometry import unit
-from ..grouping import group_best, group_means, group_rows, group_sums
+from ..grouping import group_best, group_sums
 from ..mpm import state
 from ..mpm.timestep import flesh_of
 from ..shot import Array
 from .joint_ranges import joint_ranges
-from .meshes import Mesh
 from .prepared import Prepared, Solid
-from .sampling import Sampling
-from .skinning import Skin
+from .rows import Starts, table
+from .surface_tables import surface_rows
 
 KINDS = {
     "AVATAR": state.AVATAR,
@@ -23,28 +18,9 @@ KINDS = {
     "RIGID": state.RIGID,
     "COLLIDER": state.COLLIDER,
 }
-# Between its vertices a mesh cannot show a dent, so a coarse one is squashed less.
-COARSE_FACE = 0.035  # of the body's size
-LEAST_SQUASH = 0.0012  # of the body's size
-PATCH_WIDTH = 4  # samples
 # Small parts hang from joints as strong as if the body's mass were this far out, in body sizes.
 LEAST_PULL_RADIUS = 0.05
 LEAST_SLACK = 0.04  # of that, once they are limp
-PARTICLES_PER_VERTEX = 8
-
-Starts = Counter[str]  # how many rows each table already has
-
-
-def table(struct: Any, count: int, **columns: Any) -> Array:
-    rows = np.zeros(count, struct.numpy_dtype())
-    for name, column in columns.items():
-        rows[name] = column
-    return rows
-
-
-def array_fields(struct: Any) -> dict[str, Any]:
-    """The array types of a Warp struct's fields, by name."""
-    return {name: field.type for name, field in struct.vars.items() if hasattr(field.type, "ndim")}
 
 
 def moments(solid: Solid, masses: Array, count: int, width: float) -> tuple[Array, Array, Array]:
@@ -99,18 +75,6 @@ def part_rows(prepared: Prepared, starts: Starts) -> Array:
     return rows
 
 
-def skin_rows(prepared: Prepared, skin: Skin, starts: Starts) -> Array:
-    return table(
-        state.SkinPoint,
-        len(skin.positions),
-        body=starts["bodies"],
-        part=prepared.rig.bone_parts[skin.bones[:, 0]] + starts["parts"],
-        position=skin.positions,
-        bones=skin.bones + starts["bone_parts"],
-        weights=skin.weights,
-    )
-
-
 def grid_rows(prepared: Prepared, starts: Starts) -> dict[str, Array]:
     solid = prepared.solid
     if solid is None or solid.grid is None or solid.cell_skin is None:
@@ -145,88 +109,6 @@ def grid_rows(prepared: Prepared, starts: Starts) -> dict[str, Array]:
         "node_bodies": np.full(len(grid.node_masses), starts["bodies"]),
         "node_inverse_masses": 1 / grid.node_masses,
     }
-
-
-def facet_rows(mesh: Mesh, sampling: Sampling, starts: Starts) -> Array:
-    nearest = cKDTree(sampling.mesh.vertices).query(mesh.vertices[mesh.triangles].mean(axis=1))[1]
-    samples = np.r_[nearest, : len(sampling.faces)]
-    return table(
-        state.Facet,
-        len(samples),
-        vertices=np.r_[mesh.triangles, sampling.faces] + starts["vertices"],
-        shares=np.r_[np.full(mesh.triangles.shape, 1 / 3), sampling.shares],
-        sample=samples + starts["samples"],
-    )
-
-
-def surface_rows(prepared: Prepared, starts: Starts) -> dict[str, Array]:
-    """Samples and their patches; for flesh, the rendered vertices too."""
-    skin, solid = prepared.sample_skin, prepared.solid
-    if skin is None or prepared.sampling is None:
-        return {}
-    samples = table(
-        state.Sample,
-        len(skin.positions),
-        skin=skin_rows(prepared, skin, starts),
-        normal=unit(prepared.sampling.mesh.vertex_normals()),
-        particle=-1,
-        patch=-1,
-    )
-    rows = {"samples": samples}
-    if solid is None:
-        return rows
-
-    if solid.grid is not None:
-        particles = cKDTree(solid.filling.positions)
-        places = solid.grid.particle_places + state.PARTICLES_PER_CELL * starts["cells"]
-        nearest = particles.query(skin.positions)[1]
-        samples["reach"] = prepared.sampling.blend @ solid.tissues.vertex_reaches
-        samples["core"] = np.minimum(solid.tissues.radii[nearest], 2 * samples["reach"])
-        is_rigid = solid.tissues.rigid_vertices
-        samples["particle"] = np.where(
-            prepared.sampling.blend @ is_rigid > 0.5, -1, places[nearest]
-        )
-        facets = facet_rows(prepared.mesh, prepared.sampling, starts)
-        rows["facets"] = facets[~is_rigid[facets["vertices"] - starts["vertices"]].any(axis=1)]
-        fineness = np.clip(
-            2 - 2 * prepared.sampling.coarseness / (COARSE_FACE * prepared.size), 0, 1
-        )
-        samples["squash"] = (samples["particle"] >= 0) * np.maximum(
-            solid.tissues.squashes * fineness, LEAST_SQUASH * prepared.size
-        )
-
-        vertices = prepared.skin.positions
-        ranks = np.minimum(np.arange(1, PARTICLES_PER_VERTEX + 2), len(places))
-        distances, near = particles.query(vertices, ranks)
-        # A weight fades to nothing just as its particle leaves the nearest eight: no seams.
-        weights = (1 - (distances[:, :-1] / (distances[:, -1:] + 1e-30)) ** 2) ** 2 + 1e-9
-        on_faces = np.bincount(prepared.body.triangles.ravel(), minlength=len(vertices)) > 0
-        rows["vertices"] = table(
-            state.Vertex,
-            len(vertices),
-            skin=skin_rows(prepared, prepared.skin, starts),
-            sample=np.where(
-                on_faces & ~is_rigid,
-                cKDTree(skin.positions).query(vertices)[1] + starts["samples"],
-                -1,
-            ),
-            reach=solid.tissues.vertex_reaches,
-            particles=places[near[:, :-1]],
-            particle_weights=~is_rigid[:, None] * weights / weights.sum(axis=1, keepdims=True),
-        )
-
-    cubes = np.floor(skin.positions / (PATCH_WIDTH * prepared.spacing)).astype(np.int64)
-    patches = group_rows(np.c_[cubes, samples["skin"]["part"]])
-    means = group_means(patches, skin.positions)
-    middles = group_best(patches, -np.linalg.norm(skin.positions - means[patches], axis=1))
-    reaches = np.linalg.norm(skin.positions - skin.positions[middles][patches], axis=1)
-    stretch = 1.0 if solid.grid is None else 1.5
-    samples["patch"] = patches + starts["patches"]
-    radii = stretch * reaches[group_best(patches, reaches)]
-    rows["patches"] = table(
-        state.Patch, len(middles), sample=middles + starts["samples"], radius=radii
-    )
-    return rows
 
 
 def body_rows(prepared: Prepared, starts: Starts) -> dict[str, Array]:

@@ -9,31 +9,20 @@ import warp as wp
 
 from .skeleton import is_jointed, respond
 from .spatial import at_most, impulse_at, velocity_at
-from .state import AVATAR, COLLIDER, PARTICLES_PER_CELL, RIGID, Contact, Model, Side, State
-from .surface import lever_from_particle
-from .transfers import node_weight
+from .state import AVATAR, COLLIDER, RIGID, Contact, Model, Side, State
 
 STENCIL = 27
 NEGLIGIBLE_SPEED = 1e-5  # m/s
 
 
 @wp.func
-def stencil_of(model: Model, sample: int) -> tuple[int, int, wp.vec3]:
-    """The cell and slot of the particle that carries a sample, and the lever from it, in cells."""
-    particle = model.samples[sample].particle
-    skin = model.samples[sample].skin
-    lever = lever_from_particle(model, particle, skin.position)
-    lever /= model.bodies[skin.body].flesh.cell_size
-    return particle // PARTICLES_PER_CELL, particle % PARTICLES_PER_CELL, lever
-
-
-@wp.func
 def side_velocity(model: Model, state: State, side: Side) -> wp.vec3:
     velocity = velocity_at(state, side.part, side.lever)
     if side.sample >= 0:
-        cell, slot, lever = stencil_of(model, side.sample)
+        cell = model.footprints[side.sample].cell
         for k in range(STENCIL):
-            velocity += node_weight(slot, lever, k) * state.node_velocities[model.stencils[cell, k]]
+            weight = model.footprints[side.sample].weights[k]
+            velocity += weight * state.node_velocities[model.stencils[cell, k]]
     return velocity
 
 
@@ -41,15 +30,15 @@ def side_velocity(model: Model, state: State, side: Side) -> wp.vec3:
 def side_mobility(model: Model, state: State, side: Side, urgency: float) -> wp.mat33:
     """Velocity per impulse, 1/kg: with the mass that `urgency` claims, or all of it for 0."""
     if side.sample >= 0:
-        cell, slot, lever = stencil_of(model, side.sample)
-        mobility = float(0.0)
-        for k in range(STENCIL):
-            node = model.stencils[cell, k]
-            weight = wp.abs(node_weight(slot, lever, k))
-            claims = weight
-            if urgency > 0.0:
-                claims = state.node_urgencies[node] / urgency
-            mobility += weight * claims * model.node_inverse_masses[node]
+        cell = model.footprints[side.sample].cell
+        mobility = model.footprints[side.sample].mobility
+        if urgency > 0.0:
+            mobility = float(0.0)
+            for k in range(STENCIL):
+                node = model.stencils[cell, k]
+                weight = wp.abs(model.footprints[side.sample].weights[k])
+                mobility += weight * state.node_urgencies[node] * model.node_inverse_masses[node]
+            mobility /= urgency
         return mobility * wp.identity(3, float)
     spatial = state.joints[side.part].mobility
     cross = wp.skew(side.lever)
@@ -63,9 +52,9 @@ def side_mobility(model: Model, state: State, side: Side, urgency: float) -> wp.
 @wp.func
 def claim(model: Model, state: State, side: Side, urgency: float) -> None:
     if side.sample >= 0:
-        cell, slot, lever = stencil_of(model, side.sample)
+        cell = model.footprints[side.sample].cell
         for k in range(STENCIL):
-            weight = wp.abs(node_weight(slot, lever, k))
+            weight = wp.abs(model.footprints[side.sample].weights[k])
             wp.atomic_add(state.node_urgencies, model.stencils[cell, k], weight * urgency)
     else:
         wp.atomic_add(state.body_urgencies, model.parts[side.part].body, urgency)
@@ -79,10 +68,10 @@ def push(model: Model, state: State, side: Side, impulse: wp.vec3) -> None:
         state.falling[body] = 1
     if side.sample >= 0:
         state.stirred[body] = state.clock[0].step
-        cell, slot, lever = stencil_of(model, side.sample)
+        cell = model.footprints[side.sample].cell
         for k in range(STENCIL):
             node = model.stencils[cell, k]
-            share = node_weight(slot, lever, k) * model.node_inverse_masses[node]
+            share = model.footprints[side.sample].weights[k] * model.node_inverse_masses[node]
             wp.atomic_add(state.node_velocities, node, share * impulse)
     elif is_jointed(model.bodies[body]):
         wp.atomic_add(state.part_impulses, side.part, impulse_at(side.lever, impulse))
@@ -116,41 +105,53 @@ def contact_mobility(model: Model, state: State, contact: Contact, urgency: floa
 
 
 @wp.func
-def contact_count(state: State) -> int:
-    return wp.min(state.contact_count[0], state.contacts.shape[0])
+def contact_count(state: State, lane: int) -> int:
+    return wp.min(state.contact_counts[lane], state.contacts.shape[1])
+
+
+@wp.func
+def measure_contact(model: Model, state: State, lane: int, index: int) -> None:
+    """It claims mass in proportion to the velocity that it needs to change."""
+    contact = state.contacts[lane, index]
+    contact.velocity = contact.drift + side_velocity(model, state, contact.source)
+    contact.velocity -= side_velocity(model, state, contact.target)
+    urgency = float(0.0)
+    closing = wp.dot(contact.velocity, contact.normal) < contact.least_speed
+    if closing or wp.length_sq(contact.impulse) > 0.0 or contact.welded:
+        mobility = contact_mobility(model, state, contact, 0.0)
+        urgency = wp.length(mobility * coulomb(contact, mobility))
+    if urgency > NEGLIGIBLE_SPEED:
+        claim(model, state, contact.source, urgency)
+        claim(model, state, contact.target, urgency)
+    state.contacts[lane, index].velocity = contact.velocity
+    state.contacts[lane, index].urgency = urgency
 
 
 @wp.kernel
 def measure_contacts(model: Model, state: State, threads: int) -> None:
-    """Each contact claims mass in proportion to the velocity that it needs to change."""
-    for index in range(wp.tid(), contact_count(state), threads):
-        contact = state.contacts[index]
-        contact.velocity = contact.drift + side_velocity(model, state, contact.source)
-        contact.velocity -= side_velocity(model, state, contact.target)
-        urgency = float(0.0)
-        closing = wp.dot(contact.velocity, contact.normal) < contact.least_speed
-        if closing or wp.length_sq(contact.impulse) > 0.0 or contact.welded:
-            mobility = contact_mobility(model, state, contact, 0.0)
-            urgency = wp.length(mobility * coulomb(contact, mobility))
-        if urgency > NEGLIGIBLE_SPEED:
-            claim(model, state, contact.source, urgency)
-            claim(model, state, contact.target, urgency)
-        state.contacts[index].velocity = contact.velocity
-        state.contacts[index].urgency = urgency
+    for lane in range(state.contacts.shape[0]):
+        for index in range(wp.tid(), contact_count(state, lane), threads):
+            measure_contact(model, state, lane, index)
+
+
+@wp.func
+def push_contact(model: Model, state: State, lane: int, index: int) -> None:
+    contact = state.contacts[lane, index]
+    impulse = coulomb(contact, contact_mobility(model, state, contact, contact.urgency))
+    state.contacts[lane, index].impulse = contact.impulse + impulse
+    push(model, state, contact.source, impulse)
+    push(model, state, contact.target, -impulse)
+    if model.bodies[model.parts[contact.target.part].body].kind == COLLIDER:
+        grip = contact.friction * wp.dot(impulse, contact.normal)
+        wp.atomic_add(state.rolling_grips, model.parts[contact.source.part].body, grip)
 
 
 @wp.kernel
 def push_contacts(model: Model, state: State, threads: int) -> None:
-    for index in range(wp.tid(), contact_count(state), threads):
-        if state.contacts[index].urgency > NEGLIGIBLE_SPEED:
-            contact = state.contacts[index]
-            impulse = coulomb(contact, contact_mobility(model, state, contact, contact.urgency))
-            state.contacts[index].impulse = contact.impulse + impulse
-            push(model, state, contact.source, impulse)
-            push(model, state, contact.target, -impulse)
-            if model.bodies[model.parts[contact.target.part].body].kind == COLLIDER:
-                grip = contact.friction * wp.dot(impulse, contact.normal)
-                wp.atomic_add(state.rolling_grips, model.parts[contact.source.part].body, grip)
+    for lane in range(state.contacts.shape[0]):
+        for index in range(wp.tid(), contact_count(state, lane), threads):
+            if state.contacts[lane, index].urgency > NEGLIGIBLE_SPEED:
+                push_contact(model, state, lane, index)
 
 
 @wp.func

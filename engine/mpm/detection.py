@@ -1,6 +1,4 @@
-"""Find contacts: each body's surface samples, swept over a substep, against shells.
-
-Those are the meshes of later bodies and of all other avatars, and with self-contact its own limbs.
+"""Find contacts: each body's surface samples, swept over a substep, against nearby shells.
 
 A sample knows its side of a surface from the substep before, so open meshes collide as well as
 closed ones, and whatever overlaps at the first frame is never pushed apart.
@@ -8,6 +6,8 @@ closed ones, and whatever overlaps at the first frame is never pushed apart.
 
 import warp as wp
 
+from .crew import Lane, is_in
+from .culling import clearance_left, search_radius
 from .state import (
     AVATAR,
     COLLIDER,
@@ -15,7 +15,6 @@ from .state import (
     Guide,
     Model,
     State,
-    Targets,
     Touch,
 )
 from .surface import (
@@ -29,58 +28,10 @@ from .surface import (
 )
 from .touching import add_contacts, is_one_flesh, sample_surface, target_surface
 
+LOOK_AHEAD = 1.5  # sample spacings; a wider search costs more than it saves
 LEVEL = 0.7  # cosine of the steepest floor
-FIRST_LIMB_SLOT = 3  # so that its own limbs never crowd out a floor
 PLANTED_GAP = 0.012  # of the body's size
 PLANTED_SPEED = 1.2  # body sizes a second; a faster foot only skims the floor
-
-
-@wp.func
-def search_radius(model: Model, state: State, body: int) -> float:
-    return state.clock[0].margin + model.bodies[body].spacing
-
-
-@wp.func
-def with_target(
-    model: Model, state: State, targets: Targets, target: int, position: wp.vec3, reach: float
-) -> Targets:
-    """With that one in a free slot, if it is near and not yet listed."""
-    free = int(-1)
-    is_limb = target >= model.bodies.shape[0]
-    for slot in range(TARGETS_PER_PATCH):
-        if targets[slot] == target:
-            return targets
-        if targets[slot] < 0 and free < 0 and (slot >= FIRST_LIMB_SLOT or not is_limb):
-            free = slot
-    if free >= 0:
-        if nearest_on(model, state, target, position, reach).found:
-            targets[free] = target
-    return targets
-
-
-@wp.kernel
-def cull_patches(model: Model, guide: Guide, state: State) -> None:
-    """List the shells near each patch. One that stays near keeps its slot, and so its touches."""
-    index = wp.tid()
-    if index == 0:
-        state.contact_count[0] = 0
-    patch = model.patches[index]
-    body = model.samples[patch.sample].skin.body
-    position = place_sample(model, guide, state, patch.sample).position
-    reach = patch.radius + search_radius(model, state, body) + state.patch_depths[index]
-    if state.clock[0].step > 0:
-        state.patch_depths[index] = 0.0
-    targets = state.patch_targets[index]
-    for slot in range(TARGETS_PER_PATCH):
-        if targets[slot] >= 0:
-            if not nearest_on(model, state, targets[slot], position, reach).found:
-                targets[slot] = -1
-    for target in range(model.bodies.shape[0]):
-        if target > body or (target < body and model.bodies[body].kind == AVATAR):
-            targets = with_target(model, state, targets, target, position, reach)
-    for limb in range(patch.first_limb, patch.end_limb):
-        targets = with_target(model, state, targets, model.patch_limbs[limb], position, reach)
-    state.patch_targets[index] = targets
 
 
 @wp.func
@@ -98,8 +49,8 @@ def side_at_start(
 @wp.func
 def meet(
     model: Model, guide: Guide, state: State, index: int, placed: Placed, slot: int, target: int
-) -> None:
-    """Update what a sample knows of one nearby shell, and add their contacts."""
+) -> float:
+    """Update what a sample knows of one shell, and add their contacts. Returns its clearance, m."""
     sample = model.samples[index]
     body = sample.skin.body
     step = state.clock[0].step
@@ -111,15 +62,19 @@ def meet(
         touch = Touch()
         touch.target = target
         if step == 0 and owner != body:
-            touch.depth = state.patch_depths[sample.patch]
+            touch.depth = state.patch_depths[model.sample_patches[index]]
     reach = search_radius(model, state, body) + touch.depth
-    nearest = nearest_on(model, state, target, placed.position, reach)
+    ahead = wp.where(known, 0.0, LOOK_AHEAD * model.bodies[body].spacing)
+    nearest = nearest_on(model, state, target, placed.position, reach + ahead)
     if not nearest.found:
-        return
-
+        return ahead
+    distance = wp.length(nearest.position - placed.position)
+    if distance > reach:
+        return distance - reach
     if owner == body:
         if is_one_flesh(model, index, nearest.sample):
-            return
+            return 0.5 * model.bodies[body].spacing
+
     other = target_surface(model, guide, state, owner, nearest)
     touch.floor = int(
         model.bodies[body].kind == AVATAR
@@ -143,16 +98,16 @@ def meet(
         # A limb's shell is open at its joints. What has got in there is let out again.
         gap, normal, known = -wp.abs(gap), wp.vec3(nearest.face_normal), False
     if owner == body and not known and gap < -model.bodies[body].spacing:
-        return
+        return 0.0
     touch.step = step
     touch.normal = normal
     touch.depth = wp.max(-gap, 0.0)
     touch.slack = wp.where(known and not touch.floor, wp.min(touch.slack, touch.depth), touch.depth)
     state.touches[touch_index] = touch
     if touch.depth > 0.0 and step > 0:
-        wp.atomic_max(state.patch_depths, sample.patch, touch.depth)
+        wp.atomic_max(state.patch_depths, model.sample_patches[index], touch.depth)
     if touch.floor and not state.departed[body]:
-        return
+        return 0.0
 
     travel, departure = guide_travel(model, guide, state, index, placed)
     if touch.floor:
@@ -170,18 +125,26 @@ def meet(
     add_contacts(
         model, state, touch_index, sample_surface(model, state, index, placed, travel), other, gap
     )
+    return 0.0
 
 
 @wp.kernel
-def find_contacts(model: Model, guide: Guide, state: State) -> None:
+def find_contacts(model: Model, guide: Guide, state: State, lane: Lane) -> None:
     index = wp.tid()
-    if model.samples[index].patch < 0:
+    patch = model.sample_patches[index]
+    if patch < 0 or not is_in(lane, patch):
         return
-    targets = state.patch_targets[model.samples[index].patch]
+    targets = state.patch_targets[patch]
     if wp.max(targets) < 0:
         return
-    placed = place_sample(model, guide, state, index)
-    slots = int(TARGETS_PER_PATCH)  # a variable, so that the loop is not unrolled
-    for slot in range(slots):
-        if targets[slot] >= 0:
-            meet(model, guide, state, index, placed, slot, targets[slot])
+    body = model.samples[index].skin.body
+    clearance = clearance_left(model, state, body, state.sample_clearances[index])
+    if clearance <= 0.0 or state.patch_changes[patch] == state.clock[0].step:
+        placed = place_sample(model, guide, state, index)
+        clearance = LOOK_AHEAD * model.bodies[body].spacing
+        slots = int(TARGETS_PER_PATCH)  # a variable, so that the loop is not unrolled
+        for slot in range(slots):
+            if targets[slot] >= 0:
+                found = meet(model, guide, state, index, placed, slot, targets[slot])
+                clearance = wp.min(clearance, found)
+    state.sample_clearances[index] = clearance

@@ -7,6 +7,7 @@ still, so there w is all of it.
 
 import warp as wp
 
+from .crew import Lane, is_in
 from .guide import cell_rotation
 from .materials import piola_stress
 from .spatial import at_most
@@ -69,12 +70,15 @@ def advance_particle(
     guide: wp.mat33,
     velocity: wp.vec3,
     gradient: wp.mat33,
-) -> tuple[wp.vec3, wp.mat33]:
-    """Move a particle by w and ∇₀w. Returns what it gives back to the nodes' weights and slopes."""
+) -> tuple[wp.vec3, wp.mat33, wp.vec3]:
+    """Move a particle by w and ∇₀w.
+
+    Returns what it gives back to the nodes' weights and slopes, and its m d as a bone particle.
+    """
     slot = particle % PARTICLES_PER_CELL
     mass = cell.masses[slot]
     if mass == 0.0:
-        return wp.vec3(), wp.mat33()
+        return wp.vec3(), wp.mat33(), wp.vec3()
     flesh = model.bodies[cell.body].flesh
     dt = state.clock[0].dt
     offset = state.offsets[particle] + dt * wp.transpose(guide) * velocity
@@ -92,7 +96,7 @@ def advance_particle(
 
     share = transfer_share(flesh, dt)
     momentum = mass * share * velocity
-    tissue = model.tissues[particle]
+    tissue, heading = model.tissues[particle], wp.vec3()
     if tissue.anchor > 0.0:
         # Bone particles are sprung to their rigid places; Kabsch gives the skeleton the reaction.
         frequency = flesh.anchor_frequency
@@ -100,22 +104,18 @@ def advance_particle(
             tissue.anchor * mass * (guide * offset + (2.0 * ANCHOR_DAMPING / frequency) * velocity)
         )
         momentum -= dt * frequency * frequency * heading
-        position = cell.centre + flesh.cell_size * place_in_cell(slot)
-        wp.atomic_add(state.bone_shifts, cell.part, heading)
-        lever = position - model.parts[cell.part].bone_centre
-        wp.atomic_add(state.bone_moments, cell.part, wp.outer(heading, lever))
 
     deformation = wp.identity(3, float) + decouple(strain, guide, gradient, flesh.viscous_time)
     stress = tissue.firmness * guide * piola_stress(flesh, tissue.corotated, deformation)
     affine = (0.25 * share * flesh.cell_size) * gradient - (dt / flesh.cell_size) * stress
-    return momentum, wp.transpose(mass * affine)
+    return momentum, wp.transpose(mass * affine), heading
 
 
 @wp.kernel
-def transfer_cells(model: Model, state: State) -> None:
+def transfer_cells(model: Model, state: State, lane: Lane) -> None:
     """G2P2G for one cell: read its 27 nodes once, and add to each of them once."""
     index = wp.tid()
-    if not is_awake(model, state, model.cells[index].body):
+    if not (is_in(lane, index) and is_awake(model, state, model.cells[index].body)):
         return
     cell = model.cells[index]
     guide = wp.quat_to_matrix(cell_rotation(state, cell))
@@ -124,6 +124,7 @@ def transfer_cells(model: Model, state: State) -> None:
     middle = gather_plane(model, state.node_velocities, index, 1)
     high = gather_plane(model, state.node_velocities, index, 2)
     to_low, to_middle, to_high = Plane(), Plane(), Plane()
+    bone_shift, bone_moment = wp.vec3(), wp.mat33()
     sides = int(2)  # a variable, so that the particle's code is compiled once, not eight times
     for x in range(sides):
         wx, sx = spline(x)
@@ -139,9 +140,11 @@ def transfer_cells(model: Model, state: State) -> None:
                 wz, sz = spline(z)
                 gradient = per_metre * wp.matrix_from_cols(wz * line_dx, wz * line_dy, sz * line)
                 particle = PARTICLES_PER_CELL * index + 4 * x + 2 * y + z
-                momentum, affine = advance_particle(
+                momentum, affine, heading = advance_particle(
                     model, state, cell, particle, guide, wz * line, gradient
                 )
+                bone_shift += heading
+                bone_moment += wp.outer(heading, place_in_cell(4 * x + 2 * y + z))
                 to_line += wp.outer(wz, momentum) + wp.outer(sz, affine[2])
                 to_line_dx += wp.outer(wz, affine[0])
                 to_line_dy += wp.outer(wz, affine[1])
@@ -150,24 +153,32 @@ def transfer_cells(model: Model, state: State) -> None:
         to_low += wx[0] * to_plane + sx[0] * to_plane_dx
         to_middle += wx[1] * to_plane + sx[1] * to_plane_dx
         to_high += wx[2] * to_plane + sx[2] * to_plane_dx
-    scatter_plane(model, state.node_impulses, index, 0, to_low)
-    scatter_plane(model, state.node_impulses, index, 1, to_middle)
-    scatter_plane(model, state.node_impulses, index, 2, to_high)
+    scatter_plane(model, state.node_impulses[lane.index], index, 0, to_low)
+    scatter_plane(model, state.node_impulses[lane.index], index, 1, to_middle)
+    scatter_plane(model, state.node_impulses[lane.index], index, 2, to_high)
+    if wp.length_sq(bone_shift) > 0.0:
+        lever = cell.centre - model.parts[cell.part].bone_centre
+        bone_moment = bone_moment / per_metre + wp.outer(bone_shift, lever)
+        wp.atomic_add(state.bone_shifts, lane.index, cell.part, bone_shift)
+        wp.atomic_add(state.bone_moments, lane.index, cell.part, bone_moment)
 
 
 @wp.kernel
 def update_nodes(model: Model, state: State) -> None:
     node = wp.tid()
     body = model.node_bodies[node]
+    impulse = wp.vec3()
+    for lane in range(state.node_impulses.shape[0]):
+        impulse += state.node_impulses[lane, node]
+        state.node_impulses[lane, node] = wp.vec3()
     velocity = wp.vec3()
     if is_awake(model, state, body):
         dt = state.clock[0].dt
         kept = 1.0 - transfer_share(model.bodies[body].flesh, dt)
         velocity = kept * state.node_velocities[node]
-        velocity += state.node_impulses[node] * model.node_inverse_masses[node]
+        velocity += impulse * model.node_inverse_masses[node]
         if state.falling[body]:
             velocity += dt * model.gravity
         if wp.length_sq(velocity) < 1e-18:  # denormal numbers are slow on x86
             velocity = wp.vec3()
     state.node_velocities[node] = velocity
-    state.node_impulses[node] = wp.vec3()

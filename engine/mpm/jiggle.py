@@ -5,6 +5,7 @@ It runs once the substep's contacts have settled the skeleton's velocity.
 
 import warp as wp
 
+from .crew import Lane, is_in
 from .spatial import at_most, impulse_at, velocity_at
 from .state import AVATAR, PARTICLES_PER_CELL, Model, State
 from .transfers import Plane, as_line, scatter_plane, spline
@@ -15,8 +16,10 @@ FAINTEST_JOLT = 1e-3  # m/s; less is kept until it adds up
 
 
 @wp.kernel
-def jiggle_cells(model: Model, state: State) -> None:
+def jiggle_cells(model: Model, state: State, lane: Lane) -> None:
     index = wp.tid()
+    if not is_in(lane, index):
+        return
     cell = model.cells[index]
     if model.bodies[cell.body].kind != AVATAR:
         return
@@ -53,11 +56,11 @@ def jiggle_cells(model: Model, state: State) -> None:
         return
     state.stirred[cell.body] = clock.step
     state.departed[cell.body] = 1
-    scatter_plane(model, state.node_impulses, index, 0, low)
-    scatter_plane(model, state.node_impulses, index, 1, middle)
-    scatter_plane(model, state.node_impulses, index, 2, high)
+    scatter_plane(model, state.node_impulses[lane.index], index, 0, low)
+    scatter_plane(model, state.node_impulses[lane.index], index, 1, middle)
+    scatter_plane(model, state.node_impulses[lane.index], index, 2, high)
     # The animation, or else gravity, already carries this mass: it must not drag the skeleton too.
     carried = wp.lerp(
         at_most(keyed, greatest), clock.dt * model.gravity, state.parts[cell.part].limpness
     )
-    wp.atomic_add(state.part_impulses, cell.part, impulse_at(lever, mass * carried))
+    wp.atomic_add(state.jiggle_impulses, lane.index, cell.part, impulse_at(lever, mass * carried))

@@ -2,6 +2,7 @@
 
 import warp as wp
 
+from .crew import Lane, is_in
 from .flesh import is_awake
 from .guide import NOW, frame_fraction, place_on_guide
 from .spatial import at_most
@@ -21,8 +22,10 @@ class Recording:
     departures: wp.array2d[wp.transform]  # (rows, parts)
     # Of the row that is being recorded, by vertex
     positions: wp.array[wp.vec3]  # m
-    face_pushes: wp.array[wp.vec3]  # the sum of what its faces need, for the direction, m
-    face_depths: wp.array[float]  # the most that any needs, m
+    face_pushes: wp.array2d[
+        wp.vec3
+    ]  # by lane: the sum of what its faces need, for the direction, m
+    face_depths: wp.array2d[float]  # by lane: the most that any needs, m
 
 
 @wp.kernel
@@ -52,6 +55,15 @@ def record_parts(state: State, recording: Recording) -> None:
 @wp.func
 def is_pressed_on(state: State, touch: Touch) -> bool:
     return touch.step == state.clock[0].step - 1 and not touch.floor
+
+
+@wp.func
+def is_near_any(model: Model, state: State, sample: int) -> bool:
+    """A quick test, before its touches are read."""
+    if sample < 0:
+        return False
+    targets = state.patch_targets[model.sample_patches[sample]]
+    return wp.max(targets) >= 0 and state.sample_clearances[sample] <= 0.0
 
 
 @wp.func
@@ -85,10 +97,12 @@ def in_part_axes(model: Model, state: State, vertex: int, offset: wp.vec3) -> wp
 
 
 @wp.kernel
-def record_vertices(model: Model, guide: Guide, state: State, recording: Recording) -> None:
-    if not state.clock[0].recording:
-        return
+def record_vertices(
+    model: Model, guide: Guide, state: State, recording: Recording, lane: Lane
+) -> None:
     index = wp.tid()
+    if not (state.clock[0].recording and is_in(lane, index)):
+        return
     vertex = model.vertices[index]
     body = vertex.skin.body
     offset = wp.vec3()
@@ -99,10 +113,10 @@ def record_vertices(model: Model, guide: Guide, state: State, recording: Recordi
         if is_dented(model, state, body):
             dent = wp.vec3()
             for k in range(8):
-                carried = local_dent(model, state, vertex.particles[k], vertex.skin.position)
+                carried = local_dent(state, vertex.particles[k], vertex.levers[k])
                 dent += vertex.particle_weights[k] * carried
             offset += to_world_axes(model, state, vertex.particles[0], at_most(dent, vertex.reach))
-            if vertex.sample >= 0:
+            if is_near_any(model, state, vertex.sample):
                 push = push_out(model, state, vertex.sample, animated + offset)
                 offset += at_most(push, vertex.reach)
             recording.positions[index] = animated + offset
@@ -121,11 +135,13 @@ def shares_near(corners: wp.mat33, point: wp.vec3) -> wp.vec3:
 
 
 @wp.kernel
-def measure_faces(model: Model, state: State, recording: Recording) -> None:
+def measure_faces(model: Model, state: State, recording: Recording, lane: Lane) -> None:
     """An edge or a corner can poke through a face whose vertices are all clear of it."""
-    if not state.clock[0].recording:
+    if not (state.clock[0].recording and is_in(lane, wp.tid())):
         return
     facet = model.facets[wp.tid()]
+    if not is_near_any(model, state, facet.sample):
+        return
     body = model.samples[facet.sample].skin.body
     if not is_dented(model, state, body):
         return
@@ -157,17 +173,25 @@ def measure_faces(model: Model, state: State, recording: Recording) -> None:
                     # The least motion of the three vertices that clears that point.
                     own = through * shares[k] / wp.length_sq(shares)
                     if own > 0.0:
-                        wp.atomic_add(recording.face_pushes, facet.vertices[k], own * inward)
-                        wp.atomic_max(recording.face_depths, facet.vertices[k], own)
+                        wp.atomic_add(
+                            recording.face_pushes, lane.index, facet.vertices[k], own * inward
+                        )
+                        wp.atomic_max(recording.face_depths, lane.index, facet.vertices[k], own)
 
 
 @wp.kernel
 def clear_faces(model: Model, state: State, recording: Recording) -> None:
     index = wp.tid()
-    if recording.face_depths[index] > 0.0:
-        push = wp.normalize(recording.face_pushes[index]) * recording.face_depths[index]
-        push = at_most(push, model.vertices[index].reach)
+    if not state.clock[0].recording:
+        return
+    direction, depth = wp.vec3(), float(0.0)
+    for lane in range(recording.face_depths.shape[0]):
+        if recording.face_depths[lane, index] > 0.0:
+            direction += recording.face_pushes[lane, index]
+            depth = wp.max(depth, recording.face_depths[lane, index])
+            recording.face_pushes[lane, index] = wp.vec3()
+            recording.face_depths[lane, index] = 0.0
+    if depth > 0.0:
+        push = wp.normalize(direction) * wp.min(depth, model.vertices[index].reach)
         row = state.clock[0].rows - 1
         recording.offsets[row, index] += in_part_axes(model, state, index, push)
-        recording.face_pushes[index] = wp.vec3()
-        recording.face_depths[index] = 0.0

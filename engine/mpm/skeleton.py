@@ -51,6 +51,9 @@ def load_part(model: Model, state: State, index: int) -> None:
     state.joints[index].articulated = inertia
     momentum = impulse_at(lever, state.parts[index].momentum)
     momentum += wp.spatial_vector(state.parts[index].spin, wp.vec3())
+    for lane in range(state.jiggle_impulses.shape[0]):
+        momentum += state.jiggle_impulses[lane, index]
+        state.jiggle_impulses[lane, index] = wp.spatial_vector()
     state.part_impulses[index] = state.part_impulses[index] + momentum
 
 
@@ -120,9 +123,13 @@ def track_bone(model: Model, state: State, index: int, spring: float) -> None:
     pose = state.parts[index].now.tracked
     axes = wp.quat_to_matrix(wp.transform_get_rotation(pose))
     back = wp.transpose(axes)
-    fit = kabsch(part, back * state.bone_shifts[index], back * state.bone_moments[index])
-    state.bone_shifts[index] = wp.vec3()
-    state.bone_moments[index] = wp.mat33()
+    shift, moment = wp.vec3(), wp.mat33()
+    for lane in range(state.bone_shifts.shape[0]):
+        shift += state.bone_shifts[lane, index]
+        moment += state.bone_moments[lane, index]
+        state.bone_shifts[lane, index] = wp.vec3()
+        state.bone_moments[lane, index] = wp.mat33()
+    fit = kabsch(part, back * shift, back * moment)
     state.parts[index].bone_fit = fit
 
     inertia = wp.trace(part.bone_spread) * wp.identity(3, float) - part.bone_spread

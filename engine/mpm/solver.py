@@ -5,15 +5,15 @@ import warp as wp
 
 from ..bodies.assembly import assemble
 from ..bodies.guide_frames import GuideFrames
+from ..bodies.rows import table
 from ..bodies.starting import restart
-from ..bodies.tables import table
 from ..shot import Shot
-from . import contact, detection, flesh, guide, jiggle, recording, skeleton, surface
+from . import recording
+from .crew import Crew
 from .planning import REGULAR_ROWS, Planner
 from .state import Clock
+from .substep import Substep
 
-CONTACT_ITERATIONS = {"DRAFT": 6, "FINAL": 8}
-CONTACT_THREADS_ON_GPU = 8192
 ROW_BUDGET = 30_000_000  # vertices recorded in one frame
 
 
@@ -30,23 +30,21 @@ class Solver:
             self.assembly.state,
         )
         self.guide_frames = GuideFrames(self.assembly, self.device)
+        self.crew = Crew(self.device, len(self.state.contact_counts))
         self.frame = 0
         self.substeps_done = 0
         self.planner = Planner(shot, self.assembly)
         self.recording = self._blank_recording()
+        self.substep = Substep(shot, self.assembly, self.guide_frames.guide, self.recording)
+        self._pose = self.crew.program(self.substep.posing())
         self._start()
         self._pre_roll()
-        self._graph = self._capture(with_contact=len(self.state.contacts) > 0)
+        self._step = self.crew.program(self.substep.stages(self.state.contacts.size > 0))
 
     def _start(self) -> None:
         self.guide_frames.load(self.frame)
         self.state.clock.assign(table(Clock, 1, dt=1 / self.shot.fps, substeps=1))
         self._pose()
-
-    def _capture(self, with_contact: bool) -> wp.Graph:
-        with wp.ScopedCapture(self.device, force_module_load=False) as capture:
-            self._substep(with_contact)
-        return capture.graph
 
     def _pre_roll(self) -> None:
         """Let flesh arrive at the first frame already jiggling. That frame is then recorded."""
@@ -57,7 +55,8 @@ class Solver:
             if frames and member.prepared.body.jiggle
         ]
         if self.pre_rolled:
-            self.frame, self._graph = -max(lead_ins), self._capture(with_contact=False)
+            self.frame = -max(lead_ins)
+            self._step = self.crew.program(self.substep.stages(with_contact=False))
             self._start()
             while self.frame < 0:
                 self.step_frame()
@@ -71,7 +70,7 @@ class Solver:
         self.state.clock.assign(clock)
         self._pose()
         for _ in range(clock["substeps"][0]):
-            wp.capture_launch(self._graph)
+            self._step()
         self.frame += 1
         self.substeps_done += int(clock["substeps"][0])
 
@@ -84,53 +83,7 @@ class Solver:
         blank.animated = wp.zeros((rows, parts), dtype=wp.quat, device=self.device)
         blank.departures = wp.zeros((rows, parts), dtype=wp.transform, device=self.device)
         blank.positions = wp.zeros(vertices, dtype=wp.vec3, device=self.device)
-        blank.face_pushes = wp.zeros(vertices, dtype=wp.vec3, device=self.device)
-        blank.face_depths = wp.zeros(vertices, dtype=float, device=self.device)
+        by_lane = (self.crew.lanes, vertices)
+        blank.face_pushes = wp.zeros(by_lane, dtype=wp.vec3, device=self.device)
+        blank.face_depths = wp.zeros(by_lane, dtype=float, device=self.device)
         return blank
-
-    def _launch(self, kernel: wp.Kernel, count: int | tuple[int, ...], *inputs: object) -> None:
-        wp.launch(kernel, count, inputs, device=self.device)
-
-    def _pose(self) -> None:
-        model, frames, state = self.model, self.guide_frames.guide, self.state
-        self._launch(guide.animate_bones, frames.bones.shape, frames, state)
-        self._launch(guide.pose_parts, len(model.bodies), model, frames, state)
-        self._launch(guide.track_bones, len(model.bone_parts), model, frames, state)
-        for member in self.members:
-            if member.meshes and self.assembly.tables["bodies"]["mesh_deforms"][member.index]:
-                rows = member.rows["samples"]
-                count = rows.stop - rows.start
-                self._launch(surface.place_points, count, model, frames, state, rows.start)
-                for mesh in member.meshes:
-                    mesh.refit()
-
-    def _solve_contacts(self) -> None:
-        model, frames, state = self.model, self.guide_frames.guide, self.state
-        threads = CONTACT_THREADS_ON_GPU if self.device.is_cuda else 1
-        self._launch(detection.cull_patches, len(model.patches), model, frames, state)
-        self._launch(detection.find_contacts, len(model.samples), model, frames, state)
-        for _ in range(CONTACT_ITERATIONS[self.shot.quality]):
-            state.node_urgencies.zero_()
-            self._launch(contact.measure_contacts, threads, model, state, threads)
-            self._launch(contact.push_contacts, threads, model, state, threads)
-            self._launch(contact.move_skeletons, len(model.bodies), model, state)
-
-    def _substep(self, with_contact: bool) -> None:
-        model, frames, state = self.model, self.guide_frames.guide, self.state
-        self._launch(skeleton.solve_skeletons, len(model.bodies), model, state)
-        if with_contact:
-            self._solve_contacts()
-        if any(body.jiggle for body in self.shot.bodies):
-            self._launch(jiggle.jiggle_cells, len(model.cells), model, state)
-        self._launch(flesh.transfer_cells, len(model.cells), model, state)
-        self._launch(flesh.update_nodes, len(model.node_bodies), model, state)
-        self._launch(skeleton.advance_parts, len(model.parts), model, state)
-        self._launch(recording.tick, 1, state, self.recording)
-        self._pose()
-        self._launch(recording.record_parts, len(model.parts), state, self.recording)
-        self._launch(
-            recording.record_vertices, len(model.vertices), model, frames, state, self.recording
-        )
-        if with_contact:
-            self._launch(recording.measure_faces, len(model.facets), model, state, self.recording)
-            self._launch(recording.clear_faces, len(model.vertices), model, state, self.recording)

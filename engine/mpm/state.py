@@ -14,6 +14,8 @@ TARGETS_PER_PATCH = 6
 
 Affine: TypeAlias = wp.types.matrix((3, 4), wp.float32)  # type: ignore[valid-type]
 Targets: TypeAlias = wp.types.vector(TARGETS_PER_PATCH, wp.int32)  # type: ignore[valid-type]
+Levers: TypeAlias = wp.types.matrix((8, 3), wp.float32)  # type: ignore[valid-type]
+Vec27: TypeAlias = wp.types.vector(27, wp.float32)  # type: ignore[valid-type]
 Vec8: TypeAlias = wp.types.vector(8, wp.float32)  # type: ignore[valid-type]
 Vec8i: TypeAlias = wp.types.vector(8, wp.int32)  # type: ignore[valid-type]
 
@@ -119,12 +121,21 @@ class Sample:
     """A point of a surface, where contact is judged."""
 
     skin: SkinPoint
-    patch: int  # -1 on a collider, which looks for no contacts
     particle: int  # the nearest; -1 where there is no flesh to dent
+    lever: wp.vec3  # from that, reference, m
     squash: float  # the dent at which bone takes the load, m
     reach: float  # the greatest dent that shows, m
     core: float  # a depth that is still inside, however it is dented, m
     normal: wp.vec3  # outward, reference
+
+
+@wp.struct
+class Footprint:
+    """The nodes that move a sample, and that take its impulses."""
+
+    cell: int
+    mobility: float  # 1/kg
+    weights: Vec27
 
 
 @wp.struct
@@ -136,6 +147,7 @@ class Vertex:
     reach: float  # the greatest dent that shows, m
     particles: Vec8i
     particle_weights: Vec8
+    levers: Levers  # from them, reference, m
 
 
 @wp.struct
@@ -263,6 +275,8 @@ class Model:
     node_bodies: wp.array[int]
     node_inverse_masses: wp.array[float]  # 1/kg
     samples: wp.array[Sample]
+    sample_patches: wp.array[int]  # -1 on a collider, which looks for no contacts
+    footprints: wp.array[Footprint]  # (samples,)
     patches: wp.array[Patch]
     patch_limbs: wp.array[int]  # the shells of its own body that a patch can touch
     vertices: wp.array[Vertex]
@@ -306,8 +320,9 @@ class State:
     joints: wp.array[Joint]
     part_impulses: wp.array[wp.spatial_vector]
     part_responses: wp.array[wp.spatial_vector]
-    bone_shifts: wp.array[wp.vec3]  # sum of m d over bone particles, kg m
-    bone_moments: wp.array[wp.mat33]  # sum of m d rᵀ, kg m²
+    bone_shifts: wp.array2d[wp.vec3]  # by lane: the sum of m d over bone particles, kg m
+    bone_moments: wp.array2d[wp.mat33]  # by lane: the sum of m d rᵀ, kg m²
+    jiggle_impulses: wp.array2d[wp.spatial_vector]  # by lane
     held_bones: wp.array[Affine]  # (bones,) relative to their parts, before those went limp
     # Flesh. Offsets and strains are in the guide's axes, velocities in the world's.
     offsets: wp.array[wp.vec3]  # (particles,) from the tracked pose, m
@@ -315,12 +330,15 @@ class State:
     guide_velocities: wp.array[wp.vec3]  # (cells,) m/s
     departure_velocities: wp.array[wp.vec3]  # (cells,) m/s
     node_velocities: wp.array[wp.vec3]  # m/s
-    node_impulses: wp.array[wp.vec3]  # N s
+    node_impulses: wp.array2d[wp.vec3]  # by lane, N s
     node_urgencies: wp.array[float]
     # Contact
     points: wp.array[wp.vec3]  # (samples,) of the meshes that deform, m
     patch_targets: wp.array[Targets]
     patch_depths: wp.array[float]  # m
+    patch_clearances: wp.array[float]  # to the nearest shell that is not listed, m
+    patch_changes: wp.array[int]  # the last step at which its list changed
+    sample_clearances: wp.array[float]  # to coming within reach of any that is, m
     touches: wp.array[Touch]  # (samples * TARGETS_PER_PATCH,)
-    contacts: wp.array[Contact]
-    contact_count: wp.array[int]
+    contacts: wp.array2d[Contact]  # by lane
+    contact_counts: wp.array[int]

@@ -2,10 +2,10 @@
 
 import warp as wp
 
+from .crew import Lane, is_in
 from .guide import NEXT, NOW, cell_rotation, place_on_guide
 from .spatial import at_most
 from .state import PARTICLES_PER_CELL, Guide, Model, State
-from .transfers import place_in_cell
 
 MOST_CROSSINGS = 32
 ROUNDING = 1e-3  # of the way across a face: a nearest point this far askew is straight beneath
@@ -21,18 +21,8 @@ class Placed:
 
 
 @wp.func
-def lever_from_particle(model: Model, particle: int, position: wp.vec3) -> wp.vec3:
-    """In reference space, m."""
-    cell = particle // PARTICLES_PER_CELL
-    cell_size = model.bodies[model.cells[cell].body].flesh.cell_size
-    place = cell_size * place_in_cell(particle % PARTICLES_PER_CELL)
-    return position - model.cells[cell].centre - place
-
-
-@wp.func
-def local_dent(model: Model, state: State, particle: int, position: wp.vec3) -> wp.vec3:
-    """The offset that a particle gives to a nearby reference position, in the guide's axes, m."""
-    lever = lever_from_particle(model, particle, position)
+def local_dent(state: State, particle: int, lever: wp.vec3) -> wp.vec3:
+    """The offset that a particle gives to a point on a reference lever, in the guide's axes, m."""
     return state.offsets[particle] + state.strains[particle] * lever
 
 
@@ -50,7 +40,7 @@ def place_sample(model: Model, guide: Guide, state: State, index: int) -> Placed
     )
     placed = Placed()
     if sample.particle >= 0:
-        dent = local_dent(model, state, sample.particle, sample.skin.position)
+        dent = local_dent(state, sample.particle, sample.lever)
         placed.dent = to_world_axes(model, state, sample.particle, at_most(dent, sample.reach))
     placed.departure = departure
     placed.position = animated + departure + placed.dent
@@ -69,10 +59,11 @@ def guide_travel(
 
 
 @wp.kernel
-def place_points(model: Model, guide: Guide, state: State, first_sample: int) -> None:
+def place_points(model: Model, guide: Guide, state: State, first_sample: int, lane: Lane) -> None:
     """Update the points of a mesh that deforms."""
     index = first_sample + wp.tid()
-    state.points[index] = place_sample(model, guide, state, index).position
+    if is_in(lane, index):
+        state.points[index] = place_sample(model, guide, state, index).position
 
 
 @wp.struct

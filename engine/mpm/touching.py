@@ -3,8 +3,20 @@
 import warp as wp
 
 from ..shot import BONES_PER_VERTEX
+from .crew import lane_of
 from .spatial import velocity_at
-from .state import AVATAR, RIGID, SOFT, BodyModel, Contact, Guide, Model, Side, State
+from .state import (
+    AVATAR,
+    RIGID,
+    SOFT,
+    TARGETS_PER_PATCH,
+    BodyModel,
+    Contact,
+    Guide,
+    Model,
+    Side,
+    State,
+)
 from .surface import Nearest, Placed, guide_travel, place_sample
 
 OVERLAP_RECOVERY = 0.4  # the share of an overlap that one substep undoes
@@ -101,12 +113,12 @@ def least_speed(gap: float, dt: float) -> float:
 
 
 @wp.func
-def add_contact(state: State, contact: Contact, fastest: float) -> None:
+def add_contact(state: State, lane: int, contact: Contact, fastest: float) -> None:
     """Unless its gap is too wide to close at that speed, m/s."""
     if contact.least_speed > -fastest or contact.welded:
-        index = wp.atomic_add(state.contact_count, 0, 1)
-        if index < state.contacts.shape[0]:
-            state.contacts[index] = contact
+        index = wp.atomic_add(state.contact_counts, lane, 1)
+        if index < state.contacts.shape[1]:
+            state.contacts[lane, index] = contact
 
 
 @wp.func
@@ -117,6 +129,7 @@ def add_contacts(
     clock = state.clock[0]
     source_body = model.bodies[model.parts[source.side.part].body]
     target_body = model.bodies[model.parts[target.side.part].body]
+    lane = lane_of(model.sample_patches[touch // TARGETS_PER_PATCH], state.contacts.shape[0])
     contact = Contact()
     contact.source = source.side
     contact.target = target.side
@@ -136,7 +149,7 @@ def add_contacts(
         contact.drift -= source_body.flesh.shape_rate * source.dent
         contact.drift += target_body.flesh.shape_rate * target.dent
         contact.welded = model.single_field != 0 and gap < source_body.spacing
-        add_contact(state, contact, fastest)
+        add_contact(state, lane, contact, fastest)
         contact.welded = False
         if source.side.sample >= 0 and target.side.sample >= 0 and source_body.kind == AVATAR:
             # Once its own flesh is fully squashed, its bone presses on the other's.
@@ -144,7 +157,7 @@ def add_contacts(
             contact.drift = drift + target_body.flesh.shape_rate * target.dent
             own_gap = gap - wp.dot(source.dent, contact.normal) + source.squash
             contact.least_speed = least_speed(own_gap, clock.dt)
-            add_contact(state, contact, fastest)
+            add_contact(state, lane, contact, fastest)
         contact.drift = drift
 
     closing = -wp.dot(velocity, contact.normal)
@@ -168,4 +181,4 @@ def add_contacts(
         contact.least_speed = wp.max(contact.least_speed, rebound)
         impact = 0.0
     state.touches[touch].impact_speed = impact
-    add_contact(state, contact, fastest)
+    add_contact(state, lane, contact, fastest)

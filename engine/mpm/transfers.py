@@ -62,14 +62,3 @@ def scatter_plane(model: Model, values: wp.array[wp.vec3], cell: int, x: int, pl
         for z in range(3):
             value = wp.vec3(plane[y, 3 * z], plane[y, 3 * z + 1], plane[y, 3 * z + 2])
             wp.atomic_add(values, model.stencils[cell, 9 * x + 3 * y + z], value)
-
-
-@wp.func
-def node_weight(slot: int, lever: wp.vec3, node: int) -> float:
-    """A node's share in the motion of a point `lever` cells from a particle, which carries it."""
-    wx, sx = spline(slot >> 2)
-    wy, sy = spline((slot >> 1) & 1)
-    wz, sz = spline(slot & 1)
-    x, y, z = node // 9, (node // 3) % 3, node % 3
-    along_xy = (wx[x] + sx[x] * lever[0]) * wy[y] + wx[x] * sy[y] * lever[1]
-    return along_xy * wz[z] + wx[x] * wy[y] * sz[z] * lever[2]

@@ -154,3 +154,14 @@ def test_one_avatar_kicks_another_and_both_give_way():
     assert (
         min(playback.gap(0, 1, frame) for frame in np.arange(5.5, 9, 0.1)) > -CONTACT_BAR["DRAFT"]
     )
+
+
+def test_any_number_of_threads_gives_one_bake_every_time_and_nearly_the_same_as_another():
+    def ending(threads):
+        bodies = [leg(kicking, 9, jiggle=0.5), ball((0, 0.18, 0.17), mass=2), floor()]
+        playback = Playback(Shot(bodies, 9, gravity=NO_GRAVITY, device="cpu", threads=threads))
+        return np.r_[playback.mesh(0, 8), playback.mesh(1, 8)]
+
+    three = ending(3)
+    assert np.array_equal(three, ending(3))
+    assert np.abs(three - ending(1)).max() < 2e-3

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import warp as wp
 from piavatar.engine.mpm import flesh, skeleton
+from piavatar.engine.mpm.crew import Lane
 from piavatar.engine.mpm.kabsch import closest_rotation
 from piavatar.engine.mpm.solver import Solver
 from piavatar.engine.shot import Shot
@@ -55,7 +56,9 @@ def test_kabsch_recovers_a_pose_that_only_the_particles_have():
     clock["dt"] = 1e-7
     solver.state.clock.assign(clock)
 
-    wp.launch(flesh.transfer_cells, len(solver.model.cells), [solver.model, solver.state])
+    lane = Lane()
+    lane.count = 1
+    wp.launch(flesh.transfer_cells, len(solver.model.cells), [solver.model, solver.state, lane])
     wp.launch(skeleton.advance_parts, len(table), [solver.model, solver.state])
 
     fits = solver.state.parts.numpy()["bone_fit"]

@@ -142,7 +142,9 @@ def test_up_and_a_real_height_are_guessed_in_any_units_and_place(turn, up):
     points = 100 * Rotation.from_euler("x", turn, degrees=True).apply(BARE) + (4e8, 5e8, 100)
     stance = bake_wind(Tree("Tree", points)).rig.stance
     assert stance.up == up
-    assert stance.height == pytest.approx(np.ptp(np.percentile(BARE[:, 2], (0.05, 99.95))), rel=1e-3)
+    assert stance.height == pytest.approx(
+        np.ptp(np.percentile(BARE[:, 2], (0.05, 99.95))), rel=1e-3
+    )
 
 
 @pytest.mark.parametrize("override", [{"ground": 0.75 / HEIGHT}, {"root": (0.0, 0.0, 0.75)}])

@@ -1,0 +1,126 @@
+"""A prepared body's samples, patches, rendered vertices and facets, as rows of the model."""
+
+import numpy as np
+from scipy.spatial import cKDTree
+
+from ..geometry import unit
+from ..grouping import group_best, group_means, group_rows
+from ..mpm import state
+from ..shot import Array
+from .meshes import Mesh
+from .prepared import Prepared
+from .rows import Starts, table
+from .sampling import Sampling
+from .skinning import Skin
+
+# Between its vertices a mesh cannot show a dent, so a coarse one is squashed less.
+COARSE_FACE = 0.035  # of the body's size
+LEAST_SQUASH = 0.0012  # of the body's size
+PATCH_WIDTH = 4  # samples
+PARTICLES_PER_VERTEX = 8
+
+
+def skin_rows(prepared: Prepared, skin: Skin, starts: Starts) -> Array:
+    return table(
+        state.SkinPoint,
+        len(skin.positions),
+        body=starts["bodies"],
+        part=prepared.rig.bone_parts[skin.bones[:, 0]] + starts["parts"],
+        position=skin.positions,
+        bones=skin.bones + starts["bone_parts"],
+        weights=skin.weights,
+    )
+
+
+def facet_rows(mesh: Mesh, sampling: Sampling, starts: Starts) -> Array:
+    nearest = cKDTree(sampling.mesh.vertices).query(mesh.vertices[mesh.triangles].mean(axis=1))[1]
+    samples = np.r_[nearest, : len(sampling.faces)]
+    return table(
+        state.Facet,
+        len(samples),
+        vertices=np.r_[mesh.triangles, sampling.faces] + starts["vertices"],
+        shares=np.r_[np.full(mesh.triangles.shape, 1 / 3), sampling.shares],
+        sample=samples + starts["samples"],
+    )
+
+
+def surface_rows(prepared: Prepared, starts: Starts) -> dict[str, Array]:
+    """Samples and their patches; for flesh, the rendered vertices too."""
+    skin, solid = prepared.sample_skin, prepared.solid
+    if skin is None or prepared.sampling is None:
+        return {}
+    samples = table(
+        state.Sample,
+        len(skin.positions),
+        skin=skin_rows(prepared, skin, starts),
+        normal=unit(prepared.sampling.mesh.vertex_normals()),
+        particle=-1,
+    )
+    footprints = table(state.Footprint, len(samples))
+    rows = {
+        "samples": samples,
+        "sample_patches": np.full(len(samples), -1),
+        "footprints": footprints,
+    }
+    if solid is None:
+        return rows
+
+    if solid.grid is not None:
+        particles = cKDTree(solid.filling.positions)
+        places = solid.grid.particle_places + state.PARTICLES_PER_CELL * starts["cells"]
+        nearest = particles.query(skin.positions)[1]
+        samples["lever"] = skin.positions - solid.filling.positions[nearest]
+        weights = solid.grid.node_weights(nearest, samples["lever"])
+        cells = solid.grid.particle_cells[nearest]
+        footprints["cell"], footprints["weights"] = cells + starts["cells"], weights
+        footprints["mobility"] = (
+            weights**2 / solid.grid.node_masses[solid.grid.stencils[cells]]
+        ).sum(axis=1)
+        samples["reach"] = prepared.sampling.blend @ solid.tissues.vertex_reaches
+        samples["core"] = np.minimum(solid.tissues.radii[nearest], 2 * samples["reach"])
+        is_rigid = solid.tissues.rigid_vertices
+        samples["particle"] = np.where(
+            prepared.sampling.blend @ is_rigid > 0.5, -1, places[nearest]
+        )
+        facets = facet_rows(prepared.mesh, prepared.sampling, starts)
+        rows["facets"] = facets[~is_rigid[facets["vertices"] - starts["vertices"]].any(axis=1)]
+        fineness = np.clip(
+            2 - 2 * prepared.sampling.coarseness / (COARSE_FACE * prepared.size), 0, 1
+        )
+        samples["squash"] = (samples["particle"] >= 0) * np.maximum(
+            solid.tissues.squashes * fineness, LEAST_SQUASH * prepared.size
+        )
+
+        vertices = prepared.skin.positions
+        ranks = np.minimum(np.arange(1, PARTICLES_PER_VERTEX + 2), len(places))
+        distances, near = particles.query(vertices, ranks)
+        # A weight fades to nothing just as its particle leaves the nearest eight: no seams.
+        weights = (1 - (distances[:, :-1] / (distances[:, -1:] + 1e-30)) ** 2) ** 2 + 1e-9
+        on_faces = np.bincount(prepared.body.triangles.ravel(), minlength=len(vertices)) > 0
+        rows["vertices"] = table(
+            state.Vertex,
+            len(vertices),
+            skin=skin_rows(prepared, prepared.skin, starts),
+            sample=np.where(
+                on_faces & ~is_rigid,
+                cKDTree(skin.positions).query(vertices)[1] + starts["samples"],
+                -1,
+            ),
+            reach=solid.tissues.vertex_reaches,
+            levers=vertices[:, None] - solid.filling.positions[near[:, :-1]],
+            particles=places[near[:, :-1]],
+            particle_weights=~is_rigid[:, None] * weights / weights.sum(axis=1, keepdims=True),
+        )
+
+    cubes = np.floor(skin.positions / (PATCH_WIDTH * prepared.spacing)).astype(np.int64)
+    patches = group_rows(np.c_[cubes, samples["skin"]["part"]])
+    means = group_means(patches, skin.positions)
+    middles = group_best(patches, -np.linalg.norm(skin.positions - means[patches], axis=1))
+    reaches = np.linalg.norm(skin.positions - skin.positions[middles][patches], axis=1)
+    stretch = 1.0 if solid.grid is None else 1.5
+    rows["sample_patches"] = patches + starts["patches"]
+    radii = stretch * reaches[group_best(patches, reaches)]
+    rows["patches"] = table(
+        state.Patch, len(middles), sample=middles + starts["samples"], radius=radii
+    )
+    return rows

@@ -1,0 +1,115 @@
+"""One substep, as the kernels that it launches."""
+
+from typing import Any
+
+import warp as wp
+
+from ..bodies.members import Assembly
+from ..shot import Shot
+from . import contact, culling, detection, flesh, guide, jiggle, recording, skeleton, surface
+from .crew import Stage
+
+CONTACT_ITERATIONS = {"DRAFT": 6, "FINAL": 8}
+CONTACT_THREADS_ON_GPU = 8192
+
+
+class Substep:
+    def __init__(self, shot: Shot, assembly: Assembly, frames: Any, rows: Any) -> None:
+        """`frames` is the `Guide`, and `rows` the `Recording`."""
+        self.shot, self.frames, self.rows = shot, frames, rows
+        self.model, self.state = assembly.model, assembly.state
+        self.device = self.state.clock.device
+        deforms = assembly.tables["bodies"]["mesh_deforms"]
+        self.deforming = [each for each in assembly.members if each.meshes and deforms[each.index]]
+
+    def posing(self) -> list[Stage]:
+        """Put the skeletons, and the meshes that deform, where they are now."""
+        surfaces = [Stage(self._place_points, True), Stage(self._refit, True)]
+        return [Stage(self._pose), *(surfaces if self.deforming else ())]
+
+    def stages(self, with_contact: bool) -> list[Stage]:
+        clock = self.state.clock.numpy()  # on a CPU, a view
+
+        def is_recording() -> bool:
+            return bool(clock["recording"][0])
+
+        touching = [Stage(self._cull, True), Stage(self._find, True), Stage(self._solve_contacts)]
+        pressing = [Stage(self._measure_faces, True, is_recording), Stage(self._clear_faces)]
+        return [
+            Stage(self._solve_skeletons),
+            *(touching if with_contact else ()),
+            Stage(self._transfer, True),
+            Stage(self._advance),
+            *self.posing(),
+            Stage(self._record, True, is_recording),
+            *(pressing if with_contact else ()),
+        ]
+
+    def _launch(self, kernel: wp.Kernel, items: Any, *inputs: object) -> None:
+        """Over an array's items, or that many."""
+        wp.launch(kernel, getattr(items, "shape", items), inputs, device=self.device)
+
+    def _solve_skeletons(self, _: Any) -> None:
+        self._launch(skeleton.solve_skeletons, self.model.bodies, self.model, self.state)
+
+    def _cull(self, lane: Any) -> None:
+        self._launch(
+            culling.cull_patches, self.model.patches, self.model, self.frames, self.state, lane
+        )
+
+    def _find(self, lane: Any) -> None:
+        self._launch(
+            detection.find_contacts, self.model.samples, self.model, self.frames, self.state, lane
+        )
+
+    def _solve_contacts(self, _: Any) -> None:
+        model, state = self.model, self.state
+        threads = CONTACT_THREADS_ON_GPU if self.device.is_cuda else 1
+        for _ in range(CONTACT_ITERATIONS[self.shot.quality]):
+            state.node_urgencies.zero_()
+            self._launch(contact.measure_contacts, threads, model, state, threads)
+            self._launch(contact.push_contacts, threads, model, state, threads)
+            self._launch(contact.move_skeletons, model.bodies, model, state)
+
+    def _transfer(self, lane: Any) -> None:
+        if any(body.jiggle for body in self.shot.bodies):
+            self._launch(jiggle.jiggle_cells, self.model.cells, self.model, self.state, lane)
+        self._launch(flesh.transfer_cells, self.model.cells, self.model, self.state, lane)
+
+    def _advance(self, _: Any) -> None:
+        self._launch(flesh.update_nodes, self.model.node_bodies, self.model, self.state)
+        self._launch(skeleton.advance_parts, self.model.parts, self.model, self.state)
+        self._launch(recording.tick, 1, self.state, self.rows)
+
+    def _pose(self, _: Any) -> None:
+        model, frames, state = self.model, self.frames, self.state
+        self._launch(guide.animate_bones, frames.bones, frames, state)
+        self._launch(guide.pose_parts, model.bodies, model, frames, state)
+        self._launch(guide.track_bones, model.bone_parts, model, frames, state)
+
+    def _place_points(self, lane: Any) -> None:
+        for member in self.deforming:
+            rows = member.rows["samples"]
+            inputs = (self.model, self.frames, self.state, rows.start, lane)
+            self._launch(surface.place_points, rows.stop - rows.start, *inputs)
+
+    def _refit(self, lane: Any) -> None:
+        meshes = [mesh for member in self.deforming for mesh in member.meshes]
+        for mesh in sorted(meshes, key=lambda mesh: len(mesh.indices))[lane.index :: lane.count]:
+            mesh.refit()
+
+    def _record(self, lane: Any) -> None:
+        model, state, rows = self.model, self.state, self.rows
+        if lane.index == 0:
+            self._launch(recording.record_parts, model.parts, state, rows)
+        self._launch(
+            recording.record_vertices, model.vertices, model, self.frames, state, rows, lane
+        )
+
+    def _measure_faces(self, lane: Any) -> None:
+        self._launch(
+            recording.measure_faces, self.model.facets, self.model, self.state, self.rows, lane
+        )
+
+    def _clear_faces(self, _: Any) -> None:
+        self._launch(recording.clear_faces, self.model.vertices, self.model, self.state, self.rows)
