@@ -124,9 +124,7 @@ def growth() -> None:
         print(
             f"RESULT ten times the {name}: {many / few:.1f}× the time ({few:.1f} s to {many:.1f} s)"
         )
-    print(
-        f"RESULT the worker, for 24 and 240 frames: {memories[0]:.0f} and {memories[1]:.0f} MB"
-    )
+    print(f"RESULT the worker, for 24 and 240 frames: {memories[0]:.0f} and {memories[1]:.0f} MB")
 
 
 rain(1, 2)

@@ -83,14 +83,19 @@ def saved_size() -> int:
     return (SCRATCH / "tree.blend").stat().st_size
 
 
-def time_grown(count: int, generator: str) -> None:
+def grown_file(count: int) -> Path:
     """Half of the points are bark, and half are foliage that hides the twigs."""
     rng, wood = np.random.default_rng(count), grow(count, height=12.0)
     foliage = rng.choice(wood.ends[wood.orders > 1], count // 2) + rng.normal(
         0, 0.12, (count // 2, 3)
     )
     np.savetxt(SCRATCH / "grown.xyz", np.r_[wood.scan(count // 2, rng)[0], foliage], "%.4f")
-    importing = timed(lambda _: load_for(SCRATCH / "grown.xyz", generator))
+    return SCRATCH / "grown.xyz"
+
+
+def time_grown(count: int, generator: str) -> None:
+    path = grown_file(count)
+    importing = timed(lambda _: load_for(path, generator))
     obj, before = bpy.context.object, saved_size()
     baking = timed(lambda _: bpy.ops.piavatar.bake_wind())
     memory = worker_memory()
@@ -116,8 +121,22 @@ def time_grown(count: int, generator: str) -> None:
     )
 
 
+def time_outputs(count: int) -> None:
+    """Those that only a mesh takes."""
+    for output in ("SHAPE_KEYS", "POINT_CACHE"):
+        load(grown_file(count))
+        bpy.ops.wm.save_as_mainfile(filepath=str(SCRATCH / "tree.blend"))
+        bpy.context.scene.piavatar.wind_output = output
+        baking = timed(lambda _: bpy.ops.piavatar.bake_wind())
+        print(
+            f"RESULT {count} points as {output}: bake {baking:.1f} s, a frame {1e3 * timed(go_to, 30):.1f} ms"
+        )
+
+
 for chosen in GENERATORS:
     for file in FILES:
         measure(file, chosen)
     for points in () if FILES else (100_000, 300_000, 1_000_000):
         time_grown(points, chosen)
+for points in () if FILES else (100_000, 1_000_000):
+    time_outputs(points)

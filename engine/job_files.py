@@ -1,6 +1,7 @@
 """The files through which Blender and the worker talk. They last for one bake. Needs only numpy."""
 
 import itertools
+import time
 from pathlib import Path
 
 import numpy as np
@@ -20,10 +21,15 @@ def save_shot(shot: Shot, folder: Path) -> None:
         np.save(folder / (name := f"array{next(numbers)}.npy"), array)
         return name
 
-    (folder / "shot.json").write_text(encode(shot, put))
+    (folder / "shot.part").write_text(encode(shot, put))
+    (folder / "shot.part").replace(folder / "shot.json")
 
 
 def load_shot(folder: Path) -> Shot:
+    """Waits until it has been saved."""
+    while not (folder / "shot.json").exists():
+        time.sleep(0.01)
+
     def get(name: str) -> Array:
         return np.asarray(np.load(folder / name, mmap_mode="r"))
 

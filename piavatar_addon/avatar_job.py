@@ -39,7 +39,8 @@ def simulate_avatar(context: bpy.types.Context) -> Generator[Progress, None, str
             f"The frame range of '{scene.name}' is empty ({scene.frame_start} to "
             f"{scene.frame_end}): {subject} needs at least two frames to move"
         )
-    with job_folder() as folder:
+    # The worker starts first, and loads its libraries while the scene is read.
+    with job_folder() as folder, WorkerProcess("simulate", folder, subject) as worker:
         with StandIns(scene, scene.view_layers[layer_name]) as stand_ins:
             reading = yield from stage(
                 read_scene(stand_ins, cast, frames, folder), "Reading the scene", 0, READ
@@ -51,8 +52,7 @@ def simulate_avatar(context: bpy.types.Context) -> Generator[Progress, None, str
         marks = [
             [Bookmark(obj, "objects") for obj in (actor.owner, *actor.meshes)] for actor in cast
         ]
-        with WorkerProcess("simulate", folder, subject) as worker:
-            yield from wait_for(worker, frames)
+        yield from wait_for(worker, frames)
         yield from wait_for_object_mode(SIMULATED)
         scene = scene_mark.find()
         for actor, (owner, *meshes) in zip(cast, marks, strict=True):
