@@ -128,9 +128,8 @@ def time_outputs(count: int) -> None:
         bpy.ops.wm.save_as_mainfile(filepath=str(SCRATCH / "tree.blend"))
         bpy.context.scene.piavatar.wind_output = output
         baking = timed(lambda _: bpy.ops.piavatar.bake_wind())
-        print(
-            f"RESULT {count} points as {output}: bake {baking:.1f} s, a frame {1e3 * timed(go_to, 30):.1f} ms"
-        )
+        playing = 1e3 * timed(go_to, 30)
+        print(f"RESULT {count} points as {output}: bake {baking:.1f} s, a frame {playing:.1f} ms")
 
 
 for chosen in GENERATORS:

@@ -43,7 +43,7 @@ def joints(rig: bpy.types.Object, frame: float) -> Array:
 
 
 def limp() -> list[Figure]:
-    """He jumps, and faints on the way up. His keys go on waving, and would land him elsewhere."""
+    """He dives, and faints on the way up. His keys go on waving, and would land him elsewhere."""
     add_pitch()
     rig, body = add_player("Player")
     arms_up = both_sides(
@@ -58,15 +58,16 @@ def limp() -> list[Figure]:
     for number, frame in enumerate(range(1, 80, 8)):
         pose(rig, (arms_out, arms_up)[number % 2], frame)
     key(rig, "location", {1: (0, 0, 0), 9: (0, -0.5, 0.5), 30: (0, -1, 0)})
+    key(rig, "rotation_euler", {1: (0, 0, 0), 9: (0.4, 0, 0), 30: (0, 0, 0)})
     key(rig.piavatar, "pose_strength", {4: 1.0, 5: 0.0})
-    simulate(72)
+    simulate(60)
 
     triangles = np.array([face.vertices for face in body.data.loop_triangles])
     flight = np.arange(5, 15)
     path = np.array([centre_of_volume(points, triangles) for points in track(body, flight)])
     path[:, 2] += GRAVITY / 2 * (flight / FPS) ** 2
     strays = path - np.vander(flight, 2) @ np.polyfit(flight, path, 1)
-    nearly, end = track(body, (68, 72))
+    nearly, end = track(body, (56, 60))
     limbs = [
         on_bones(body, f"{bone}_{side}", least=0.99)
         for side in "lr"
@@ -93,7 +94,7 @@ def baked_pose(rig: bpy.types.Object, body: bpy.types.Object, limbs: list[Array]
     bpy.ops.piavatar.bake_pose()
     apart = simulated - track(body, (7, 10, 13))
     first, last = (
-        np.linalg.norm(p[2:] - p[parents], axis=1) for p in (joints(rig, 1), joints(rig, 72))
+        np.linalg.norm(p[2:] - p[parents], axis=1) for p in (joints(rig, 1), joints(rig, 60))
     )
     body.modifiers["PIAvatar"].factor, rig.animation_data.action_influence = 1.0, 0.0
     return [

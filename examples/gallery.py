@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from . import falling, meeting, softness
+from . import dressing, falling, meeting, softness
 from .measuring import Figure
 from .staging import Point
 
@@ -24,10 +24,11 @@ EXAMPLES = {
         Example(meeting.shove, (-4.0, -0.9, 1.0), (0, 0, 0.92)),
         Example(meeting.crowd, (-2.6, -4.2, 1.6), (0, -0.2, 0.9)),
         Example(softness.belly, (-2.0, -1.0, 1.25), (0, -0.1, 1.25)),
-        Example(softness.layers, (0, -2.6, 1.1), (0, 0, 0.25)),
-        Example(softness.garment, (-3.0, -1.8, 1.1), (0, 0, 0.95)),
+        Example(softness.layers, (2.6, -2.2, 1.3), (0.2, 0, 0.25)),
+        Example(dressing.garment, (-3.0, -1.8, 1.1), (0, 0, 0.95)),
+        Example(dressing.splats, (-2.4, -1.6, 1.4), (0, 0, 1.15)),
         Example(falling.slope, (1.0, -4.2, 2.2), (0, 0.4, 0.7)),
-        Example(falling.limp, (-5.5, -2.5, 1.8), (0, -1.2, 1.2)),
+        Example(falling.limp, (-7.0, -3.0, 1.8), (0, -2.7, 1.1)),
         Example(falling.draft_predicts_final, (-4.6, -0.4, 1.1), (0, -1.25, 0.9)),
     )
 }

@@ -8,9 +8,9 @@ from ..engine.shot import Array
 from ..piavatar_addon.attributes import set_attribute
 from ..piavatar_addon.stand_ins import local_positions
 from .kick import add_pitch
-from .measuring import Figure, furthest, gap, offsets, on_bones, positions, track
+from .measuring import Figure, furthest, offsets, on_bones, positions, track
 from .paint import paint
-from .staging import add_ball, add_player, both_sides, key, pose, simulate
+from .staging import add_ball, add_player, key, simulate
 
 FPS = 24
 
@@ -100,7 +100,7 @@ def layers() -> list[Figure]:
     for number, (tissue, colour) in enumerate(
         {"AUTO": None, "CLOTH": (0.1, 0.2, 0.6), "HAIR": (0.12, 0.06, 0.02)}.items()
     ):
-        rig, body = add_player(f"Player {number}", (0.9 * (number - 1), -1.2, 0.13))
+        rig, body = add_player(f"Player {number}", (1.2 * (number - 1), -1.2, 0.13))
         rig.rotation_euler.x, top = -np.pi / 2, body
         if colour:
             x, y, z = local_positions(body.data).T
@@ -125,58 +125,4 @@ def layers() -> list[Figure]:
         Figure("It sinks into skin, mm", depths[0], most=10),
         Figure("Further into cloth, mm", depths[1] - depths[0], 5),
         Figure("Further still into hair, mm", depths[2] - depths[1], 5),
-    ]
-
-
-def add_skirt() -> bpy.types.Object:
-    """With no weights and no parent."""
-    rings, sides = 14, 40
-    drop, angle = np.meshgrid(
-        np.linspace(0, 1, rings), np.arange(sides) * 2 * np.pi / sides, indexing="ij"
-    )
-    flare = 0.13 * drop**0.6
-    points = np.stack(
-        [
-            (0.165 + flare) * np.cos(angle),
-            (0.125 + flare) * np.sin(angle) - 0.02,
-            1.08 - 0.5 * drop,
-        ],
-        2,
-    )
-    around = [(n, n - n % sides + (n + 1) % sides) for n in range((rings - 1) * sides)]
-    mesh = bpy.data.meshes.new("Skirt")
-    mesh.from_pydata(
-        points.reshape(-1, 3).tolist(), [], [(a, a + sides, b + sides, b) for a, b in around]
-    )
-    mesh.shade_smooth()
-    skirt = bpy.data.objects.new("Skirt", mesh)
-    bpy.context.collection.objects.link(skirt)
-    paint(skirt, (0.05, 0.25, 0.3))
-    return skirt
-
-
-def garment() -> list[Figure]:
-    """A kilt on a man who lifts a knee, and is shoved."""
-    add_pitch()
-    rig, body = add_player("Player", pose_strength=0.5, self_contact="OFF")
-    pose(rig, both_sides(upperarm=(1, 0, -0.7), lowerarm=(1, -0.4, -0.6)))
-    for frame, lift in ((1, 0), (14, 1.2)):
-        pose(rig, {"thigh_r": (-0.07, -lift, -1), "calf_r": (-0.05, 0.12, -1)}, frame)
-    add_ball("Ball", (0, -0.9, 1.4), 0.14, mass=15, velocity=(0, 4, 0.5))
-    bpy.context.scene.frame_end = 16
-    positions(body, 1)
-    skirt = bpy.context.view_layer.objects.active = add_skirt()
-    bpy.ops.piavatar.make_garment()
-    simulate()
-    frames, waist = range(1, 17), np.abs(positions(body, 1)[:, 2] - 1.08) < 0.01
-    waist &= np.abs(positions(body, 1)[:, 0]) < 0.2
-    cloth, skin = track(skirt, frames), track(body, frames)
-    slips = cloth[:, :40].mean(axis=1) - skin[:, waist].mean(axis=1)
-    return [
-        Figure("His waist is moved by, mm", 1e3 * furthest(offsets(body, frames)[:, waist]), 30),
-        Figure("The waistband slips, mm", 1e3 * furthest(slips, slips[0]), most=10),
-        Figure(
-            "The knee lifts the hem, mm", 1e3 * (cloth[-1, -40:, 2].max() - cloth[0, -1, 2]), 80
-        ),
-        Figure("The cloth's closest gap, mm", 1e3 * gap(cloth[-1, 120:], body, 16), -2),
     ]

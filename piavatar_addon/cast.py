@@ -6,7 +6,7 @@ import bpy
 
 from ..engine.errors import BakeError
 from .bake_record import POSE, RECORD, is_generated, is_rendered, lead_of, original_of
-from .flesh import FOLLOW
+from .flesh import FOLLOW, SURFACE
 
 
 @dataclass
@@ -57,14 +57,27 @@ def owner_of(obj: bpy.types.Object) -> bpy.types.Object:
     return rig if rig and rig.piavatar.role != "NONE" else obj
 
 
-def meshes_of(rig: bpy.types.Object, scene: bpy.types.Scene) -> list[bpy.types.Object]:
-    """Largest first. Bone widgets and meshes that are never rendered are not flesh."""
-    widgets = {bone.custom_shape for bone in rig.pose.bones}
+def surface_inputs(obj: bpy.types.Object) -> list[bpy.types.NodeSocket]:
+    """Those that name the meshes which a follower follows."""
+    nodes = getattr(obj.modifiers[FOLLOW].node_group, "nodes", ())
+    sockets = [node.inputs["Object"] for node in nodes if node.label == SURFACE]
+    return [socket for socket in sockets if socket.default_value]
+
+
+def meshes_of(
+    rig: bpy.types.Object, scene: bpy.types.Scene, with_hidden: bool = False
+) -> list[bpy.types.Object]:
+    """Largest first. A mesh that is never rendered is only flesh if something follows it."""
+    followers = set(filter(is_follower, scene.objects))
+    followed = {
+        original_of(each.default_value) for obj in followers for each in surface_inputs(obj)
+    }
+    left_out = followers | {bone.custom_shape for bone in rig.pose.bones}
     meshes = [
         obj
         for obj in scene.objects
-        if obj.type == "MESH" and obj not in widgets and is_rendered(obj) and not is_generated(obj)
-        if not is_follower(obj)
+        if obj.type == "MESH" and obj not in left_out and not is_generated(obj)
+        if with_hidden or is_rendered(obj) or obj in followed
         if rig_of(obj) == rig and (obj.data.vertices or obj.modifiers)
     ]
     return sorted(meshes, key=lambda obj: -len(obj.data.vertices))

@@ -13,8 +13,7 @@ from ..engine.errors import BakeError
 from ..engine.job_files import read_bones, read_row, read_times
 from ..engine.shot import Array
 from .bake_record import POSE, RECORD, clear_bake, original_of, shown_for
-from .cast import Actor, is_follower
-from .flesh import FOLLOW, SURFACE
+from .cast import Actor, is_follower, surface_inputs
 from .flesh.pose_action import pose_record
 from .outputs.mesh_bake import MeshBake
 from .outputs.point_cache import attach_point_cache, cache_rows, write_point_caches
@@ -113,9 +112,8 @@ def convert_result(
 def follow_what_is_shown() -> None:
     """A bake may show a generated copy in the place of a mesh that splats or a garment follow."""
     for obj in filter(is_follower, bpy.data.objects):
-        for node in getattr(obj.modifiers[FOLLOW].node_group, "nodes", ()):
-            if node.label == SURFACE and (surface := node.inputs["Object"].default_value):
-                node.inputs["Object"].default_value = shown_for(original_of(surface))
+        for socket in surface_inputs(obj):
+            socket.default_value = shown_for(original_of(socket.default_value))
 
 
 def attach_result(result: Result, scene: bpy.types.Scene, frames: range) -> None:

@@ -5,16 +5,18 @@ import os
 import shutil
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 if sys.version_info < (3, 11):  # noqa: UP036
     sys.exit("PIAvatar needs Python 3.11 or later")
 
 from blenders import find_blender
-from extension_zip import PLATFORMS, build_zip, source_files
+from extension_zip import PLATFORMS, build_zip, source_files, this_platform, wheels_for
 from workspace import CACHE, ROOT, run, tools_python
 
 TOOLS = ROOT / "tools"
+TESTING = ("dev", "train")  # extras
 
 
 def importable_copy() -> dict[str, str]:
@@ -34,7 +36,7 @@ def build(options: argparse.Namespace) -> None:
 
 
 def lint() -> None:
-    python, env = tools_python(), importable_copy()
+    python, env = tools_python(*TESTING), importable_copy()
     run(python, "-m", "ruff", "check", ROOT)
     run(python, "-m", "ruff", "format", "--check", ROOT)
     mypy = [
@@ -48,18 +50,43 @@ def lint() -> None:
     run(python, *mypy, CACHE / "source" / "piavatar", *scripts, cwd=CACHE, env=env)
 
 
+def test_in_blender(options: argparse.Namespace) -> None:
+    packages = CACHE / "pytest-for-blender"
+    if not (packages / "pytest").exists():
+        run(
+            tools_python(*TESTING),
+            "-m",
+            "pip",
+            "install",
+            "-q",
+            "--target",
+            packages,
+            "pytest>=8,<10",
+        )
+    arguments = [ROOT / "tests" / "blender", *options.arguments]
+    find_blender(options.blender).run_script(TOOLS / "blender_pytest.py", packages, *arguments)
+
+
 def test(options: argparse.Namespace) -> None:
-    python = tools_python()
     if options.only in (None, "lint"):
         lint()
-    if options.only in (None, "engine"):
-        run(python, "-m", "pytest", *options.arguments, cwd=ROOT, env=importable_copy())
-    if options.only in (None, "blender"):
-        packages = CACHE / "pytest-for-blender"
-        if not (packages / "pytest").exists():
-            run(python, "-m", "pip", "install", "--quiet", "--target", packages, "pytest>=8,<10")
-        arguments = [ROOT / "tests" / "blender", *options.arguments]
-        find_blender(options.blender).run_script(TOOLS / "blender_pytest.py", packages, *arguments)
+    engine = [str(tools_python(*TESTING)), "-m", "pytest", *options.arguments]
+    if options.only == "engine":
+        run(*engine, cwd=ROOT, env=importable_copy())
+    if options.only == "blender":
+        test_in_blender(options)
+    if options.only is None:  # side by side, since neither keeps two cores busy
+        wheels_for(this_platform())  # which both would download
+        env = os.environ | importable_copy() | {"OMP_NUM_THREADS": "1"}
+        with ThreadPoolExecutor() as threads:
+            running = threads.submit(
+                subprocess.run, engine, cwd=ROOT, env=env, capture_output=True, text=True
+            )
+            try:
+                test_in_blender(options)
+            finally:
+                print(running.result().stdout, running.result().stderr)
+        running.result().check_returncode()
 
 
 def demo(options: argparse.Namespace) -> None:
@@ -82,7 +109,7 @@ def bench(options: argparse.Namespace) -> None:
 
 def train(options: argparse.Namespace) -> None:
     module = "piavatar.models.training"
-    run(tools_python(), "-m", module, *options.arguments, env=importable_copy())
+    run(tools_python("train"), "-m", module, *options.arguments, env=importable_copy())
 
 
 def parse(arguments: list[str]) -> argparse.Namespace:

@@ -7,7 +7,7 @@ import tomllib
 import zipfile
 from pathlib import Path
 
-from workspace import CACHE, ROOT, project, run, tools_python
+from workspace import CACHE, ROOT, environment, project, run
 
 # Blender's name for each platform, and the wheel tags that run on it.
 PLATFORMS = {
@@ -48,7 +48,17 @@ def download_wheel(requirement: str, target: str, python_version: str) -> Path:
             "--only-binary=:all:",
             f"--python-version={python_version}",
         ]
-        run(tools_python(), "-m", "pip", "download", *options, *tags, "--dest", folder, requirement)
+        run(
+            environment("pip", ["pip"]),
+            "-m",
+            "pip",
+            "download",
+            *options,
+            *tags,
+            "--dest",
+            folder,
+            requirement,
+        )
     return next(folder.glob("*.whl"))
 
 

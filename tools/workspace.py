@@ -39,8 +39,7 @@ def environment(name: str, requirements: Sequence[str]) -> Path:
     return python
 
 
-def tools_python() -> Path:
-    requirements = project()
-    return environment(
-        "tools", [*requirements["main"], *requirements["dev"], *requirements["train"]]
-    )
+def tools_python(*extras: str) -> Path:
+    """With the project's requirements, and those of these extras."""
+    requirements, names = project(), ("main", *extras)
+    return environment("-".join(names), [line for name in names for line in requirements[name]])

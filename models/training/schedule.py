@@ -9,7 +9,7 @@ COOLING = 0.7  # of a network's steps, over which its rate falls to nothing
 
 @dataclass
 class Schedule:
-    steps: int = 5000
+    steps: int = 4500
     batch: int = 4  # trees in a step, on each process
     smoothness: float = 0.1  # the weight of that loss in the second stage
 

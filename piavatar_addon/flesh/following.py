@@ -99,8 +99,19 @@ def unbind(obj: bpy.types.Object) -> None:
             remove_unused_nodes(group)
 
 
+def body_under(
+    context: bpy.types.Context, obj: bpy.types.Object, rig: bpy.types.Object
+) -> list[bpy.types.Object]:
+    """An avatar's other meshes. Under splats, they may all be hidden from the render."""
+    for with_hidden in (False, True):
+        meshes = meshes_of(rig, context.scene, with_hidden)
+        if body := [m for m in meshes if m != obj and m.data.polygons and not is_loose(m)]:
+            break
+    return body
+
+
 def bind(context: bpy.types.Context, obj: bpy.types.Object, rig: bpy.types.Object) -> None:
-    meshes = [mesh for mesh in meshes_of(rig, context.scene) if mesh != obj and not is_loose(mesh)]
+    meshes = body_under(context, obj, rig)
     world, points = matrix_of(obj.matrix_world), local_positions(obj.data)
     if not (meshes and len(points) and np.linalg.det(world)):
         raise BakeError(f"'{obj.name}' needs points, and '{rig.name}' a mesh for them to follow")

@@ -6,9 +6,9 @@ import numpy as np
 from ...engine.errors import BakeError
 from ...engine.shot import Array
 from ..bake_record import shown_for
-from ..cast import is_follower, is_loose, meshes_of, rig_of
+from ..cast import is_follower, rig_of
 from ..stand_ins import DEFORMERS, StandIns
-from .following import bind, nearest_faces, surface_of
+from .following import bind, body_under, nearest_faces, surface_of
 
 CLOTH, PIN_GROUP = "PIAvatar Cloth", "PIAvatar Pin"
 PINNED_BAND = (0.08, 0.2)  # of the garment's height, from its top: fully pinned, and then free
@@ -33,7 +33,7 @@ def collide_with(obj: bpy.types.Object, gap: float) -> None:
 def make_garment(context: bpy.types.Context, obj: bpy.types.Object, rig: bpy.types.Object) -> None:
     """Cloth that it has already is kept, with its settings and its pins."""
     scene = context.scene
-    body = [mesh for mesh in meshes_of(rig, scene) if mesh != obj and not is_loose(mesh)]
+    body = body_under(context, obj, rig)
     if not body:
         raise BakeError(
             f"'{obj.name}' is all of '{rig.name}': a garment has to be a mesh of its own"
