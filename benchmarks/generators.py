@@ -20,7 +20,7 @@ from piavatar.models.spectrum.model import WEIGHTS, Sampler
 UNSMOOTHED = Path(__file__).parent / "unsmoothed" / "denoiser.onnx"
 
 parser = argparse.ArgumentParser(description=__doc__)
-parser.add_argument("--trees", type=int, default=45)
+parser.add_argument("--trees", type=int, default=30)
 parser.add_argument("--split", choices=["test", "validation"], default="test")
 parser.add_argument("--weights", type=Path, default=WEIGHTS)
 parser.add_argument("--unsmoothed", type=Path, default=UNSMOOTHED)

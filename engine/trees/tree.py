@@ -37,4 +37,4 @@ class Tree:
     ground: float | None = None  # all below this share of the height stays still
     stiffness: float = 1.0  # times that of green wood
     wind: Wind = field(default_factory=Wind)
-    generator: str = "PHYSICAL"  # one of GENERATORS
+    generator: str = "LEARNED"  # one of GENERATORS

@@ -26,7 +26,7 @@ MOST_THREADS = 4  # each holds a bin's working memory
 class Sampler:
     encoder: Path = WEIGHTS / "encoder.onnx"
     denoiser: Path = WEIGHTS / "denoiser.onnx"
-    resolution: int = 64
+    resolution: int = 32  # finer scores no better, and takes longer
     steps: int = 6
 
 
