@@ -12,7 +12,6 @@ from .fitting import fit_nodes
 from .rigging import TreeRig
 
 FITTED_VOXELS = 12_000
-TRUST = 1.0
 
 
 def learned_motions(
@@ -41,7 +40,7 @@ def learned_motions(
     offsets[1:] *= gusts[:, None, None]
     # A draw also guesses at which limbs are slender. The expected sizes are the better guess.
     drawn = (np.abs(offsets[1:]) ** 2).sum(axis=(0, 2))
-    offsets[1:] *= ((gusts**2 @ expected**2 / drawn) ** (TRUST / 2))[:, None]
+    offsets[1:] *= np.sqrt(gusts**2 @ expected**2 / drawn)[:, None]
     voxels = some(len(rig.voxels.positions), FITTED_VOXELS)
     nearest = cKDTree(cloud.places).query(seen(rig.voxels.positions[voxels]))[1]
     return fit_nodes(rig, voxels, offsets[:, nearest] @ axes)

@@ -95,6 +95,7 @@ class WindSettings:
                 0,
             ),
         ],
+        default="LEARNED",
         options=FIXED,
     )
     up_axis: EnumProperty(

@@ -25,7 +25,7 @@ def cantilever(length, radius):
 
 
 def scanned(wood, count=40_000):
-    return Tree("Tree", wood.scan(count, np.random.default_rng(0))[0])
+    return Tree("Tree", wood.scan(count, np.random.default_rng(0))[0], generator="PHYSICAL")
 
 
 @pytest.mark.parametrize(("length", "radius"), [(10, 0.1), (20, 0.12), (3, 0.015), (6, 0.25)])
@@ -89,7 +89,7 @@ def test_the_grabbed_point_follows_and_an_unrelated_limb_barely_moves(bake, offs
 def test_with_the_papers_basis_it_follows_too_but_moves_more_of_the_tree(bake):
     drags = [grabbed(bake, basis) for basis in ("branches", "spectrum")]
     for drag in drags:
-        drag.hold(np.array([0, 0.2, 0]), view=np.array([1.0, 0, 0]))
+        drag.hold(np.array([0, 0.2, 0]))
         assert drag.offsets()[limb_ends(bake)[0], 1] == pytest.approx(0.2, abs=1e-3)
     local, spread = (np.median(np.linalg.norm(drag.offsets(), axis=1)) for drag in drags)
     assert spread > 2 * local
