@@ -22,7 +22,6 @@ BENDS = 0.1  # of its greatest give; in a stiffer direction a limb slides instea
 FASTEST_LIMB = 4.0  # Hz
 FAINTEST_MODE = 1e-3  # of the most that any mode gives at the point; fainter ones are left out
 GREATEST_LEVERAGE = 4.0  # how many times as far as the grabbed point anything else may move
-WATCHED_VOXELS = 1000  # for that
 BUZZ = 12.0  # Hz; faster modes cannot be seen ringing, and are damped hard
 
 
@@ -119,7 +118,7 @@ class Drag:
         self.rates = 2 * np.pi * frequencies  # (R,) rad/s
         self.dampings = np.where(frequencies < 0.99 * BUZZ, DAMPING, 0.9)
         self.at_point = self.shapes[:, voxel].astype(float)  # (R, 3)
-        self.elsewhere = self.shapes[:, :: self.shapes.shape[1] // WATCHED_VOXELS + 1].copy()
+        self.peaks = np.abs(self.shapes).max(axis=(1, 2))
         self.amounts, self.speeds = np.zeros((2, len(self.rates)))
 
     def balance(self, force: Array) -> Array:
@@ -134,7 +133,7 @@ class Drag:
         gives, directions = (part[..., gives > 1e-9 * gives[-1]] for part in (gives, directions))
         per_metre = self.at_point @ directions / gives / self.rates[:, None] ** 2
         # Where the point hardly gives, as up a trunk, following would fling the rest about.
-        leverage = np.abs(np.tensordot(per_metre.T, self.elsewhere, 1)).max(axis=(1, 2)) + 1e-9
+        leverage = np.linalg.norm(self.peaks[:, None] * per_metre, axis=0)
         self.amounts = per_metre @ (
             offset @ directions * np.minimum(GREATEST_LEVERAGE / leverage, 1) ** 2
         )

@@ -88,12 +88,7 @@ class WindSettings:
         name="Generator",
         items=[
             ("LEARNED", "Learned", "A trained model guesses at the branches that leaves hide", 1),
-            (
-                "PHYSICAL",
-                "Physical",
-                "Beams are fitted to the wood that the scan shows. Quicker",
-                0,
-            ),
+            ("PHYSICAL", "Physical", "Quicker: beams are fitted to the wood that shows", 0),
         ],
         default="LEARNED",
         options=FIXED,

@@ -86,7 +86,9 @@ def test_the_grabbed_point_follows_and_an_unrelated_limb_barely_moves(bake, offs
     assert np.linalg.norm(far) < 0.1 * np.linalg.norm(offset)
 
 
-def test_with_the_papers_basis_it_follows_too_but_moves_more_of_the_tree(bake):
+def test_with_the_papers_basis_it_follows_too_but_moves_more_of_the_tree(bake, monkeypatch):
+    # So much more, on this limb, that the limit on leverage would hold it back by 4%.
+    monkeypatch.setattr("piavatar.engine.trees.drag.GREATEST_LEVERAGE", 8.0)
     drags = [grabbed(bake, basis) for basis in ("branches", "spectrum")]
     for drag in drags:
         drag.hold(np.array([0, 0.2, 0]))
