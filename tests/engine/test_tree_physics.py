@@ -86,13 +86,13 @@ def test_the_grabbed_point_follows_and_an_unrelated_limb_barely_moves(bake, offs
     assert np.linalg.norm(far) < 0.1 * np.linalg.norm(offset)
 
 
-def test_with_the_papers_basis_it_follows_too_but_moves_more_of_the_tree(bake, monkeypatch):
-    # So much more, on this limb, that the limit on leverage would hold it back by 4%.
-    monkeypatch.setattr("piavatar.engine.trees.drag.GREATEST_LEVERAGE", 8.0)
+def test_with_the_papers_basis_it_follows_too_but_moves_more_of_the_tree(bake):
+    """Along the way that the wind moves that point: the basis has no other."""
     drags = [grabbed(bake, basis) for basis in ("branches", "spectrum")]
+    offset = 0.2 * np.linalg.svd(drags[1].at_point / drags[1].rates[:, None])[2][0]
     for drag in drags:
-        drag.hold(np.array([0, 0.2, 0]))
-        assert drag.offsets()[limb_ends(bake)[0], 1] == pytest.approx(0.2, abs=1e-3)
+        drag.hold(offset)
+        assert drag.offsets()[limb_ends(bake)[0]] == pytest.approx(offset, abs=1e-3)
     local, spread = (np.median(np.linalg.norm(drag.offsets(), axis=1)) for drag in drags)
     assert spread > 2 * local
 
