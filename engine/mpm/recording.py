@@ -193,5 +193,9 @@ def clear_faces(model: Model, state: State, recording: Recording) -> None:
             recording.face_depths[lane, index] = 0.0
     if depth > 0.0:
         push = wp.normalize(direction) * wp.min(depth, model.vertices[index].reach)
+        # Clear of one thing must not mean into another.
+        if is_near_any(model, state, model.vertices[index].sample):
+            position = recording.positions[index] + push
+            push += at_most(push_out(model, state, model.vertices[index].sample, position), depth)
         row = state.clock[0].rows - 1
         recording.offsets[row, index] += in_part_axes(model, state, index, push)

@@ -8,7 +8,7 @@ from .spatial import at_most
 from .state import PARTICLES_PER_CELL, Guide, Model, State
 
 MOST_CROSSINGS = 32
-ROUNDING = 1e-3  # of the way across a face: a nearest point this far askew is straight beneath
+ROUNDING, GREATEST_ROUNDING = 1e-6, 0.01  # of a face's length
 
 
 @wp.struct
@@ -104,6 +104,16 @@ def lies_between(model: Model, state: State, target: int, start: wp.vec3, end: w
 
 
 @wp.func
+def rounding_error(mesh: wp.uint64, face: int) -> float:
+    """How far askew a face's nearest point can be, m. It grows as the aspect squared."""
+    a = wp.mesh_get_point(mesh, 3 * face)
+    b, c = wp.mesh_get_point(mesh, 3 * face + 1) - a, wp.mesh_get_point(mesh, 3 * face + 2) - a
+    squared = wp.max(wp.vec3(wp.length_sq(b), wp.length_sq(c), wp.length_sq(b - c)))
+    thinness = squared * squared / (wp.length_sq(wp.cross(b, c)) + 1e-30)
+    return wp.sqrt(squared) * wp.min(ROUNDING * thinness, GREATEST_ROUNDING)
+
+
+@wp.func
 def nearest_on(model: Model, state: State, target: int, position: wp.vec3, reach: float) -> Nearest:
     mesh = model.shells[target].mesh
     pose = mesh_pose(model, state, target)
@@ -115,8 +125,7 @@ def nearest_on(model: Model, state: State, target: int, position: wp.vec3, reach
         point = wp.mesh_eval_position(mesh, query.face, query.u, query.v)
         normal = wp.mesh_eval_face_normal(mesh, query.face)
         beneath = local - normal * wp.dot(local - point, normal)
-        extent = wp.length(wp.mesh_get_point(mesh, 3 * query.face) - point)
-        if wp.length(beneath - point) < ROUNDING * extent:
+        if wp.length(beneath - point) < rounding_error(mesh, query.face):
             point = beneath
         nearest.position = wp.transform_point(pose, point)
         nearest.face_normal = wp.transform_vector(pose, normal)
