@@ -55,7 +55,7 @@ def add_leaves(wood: Wood, rng: np.random.Generator) -> bpy.types.Object:
     return leaves
 
 
-def build_tree(seed: int = 1) -> list[bpy.types.Object]:
+def build_tree(seed: int = 6) -> list[bpy.types.Object]:
     """Add it to the current scene at the origin. Returns its objects, which are the selection."""
     wood = grow(seed)
     for obj in bpy.context.selected_objects:
