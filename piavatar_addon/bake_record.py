@@ -8,6 +8,7 @@ from typing import Any
 import bpy
 
 from ..engine.errors import BakeError
+from .flesh.followers import hand_followers_over
 
 RECORD = "piavatar_bake"
 VERSION = 1
@@ -180,5 +181,5 @@ def clear_bake(obj: bpy.types.Object) -> None:
     if generated and not any(
         other.get(RECORD, {}).get("generated") == generated for other in bpy.data.objects
     ):
-        generated.user_remap(obj)  # for whatever follows it
+        hand_followers_over(generated, obj)
         remove_with_data(generated)

@@ -6,7 +6,7 @@ import bpy
 
 from ..engine.errors import BakeError
 from .bake_record import POSE, RECORD, is_generated, is_rendered, lead_of, original_of
-from .flesh import FOLLOW, SURFACE
+from .flesh.followers import is_follower, surface_inputs
 
 
 @dataclass
@@ -45,23 +45,11 @@ def is_loose(obj: bpy.types.Object) -> bool:
     return bool(obj.piavatar.tissue == "LOOSE")
 
 
-def is_follower(obj: bpy.types.Object) -> bool:
-    """Whether it is bound to an avatar's surface, and so is not itself flesh."""
-    return FOLLOW in obj.modifiers
-
-
 def owner_of(obj: bpy.types.Object) -> bpy.types.Object:
     """The object whose settings and bake stand for this one."""
     obj = original_of(obj)
     rig = rig_of(obj)
     return rig if rig and rig.piavatar.role != "NONE" else obj
-
-
-def surface_inputs(obj: bpy.types.Object) -> list[bpy.types.NodeSocket]:
-    """Those that name the meshes which a follower follows."""
-    nodes = getattr(obj.modifiers[FOLLOW].node_group, "nodes", ())
-    sockets = [node.inputs["Object"] for node in nodes if node.label == SURFACE]
-    return [socket for socket in sockets if socket.default_value]
 
 
 def meshes_of(

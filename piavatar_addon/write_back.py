@@ -12,8 +12,8 @@ import numpy as np
 from ..engine.errors import BakeError
 from ..engine.job_files import read_bones, read_row, read_times
 from ..engine.shot import Array
-from .bake_record import POSE, RECORD, clear_bake, original_of, shown_for
-from .cast import Actor, is_follower, surface_inputs
+from .bake_record import POSE, RECORD, clear_bake
+from .cast import Actor
 from .flesh.pose_action import pose_record
 from .outputs.mesh_bake import MeshBake
 from .outputs.point_cache import attach_point_cache, cache_rows, write_point_caches
@@ -109,13 +109,6 @@ def convert_result(
     return result
 
 
-def follow_what_is_shown() -> None:
-    """A bake may show a generated copy in the place of a mesh that splats or a garment follow."""
-    for obj in filter(is_follower, bpy.data.objects):
-        for socket in surface_inputs(obj):
-            socket.default_value = shown_for(original_of(socket.default_value))
-
-
 def attach_result(result: Result, scene: bpy.types.Scene, frames: range) -> None:
     """Replace each object's earlier bake with its new one."""
     bakes = [(bake, body[0].obj) for body in result.flesh for bake in body]
@@ -133,7 +126,6 @@ def attach_result(result: Result, scene: bpy.types.Scene, frames: range) -> None
             attach_shape_keys(bake, scene, frames, lead)
     for lead, pose in result.poses:
         lead[RECORD][POSE] = pose
-    follow_what_is_shown()
     for obj, times, worlds in result.rigid:
         attach_rigid_motion(obj, scene, frames, times, worlds)
     for obj in objects:

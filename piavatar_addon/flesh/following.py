@@ -13,7 +13,7 @@ from ..cast import is_loose, meshes_of
 from ..nodes import Nodes, Socket
 from ..splats import carry_splats, harmonic_count, has_splats
 from ..stand_ins import StandIns, local_positions, matrix_of, world_positions
-from . import FOLLOW, SURFACE
+from .followers import FOLLOW, SURFACE
 
 FACE, MESH, CORNER, BACK = "face", "mesh", "corner_{}", "back_{}"
 CANDIDATES = 6  # faces that are compared for each point

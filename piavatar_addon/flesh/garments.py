@@ -6,8 +6,9 @@ import numpy as np
 from ...engine.errors import BakeError
 from ...engine.shot import Array
 from ..bake_record import shown_for
-from ..cast import is_follower, rig_of
+from ..cast import rig_of
 from ..stand_ins import DEFORMERS, StandIns
+from .followers import is_follower
 from .following import bind, body_under, nearest_faces, surface_of
 
 CLOTH, PIN_GROUP = "PIAvatar Cloth", "PIAvatar Pin"

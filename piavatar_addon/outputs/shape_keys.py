@@ -5,6 +5,7 @@ import numpy as np
 
 from ...engine.shot import Array
 from ..bake_record import INFLUENCE, KEY_PREFIX, RECORD, adopt, remove_drivers, start_record
+from ..flesh.followers import hand_followers_over
 from ..stand_ins import StandIns, entry_index
 from .curves import HOLD, drive, follow_lead
 from .mesh_bake import MeshBake
@@ -40,6 +41,7 @@ def generate_copy(
     adopt(obj, copy, scene, frames)
     obj[RECORD]["was_hidden"] = (obj.hide_viewport, obj.hide_render)
     obj.hide_viewport = obj.hide_render = True
+    hand_followers_over(obj, copy)
     return copy
 
 
