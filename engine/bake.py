@@ -1,120 +1,99 @@
-"""Simulate a shot, and keep only the instants that playback needs."""
+"""Simulate a shot, frame by frame."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.spatial.transform import Rotation
 
-from .bodies.members import Member
 from .checks import check_shot
-from .errors import BakeError
 from .mpm.solver import Solver
+from .mpm.state import PARTICLES_PER_CELL
 from .shot import Array, Shot
-
-# Playback is linear between rows. It may stray this far from the solver, as a share of a body's
-# sample spacing: 0.9 mm for a human at Draft, and 0.5 mm at Final.
-PLAYBACK_TOLERANCE = 0.06
+from .tracks import Rows, Track
 
 
 @dataclass
-class Rows:
-    """A body's motion over one frame.
+class Overlap:
+    """Between two surfaces as the solver has them. The skin that is shown is pushed further out."""
 
-    Avatars and soft props: `values` is (rows, V, 3), each vertex's offset from the animation, m.
-    Rigid props: (rows, 3, 4), the motion from where they start. All is in the world's axes.
-    """
-
-    times: Array  # (rows,) frames since the first; the last is whole. A pre-roll gives one at 0
-    values: Array
-    bones: Array | None = None  # avatars: (B, 3, 4) the tracked pose over the animated, at the last
+    depth: float  # m
+    time: float  # frames since the first
+    place: list[float]  # m
+    bodies: list[int]
 
 
-def rows_to_keep(times: Array, points: Array, tolerance: float) -> list[int]:
-    """Douglas-Peucker in time, on (rows, N, 3) points. The first row is not returned."""
-    if len(times) > 2:
-        shares = ((times - times[0]) / (times[-1] - times[0])).astype(points.dtype)
-        strays = points[0] + shares[1:-1, None, None] * (points[-1] - points[0]) - points[1:-1]
-        errors = np.einsum("rni,rni->rn", strays, strays).max(axis=1)
-        if errors.max() > tolerance**2:
-            split = int(errors.argmax()) + 1
-            later = rows_to_keep(times[split:], points[split:], tolerance)
-            earlier = rows_to_keep(times[: split + 1], points[: split + 1], tolerance)
-            return earlier + [split + row for row in later]
-    return [len(times) - 1]
+class Baking:
+    """A bake under way. Iterating gives the rows of each frame that is left."""
 
+    def __init__(self, shot: Shot) -> None:
+        check_shot(shot)
+        self.solver = solver = Solver(shot)
+        self.tracks = {
+            index: Track(solver, member)
+            for index, member in enumerate(solver.members)
+            if member.prepared.solid
+        }
 
-class Track:
-    """Reads one body's rows from the solver's recording."""
+    def __iter__(self) -> Iterator[list[Rows | None]]:
+        while self.solver.frame < self.solver.shot.frame_count - 1:
+            yield self.step()
 
-    def __init__(self, solver: Solver, member: Member) -> None:
-        self.solver, self.member = solver, member
-        self.is_rigid = member.prepared.body.kind == "RIGID"
-        vertices = member.prepared.mesh.vertices
-        self.extremes = vertices[np.r_[vertices.argmin(axis=0), vertices.argmax(axis=0)]]
-        self.last_points = self.extremes if self.is_rigid else np.zeros(vertices.shape, np.float32)
-        self.first = None
-        if member in solver.pre_rolled:
-            offsets = solver.recording.offsets[solver.first_row].numpy()
-            self.last_points = offsets[member.rows["vertices"]].copy()
-            self.first = self._in_world(solver.first_row, self.last_points)
+    def step(self) -> list[Rows | None]:
+        solver, frame = self.solver, self.solver.frame
+        solver.step_frame()
+        count = solver.state.clock.numpy()["rows"][0]
+        times = frame + solver.recording.times.numpy()[:count].astype(float)
+        rows = {index: track.read(times) for index, track in self.tracks.items()}
+        return [rows.get(index) for index in range(len(solver.members))]
 
-    def read(self, times: Array) -> Rows:
-        recording, rows, count = self.solver.recording, self.member.rows, len(times)
-        if self.is_rigid:
-            motions = recording.departures[:count].numpy()[:, rows["parts"].start].astype(float)
-            self._require_finite(motions)
-            axes = Rotation.from_quat(motions[:, 3:]).as_matrix()
-            kept = self._thin(times, self.extremes @ axes.swapaxes(1, 2) + motions[:, None, :3])
-            return Rows(times[kept], np.concatenate([axes, motions[:, :3, None]], axis=2)[kept])
-        offsets = recording.offsets[:count].numpy()[:, rows["vertices"]]
-        self._require_finite(offsets)
-        kept = self._thin(times, offsets)
-        read = Rows(times[kept], np.array([self._in_world(row, offsets[row]) for row in kept]))
-        if self.first is not None:
-            read = Rows(np.r_[0, read.times], np.r_[self.first[None], read.values])
-            self.first = None
-        if self.member.prepared.body.kind == "AVATAR":
-            read.bones = self._bone_departures()
-        return read
+    def snapshot(self) -> dict[str, Array]:
+        """All that one frame hands to the next."""
+        tracks = {f"track {index}": track.last_points for index, track in self.tracks.items()}
+        arrays = {name: array.numpy() for name, array in self.solver.lasting_arrays().items()}
+        return {"frame": np.array(self.solver.frame), **tracks, **arrays}
 
-    def _in_world(self, row: int, offsets: Array) -> Array:
-        vertices = self.solver.assembly.tables["vertices"][self.member.rows["vertices"]]
-        axes = Rotation.from_quat(self.solver.recording.animated.numpy()[row]).as_matrix()
-        return np.einsum("nij,nj->ni", axes[vertices["skin"]["part"]], offsets).astype(np.float32)
+    def restore(self, saved: dict[str, Array]) -> bool:
+        """Whether it fits: one from another number of threads does not."""
+        if any(np.shape(saved.get(name)) != now.shape for name, now in self.snapshot().items()):
+            return False
+        self.solver.frame = int(saved["frame"])
+        for name, array in self.solver.lasting_arrays().items():
+            array.assign(saved[name])
+        for index, track in self.tracks.items():
+            track.last_points, track.first = saved[f"track {index}"], None
+        return True
 
-    def _bone_departures(self) -> Array:
-        guide, bones = self.solver.guide_frames.guide, self.member.rows["bone_parts"]
-        animated, changes = (
-            each.numpy()[0, bones] for each in (guide.bones, guide.bone_departures)
-        )
-        last_rows = np.broadcast_to([0.0, 0.0, 0.0, 1.0], (len(animated), 1, 4))
-        return np.eye(3, 4) + changes @ np.linalg.pinv(
-            np.concatenate([animated, last_rows], axis=1)
-        )
+    def particle_counts(self) -> list[int]:
+        """By body. Only flesh is made of them."""
+        solids = [member.prepared.solid for member in self.solver.members]
+        return [len(solid.masses) if solid and solid.grid else 0 for solid in solids]
 
-    def _thin(self, times: Array, points: Array) -> Array:
-        tolerance = PLAYBACK_TOLERANCE * self.member.prepared.spacing
-        times = np.r_[times[-1] - 1, times]
-        kept = rows_to_keep(times, np.concatenate([self.last_points[None], points]), tolerance)
-        self.last_points = points[-1].copy()
-        return np.array(kept) - 1
+    def particle_layout(self) -> tuple[Array, Array, Array]:
+        """(P,) each one's cell, (P, 3) its place from that cell's centre, m, and if it is bone."""
+        tables = self.solver.assembly.tables
+        if "cells" not in tables:
+            return np.zeros(0, int), np.zeros((0, 3)), np.zeros(0, bool)
+        cells, slots = np.nonzero(tables["cells"]["masses"])
+        sizes = tables["bodies"]["flesh"]["cell_size"][tables["cells"]["body"][cells], None]
+        places = sizes * ((slots[:, None] >> np.array([2, 1, 0]) & 1) - 0.5) / 2
+        anchors = tables["tissues"]["anchor"][PARTICLES_PER_CELL * cells + slots]
+        return cells, places.astype(np.float32), anchors > 0.5
 
-    def _require_finite(self, values: Array) -> None:
-        if not np.isfinite(values).all():
-            raise BakeError(
-                f"The solver lost '{self.member.prepared.body.name}' {self.solver.frame} frames "
-                "into the shot: its motion is no longer finite. Check its mass, stiffness and speed"
-            )
+    def deepest_dent(self, body: int) -> float:
+        """m, in an avatar so far."""
+        rows = self.solver.members[body].rows["vertices"]
+        return float(self.solver.state.vertex_dents.numpy()[rows].max())
+
+    def deepest_overlap(self) -> Overlap | None:
+        """So far, apart from what overlapped at the start. None if there has been no overlap."""
+        overlaps = self.solver.state.patch_overlaps.numpy()
+        worst = overlaps[overlaps["depth"].argmax()]
+        order = [member.index for member in self.solver.members]
+        bodies = [order.index(body) for body in worst["bodies"]]
+        found = Overlap(float(worst["depth"]), float(worst["time"]), worst["place"].tolist(), bodies)
+        return found if found.depth > 0 else None
 
 
 def bake(shot: Shot) -> Iterator[list[Rows | None]]:
     """For each frame after the first, every body's rows, in order; None for a collider."""
-    check_shot(shot)
-    solver = Solver(shot)
-    tracks = [Track(solver, member) if member.prepared.solid else None for member in solver.members]
-    for frame in range(shot.frame_count - 1):
-        solver.step_frame()
-        count = solver.state.clock.numpy()["rows"][0]
-        times = frame + solver.recording.times.numpy()[:count].astype(float)
-        yield [track.read(times) if track else None for track in tracks]
+    yield from Baking(shot)

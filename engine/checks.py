@@ -3,6 +3,7 @@
 import numpy as np
 
 from .errors import BakeError
+from .limits import MOST_BODIES, MOST_FRAMES, MOST_VERTICES, require_at_most
 from .shot import Body, Shot
 
 
@@ -32,10 +33,19 @@ def check_body(body: Body) -> None:
         raise BakeError(f"'{body.name}' has a pose strength that is not one for each of its bones")
 
 
+def check_vertex_counts(counts: dict[str, int]) -> None:
+    """By the bodies' names."""
+    subject = f"With '{max(counts, key=lambda name: counts[name])}', the shot"
+    require_at_most(subject, sum(counts.values()), MOST_VERTICES, "vertices")
+
+
 def check_shot(shot: Shot) -> None:
     if all(body.kind == "COLLIDER" for body in shot.bodies):
         raise BakeError("There is nothing to simulate: the shot has no avatar and no prop")
     if shot.frame_count < 2:
         raise BakeError("The frame range is empty: a shot needs at least two frames")
+    require_at_most("The shot", shot.frame_count, MOST_FRAMES, "frames")
+    require_at_most("The shot", len(shot.bodies), MOST_BODIES, "bodies")
+    check_vertex_counts({body.name: len(body.vertices) for body in shot.bodies})
     for body in shot.bodies:
         check_body(body)

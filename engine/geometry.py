@@ -14,6 +14,16 @@ def box_corners(points: Array) -> Array:
     )
 
 
+def transformed(matrix: Array, points: Array) -> Array:
+    """(..., 3) points through a (3, 4) or (4, 4) affine map."""
+    return points @ matrix[:3, :3].T + matrix[:3, 3]
+
+
+def up_from(gravity: tuple[float, float, float]) -> Array:
+    """(3,) against gravity, or Z if there is none."""
+    return -unit(np.array(gravity)) if any(gravity) else np.array([0.0, 0.0, 1.0])
+
+
 def without_sign_flips(quaternions: Array) -> Array:
     """(T, 4). q and -q are one rotation, but blending between them spins the long way round."""
     flips = np.where((quaternions[1:] * quaternions[:-1]).sum(axis=1) < 0, -1, 1)

@@ -27,6 +27,25 @@ def group_best(groups: Array, scores: Array) -> Array:
     return order[np.cumsum(np.bincount(groups)) - 1]
 
 
+def group_heaviest(
+    groups: Array, labels: Array, weights: Array, shape: tuple[int, int], otherwise: int = 0
+) -> tuple[Array, Array]:
+    """Of that `shape`: each group's heaviest labels, and their weights, which sum to 1.
+
+    Spare places repeat the heaviest label, and a group with no rows has only `otherwise`.
+    """
+    order = np.lexsort((-weights, groups))
+    groups, labels, weights = groups[order], labels[order], weights[order]
+    ranks = np.arange(len(groups)) - np.searchsorted(groups, groups)
+    heavy = ranks < shape[1]
+    chosen, shares = np.full(shape, otherwise, np.int32), np.zeros(shape, weights.dtype)
+    shares[:, 0] = 1
+    chosen[groups[ranks == 0]] = labels[ranks == 0, None]
+    chosen[groups[heavy], ranks[heavy]] = labels[heavy]
+    shares[groups[heavy], ranks[heavy]] = weights[heavy]
+    return chosen, shares / shares.sum(axis=1, keepdims=True)
+
+
 def group_means(groups: Array, values: Array) -> Array:
     """(groups, 3) means of the rows of (N, 3) `values`."""
     return group_sums(groups, values) / np.maximum(np.bincount(groups), 1)[:, None]

@@ -1,40 +1,77 @@
-"""The files through which Blender and the worker talk. They last for one bake. Needs only numpy."""
+"""The files through which Blender and the worker talk. Needs only numpy."""
 
 import itertools
 import time
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from .records import decode, encode
-from .shot import Animation, Array, Body, Regions, Shot
+from .shot import Animation, Array, Body, Goal, Regions, Shot
 
 
-def save_shot(shot: Shot, folder: Path) -> None:
+CELL = np.dtype([("position", "<f4", 3), ("rotation", "<f2", 4), ("strain", "<f2")])
+
+
+def save_record(record: Shot | Goal, folder: Path, name: str) -> None:
     """An array that is already a memory map of a .npy file in `folder` is not written again."""
     numbers = itertools.count()
 
     def put(array: Array) -> str:
         if isinstance(array, np.memmap) and Path(str(array.filename)).parent.samefile(folder):
-            array.flush()
             return Path(str(array.filename)).name
-        np.save(folder / (name := f"array{next(numbers)}.npy"), array)
-        return name
+        np.save(folder / (file := f"{name}{next(numbers)}.npy"), array)
+        return file
 
-    (folder / "shot.part").write_text(encode(shot, put))
-    (folder / "shot.part").replace(folder / "shot.json")
+    (folder / "partial").write_text(encode(record, put))
+    (folder / "partial").replace(folder / f"{name}.json")
 
 
-def load_shot(folder: Path) -> Shot:
+def load_record(folder: Path, name: str) -> Any:
     """Waits until it has been saved."""
-    while not (folder / "shot.json").exists():
+    while not (path := folder / f"{name}.json").exists():
         time.sleep(0.01)
 
-    def get(name: str) -> Array:
-        return np.asarray(np.load(folder / name, mmap_mode="r"))
+    def get(file: str) -> Array:
+        return np.asarray(np.load(folder / file, mmap_mode="r"))
 
-    shot: Shot = decode((folder / "shot.json").read_text(), get, (Shot, Body, Animation, Regions))
-    return shot
+    return decode(path.read_text(), get, (Shot, Body, Animation, Regions, Goal))
+
+
+def append(path: Path, array: Array) -> None:
+    """Not through a memory map, which a full disk would turn into a crash."""
+    with open(path, "ab") as file:
+        file.write(array.tobytes())
+
+
+def start_npy(path: Path, shape: tuple[int, ...]) -> None:
+    """A .npy file of float32, which `append` fills."""
+    with open(path, "wb") as file:
+        header = {"descr": "<f4", "fortran_order": False, "shape": shape}
+        np.lib.format.write_array_header_1_0(file, header)
+
+
+def save_particles(folder: Path, cells: Array, places: Array, is_bone: Array) -> None:
+    np.savez(folder / "particles.npz", cells=cells, places=places, is_bone=is_bone)
+
+
+def append_cells(folder: Path, poses: Array, strains: Array) -> None:
+    cells = np.empty(len(poses), CELL)
+    cells["position"], cells["rotation"] = poses[:, :3], poses[:, 3:]
+    cells["strain"] = strains.clip(0, 10)
+    append(folder / "cells", cells)
+
+
+def read_particles(folder: Path, frame: int) -> tuple[Array, Array, Array]:
+    """At that many frames after the first: (P, 3) positions, m, strains, and which are bone."""
+    with np.load(folder / "particles.npz") as file:
+        owners, places, is_bone = file["cells"], file["places"], file["is_bone"]
+    count = int(owners.max(initial=-1)) + 1
+    cells = np.fromfile(folder / "cells", CELL, count, offset=frame * count * CELL.itemsize)[owners]
+    axes, cosines = np.split(cells["rotation"].astype(np.float32), [3], axis=1)
+    turned = places + 2 * np.cross(axes, np.cross(axes, places) + cosines * places)
+    return cells["position"] + turned, cells["strain"], is_bone
 
 
 def append_rows(folder: Path, body: int, times: Array, values: Array, bones: Array | None) -> None:
@@ -44,8 +81,7 @@ def append_rows(folder: Path, body: int, times: Array, values: Array, bones: Arr
         ("times", times, "f8"),
     ):
         if array is not None:
-            with open(folder / f"body{body}.{name}", "ab") as file:
-                file.write(array.astype(f"<{kind}").tobytes())
+            append(folder / f"body{body}.{name}", array.astype(f"<{kind}"))
 
 
 def read_bones(folder: Path, body: int, count: int) -> Array:

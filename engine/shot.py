@@ -42,11 +42,11 @@ class Regions:
     A vertex with NaN takes the nearest value that there is, so clothes follow the paint beneath.
     """
 
-    stiffness: Array | None = None  # Pa, in place of the body's
+    stiffness: Array | None = None  # Pa, in place of the body's; 0 is the body's
     corotated: Array | None = None  # 0 or 1, in place of the body's material
     cover: Array | None = None  # 1 for hair and cloth, which are light and lie over the flesh
     softness: Array | None = None  # 0 to 1
-    keeps_shape: Array | None = None  # 1 for a face or fingers, which hardly dent
+    keeps_shape: Array | None = None  # 1 for a face or fingers, which are firm and hardly dent
     jiggle: Array | None = None  # a share of the body's
     follow: Array | None = None  # 0 to 1, where it keeps to its bones exactly
     squash: Array | None = None  # a share of the greatest depth
@@ -106,3 +106,15 @@ class Shot:
     threads: int = 0  # on a CPU; 0 suits the cores and the shot
     sleeping: bool = True  # skip flesh that nothing has disturbed
     single_field: bool = False  # the paper's ablation: bodies that touch share one velocity
+
+
+@dataclass
+class Goal:
+    """What should happen in a shot, and what may be changed so that it does."""
+
+    kind: Literal["LANDING", "DENT"]
+    body: int  # the prop that lands, or the avatar that is dented
+    varied: int  # a body
+    quantity: Literal["mass", "stiffness"]
+    place: tuple[float, float, float] = (0.0, 0.0, 0.0)  # of the landing, m
+    depth: float = 0.0  # of the deepest dent, m

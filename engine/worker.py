@@ -1,15 +1,21 @@
-"""The child process: do the task in a job folder, and log each step there as a line of JSON."""
+"""The child process: do the task in a job folder, and log what happens there as lines of JSON."""
 
 import json
 import os
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from dataclasses import asdict, replace
 from pathlib import Path
+from typing import Any
 
-from .errors import BakeError
+from .errors import BakeError, MachineError
+from .job_files import append_cells, append_rows, load_record, save_particles
+from .shot import Shot
+
+Events = Iterator[dict[str, Any]]
 
 
-def exit_with_parent() -> None:
+def exit_with_parent() -> threading.Thread:
     """The parent holds our standard input open for as long as it wants the result."""
     # On Windows, libraries hang as they load while a thread is reading standard input itself.
     pipe = os.dup(0)
@@ -19,39 +25,102 @@ def exit_with_parent() -> None:
         os.read(pipe, 1)
         os._exit(1)
 
-    threading.Thread(target=watch, daemon=True).start()
+    watcher = threading.Thread(target=watch, daemon=True)
+    watcher.start()
+    return watcher
 
 
-# Each task imports only what it needs: a tree should not wait for Warp to start.
-def simulate(folder: Path) -> Iterator[int]:
-    from .bake import bake
-    from .job_files import append_rows, load_shot
+# Each task imports only what it needs, and does so while Blender is still reading the scene.
+def with_shot(folder: Path, attempt: Callable[[Shot], Events]) -> Events:
+    from .devices import on_best_device
 
-    for frame, bodies in enumerate(bake(load_shot(folder)), start=1):
-        for index, rows in enumerate(bodies):
-            if rows is not None:
-                append_rows(folder, index, rows.times, rows.values, rows.bones)
-        yield frame
+    shot = load_record(folder, "shot")
+    return on_best_device(lambda device: attempt(replace(shot, device=device)), shot.device)
 
 
-def blow(folder: Path) -> Iterator[int]:
+def simulate(folder: Path, store: Path) -> Events:
+    """Results go to a folder in `store`, which outlasts the job unless the parent removes it."""
+    from .bake import Baking
+    from .resuming import Checkpoints, forget_old_bakes, lock_on, shot_key
+
+    locks = []  # held until the parent has read the results
+
+    def attempt(shot: Shot) -> Events:
+        baking, results = Baking(shot), store / shot_key(shot)
+        locks.append(lock_on(results))
+        results = results if locks[-1] else folder  # another Blender is baking the same shot
+        checkpoints = Checkpoints(results, baking)
+        checkpoints.restore()
+        forget_old_bakes(store)
+        save_particles(results, *baking.particle_layout())
+        if not (done := baking.solver.frame):
+            append_cells(results, *baking.solver.probe())
+        particles = baking.particle_counts()
+        yield {"results": str(results), "resumed": done, "done": done, "particles": particles}
+        for bodies in baking:
+            for index, rows in enumerate(bodies):
+                if rows is not None:
+                    append_rows(results, index, rows.times, rows.values, rows.bones)
+            append_cells(results, *baking.solver.probe())
+            checkpoints.save_if_due()
+            yield {"done": baking.solver.frame}
+        yield {"overlap": (overlap := baking.deepest_overlap()) and asdict(overlap)}
+
+    yield from with_shot(folder, attempt)
+    yield {"finished": True}
+
+
+def check(folder: Path, store: Path) -> Events:
+    from .estimate import estimate
+
+    yield from with_shot(folder, lambda shot: iter([estimate(shot)]))
+    yield {"finished": True}
+
+
+def match(folder: Path, store: Path) -> Events:
+    from . import matching
+
+    def attempt(shot: Shot) -> Events:
+        trials = []
+        for trial in matching.match(shot, load_record(folder, "goal")):
+            trials.append(asdict(trial))
+            yield {"trials": trials, "most_trials": matching.MOST_TRIALS}
+
+    yield from with_shot(folder, attempt)
+    yield {"finished": True}
+
+
+def blow(folder: Path, store: Path) -> Events:
     from .records import pack, unpack
     from .trees.tree import Tree, Wind
     from .trees.wind_bake import bake_wind
 
     tree = unpack((folder / "tree").read_bytes(), (Tree, Wind))
     (folder / "wind").write_bytes(pack(bake_wind(tree)))
-    yield 1
+    yield {"finished": True}
 
 
-def main(task: str, folder: str) -> None:
-    exit_with_parent()
-    with open(Path(folder) / "events", "a", buffering=1) as events:
+TASKS = {task.__name__: task for task in (simulate, check, match, blow)}
+
+
+def main(task: str, folder: str, store: str) -> None:
+    watcher = exit_with_parent()
+    with open(Path(folder) / "events", "a", buffering=1) as file:
+
+        def tell(event: dict[str, Any]) -> None:
+            print(json.dumps(event), file=file)
+
         try:
-            for done in {"simulate": simulate, "blow": blow}[task](Path(folder)):
-                print(json.dumps({"done": done}), file=events)
-        except (BakeError, OSError) as error:
-            print(json.dumps({"error": str(error)}), file=events)
+            for event in TASKS[task](Path(folder), Path(store)):
+                tell(event)
+                if "finished" in event:
+                    watcher.join()
+        except BakeError as error:
+            tell({"error": str(error), "is_machine": isinstance(error, MachineError)})
+        except OSError as error:
+            tell({"failure": f"it could not write in '{error.filename or store}': {error.strerror}"})
+        except MemoryError:
+            tell({"failure": "it ran out of memory"})
         except Exception as error:
-            print(json.dumps({"failure": f"{type(error).__name__}: {error}"}), file=events)
+            tell({"failure": f"{type(error).__name__}: {error}"})
             raise

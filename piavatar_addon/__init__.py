@@ -4,8 +4,9 @@ from pathlib import Path
 
 import bpy
 
+EXTENSION = __name__.rpartition(".")[0]  # its name depends on its repository
+
 
 def user_folder(name: str) -> Path:
-    """The extension's own, which outlasts updates. Its package's name depends on its repository."""
-    extension = __name__.rpartition(".")[0]
-    return Path(bpy.utils.extension_path_user(extension, path=name, create=True))
+    """The extension's own, which outlasts updates."""
+    return Path(bpy.utils.extension_path_user(EXTENSION, path=name, create=True))

@@ -1,68 +1,109 @@
 """Simulate Avatar from start to finish, in short steps that a timer or a plain loop can run."""
 
+import shutil
+import time
+import uuid
 from collections.abc import Generator
+from pathlib import Path
 
 import bpy
 
-from ..engine.checks import check_shot
-from ..engine.errors import BakeError
-from ..engine.job_files import save_shot
-from .cast import find_cast
-from .progress import Countdown, Progress, stage
-from .scene_reading import read_scene
+from ..engine.errors import MachineError
+from ..engine.job_files import save_record
+from .bake_record import Take
+from .cast import Actor, find_cast
+from .preferences import Machine, this_machine
+from .preview import Finished, keep_particles
+from .problems import errors_in, subject_of
+from .progress import Countdown, Outcome, Progress, stage
+from .reports import Report
+from .scene_properties import frames_of
+from .scene_reading import Reading, read_shot
+from .staleness import shot_inputs
 from .stand_ins import StandIns
 from .waiting import Bookmark, job_folder, wait_for_object_mode
 from .worker_process import WorkerProcess
 from .write_back import attach_result, convert_result
 
 READ, SIMULATED = 0.1, 0.9  # shares of the progress bar
+KEPT = "Its finished frames are kept, and the next bake goes on from them"
 
 
-def wait_for(worker: WorkerProcess, frames: range) -> Generator[Progress, None, None]:
+def checked_cast(context: bpy.types.Context) -> list[Actor]:
+    cast = find_cast(context)
+    for error in errors_in(context.scene, cast):
+        raise error
+    return cast
+
+
+def wait_for(worker: WorkerProcess, finished: Finished) -> Generator[Progress, None, None]:
+    frames = finished.frames
     countdown = Countdown(len(frames) - 1)
     while worker.is_running():
-        done = worker.done
-        text = "Compiling the solver (first use only)" if worker.must_compile else "Building flesh"
+        done, text = worker.facts.get("done", 0), worker.starting("Building flesh")
         if done:
             text = f"Frame {frames[done]} of {frames[-1]}{countdown.describe(done)}"
-        yield Progress(text, READ + (SIMULATED - READ) * done / countdown.total, is_waiting=True)
+            finished.folder, finished.done = Path(worker.facts["results"]), done
+        fraction = READ + (SIMULATED - READ) * done / countdown.total
+        yield Progress(text, fraction, is_waiting=True, finished=finished if done else None)
 
 
-def simulate_avatar(context: bpy.types.Context) -> Generator[Progress, None, str]:
-    """Returns what to tell the artist. Closing it early cancels the bake, and changes nothing."""
-    scene, layer_name = context.scene, context.view_layer.name
-    cast = find_cast(context)
-    subject = ", ".join(f"'{actor.owner.name}'" for actor in cast if actor.role != "COLLIDER")
-    frames = range(scene.frame_start, scene.frame_end + 1)
-    if len(frames) < 2:
-        raise BakeError(
-            f"The frame range of '{scene.name}' is empty ({scene.frame_start} to "
-            f"{scene.frame_end}): {subject} needs at least two frames to move"
-        )
+def report_on(worker: WorkerProcess, reading: Reading, frames: range) -> Report:
+    report = Report("BAKE", frames=[frames[0], frames[-1]])
+    reading.describe(report)
+    worker.describe(report, reading.shot)
+    if resumed := worker.facts["resumed"]:
+        report.resumed_at = frames[resumed]
+    if overlap := worker.facts["overlap"]:
+        report.overlap = {
+            "depth": overlap["depth"],
+            "frame": frames[0] + overlap["time"],
+            "place": reading.space.in_blender(overlap["place"]).tolist(),
+            "bodies": [reading.shot.bodies[body].name for body in overlap["bodies"]],
+        }
+    return report
+
+
+def simulate_avatar(
+    context: bpy.types.Context, machine: Machine | None = None
+) -> Generator[Progress, None, Outcome]:
+    """Closing it early cancels the bake, and changes nothing in the scene."""
+    start, cast = time.perf_counter(), checked_cast(context)
+    scene, layer_name, subject = context.scene, context.view_layer.name, subject_of(cast)
+    frames, scene_mark = frames_of(scene), Bookmark(scene, "scenes")
+    marks = [[Bookmark(obj, "objects") for obj in (a.owner, *a.meshes)] for a in cast]
     # The worker starts first, and loads its libraries while the scene is read.
     with job_folder() as folder, WorkerProcess("simulate", folder, subject) as worker:
-        with StandIns(scene, scene.view_layers[layer_name]) as stand_ins:
-            reading = yield from stage(
-                read_scene(stand_ins, cast, frames, folder), "Reading the scene", 0, READ
+        try:
+            reading = yield from read_shot(
+                context, cast, frames, folder, machine or this_machine(), READ
             )
-        check_shot(reading.shot)
-        save_shot(reading.shot, folder)
+            save_record(reading.shot, folder, "shot")
+            take = Take(frames, uuid.uuid4().hex[:8], shot_inputs(scene, cast))
+            yield from wait_for(worker, Finished(scene_mark, cast, reading, frames))
+            yield from wait_for_object_mode(SIMULATED)
 
-        scene_mark = Bookmark(scene, "scenes")
-        marks = [
-            [Bookmark(obj, "objects") for obj in (actor.owner, *actor.meshes)] for actor in cast
-        ]
-        yield from wait_for(worker, frames)
-        yield from wait_for_object_mode(SIMULATED)
-        scene = scene_mark.find()
-        for actor, (owner, *meshes) in zip(cast, marks, strict=True):
-            actor.owner, actor.meshes = owner.find(), [mesh.find() for mesh in meshes]
-
-        with StandIns(scene, scene.view_layers.get(layer_name, scene.view_layers[0])) as stand_ins:
-            converting = convert_result(stand_ins, cast, reading, frames, folder)
-            result = yield from stage(converting, "Writing the result", SIMULATED, 1)
-        attach_result(result, scene, frames)
+            scene, results = scene_mark.find(), Path(worker.facts["results"])
+            for actor, (owner, *meshes) in zip(cast, marks, strict=True):
+                actor.owner, actor.meshes = owner.find(), [mesh.find() for mesh in meshes]
+            layer = scene.view_layers.get(layer_name, scene.view_layers[0])
+            with StandIns(scene, layer) as stand_ins:
+                converting = convert_result(stand_ins, cast, reading, frames, results, folder)
+                result = yield from stage(converting, "Writing the result", SIMULATED, 1)
+            with bpy.context.temp_override(scene=scene, view_layer=layer):
+                attach_result(result, scene, take)
+        except (OSError, MachineError) as error:
+            text = str(error)
+            if isinstance(error, OSError):
+                text = f"The bake of {subject} could not be written in '{folder}': {error.strerror}"
+            raise MachineError(f"{text}. {KEPT}" if worker.facts.get("done") else text) from error
+        keep_particles(results, take, reading.space)
+        shutil.rmtree(results, ignore_errors=True)
     for actor in cast:
         actor.owner.piavatar.role = actor.role
+    report = report_on(worker, reading, frames)
+    report.seconds = [time.perf_counter() - start]
+    report.store(scene)
     scene.frame_set(scene.frame_current, subframe=scene.frame_subframe)
-    return f"Baked {subject}, frames {frames[0]} to {frames[-1]}"
+    remarks = [f"Baked {subject}, frames {frames[0]} to {frames[-1]}", *report.warnings[:1]]
+    return Outcome(". ".join(remarks), is_warning=bool(report.warnings))

@@ -7,6 +7,7 @@ import numpy as np
 
 from ..engine.errors import BakeError
 from ..engine.geometry import box_corners
+from ..engine.job_files import append, start_npy
 from ..engine.shot import BONES_PER_VERTEX, Animation, Array, Body, Kind, Regions
 from .cast import Actor, deforming_rig, is_loose
 from .flesh.regions import read_regions
@@ -43,9 +44,18 @@ class BodyReader:
         )
         self.times: list[float] = []
         self.matrices: list[Array] = []
-        self.frames: Array | None = None
+        self.frames_file: Path | None = None
         self.strengths: list[Array] = []
         self.regions: Regions | None = None
+
+    def vertex_count(self) -> int:
+        return sum(len(self.stand_ins.evaluated(copy).data.vertices) for copy in self.copies)
+
+    def longest_side(self) -> float:
+        """In Blender's units, along its own axes, so that turning it changes nothing."""
+        points = np.concatenate([self.stand_ins.world_positions(cage) for cage in self.cages])
+        axes = self.stand_ins.evaluated(self.actor.owner).matrix_world.to_quaternion().to_matrix()
+        return float(np.ptp(points @ np.array(axes), axis=0).max()) if len(points) else 0.0
 
     def start(self, space: Space, frame_count: int, frames_file: Path) -> None:
         """Read all that does not change, at the first frame."""
@@ -64,6 +74,8 @@ class BodyReader:
             raise BakeError(f"'{self.actor.owner.name}' has no faces")
         self.size = float(np.ptp(self.vertices, axis=0).max())
         owner = self.actor.owner
+        if not (self.actor.has_flesh or self.is_animated):
+            return
         groups = [GroupWeights(copy, mesh) for copy, mesh in zip(self.copies, meshes, strict=True)]
         if self.actor.has_flesh:
             main = (self.cages[0], self.surfaces[0])
@@ -83,8 +95,8 @@ class BodyReader:
         if self.skeleton.bones or any(
             copy.modifiers or copy.data.shape_keys for copy in self.copies
         ):
-            shape = (frame_count, *self.vertices.shape)
-            self.frames = np.lib.format.open_memmap(frames_file, "w+", np.float32, shape)
+            self.frames_file = frames_file
+            start_npy(frames_file, (frame_count, *self.vertices.shape))
 
     def _find_extents(self) -> None:
         """A box around each bone's vertices, in rest space: its corners show how the bone moves."""
@@ -108,8 +120,10 @@ class BodyReader:
         return self.skeleton.matrices()[self.used]
 
     def bone_names(self) -> list[str]:
-        names = [*self.skeleton.indices, ""] if self.is_animated else []
-        return [names[bone] for bone in self.used] if names else []
+        if not self.is_animated:
+            return []
+        names = [*self.skeleton.indices, ""]
+        return [names[bone] for bone in self.used]
 
     def distance(self, first: Array, second: Array) -> float:
         """The furthest that the surface is apart in two poses, as a share of the body's size."""
@@ -117,9 +131,10 @@ class BodyReader:
             np.linalg.norm((first - second) @ self.extents, axis=1).max() / (self.size or 1.0)
         )
 
-    def read_mesh(self, frame: int) -> None:
-        if self.frames is not None:
-            self.frames[frame] = self._positions()
+    def read_mesh(self) -> None:
+        """Once for each frame, in order."""
+        if self.frames_file:
+            append(self.frames_file, self._positions().astype("<f4"))
         if self.actor.role == "AVATAR":
             self.strengths.append(self.skeleton.pose_strengths()[self.used])
 
@@ -127,7 +142,7 @@ class BodyReader:
         if not self.is_animated:
             return None
         order = np.argsort(self.times)
-        frames = self.frames
+        frames = np.load(self.frames_file, mmap_mode="r") if self.frames_file else None
         if frames is not None and not self.skeleton.bones and self._keeps_shape(frames):
             frames = None
         return Animation(

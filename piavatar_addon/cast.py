@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import bpy
 
 from ..engine.errors import BakeError
-from .bake_record import POSE, RECORD, is_generated, is_rendered, lead_of, original_of
+from .bake_record import POSE, is_generated, is_rendered, lead_of, original_of, record_of
 from .flesh.followers import is_follower, surface_inputs
 
 
@@ -75,7 +75,7 @@ def baked_objects(obj: bpy.types.Object) -> list[bpy.types.Object]:
     """Those with a bake, of the body that an object belongs to."""
     obj = original_of(obj)
     rig, lead = rig_of(obj), lead_of(obj)
-    baked = [other for other in bpy.data.objects if RECORD in other and not is_generated(other)]
+    baked = [other for other in bpy.data.objects if record_of(other) and not is_generated(other)]
     return [other for other in baked if lead_of(other) == lead or (rig and rig_of(other) == rig)]
 
 
@@ -90,7 +90,7 @@ def require_rig(obj: bpy.types.Object) -> bpy.types.Object:
 
 def posed_lead(obj: bpy.types.Object) -> bpy.types.Object | None:
     """The mesh whose bake has the tracked skeleton of an object's avatar."""
-    return next((baked for baked in baked_objects(obj) if POSE in baked[RECORD]), None)
+    return next((baked for baked in baked_objects(obj) if POSE in record_of(baked)), None)
 
 
 def is_points(obj: bpy.types.Object) -> bool:
@@ -111,52 +111,49 @@ def wearer_of(context: bpy.types.Context, obj: bpy.types.Object) -> bpy.types.Ob
     raise BakeError(f"Select the one character that '{obj.name}' belongs to, along with it")
 
 
-def chosen_rigs(
-    context: bpy.types.Context, marked: list[bpy.types.Object]
-) -> list[bpy.types.Object]:
-    rigs = [require_rig(obj) for obj in marked if obj.piavatar.role == "AVATAR"]
-    if not rigs:
-        selected = [original_of(obj) for obj in context.selected_objects]
-        unmarked = [
-            obj
-            for obj in selected
-            if obj.type in {"MESH", "ARMATURE"} and owner_of(obj).piavatar.role == "NONE"
-        ]
-        rigs = [rig for obj in unmarked if (rig := rig_of(obj))]
-        if not rigs and unmarked:
-            require_rig(unmarked[0])
-    return list(dict.fromkeys(rigs))
+def actor_for(obj: bpy.types.Object, role: str, scene: bpy.types.Scene) -> Actor:
+    owner = (role == "AVATAR" and rig_of(obj)) or obj
+    meshes = meshes_of(owner, scene) if owner.type == "ARMATURE" and role != "PROP" else [owner]
+    return Actor(owner, role, meshes, role == "AVATAR" or (role == "PROP" and obj.piavatar.is_soft))
+
+
+def marked_in(scene: bpy.types.Scene) -> list[bpy.types.Object]:
+    return [obj for obj in scene.objects if obj.piavatar.role != "NONE" and not is_generated(obj)]
+
+
+def marked_cast(scene: bpy.types.Scene) -> list[Actor]:
+    """Avatars first. `problems` says which of them cannot be baked."""
+    actors = [actor_for(obj, obj.piavatar.role, scene) for obj in marked_in(scene)]
+    by_owner = {actor.owner: actor for actor in actors}
+    return sorted(by_owner.values(), key=lambda actor: actor.role != "AVATAR")
 
 
 def find_cast(context: bpy.types.Context) -> list[Actor]:
     """With no avatar marked, the selected characters are the avatars."""
-    scene = context.scene
-    marked = [obj for obj in scene.objects if obj.piavatar.role != "NONE" and not is_generated(obj)]
-    cast = [
-        Actor(rig, "AVATAR", meshes_of(rig, scene), has_flesh=True)
-        for rig in chosen_rigs(context, marked)
+    cast = marked_cast(context.scene)
+    if any(actor.role == "AVATAR" for actor in cast):
+        return cast
+    selected = [original_of(obj) for obj in context.selected_objects]
+    unmarked = [
+        obj
+        for obj in selected
+        if obj.type in {"MESH", "ARMATURE"} and owner_of(obj).piavatar.role == "NONE"
     ]
-    for obj in marked:
-        role = obj.piavatar.role
-        if role == "COLLIDER" and obj.type == "ARMATURE":
-            cast.append(Actor(obj, role, meshes_of(obj, scene)))
-        elif role != "AVATAR":
-            if obj.type != "MESH":
-                raise BakeError(f"'{obj.name}' is not a mesh, so it cannot be a {role.lower()}")
-            cast.append(Actor(obj, role, [obj], role == "PROP" and obj.piavatar.is_soft))
+    chosen = dict.fromkeys(filter(None, map(rig_of, unmarked))) or unmarked[:1]
+    return [actor_for(obj, "AVATAR", context.scene) for obj in chosen] + cast
 
-    for actor in cast:
-        if not actor.meshes:
-            raise BakeError(
-                f"'{actor.owner.name}' has no rendered mesh: nothing is skinned or parented to it"
-            )
-        for obj in actor.meshes:
-            if obj.library and actor.role != "COLLIDER":
-                raise BakeError(
-                    f"'{obj.name}' is linked and cannot take a bake: make a library override of it"
-                )
-    if all(actor.role == "COLLIDER" for actor in cast):
-        raise BakeError(
-            "There is nothing to simulate: select a rigged character, or mark an avatar or a prop"
-        )
-    return cast
+
+def give_role(objects: list[bpy.types.Object], role: str) -> None:
+    """A character's meshes stand for it, except to become props."""
+    objects = [original_of(obj) for obj in objects if obj.type in {"MESH", "ARMATURE"}]
+    choose = {"AVATAR": require_rig, "NONE": owner_of, "COLLIDER": collider_for}.get(role)
+    owners = [choose(obj) for obj in objects] if choose else [o for o in objects if o.type == "MESH"]
+    for obj in owners:
+        if obj.library:
+            raise BakeError(f"'{obj.name}' is linked: make a library override to give it a role")
+    for obj in owners:
+        obj.piavatar.role = role
+
+
+def collider_for(obj: bpy.types.Object) -> bpy.types.Object:
+    return deforming_rig(obj) or obj

@@ -1,11 +1,15 @@
 """How far a job has come, as the panel and the status bar show it."""
 
 import time
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
-Outcome = TypeVar("Outcome")
+if TYPE_CHECKING:
+    from .preview import Finished
+
+TICK = 0.02  # s between looks at a job that is waiting
+Result = TypeVar("Result")
 
 
 @dataclass
@@ -14,18 +18,41 @@ class Progress:
     fraction: float  # of the whole job
     # While it only waits for the worker, the artist can go on working. Otherwise it has the scene.
     is_waiting: bool = False
+    finished: "Finished | None" = None  # frames to preview
+
+
+@dataclass
+class Outcome:
+    """What to tell the artist at the end."""
+
+    text: str
+    is_warning: bool = False
+
+
+def run_to_end(
+    steps: Generator[Progress, None, Outcome], show: Callable[[Progress], None] = lambda _: None
+) -> Outcome:
+    try:
+        while True:
+            show(progress := next(steps))
+            time.sleep(TICK * progress.is_waiting)
+    except StopIteration as finished:
+        outcome: Outcome = finished.value
+        return outcome
+    finally:
+        steps.close()
 
 
 def stage(
-    steps: Generator[float, None, Outcome], text: str, start: float, end: float
-) -> Generator[Progress, None, Outcome]:
+    steps: Generator[float, None, Result], text: str, start: float, end: float
+) -> Generator[Progress, None, Result]:
     """Report work that yields its own share done as a part of the whole job."""
     try:
         while True:
             yield Progress(text, start + (end - start) * next(steps))
     except StopIteration as finished:
-        outcome: Outcome = finished.value
-        return outcome
+        result: Result = finished.value
+        return result
 
 
 class Countdown:

@@ -1,22 +1,26 @@
-"""The settings that artists and scripts see. Files store enum items by number: never reuse one."""
+"""`Object.piavatar`. Files store enum items by number: never reuse one."""
 
 import bpy
 from bpy.props import BoolProperty, EnumProperty, FloatProperty, FloatVectorProperty
 
 from .flesh.properties import FleshSettings
-from .wind.properties import FIXED, WindSettings
+from .setting_kinds import FIXED, share
+from .wind.properties import WindSettings
+
+ROLES = [
+    ("NONE", "None", "Takes no part in the simulation", "BLANK1", 0),
+    ("AVATAR", "Avatar", "Flesh that follows its armature's animation", "OUTLINER_OB_ARMATURE", 1),
+    ("PROP", "Prop", "Moves freely, and pushes back by its mass", "RIGID_BODY", 2),
+    ("COLLIDER", "Collider", "Stays put or follows its animation, and nothing moves it", "MOD_PHYSICS", 3),
+]
 
 
 class ObjectSettings(WindSettings, FleshSettings, bpy.types.PropertyGroup):
     role: EnumProperty(
         name="Role",
-        items=[
-            ("NONE", "None", "Takes no part in the simulation", 0),
-            ("AVATAR", "Avatar", "Flesh that follows this armature's animation", 1),
-            ("PROP", "Prop", "Moves freely, and pushes back by its mass", 2),
-            ("COLLIDER", "Collider", "Stays put or follows its animation, and nothing moves it", 3),
-        ],
-        options=FIXED,
+        description="Its part in Simulate Avatar",
+        items=ROLES,
+        **FIXED,
     )
     mass: FloatProperty(
         name="Mass",
@@ -26,28 +30,22 @@ class ObjectSettings(WindSettings, FleshSettings, bpy.types.PropertyGroup):
         max=1e9,
         soft_max=500.0,
         unit="MASS",
-        options=FIXED,
+        **FIXED,
     )
-    jiggle: FloatProperty(
-        name="Jiggle",
-        description="How much the flesh lags and wobbles when the body speeds up or stops",
-        min=0.0,
-        max=1.0,
-        subtype="FACTOR",
-        options=FIXED,
-    )
+    jiggle: share("Jiggle", "How much the flesh lags and wobbles when the body speeds up or stops", 0.0)
     is_soft: BoolProperty(
         name="Soft",
         description="Let the prop squash and bend. It needs enough vertices to show that",
-        options=FIXED,
+        **FIXED,
     )
     material: EnumProperty(
         name="Material",
+        description="How it resists being squashed",
         items=[
             ("NEO_HOOKEAN", "Neo-Hookean", "Like flesh and rubber", 0),
             ("COROTATED", "Corotated", "Resists being crushed more, like foam; slower to bake", 1),
         ],
-        options=FIXED,
+        **FIXED,
     )
     stiffness: FloatProperty(
         name="Stiffness",
@@ -59,17 +57,9 @@ class ObjectSettings(WindSettings, FleshSettings, bpy.types.PropertyGroup):
         soft_max=1000.0,
         step=100,
         precision=1,
-        options=FIXED,
+        **FIXED,
     )
-    bounce: FloatProperty(
-        name="Bounce",
-        description="The share of its speed that the prop keeps when it hits something",
-        default=0.6,
-        min=0.0,
-        max=1.0,
-        subtype="FACTOR",
-        options=FIXED,
-    )
+    bounce: share("Bounce", "The share of its speed that the prop keeps when it hits something", 0.6)
     friction: FloatProperty(
         name="Friction",
         description="Coulomb coefficient. Two bodies that touch use the geometric mean of theirs",
@@ -77,7 +67,7 @@ class ObjectSettings(WindSettings, FleshSettings, bpy.types.PropertyGroup):
         min=0.0,
         max=10.0,
         soft_max=2.0,
-        options=FIXED,
+        **FIXED,
     )
     velocity: FloatVectorProperty(
         name="Starting Velocity",
@@ -85,54 +75,16 @@ class ObjectSettings(WindSettings, FleshSettings, bpy.types.PropertyGroup):
         subtype="VELOCITY",
         min=-1e5,
         max=1e5,
-        options=FIXED,
+        **FIXED,
     )
     wait_for_touch: BoolProperty(
         name="Wait for Touch",
         description="Gravity leaves the prop alone until something touches it",
-        options=FIXED,
+        **FIXED,
     )
 
 
-class SceneSettings(bpy.types.PropertyGroup):
-    quality: EnumProperty(
-        name="Quality",
-        items=[
-            ("DRAFT", "Draft", "Quick, for trying things out", 0),
-            ("FINAL", "Final", "Six times the particles, for finer dents and closer contact", 1),
-        ],
-        options=FIXED,
-    )
-    output: EnumProperty(
-        name="Output",
-        items=[
-            ("POINT_CACHE", "Point Cache", "A PC2 file for each mesh, beside the .blend file", 0),
-            ("SHAPE_KEYS", "Shape Keys", "Stored inside the .blend file", 1),
-        ],
-        options=FIXED,
-    )
-    wind_output: EnumProperty(
-        name="Output",
-        items=[
-            ("GEOMETRY_NODES", "Geometry Nodes", "Small and quick, and branches can be dragged", 0),
-            ("SHAPE_KEYS", "Shape Keys", "Two keys for each frequency; for meshes", 1),
-            ("POINT_CACHE", "Point Cache", "One loop in a PC2 file; for meshes", 2),
-        ],
-        options=FIXED,
-    )
-    drag_basis: EnumProperty(
-        name="Modes",
-        items=[
-            ("BRANCHES", "Branches", "The branches' own modes: other limbs stay nearly still", 0),
-            ("SPECTRUM", "Spectrum", "The wind's shapes as modes: the whole tree moves in step", 1),
-        ],
-        options=FIXED,
-    )
-    record_drag: BoolProperty(
-        name="Record",
-        description="Keep each drag as keys from the current frame on, layered over the wind",
-        options=FIXED,
-    )
-
-
-CLASSES = (ObjectSettings, SceneSettings)
+# What each kind of bake depends on. A preset only stands for another setting.
+TREE_SETTINGS = WindSettings.__annotations__.keys() - {"wind_preset"}
+BODY_SETTINGS = {*FleshSettings.__annotations__, *ObjectSettings.__annotations__} - {"flesh_preset", "role"}
+CLASSES = (ObjectSettings,)

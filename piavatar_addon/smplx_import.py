@@ -8,11 +8,13 @@ from scipy.spatial.transform import Rotation
 
 from ..engine.errors import BakeError
 from ..engine.geometry import without_sign_flips
+from ..engine.limits import MOST_FRAMES
 from ..engine.shot import Array
 from ..models.smplx.body import JOINT_NAMES, BodyModel, Character, animate, model_path, read_model
-from ..models.smplx.motion import MOST_FRAMES, USUAL_FPS, read_motion
+from ..models.smplx.motion import USUAL_FPS, read_motion
 from .attributes import add_faces, new_points
 from .outputs.curves import drive, new_curve, set_keys
+from .scene_properties import fps_of
 
 Y_UP = np.array([[1.0, 0, 0, 0], [0, 0, -1, 0], [0, 1, 0, 0], [0, 0, 0, 1]])  # to Blender's axes
 TIP_LENGTH = 0.04  # m, of a bone that has no child to point at
@@ -120,7 +122,7 @@ def import_smplx(
 ) -> str:
     """An `up` of AUTO and an `fps` of 0 are the motion's own. Returns what to tell the artist."""
     scene, motion = context.scene, read_motion(motion_file)
-    step = (fps or motion.fps or USUAL_FPS) * scene.render.fps_base / scene.render.fps
+    step = (fps or motion.fps or USUAL_FPS) / fps_of(scene)
     count = int((len(motion.poses) - 1) / step + 1e-6) + 1
     if count > MOST_FRAMES:
         raise BakeError(

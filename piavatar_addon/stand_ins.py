@@ -10,9 +10,12 @@ from typing import Any
 import bpy
 import numpy as np
 
+from ..engine.geometry import transformed
 from ..engine.shot import Array
 from .attributes import get_attribute
-from .bake_record import record_of, remove_drivers, remove_with_data, strip_bake
+from .bake_record import local_copy, records_of
+from .cast import is_loose
+from .clearing import remove_modifier, remove_with_data, strip_bake
 
 DEFORMERS = {
     "ARMATURE", "CAST", "CORRECTIVE_SMOOTH", "CURVE", "DISPLACE", "HOOK", "LAPLACIANDEFORM",
@@ -58,8 +61,7 @@ def local_positions(mesh: bpy.types.Mesh) -> Array:
 
 def world_positions(evaluated: bpy.types.Object) -> Array:
     """(V, 3) in Blender's units."""
-    world = matrix_of(evaluated.matrix_world)
-    return local_positions(evaluated.data) @ world[:3, :3].T + world[:3, 3]
+    return transformed(matrix_of(evaluated.matrix_world), local_positions(evaluated.data))
 
 
 class StandIns:
@@ -74,7 +76,7 @@ class StandIns:
 
     def __enter__(self) -> "StandIns":
         # Cloth would simulate at every frame that is read, and keep what it found.
-        garments = [obj for obj in self.scene.objects if obj.piavatar.tissue == "LOOSE"]
+        garments = [obj for obj in self.scene.objects if is_loose(obj)]
         modifiers = [modifier for obj in garments for modifier in obj.modifiers]
         self._paused = [m for m in modifiers if m.type == "CLOTH" and m.show_viewport]
         for modifier in self._paused:
@@ -109,10 +111,11 @@ class StandIns:
     def unbaked(self, obj: bpy.types.Object) -> bpy.types.Object:
         """The object as it was before any bake. It is in no scene."""
         if obj not in self._unbaked:
-            self._unbaked[obj] = copy = obj.copy()
-            if "keys" in (record_of(obj) or ()):
+            self._unbaked[obj] = copy = local_copy(obj)
+            if any("keys" in record for record in records_of(obj).values()):
                 copy.data = obj.data.copy()
-            strip_bake(copy)
+            for name in records_of(obj):
+                strip_bake(copy, name)
         return self._unbaked[obj]
 
     def whole(self, obj: bpy.types.Object) -> bpy.types.Object:
@@ -151,17 +154,23 @@ class StandIns:
         return copy
 
     def _copy(self, obj: bpy.types.Object, keeps: Callable[[int, Any], bool]) -> bpy.types.Object:
-        copy = self.unbaked(obj).copy()
+        return self.partial_copy(self.unbaked(obj), keeps)
+
+    def partial_copy(
+        self, obj: bpy.types.Object, keeps: Callable[[int, Any], bool]
+    ) -> bpy.types.Object:
+        """With the modifiers that it `keeps`, by their index, as they are rendered."""
+        copy = local_copy(obj)
         self._copies.append(copy)
         self._evaluated_frame = None
         for index, modifier in reversed(list(enumerate(copy.modifiers))):
             if modifier.type in PHYSICS or not keeps(index, modifier):
-                remove_drivers(copy, modifier)
-                copy.modifiers.remove(modifier)
+                remove_modifier(copy, modifier)
                 continue
             modifier.show_viewport = modifier.show_render
             if modifier.type in SUBDIVIDERS:
                 modifier.levels = modifier.render_levels
+        copy.piavatar.role = "NONE"
         copy.hide_viewport, copy.display_type = False, "BOUNDS"
         self.scene.collection.objects.link(copy)
         return copy

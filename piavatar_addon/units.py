@@ -19,5 +19,8 @@ class Space:
         matrix[:3, 3] = -self.metres_per_unit * self.origin
         return matrix
 
+    def in_blender(self, points: Array) -> Array:
+        return np.asarray(points) / self.metres_per_unit + self.origin
+
     def points(self, points: Array) -> Array:
         return (points - self.origin) * self.metres_per_unit

@@ -12,7 +12,9 @@ import numpy as np
 from ..engine.errors import BakeError
 from ..engine.job_files import read_bones, read_row, read_times
 from ..engine.shot import Array
-from .bake_record import POSE, RECORD, clear_bake
+from .bake_record import POSE, Take, record_of
+from .clearing import clear_bakes
+from .scene_sharing import claim, rivals, set_aside
 from .cast import Actor
 from .flesh.pose_action import pose_record
 from .outputs.mesh_bake import MeshBake
@@ -27,9 +29,8 @@ from .stand_ins import StandIns
 @dataclass
 class Result:
     flesh: list[list[MeshBake]] = field(default_factory=list)  # by body, its lead mesh first
-    rigid: list[tuple[bpy.types.Object, Array, Array]] = field(
-        default_factory=list
-    )  # times, matrices
+    # With times and matrices
+    rigid: list[tuple[bpy.types.Object, Array, Array]] = field(default_factory=list)
     poses: list[tuple[bpy.types.Object, dict[str, Any]]] = field(default_factory=list)  # by lead
 
 
@@ -42,11 +43,12 @@ class FleshConverter:
         actor: Actor,
         index: int,
         reading: Reading,
+        results: Path,
         folder: Path,
         times: Array,
     ) -> None:
-        self.blank_rows = len(times) - len(read_times(folder, index))  # 0 after a pre-roll
-        self.stand_ins, self.index, self.folder = stand_ins, index, folder
+        self.blank_rows = len(times) - len(read_times(results, index))  # 0 after a pre-roll
+        self.stand_ins, self.index, self.results = stand_ins, index, results
         self.space, self.body, self.pieces = (
             reading.space,
             reading.shot.bodies[index],
@@ -63,7 +65,7 @@ class FleshConverter:
         is_prop = self.body.kind == "SOFT"
         moved = 0 * vertices
         if row >= self.blank_rows:
-            moved = read_row(self.folder, self.index, row - self.blank_rows, vertices.shape)
+            moved = read_row(self.results, self.index, row - self.blank_rows, vertices.shape)
         for unskinner, bake, piece in zip(self.unskinners, self.bakes, self.pieces, strict=True):
             offsets = moved[piece] / self.space.metres_per_unit
             if row == 0 or is_prop or bake.base_varies or offsets.any():
@@ -78,27 +80,27 @@ class FleshConverter:
 
 
 def convert_result(
-    stand_ins: StandIns, cast: list[Actor], reading: Reading, frames: range, folder: Path
+    stand_ins: StandIns, cast: list[Actor], reading: Reading, frames: range, results: Path, folder: Path
 ) -> Generator[float, None, Result]:
-    """Yields the share done."""
+    """Yields the share done. The worker's files are in `results`, and ours go in `folder`."""
     result = Result()
     due = defaultdict(list)  # by time, so that bodies share the evaluation of a frame
     for index, actor in enumerate(cast):
         if actor.role == "COLLIDER":
             continue
-        times = frames[0] + np.union1d(0, read_times(folder, index))
+        times = frames[0] + np.union1d(0, read_times(results, index))
         if actor.has_flesh:
-            converter = FleshConverter(stand_ins, actor, index, reading, folder, times)
+            converter = FleshConverter(stand_ins, actor, index, reading, results, folder, times)
             result.flesh.append(converter.bakes)
             if names := reading.bone_names[index]:
                 to_engine = reading.space.matrix
-                departures = read_bones(folder, index, len(names))
+                departures = read_bones(results, index, len(names))
                 result.poses.append((actor.meshes[0], pose_record(names, departures, to_engine)))
             for row, time in enumerate(times):
                 due[time].append((converter, row))
         else:
             motions = np.tile(np.eye(4), (len(times), 1, 1))
-            motions[1:, :3] = read_row(folder, index, 0, (3 * len(times) - 3, 4)).reshape(-1, 3, 4)
+            motions[1:, :3] = read_row(results, index, 0, (3 * len(times) - 3, 4)).reshape(-1, 3, 4)
             to_engine = reading.space.matrix
             worlds = np.linalg.inv(to_engine) @ motions @ to_engine @ reading.start_matrices[index]
             result.rigid.append((actor.owner, times, worlds))
@@ -109,7 +111,7 @@ def convert_result(
     return result
 
 
-def attach_result(result: Result, scene: bpy.types.Scene, frames: range) -> None:
+def attach_result(result: Result, scene: bpy.types.Scene, take: Take) -> None:
     """Replace each object's earlier bake with its new one."""
     bakes = [(bake, body[0].obj) for body in result.flesh for bake in body]
     as_cache = scene.piavatar.output == "POINT_CACHE"
@@ -117,18 +119,20 @@ def attach_result(result: Result, scene: bpy.types.Scene, frames: range) -> None
         write_point_caches((bake.obj, cache_rows(bake)) for bake, _ in bakes) if as_cache else []
     )
     objects = [*(bake.obj for bake, _ in bakes), *(obj for obj, _, _ in result.rigid)]
-    for obj in objects:
-        clear_bake(obj)
+    muted = {obj: rivals(scene, obj) for obj in objects}
+    set_aside(scene, objects)
+    clear_bakes(objects)
     for n, (bake, lead) in enumerate(bakes):
         if as_cache:
-            attach_point_cache(bake, paths[n], frames, lead)
+            attach_point_cache(bake, paths[n], take, lead)
         else:
-            attach_shape_keys(bake, scene, frames, lead)
+            attach_shape_keys(bake, scene, take, lead)
     for lead, pose in result.poses:
-        lead[RECORD][POSE] = pose
+        record_of(lead)[POSE] = pose
     for obj, times, worlds in result.rigid:
-        attach_rigid_motion(obj, scene, frames, times, worlds)
+        attach_rigid_motion(obj, scene, take, times, worlds)
     for obj in objects:
         # Blender's own simulation would move it as well, or instead.
         if obj.rigid_body and obj.rigid_body.type == "ACTIVE" and not obj.rigid_body.kinematic:
-            obj[RECORD]["was_dynamic"] = obj.rigid_body.kinematic = True
+            record_of(obj)["was_dynamic"] = obj.rigid_body.kinematic = True
+    claim(scene, take, muted)

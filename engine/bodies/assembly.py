@@ -5,15 +5,18 @@ from collections import Counter, defaultdict
 import numpy as np
 import warp as wp
 
+from ..geometry import up_from
+from ..limits import MOST_PARTICLES, require_at_most
 from ..mpm import state
 from ..mpm.crew import lanes_for
 from ..shot import Array, Body, Shot
+from .guide_frames import FLOOR_ZONE
 from .limbs import limb_shells
 from .looping import with_loop_as_lead_in
 from .members import Assembly, Member
 from .meshes import Mesh
 from .prepared import prepare
-from .rows import array_fields, table
+from .rows import Tables, array_fields, table
 from .sampling import without_slivers
 from .starting import blank_state, restart
 from .tables import KINDS, body_rows
@@ -23,17 +26,32 @@ def size_of(body: Body) -> float:
     return Mesh(body.vertices, body.triangles).size()
 
 
-def build_shells(members: list[Member], tables: dict[str, Array], points: wp.array) -> None:
+def is_first_met(first: Member, members: list[Member], up: Array) -> bool:
+    """Whether anything looks for the first body. If not, no mesh of it need follow its flesh."""
+    own = first.prepared
+    heights = own.body.vertices @ up
+    walks = own.body.kind == "AVATAR" and not own.body.can_go_limp
+    floor = heights.min() + FLOOR_ZONE * own.size if walks else -np.inf
+    for other in (member.prepared for member in members if member != first):
+        if other.body.kind == "AVATAR":
+            return True
+        if other.sampling and (count := other.sampling.spike_count):
+            spikes = other.sampling.blend[-count:] @ other.body.vertices
+            if other.moves or (spikes @ up).max() > floor:
+                return True
+    return False
+
+
+def build_shells(members: list[Member], tables: Tables, points: wp.array, up: Array) -> None:
     """Add the tables of what samples collide with, and give each member its meshes."""
     shells = [(index, 0) for index in range(len(members))]
     patch_limbs: list[int] = []
-    avatars = sum(member.prepared.body.kind == "AVATAR" for member in members)
     for member in members:
-        is_met = member.index > 0 or avatars > 1
+        is_met = member.index > 0 or is_first_met(member, members, up)
         prepared, rows = member.prepared, member.rows
-        if not (prepared.sampling and tables["bodies"]["mesh_deforms"][member.index]):
-            member.meshes = [without_slivers(prepared.mesh).to_warp(points.device)] * is_met
-        else:
+        if is_met and not prepared.deforms:
+            member.meshes = [without_slivers(prepared.mesh).to_warp(points.device)]
+        if prepared.deforms and prepared.sampling:
             surface = prepared.sampling.mesh
             pieces = [surface.triangles] * is_met
             limbs: list[Array] = []
@@ -66,7 +84,7 @@ def assemble(shot: Shot, device: wp.Device) -> Assembly:
     ]
     counts: Counter[str] = Counter()
     pieces = defaultdict(list)
-    placed = {}
+    placed, particles = {}, 0
     for index in np.lexsort((sizes, kinds)):
         body = with_loop_as_lead_in(shot.bodies[index], shot)
         prepared = prepare(body, shot.quality, min(props, default=np.inf), device)
@@ -75,6 +93,8 @@ def assemble(shot: Shot, device: wp.Device) -> Assembly:
             pieces[name].append(piece)
             rows[name] = slice(counts[name], counts[name] + len(piece))
             counts[name] += len(piece)
+        particles += len(prepared.solid.masses) if prepared.solid else 0
+        require_at_most(f"With '{body.name}', the shot", particles, MOST_PARTICLES, "particles")
         placed[index] = Member(prepared, rows)
     members = [placed[index] for index in range(len(placed))]
     tables = {name: np.concatenate(piece, dtype=piece[0].dtype) for name, piece in pieces.items()}
@@ -82,7 +102,8 @@ def assemble(shot: Shot, device: wp.Device) -> Assembly:
     has_contact = len(members) > 1 or shot.bodies[0].touches_itself
     lanes = lanes_for(device, counts["samples"], shot.threads)
     start = blank_state(counts, has_contact, lanes, device)
-    build_shells(members, tables, start.points)
+    up = up_from(shot.gravity)
+    build_shells(members, tables, start.points, up)
 
     model = state.Model()
     for name, kind in array_fields(state.Model).items():
@@ -90,8 +111,6 @@ def assemble(shot: Shot, device: wp.Device) -> Assembly:
             setattr(model, name, wp.array(tables[name], dtype=kind.dtype, device=device))
         else:
             setattr(model, name, wp.empty((0,) * kind.ndim, dtype=kind.dtype, device=device))
-    weight = np.linalg.norm(shot.gravity)
-    up = -np.array(shot.gravity) / weight if weight else np.array([0.0, 0.0, 1.0])
     model.gravity, model.up = wp.vec3(*shot.gravity), wp.vec3(*up)
     model.sleeping, model.single_field = int(shot.sleeping), int(shot.single_field)
     assembly = Assembly(members, tables, model, start, up)

@@ -8,11 +8,12 @@ from scipy.spatial.transform import Rotation
 
 from ..geometry import box_corners
 from ..mpm.state import Affine, Guide
-from ..shot import KNOTS_PER_FRAME, Array
+from ..shot import FIRM_POSE, KNOTS_PER_FRAME, Array
 from .members import Assembly, Member
 from .prepared import Prepared
 from .skinning import matrices_at, rotations_of
 
+CUT_SPEED, CUT_RATIO = 30.0, 10.0  # m/s; times the moves before and after
 FLOOR_ZONE = 0.15  # of an avatar's size above its lowest point: a stair is floor, a seat is not
 
 
@@ -27,7 +28,7 @@ class Sweep:
 
 def part_corners(prepared: Prepared) -> Array:
     """(parts, 4, 8) homogeneous, in reference space."""
-    skin = prepared.sample_skin or prepared.skin
+    skin = (prepared.solid and prepared.sample_skin) or prepared.skin
     parts = prepared.rig.bone_parts[skin.bones[:, 0]]
     corners = np.ones((len(prepared.rig.bones), 4, 8))
     for part, joint in enumerate(prepared.rig.joints):
@@ -37,16 +38,16 @@ def part_corners(prepared: Prepared) -> Array:
 
 def strengths_at(prepared: Prepared, frame: int) -> Array:
     """(2, parts) of the pose, at that frame and the next."""
-    given = np.clip(prepared.body.pose_strength, 0, 1)
+    given = np.asarray(prepared.body.pose_strength)
     if given.ndim < 2:
         given = given.reshape(-1, 1)
     ends = given.take([frame, frame + 1], axis=0, mode="clip")
-    return ends.take(prepared.rig.bones, axis=1, mode="clip")
+    return ends.take(prepared.rig.bones, axis=1, mode="clip").clip(0, 1)
 
 
 class GuideFrames:
-    def __init__(self, assembly: Assembly, device: wp.Device) -> None:
-        self.assembly = assembly
+    def __init__(self, assembly: Assembly, fps: float, device: wp.Device) -> None:
+        self.assembly, self.fps = assembly, fps
         model = assembly.model
         knots = KNOTS_PER_FRAME + 1
         self.guide = guide = Guide()
@@ -55,6 +56,7 @@ class GuideFrames:
         guide.sample_residuals = wp.zeros((2, len(model.samples)), dtype=wp.vec3, device=device)
         guide.vertex_residuals = wp.zeros((2, len(model.vertices)), dtype=wp.vec3, device=device)
         guide.floor_levels = wp.zeros(len(model.bodies), dtype=float, device=device)
+        guide.cuts = wp.zeros(len(model.bodies), dtype=int, device=device)
         guide.strengths = wp.zeros((2, len(model.parts)), dtype=float, device=device)
         for name, kind in (
             ("bones", Affine),
@@ -73,6 +75,7 @@ class GuideFrames:
         samples = np.zeros((*guide.sample_residuals.shape, 3), np.float32)
         vertices = np.zeros((*guide.vertex_residuals.shape, 3), np.float32)
         floor_levels = np.zeros(guide.floor_levels.shape, np.float32)
+        cuts = np.zeros(guide.cuts.shape, np.int32)
         parts = guide.knot_rotations.shape[1]
         strengths = np.ones((2, parts), np.float32)
         sweep = Sweep(np.zeros((parts, 8, 3)), np.zeros(parts), np.zeros(parts))
@@ -107,6 +110,9 @@ class GuideFrames:
                     np.diff(residuals, axis=0), axis=2
                 ).max()
                 sweep.slack[rows["parts"]] = np.abs(residuals).max()
+            if self._is_cut(member, frame):
+                cuts[member.index], sweep.travels[rows["parts"]] = 1, 0
+        guide.cuts.assign(cuts)
         guide.knots.assign(knots)
         guide.knot_rotations.assign(rotations)
         guide.sample_residuals.assign(samples)
@@ -114,6 +120,20 @@ class GuideFrames:
         guide.floor_levels.assign(floor_levels)
         guide.strengths.assign(strengths)
         return sweep
+
+    def is_after_cut(self, frame: int) -> bool:
+        return any(self._is_cut(member, frame - 1) for member in self.assembly.members)
+
+    def _is_cut(self, member: Member, frame: int) -> bool:
+        """Whether it teleports in the frame: far, and far further than in those on either side."""
+        prepared = member.prepared
+        if frame < 0 or prepared.body.animation is None:
+            return False
+        poses = matrices_at(prepared.animation, frame + np.arange(-1, 3))[:, prepared.rig.bones]
+        moves = np.diff(poses @ self._corners[member.index], axis=0)
+        before, now, after = np.linalg.norm(moves, axis=2).max(axis=(1, 2))
+        is_far = now > max(prepared.size, CUT_SPEED / self.fps, CUT_RATIO * max(before, after))
+        return bool(is_far and strengths_at(prepared, frame)[:, 0].min() >= FIRM_POSE)
 
     def _residuals_at(self, member: Member, frame: int) -> tuple[Array, Array]:
         """What skinning leaves unexplained of the samples and of the vertices, m."""

@@ -75,7 +75,7 @@ def joint_ranges(rig: Rig, animation: Animation, centres: Array, size: float) ->
 
     middle = Rotation.from_rotvec(middles)
     frames = np.stack([across, np.cross(lengthwise, across), lengthwise], axis=1)
-    frames = frames @ Rotation.from_rotvec(middles).as_matrix().swapaxes(1, 2)
+    frames = frames @ middle.as_matrix().swapaxes(1, 2)
     seen = np.array(
         [(turn * middle[n].inv()).as_rotvec() @ frames[n].T for n, turn in enumerate(turns)]
     )

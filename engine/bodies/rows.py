@@ -8,6 +8,7 @@ import numpy as np
 from ..shot import Array
 
 Starts = Counter[str]  # how many rows each table already has
+Tables = dict[str, Array]  # rows, by the name of their array in `Model`
 
 
 def table(struct: Any, count: int, **columns: Any) -> Array:

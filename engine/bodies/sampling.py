@@ -10,9 +10,8 @@ from ..grouping import group_best, group_means, group_rows, group_sums
 from ..shot import Array
 from .meshes import Mesh, without_degenerate_faces
 
-SLIVER_ERROR = (
-    1000.0  # m: a face's length times its aspect squared, which rounding errors grow with
-)
+# A face's length times its aspect squared, which rounding errors grow with.
+SLIVER_ERROR = 1000.0  # m
 LONGEST_SLIVER, MOST_SLIVER_PIECES = 1.0, 10_000  # m
 
 
@@ -23,6 +22,7 @@ class Sampling:
     mesh: Mesh  # the samples, joined as the surface is
     coarseness: Array  # (S,) height of the triangle that each lies in, m
     vertex_count: int
+    spike_count: int = 0  # the last samples; see `spikes`
 
     @cached_property
     def blend(self) -> sparse.csr_matrix:
@@ -95,12 +95,12 @@ def sample_surface(mesh: Mesh, spacing: float) -> Sampling:
     return Sampling(mesh.triangles[faces[kept]], shares, joined, heights, len(mesh.vertices))
 
 
-def sample_vertices(mesh: Mesh) -> Sampling:
-    count = len(mesh.vertices)
+def sample_vertices(mesh: Mesh, count: int) -> Sampling:
+    """All of them, joined by the mesh's faces, or none."""
     return Sampling(
         np.repeat(np.arange(count), 3).reshape(-1, 3),
         np.full((count, 3), 1 / 3),
-        mesh,
+        Mesh(mesh.vertices[:count], mesh.triangles if count else mesh.triangles[:0]),
         np.zeros(count),
-        count,
+        len(mesh.vertices),
     )

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import sparse
 
+from ..grouping import group_heaviest
 from ..shot import BONES_PER_VERTEX, Animation, Array, Body
 
 
@@ -36,15 +37,10 @@ class Skin:
     def resampled(self, blend: sparse.csr_matrix) -> "Skin":
         """The skin of points that are means of these."""
         entries = (blend @ self.weight_matrix(int(self.bones.max()) + 1)).tocoo()
-        order = np.lexsort((-entries.data, entries.row))
-        rows = entries.row[order]
-        ranks = np.arange(len(rows)) - np.searchsorted(rows, rows)
-        heavy = ranks < BONES_PER_VERTEX
-        bones = np.zeros((blend.shape[0], BONES_PER_VERTEX), np.int32)
-        weights = np.zeros(bones.shape)
-        bones[rows[heavy], ranks[heavy]] = entries.col[order][heavy]
-        weights[rows[heavy], ranks[heavy]] = entries.data[order][heavy]
-        return Skin(blend @ self.positions, bones, weights / weights.sum(axis=1, keepdims=True))
+        shape = (blend.shape[0], BONES_PER_VERTEX)
+        return Skin(
+            blend @ self.positions, *group_heaviest(entries.row, entries.col, entries.data, shape)
+        )
 
 
 def standing_still(vertex_count: int) -> Animation:

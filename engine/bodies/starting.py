@@ -24,11 +24,12 @@ ARRAYS = {
     "tissues": "offsets strains",
     "cells": "guide_velocities departure_velocities",
     "node_bodies": "node_velocities node_urgencies",
-    "patches": "patch_targets patch_depths patch_clearances patch_changes",
+    "patches": "patch_targets patch_depths patch_clearances patch_changes patch_overlaps",
+    "vertices": "vertex_dents",
     "samples": "sample_clearances",
 }
 # And those that have a row of such for each lane.
-LANE_ARRAYS = {"parts": "bone_shifts bone_moments jiggle_impulses", "node_bodies": "node_impulses"}
+LANE_ARRAYS = {"parts": "bone_shifts bone_moments jiggle_impulses floor_frictions", "node_bodies": "node_impulses"}
 
 
 def blank_state(counts: Counter[str], has_contact: bool, lanes: int, device: wp.Device) -> Any:
@@ -64,6 +65,13 @@ def start_afresh(arrays: dict[str, Array], member: Member, masses: Array) -> Non
         arrays["departed"][member.index] = True
 
 
+def allow_overlaps(assembly: Assembly) -> None:
+    """Have the next substep look deep enough to find what already overlaps."""
+    for member in assembly.members:
+        if (rows := member.rows["patches"]).stop > rows.start:
+            assembly.state.patch_depths[rows].fill_(START_OVERLAP * member.prepared.size)
+
+
 def restart(assembly: Assembly, keeping: list[Member]) -> None:
     """Bodies that it is `keeping` go on as a pre-roll left them."""
     start = assembly.state
@@ -73,9 +81,9 @@ def restart(assembly: Assembly, keeping: list[Member]) -> None:
             arrays["stirred"][member.index] = 0
         else:
             start_afresh(arrays, member, assembly.tables["parts"]["mass"])
-        arrays["patch_depths"][member.rows["patches"]] = START_OVERLAP * member.prepared.size
     arrays["patch_targets"][:] = -1
     for name, values in arrays.items():
         getattr(start, name).assign(np.array(values))
+    allow_overlaps(assembly)
     start.jiggle_impulses.zero_()
     start.touches.assign(table(state.Touch, len(start.touches), step=LONG_AGO))

@@ -9,7 +9,7 @@ from ..mpm import state
 from ..shot import Array
 from .meshes import Mesh
 from .prepared import Prepared
-from .rows import Starts, table
+from .rows import Starts, Tables, table
 from .sampling import Sampling
 from .skinning import Skin
 
@@ -17,6 +17,7 @@ from .skinning import Skin
 COARSE_FACE = 0.035  # of the body's size
 LEAST_SQUASH = 0.0012  # of the body's size
 PATCH_WIDTH = 4  # samples
+STRETCH = 1.5  # the most that a patch which deforms is taken to widen
 PARTICLES_PER_VERTEX = 8
 
 
@@ -44,83 +45,94 @@ def facet_rows(mesh: Mesh, sampling: Sampling, starts: Starts) -> Array:
     )
 
 
-def surface_rows(prepared: Prepared, starts: Starts) -> dict[str, Array]:
+def flesh_rows(prepared: Prepared, samples: Array, footprints: Array, starts: Starts) -> Tables:
+    """Tie the samples to particles, and give the rendered vertices and facets."""
+    skin, solid, rows = prepared.sample_skin, prepared.solid, {}
+    assert skin and prepared.sampling and solid and solid.grid and solid.tissues
+    particles = cKDTree(solid.filling.positions)
+    places = solid.grid.particle_places + state.PARTICLES_PER_CELL * starts["cells"]
+    nearest = particles.query(skin.positions)[1]
+    samples["lever"] = skin.positions - solid.filling.positions[nearest]
+    weights = solid.grid.node_weights(nearest, samples["lever"])
+    cells = solid.grid.particle_cells[nearest]
+    footprints["cell"], footprints["weights"] = cells + starts["cells"], weights
+    footprints["mobility"] = (
+        weights**2 / solid.grid.node_masses[solid.grid.stencils[cells]]
+    ).sum(axis=1)
+    samples["reach"] = prepared.sampling.blend @ solid.tissues.vertex_reaches
+    samples["core"] = np.minimum(solid.tissues.radii[nearest], 2 * samples["reach"])
+    is_rigid = solid.tissues.rigid_vertices
+    samples["particle"] = np.where(
+        prepared.sampling.blend @ is_rigid > 0.5, -1, places[nearest]
+    )
+    facets = facet_rows(prepared.mesh, prepared.sampling, starts)
+    rows["facets"] = facets[~is_rigid[facets["vertices"] - starts["vertices"]].any(axis=1)]
+    fineness = np.clip(
+        2 - 2 * prepared.sampling.coarseness / (COARSE_FACE * prepared.size), 0, 1
+    )
+    samples["squash"] = (samples["particle"] >= 0) * np.maximum(
+        solid.tissues.squashes * fineness, LEAST_SQUASH * prepared.size
+    )
+
+    vertices = prepared.skin.positions
+    ranks = np.minimum(np.arange(1, PARTICLES_PER_VERTEX + 2), len(places))
+    distances, near = particles.query(vertices, ranks)
+    # A weight fades to nothing just as its particle leaves the nearest eight: no seams.
+    weights = (1 - (distances[:, :-1] / (distances[:, -1:] + 1e-30)) ** 2) ** 2 + 1e-9
+    on_faces = np.bincount(prepared.body.triangles.ravel(), minlength=len(vertices)) > 0
+    rows["vertices"] = table(
+        state.Vertex,
+        len(vertices),
+        skin=skin_rows(prepared, prepared.skin, starts),
+        sample=np.where(
+            on_faces & ~is_rigid,
+            cKDTree(skin.positions).query(vertices)[1] + starts["samples"],
+            -1,
+        ),
+        reach=solid.tissues.vertex_reaches,
+        levers=vertices[:, None] - solid.filling.positions[near[:, :-1]],
+        particles=places[near[:, :-1]],
+        particle_weights=~is_rigid[:, None] * weights / weights.sum(axis=1, keepdims=True),
+    )
+    return rows
+
+
+def patch_rows(prepared: Prepared, samples: Array, starts: Starts) -> Tables:
+    """Group the samples that look for contacts: a collider's spikes, or all of any other body's."""
+    assert prepared.sampling
+    is_spike = np.arange(len(samples))[::-1] < prepared.sampling.spike_count
+    looking = np.nonzero(is_spike | bool(prepared.solid))[0]
+    rows = {"sample_patches": np.full(len(samples), -1)}
+    if len(looking):
+        skin = samples["skin"][looking]
+        positions = skin["position"].astype(float)
+        cubes = np.floor(positions / (PATCH_WIDTH * prepared.spacing)).astype(np.int64)
+        patches = group_rows(np.c_[cubes, skin["part"], is_spike[looking]])
+        means = group_means(patches, positions)
+        middles = group_best(patches, -np.linalg.norm(positions - means[patches], axis=1))
+        reaches = np.linalg.norm(positions - positions[middles][patches], axis=1)
+        rows["sample_patches"][looking] = patches + starts["patches"]
+        rows["patches"] = table(
+            state.Patch,
+            len(middles),
+            sample=looking[middles] + starts["samples"],
+            radius=(STRETCH if prepared.deforms else 1.0) * reaches[group_best(patches, reaches)],
+            is_spike=is_spike[looking[middles]],
+        )
+    return rows
+
+
+def surface_rows(prepared: Prepared, starts: Starts) -> Tables:
     """Samples and their patches; for flesh, the rendered vertices too."""
-    skin, solid = prepared.sample_skin, prepared.solid
-    if skin is None or prepared.sampling is None:
+    skin, sampling = prepared.sample_skin, prepared.sampling
+    if skin is None or sampling is None:
         return {}
     samples = table(
-        state.Sample,
-        len(skin.positions),
-        skin=skin_rows(prepared, skin, starts),
-        normal=unit(prepared.sampling.mesh.vertex_normals()),
-        particle=-1,
+        state.Sample, len(skin.positions), skin=skin_rows(prepared, skin, starts), particle=-1
     )
     footprints = table(state.Footprint, len(samples))
-    rows = {
-        "samples": samples,
-        "sample_patches": np.full(len(samples), -1),
-        "footprints": footprints,
-    }
-    if solid is None:
-        return rows
-
-    if solid.grid is not None:
-        particles = cKDTree(solid.filling.positions)
-        places = solid.grid.particle_places + state.PARTICLES_PER_CELL * starts["cells"]
-        nearest = particles.query(skin.positions)[1]
-        samples["lever"] = skin.positions - solid.filling.positions[nearest]
-        weights = solid.grid.node_weights(nearest, samples["lever"])
-        cells = solid.grid.particle_cells[nearest]
-        footprints["cell"], footprints["weights"] = cells + starts["cells"], weights
-        footprints["mobility"] = (
-            weights**2 / solid.grid.node_masses[solid.grid.stencils[cells]]
-        ).sum(axis=1)
-        samples["reach"] = prepared.sampling.blend @ solid.tissues.vertex_reaches
-        samples["core"] = np.minimum(solid.tissues.radii[nearest], 2 * samples["reach"])
-        is_rigid = solid.tissues.rigid_vertices
-        samples["particle"] = np.where(
-            prepared.sampling.blend @ is_rigid > 0.5, -1, places[nearest]
-        )
-        facets = facet_rows(prepared.mesh, prepared.sampling, starts)
-        rows["facets"] = facets[~is_rigid[facets["vertices"] - starts["vertices"]].any(axis=1)]
-        fineness = np.clip(
-            2 - 2 * prepared.sampling.coarseness / (COARSE_FACE * prepared.size), 0, 1
-        )
-        samples["squash"] = (samples["particle"] >= 0) * np.maximum(
-            solid.tissues.squashes * fineness, LEAST_SQUASH * prepared.size
-        )
-
-        vertices = prepared.skin.positions
-        ranks = np.minimum(np.arange(1, PARTICLES_PER_VERTEX + 2), len(places))
-        distances, near = particles.query(vertices, ranks)
-        # A weight fades to nothing just as its particle leaves the nearest eight: no seams.
-        weights = (1 - (distances[:, :-1] / (distances[:, -1:] + 1e-30)) ** 2) ** 2 + 1e-9
-        on_faces = np.bincount(prepared.body.triangles.ravel(), minlength=len(vertices)) > 0
-        rows["vertices"] = table(
-            state.Vertex,
-            len(vertices),
-            skin=skin_rows(prepared, prepared.skin, starts),
-            sample=np.where(
-                on_faces & ~is_rigid,
-                cKDTree(skin.positions).query(vertices)[1] + starts["samples"],
-                -1,
-            ),
-            reach=solid.tissues.vertex_reaches,
-            levers=vertices[:, None] - solid.filling.positions[near[:, :-1]],
-            particles=places[near[:, :-1]],
-            particle_weights=~is_rigid[:, None] * weights / weights.sum(axis=1, keepdims=True),
-        )
-
-    cubes = np.floor(skin.positions / (PATCH_WIDTH * prepared.spacing)).astype(np.int64)
-    patches = group_rows(np.c_[cubes, samples["skin"]["part"]])
-    means = group_means(patches, skin.positions)
-    middles = group_best(patches, -np.linalg.norm(skin.positions - means[patches], axis=1))
-    reaches = np.linalg.norm(skin.positions - skin.positions[middles][patches], axis=1)
-    stretch = 1.0 if solid.grid is None else 1.5
-    rows["sample_patches"] = patches + starts["patches"]
-    radii = stretch * reaches[group_best(patches, reaches)]
-    rows["patches"] = table(
-        state.Patch, len(middles), sample=middles + starts["samples"], radius=radii
-    )
+    rows = {"samples": samples, "footprints": footprints, **patch_rows(prepared, samples, starts)}
+    if prepared.solid and prepared.deforms:
+        samples["normal"] = unit(sampling.mesh.vertex_normals())
+        rows |= flesh_rows(prepared, samples, footprints, starts)
     return rows

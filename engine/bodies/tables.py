@@ -58,9 +58,10 @@ def part_rows(prepared: Prepared, starts: Starts) -> Array:
     traces = np.trace(spreads, axis1=1, axis2=2)
     rows["mass"], rows["centre"] = masses, centres
     rows["inertia"] = traces[:, None, None] * np.eye(3) - spreads
-    # Kabsch sees points, but even a line of them must have some width to define a twist.
-    bones = moments(solid, solid.masses * solid.tissues.anchors, len(rows), 0.1)
-    rows["bone_mass"], rows["bone_centre"], rows["bone_spread"] = bones
+    if solid.tissues:
+        # Kabsch sees points, but even a line of them must have some width to define a twist.
+        bones = moments(solid, solid.masses * solid.tissues.anchors, len(rows), 0.1)
+        rows["bone_mass"], rows["bone_centre"], rows["bone_spread"] = bones
 
     hangs_from = np.eye(len(rows), dtype=bool)
     for part in range(1, len(rows)):
@@ -77,7 +78,7 @@ def part_rows(prepared: Prepared, starts: Starts) -> Array:
 
 def grid_rows(prepared: Prepared, starts: Starts) -> dict[str, Array]:
     solid = prepared.solid
-    if solid is None or solid.grid is None or solid.cell_skin is None:
+    if solid is None or solid.grid is None or solid.cell_skin is None or solid.tissues is None:
         return {}
     grid, skin = solid.grid, solid.cell_skin
     parts = prepared.rig.bone_parts[skin.bones] + starts["parts"]
@@ -122,7 +123,7 @@ def body_rows(prepared: Prepared, starts: Starts) -> dict[str, Array]:
         first_part=starts["parts"],
         end_part=starts["parts"] + len(parts),
         first_sample=starts["samples"],
-        mesh_deforms=body.kind != "RIGID" and prepared.sampling is not None,
+        mesh_deforms=prepared.deforms,
         friction=body.friction,
         bounce=body.bounce,
         size=prepared.size,
@@ -131,7 +132,7 @@ def body_rows(prepared: Prepared, starts: Starts) -> dict[str, Array]:
         can_go_limp=body.can_go_limp,
         stays_upright=body.stays_upright or body.kind != "AVATAR",
     )
-    if (solid := prepared.solid) and solid.grid:
+    if (solid := prepared.solid) and solid.grid and solid.tissues:
         # An avatar's mass says how hard it pushes. Its flesh always rings as real flesh does.
         density = solid.masses.sum() / (solid.filling.volumes * solid.tissues.densities).sum()
         young = solid.tissues.stiffnesses.max() / (1000.0 if body.kind == "AVATAR" else density)

@@ -6,6 +6,7 @@ import numpy as np
 import warp as wp
 from scipy.spatial import cKDTree
 
+from ..presets import TISSUE_STIFFNESSES
 from ..shot import Array, Body, Regions
 from .filling import Filling, fill, find_bone_particles
 from .meshes import Mesh
@@ -57,8 +58,15 @@ def find_tissues(
 ) -> Tissues:
     regions, is_avatar = body.regions or Regions(), body.kind == "AVATAR"
     samples, positions = sampling.mesh.vertices, filling.positions
-    nothing = np.zeros(len(mesh.vertices))
-    covers = np.nan_to_num(nothing if regions.cover is None else regions.cover) > 0.5
+    covers, rigid, firm = (
+        np.zeros(len(mesh.vertices)) if values is None else np.nan_to_num(values)
+        for values in (regions.cover, regions.follow, regions.keeps_shape)
+    )
+    covers, rigid = covers > 0.5, rigid >= RIGID
+    stiffness = regions.stiffness
+    if stiffness is not None:
+        own = body.stiffness * max(1e3 * TISSUE_STIFFNESSES["FIRM"] / (body.stiffness or 1), 1) ** firm
+        stiffness = np.where(stiffness == 0, own, stiffness)
     on_cover = sampling.blend @ covers > 0.5
     is_cover = cover_particles(mesh, covers, filling, device)
     if is_cover.any():
@@ -87,18 +95,16 @@ def find_tissues(
         squashes[on_cover] += np.minimum(beneath, THICKEST_COVER * mesh.size())
     densities = np.where(is_cover, COVER_DENSITY, 1.0)
     softness = painted(regions.softness, 0.0).clip(0, 1)
-    rigid = np.nan_to_num(nothing if regions.follow is None else regions.follow) >= RIGID
-    firm = np.nan_to_num(nothing if regions.keeps_shape is None else regions.keeps_shape)
     reaches = FIRM_DENT * mesh.size() / firm.clip(0.03, 1) ** 2
     squashes = (body.squash_depth or squashes) * painted(regions.squash, 1.0, samples).clip(0, 1)
     return Tissues(
         densities,
-        layered(regions.stiffness, body.stiffness) * SOFTEST**softness / densities,
+        layered(stiffness, body.stiffness) * SOFTEST**softness / densities,
         layered(regions.corotated, body.material == "COROTATED") > 0.5,
         anchors,
         body.jiggle * is_avatar * painted(regions.jiggle, 1.0).clip(0, 1) * (1 - anchors),
         radii,
         np.minimum(squashes, sampling.blend @ reaches),
         rigid & is_avatar,
-        reaches if is_avatar else nothing + np.finfo(np.float32).max ** 0.4,
+        reaches if is_avatar else np.full(len(firm), np.finfo(np.float32).max ** 0.4),
     )

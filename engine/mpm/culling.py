@@ -1,6 +1,7 @@
 """List the shells near each patch of samples.
 
 Those are the meshes of later bodies and of all other avatars, and with self-contact its own limbs.
+A spike's are those of earlier bodies.
 Whatever is far from everything is left alone until it could have crossed that clearance.
 """
 
@@ -53,7 +54,7 @@ def cull_patches(model: Model, guide: Guide, state: State, lane: Lane) -> None:
     patch = model.patches[index]
     body = model.samples[patch.sample].skin.body
     depth = state.patch_depths[index]
-    if state.clock[0].step > 0:
+    if state.clock[0].step > state.clock[0].first_step:
         state.patch_depths[index] = 0.0
     state.patch_clearances[index] = clearance_left(
         model, state, body, state.patch_clearances[index]
@@ -66,11 +67,14 @@ def cull_patches(model: Model, guide: Guide, state: State, lane: Lane) -> None:
     clearance = LOOK_AHEAD * model.bodies[body].spacing
     targets, bodies = Targets(state.patch_targets[index]), model.bodies.shape[0]
     first = wp.where(model.bodies[body].kind == AVATAR, 0, body + 1)
-    for candidate in range(first, bodies + patch.end_limb - patch.first_limb):
+    end = bodies + patch.end_limb - patch.first_limb
+    if patch.is_spike:
+        first, end = 0, body
+    for candidate in range(first, end):
         target = candidate
         if candidate >= bodies:
             target = model.patch_limbs[patch.first_limb + candidate - bodies]
-        if target != body:
+        if target != body and model.shells[target].mesh != wp.uint64(0):
             nearest = nearest_on(model, state, target, position, reach + clearance)
             beyond = wp.length(nearest.position - position) - reach
             is_near = nearest.found and beyond < 0.0

@@ -6,14 +6,16 @@ closed ones, and whatever overlaps at the first frame is never pushed apart.
 
 import warp as wp
 
-from .crew import Lane, is_in
+from .crew import Lane, is_in, lane_of
 from .culling import clearance_left, search_radius
+from .guide import NOW, frame_fraction
 from .state import (
     AVATAR,
     COLLIDER,
     TARGETS_PER_PATCH,
     Guide,
     Model,
+    Overlap,
     State,
     Touch,
 )
@@ -30,6 +32,7 @@ from .touching import add_contacts, is_one_flesh, sample_surface, target_surface
 
 LOOK_AHEAD = 1.5  # sample spacings; a wider search costs more than it saves
 LEVEL = 0.7  # cosine of the steepest floor
+STILL_SPEED = 0.01  # m/s, of a floor
 PLANTED_GAP = 0.012  # of the body's size
 PLANTED_SPEED = 1.2  # body sizes a second; a faster foot only skims the floor
 
@@ -47,6 +50,23 @@ def side_at_start(
 
 
 @wp.func
+def can_prick(
+    model: Model, guide: Guide, state: State, index: int, placed: Placed, near: Nearest, owner: int
+) -> bool:
+    """A spike comes from outside. A still one by an avatar's feet is floor, which it walks on."""
+    if wp.dot(placed.position - near.position, near.face_normal) <= 0.0:
+        return False
+    travel, _departure = guide_travel(model, guide, state, index, placed)
+    return not (
+        model.bodies[owner].kind == AVATAR
+        and model.bodies[model.samples[index].skin.body].kind == COLLIDER
+        and state.parts[model.bodies[owner].first_part].limpness < 0.5
+        and wp.length(travel) < STILL_SPEED * state.clock[0].dt
+        and wp.dot(placed.position, model.up) < guide.floor_levels[owner]
+    )
+
+
+@wp.func
 def meet(
     model: Model, guide: Guide, state: State, index: int, placed: Placed, slot: int, target: int
 ) -> float:
@@ -57,12 +77,16 @@ def meet(
     touch_index = TARGETS_PER_PATCH * index + slot
     touch = state.touches[touch_index]
     owner = model.shells[target].body
-    known = step > 0 and touch.step == step - 1 and touch.target == target
+    if guide.cuts[body] or guide.cuts[owner]:
+        return 0.0
+    patch = model.sample_patches[index]
+    is_first = step == state.clock[0].first_step
+    known = not is_first and touch.step == step - 1 and touch.target == target
     if not known:
         touch = Touch()
         touch.target = target
-        if step == 0 and owner != body:
-            touch.depth = state.patch_depths[model.sample_patches[index]]
+        if is_first and owner != body:
+            touch.depth = state.patch_depths[patch]
     reach = search_radius(model, state, body) + touch.depth
     ahead = wp.where(known, 0.0, LOOK_AHEAD * model.bodies[body].spacing)
     nearest = nearest_on(model, state, target, placed.position, reach + ahead)
@@ -80,16 +104,20 @@ def meet(
         model.bodies[body].kind == AVATAR
         and model.bodies[owner].kind == COLLIDER
         and state.parts[sample.skin.part].limpness < 0.5
-        and wp.length(other.travel) < 0.01 * state.clock[0].dt
+        and wp.length(other.travel) < STILL_SPEED * state.clock[0].dt
         and wp.abs(wp.dot(nearest.face_normal, model.up)) > LEVEL
         and wp.dot(nearest.position, model.up) < guide.floor_levels[body]
     )
     outside = touch.normal
     if touch.floor:
         outside = model.up
+    elif model.patches[patch].is_spike and not known:
+        outside = nearest.face_normal
+        if not can_prick(model, guide, state, index, placed, nearest, owner):
+            return 0.0
     elif not known:
         outside = placed.position - nearest.position
-        if step == 0 and owner != body:
+        if is_first and owner != body:
             outside = side_at_start(
                 model, state, sample.skin.part, target, placed.position, nearest
             )
@@ -104,8 +132,13 @@ def meet(
     touch.depth = wp.max(-gap, 0.0)
     touch.slack = wp.where(known and not touch.floor, wp.min(touch.slack, touch.depth), touch.depth)
     state.touches[touch_index] = touch
-    if touch.depth > 0.0 and step > 0:
-        wp.atomic_max(state.patch_depths, model.sample_patches[index], touch.depth)
+    if touch.depth > 0.0 and not is_first:
+        wp.atomic_max(state.patch_depths, patch, touch.depth)
+    if touch.depth - touch.slack > state.patch_overlaps[patch].depth:
+        time = float(state.clock[0].frame) + frame_fraction(state.clock[0], NOW)
+        state.patch_overlaps[patch] = Overlap(
+            touch.depth - touch.slack, time, placed.position, wp.vec2i(body, owner)
+        )
     if touch.floor and not state.departed[body]:
         return 0.0
 
@@ -117,7 +150,8 @@ def meet(
         if is_down and wp.length(travel) < PLANTED_SPEED * size * state.clock[0].dt:
             state.parts[part].planted = step
             friction = wp.sqrt(model.bodies[body].friction * model.bodies[owner].friction)
-            state.parts[part].floor_friction = friction
+            lane = lane_of(patch, state.floor_frictions.shape[0])
+            wp.atomic_max(state.floor_frictions, lane, part, friction)
         gap = wp.max(gap + wp.dot(travel, normal), wp.dot(departure + placed.dent, normal))
         travel = wp.vec3()
     else:

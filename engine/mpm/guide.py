@@ -92,7 +92,8 @@ def weaken(model: Model, guide: Guide, state: State, index: int) -> None:
     strength = wp.lerp(guide.strengths[0, index], guide.strengths[1, index], fraction)
     strength *= 1.0 - state.faintness[part.body]
     limpness = 1.0 - wp.smoothstep(0.0, FIRM_POSE, strength)
-    if part.parent >= 0 and (limpness == 0.0 or not state.has_history[part.body]):
+    is_held = limpness == 0.0 or not state.has_history[part.body]
+    if model.bodies[part.body].can_go_limp and part.parent >= 0 and is_held:
         parent = state.parts[part.parent].now
         joint = wp.transform_point(parent.departure, carry(guide.bones[NOW, part.bone], part.joint))
         held = wp.transform_point(wp.transform_inverse(parent.tracked), joint)

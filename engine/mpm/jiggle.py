@@ -7,16 +7,16 @@ import warp as wp
 
 from .crew import Lane, is_in
 from .spatial import at_most, impulse_at, velocity_at
-from .state import AVATAR, PARTICLES_PER_CELL, Model, State
+from .state import AVATAR, PARTICLES_PER_CELL, Guide, Model, State
 from .transfers import Plane, as_line, scatter_plane, spline
 
-# A pose that teleports is a cut, not a blow.
+# A pose that snaps is no blow.
 GREATEST_JOLT = 0.25  # of the speed of shear waves
 FAINTEST_JOLT = 1e-3  # m/s; less is kept until it adds up
 
 
 @wp.kernel
-def jiggle_cells(model: Model, state: State, lane: Lane) -> None:
+def jiggle_cells(model: Model, guide: Guide, state: State, lane: Lane) -> None:
     index = wp.tid()
     if not is_in(lane, index):
         return
@@ -30,11 +30,12 @@ def jiggle_cells(model: Model, state: State, lane: Lane) -> None:
     guided, departing = (ahead - position) / clock.dt, velocity_at(state, cell.part, lever)
     keyed = guided - state.guide_velocities[index]
     jolt = keyed + departing - state.departure_velocities[index]
+    is_cut = guide.cuts[cell.body] or (clock.step == clock.first_step and clock.step > 0)
     if state.has_history[cell.body] and wp.length(jolt) < FAINTEST_JOLT:
         return
     state.guide_velocities[index] = guided
     state.departure_velocities[index] = departing
-    if not state.has_history[cell.body]:
+    if is_cut or not state.has_history[cell.body]:
         return
 
     greatest = GREATEST_JOLT * wp.sqrt(model.bodies[cell.body].flesh.shear)

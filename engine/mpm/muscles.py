@@ -125,6 +125,11 @@ def plant_feet(model: Model, state: State, body: BodyModel, mass: float) -> None
     """The animation carries the body, so the parts that it stands on are given its weight."""
     feet = int(0)
     for index in range(body.first_part, body.end_part):
+        friction = float(0.0)
+        for lane in range(state.floor_frictions.shape[0]):
+            friction = wp.max(friction, state.floor_frictions[lane, index])
+            state.floor_frictions[lane, index] = 0.0
+        state.parts[index].floor_friction = friction
         state.parts[index].bears_weight = int(is_planted(state, index))
         feet += int(is_planted(state, index))
     if feet == 0 or body.pose_pull == 0.0:

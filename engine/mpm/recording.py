@@ -22,9 +22,7 @@ class Recording:
     departures: wp.array2d[wp.transform]  # (rows, parts)
     # Of the row that is being recorded, by vertex
     positions: wp.array[wp.vec3]  # m
-    face_pushes: wp.array2d[
-        wp.vec3
-    ]  # by lane: the sum of what its faces need, for the direction, m
+    face_pushes: wp.array2d[wp.vec3]  # by lane: the sum of what its faces need, m
     face_depths: wp.array2d[float]  # by lane: the most that any needs, m
 
 
@@ -115,10 +113,14 @@ def record_vertices(
             for k in range(8):
                 carried = local_dent(state, vertex.particles[k], vertex.levers[k])
                 dent += vertex.particle_weights[k] * carried
-            offset += to_world_axes(model, state, vertex.particles[0], at_most(dent, vertex.reach))
+            dent = at_most(dent, vertex.reach)
+            offset += to_world_axes(model, state, vertex.particles[0], dent)
             if is_near_any(model, state, vertex.sample):
                 push = push_out(model, state, vertex.sample, animated + offset)
-                offset += at_most(push, vertex.reach)
+                push = at_most(push, vertex.reach)
+                offset += push
+                depth = wp.length(push) - wp.dot(dent, model.samples[vertex.sample].normal)
+                state.vertex_dents[index] = wp.max(state.vertex_dents[index], depth)
             recording.positions[index] = animated + offset
     recording.offsets[state.clock[0].rows - 1, index] = in_part_axes(model, state, index, offset)
 

@@ -5,13 +5,14 @@ import warp as wp
 
 from ..bodies.assembly import assemble
 from ..bodies.guide_frames import GuideFrames
-from ..bodies.rows import table
-from ..bodies.starting import restart
-from ..shot import Shot
-from . import recording
+from ..bodies.rows import array_fields, table
+from ..bodies.starting import allow_overlaps, restart
+from ..devices import choose_device
+from ..shot import Array, Shot
+from . import probing, recording
 from .crew import Crew
 from .planning import REGULAR_ROWS, Planner
-from .state import Clock
+from .state import Clock, State
 from .substep import Substep
 
 ROW_BUDGET = 30_000_000  # vertices recorded in one frame
@@ -22,14 +23,14 @@ class Solver:
 
     def __init__(self, shot: Shot) -> None:
         self.shot = shot
-        self.device = wp.get_device(shot.device)
+        self.device = choose_device(shot.device)
         self.assembly = assemble(shot, self.device)
         self.members, self.model, self.state = (
             self.assembly.members,
             self.assembly.model,
             self.assembly.state,
         )
-        self.guide_frames = GuideFrames(self.assembly, self.device)
+        self.guide_frames = GuideFrames(self.assembly, shot.fps, self.device)
         self.crew = Crew(self.device, len(self.state.contact_counts))
         self.frame = 0
         self.substeps_done = 0
@@ -67,12 +68,31 @@ class Solver:
     def step_frame(self) -> None:
         """Advance to the next frame. The host neither waits nor reads until it is done."""
         clock = self.planner.plan(self.guide_frames.load(self.frame))
+        clock["frame"] = self.frame
+        if self.guide_frames.is_after_cut(self.frame):
+            clock["first_step"] = clock["step"]
+            allow_overlaps(self.assembly)
         self.state.clock.assign(clock)
         self._pose()
         for _ in range(clock["substeps"][0]):
             self._step()
         self.frame += 1
         self.substeps_done += int(clock["substeps"][0])
+
+    def lasting_arrays(self) -> dict[str, wp.array]:
+        """The state that outlasts a substep."""
+        names = array_fields(State).keys() - {"contacts"}
+        return {name: getattr(self.state, name) for name in names}
+
+    def probe(self) -> tuple[Array, Array]:
+        """Each cell's (C, 7) position and rotation, and the (C,) size of its Green strain."""
+        count = len(self.model.cells)
+        poses, strains = (
+            wp.empty(count, dtype=kind, device=self.device) for kind in (wp.transform, float)
+        )
+        inputs = [self.model, self.state, poses, strains]
+        wp.launch(probing.probe_cells, count, inputs, device=self.device)
+        return poses.numpy(), strains.numpy()
 
     def _blank_recording(self) -> recording.Recording:
         vertices, parts = len(self.model.vertices), len(self.model.parts)

@@ -167,6 +167,7 @@ class Patch:
     radius: float  # m
     first_limb: int  # its range of `patch_limbs`
     end_limb: int
+    is_spike: int  # it looks for the bodies before its own, and not for those after
 
 
 @wp.struct
@@ -226,6 +227,14 @@ class Touch:
 
 
 @wp.struct
+class Overlap:
+    depth: float  # m
+    time: float  # frames since the first
+    place: wp.vec3  # m
+    bodies: wp.vec2i
+
+
+@wp.struct
 class Side:
     """One end of a contact."""
 
@@ -256,6 +265,8 @@ class Clock:
     substeps: int  # in this frame
     substep: int
     step: int  # since the first frame
+    frame: int
+    first_step: int  # of the shot, or since a cut: whatever overlaps then is left so
     margin: float  # how far any gap can close in a substep, m
     record_every: int  # substeps
     recording: int
@@ -275,7 +286,7 @@ class Model:
     node_bodies: wp.array[int]
     node_inverse_masses: wp.array[float]  # 1/kg
     samples: wp.array[Sample]
-    sample_patches: wp.array[int]  # -1 on a collider, which looks for no contacts
+    sample_patches: wp.array[int]  # -1 on a collider, where only spikes look for contacts
     footprints: wp.array[Footprint]  # (samples,)
     patches: wp.array[Patch]
     patch_limbs: wp.array[int]  # the shells of its own body that a patch can touch
@@ -296,6 +307,7 @@ class Guide:
     sample_residuals: wp.array2d[wp.vec3]  # (2, samples) beyond skinning, at both ends, m
     vertex_residuals: wp.array2d[wp.vec3]  # (2, vertices), m
     floor_levels: wp.array[float]  # (bodies,) below this height a level surface is a floor, m
+    cuts: wp.array[int]  # (bodies,) whether it jumps to another place, touching nothing on the way
     strengths: wp.array2d[float]  # (2, parts) of the pose, at both ends
     # (2, bones), now and a substep on
     bones: wp.array2d[Affine]  # as animated
@@ -323,6 +335,7 @@ class State:
     bone_shifts: wp.array2d[wp.vec3]  # by lane: the sum of m d over bone particles, kg m
     bone_moments: wp.array2d[wp.mat33]  # by lane: the sum of m d rᵀ, kg m²
     jiggle_impulses: wp.array2d[wp.spatial_vector]  # by lane
+    floor_frictions: wp.array2d[float]  # by lane: the most under it in this substep
     held_bones: wp.array[Affine]  # (bones,) relative to their parts, before those went limp
     # Flesh. Offsets and strains are in the guide's axes, velocities in the world's.
     offsets: wp.array[wp.vec3]  # (particles,) from the tracked pose, m
@@ -338,6 +351,8 @@ class State:
     patch_depths: wp.array[float]  # m
     patch_clearances: wp.array[float]  # to the nearest shell that is not listed, m
     patch_changes: wp.array[int]  # the last step at which its list changed
+    patch_overlaps: wp.array[Overlap]  # the deepest so far
+    vertex_dents: wp.array[float]  # the deepest so far, m
     sample_clearances: wp.array[float]  # to coming within reach of any that is, m
     touches: wp.array[Touch]  # (samples * TARGETS_PER_PATCH,)
     contacts: wp.array2d[Contact]  # by lane

@@ -38,6 +38,8 @@ class Substep:
         return [
             Stage(self._solve_skeletons),
             *(touching if with_contact else ()),
+            # Apart from the transfer, which would else race with the flesh that this wakes.
+            *([Stage(self._jiggle, True)] * any(body.jiggle for body in self.shot.bodies)),
             Stage(self._transfer, True),
             Stage(self._advance),
             *self.posing(),
@@ -71,9 +73,10 @@ class Substep:
             self._launch(contact.push_contacts, threads, model, state, threads)
             self._launch(contact.move_skeletons, model.bodies, model, state)
 
+    def _jiggle(self, lane: Any) -> None:
+        self._launch(jiggle.jiggle_cells, self.model.cells, self.model, self.frames, self.state, lane)
+
     def _transfer(self, lane: Any) -> None:
-        if any(body.jiggle for body in self.shot.bodies):
-            self._launch(jiggle.jiggle_cells, self.model.cells, self.model, self.state, lane)
         self._launch(flesh.transfer_cells, self.model.cells, self.model, self.state, lane)
 
     def _advance(self, _: Any) -> None:

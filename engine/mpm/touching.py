@@ -97,11 +97,12 @@ def target_surface(
 @wp.func
 def pair_bounce(source: BodyModel, target: BodyModel) -> float:
     """Rigid props bounce by rule. Soft ones do so by their own elasticity."""
-    if source.kind == AVATAR and target.kind == RIGID:
-        return FLESH_BOUNCE * target.bounce
-    if source.kind == RIGID:
-        return wp.where(target.kind == RIGID, 0.5 * (source.bounce + target.bounce), source.bounce)
-    return 0.0
+    if source.kind == RIGID and target.kind == RIGID:
+        return 0.5 * (source.bounce + target.bounce)
+    if source.kind != RIGID and target.kind != RIGID:
+        return 0.0
+    bounce = wp.where(source.kind == RIGID, source.bounce, target.bounce)
+    return wp.where(source.kind == AVATAR or target.kind == AVATAR, FLESH_BOUNCE * bounce, bounce)
 
 
 @wp.func

@@ -13,6 +13,7 @@ import lazrs
 import numpy as np
 
 from ..errors import BakeError
+from ..limits import require_modest_expansion
 from .scan import Scan, check_count, unit_colours
 
 # The signature, where the points start, and the number of variable-length records.
@@ -53,6 +54,7 @@ def read_points(file: BinaryIO, file_size: int) -> Scan:
     header = reader.header
     check_count(header.point_count)
     if header.are_points_compressed:
+        require_modest_expansion("it", file_size, header.point_count * header.point_format.size)
         check_chunks(file, header, file_size)
         file.seek(points_start)
     elif points_start + header.point_count * header.point_format.size > file_size:

@@ -8,6 +8,7 @@ import numpy as np
 from plyfile import PlyData, PlyElement, PlyElementParseError, PlyListProperty, PlyParseError
 
 from ..errors import BakeError
+from ..limits import LONGEST_HEADER
 from ..shot import Array
 from .compressed_ply import decode_compressed
 from .ply_fields import columns, harmonics, names, numbered
@@ -49,6 +50,9 @@ def read_ply(path: Path) -> Scan:
 def read_elements(path: Path) -> dict[str, Array]:
     """Each element's rows, as a structured array."""
     with path.open("rb") as file:
+        if b"end_header" not in file.read(LONGEST_HEADER):
+            raise BakeError("it is damaged, cut off or not a PLY file: its header does not end")
+        file.seek(0)
         # The public call allocates all that a header declares before it reads a row.
         header = PlyData._parse_header(file)
         check_count(header["vertex"].count if "vertex" in header else 0)

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from ..errors import BakeError
+from ..limits import MOST_FILE_BYTES, require_at_most
 from . import SUFFIXES
 from .las import read_las
 from .ply import read_ply
@@ -31,6 +32,7 @@ def read_scan(path: Path) -> Scan:
             raise BakeError(f"scans are read from {', '.join(SUFFIXES)} files")
         if path.stat().st_size == 0:
             raise BakeError("the file is empty")
+        require_at_most("it", path.stat().st_size, MOST_FILE_BYTES, "bytes")
         # Rows that overflow or hold NaN are dropped afterwards.
         with np.errstate(all="ignore"):
             return finite_part(READERS.get(suffix, read_text)(path))

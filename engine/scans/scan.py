@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..errors import BakeError
+from ..limits import MOST_POINTS, require_at_most
 from ..shot import Array
 
-MAX_POINTS = 50_000_000
 # The spherical harmonic of degree 0: a splat's mean colour is 0.5 + SH_0 * base.
 SH_0 = 0.28209479177387814
 # Coefficients above degree 0, for each channel, at degrees 0 to 4.
@@ -36,8 +36,7 @@ class Scan:
 def check_count(count: int) -> None:
     if count <= 0:
         raise BakeError("it has no points")
-    if count > MAX_POINTS:
-        raise BakeError(f"it declares {count:,} points, and the limit is {MAX_POINTS:,}")
+    require_at_most("it", count, MOST_POINTS, "points")
 
 
 def unit_colours(values: Array) -> Array:

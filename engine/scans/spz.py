@@ -11,6 +11,7 @@ from typing import BinaryIO
 import numpy as np
 
 from ..errors import BakeError
+from ..limits import require_modest_expansion
 from ..shot import Array
 from .scan import HARMONIC_COUNTS, Scan, Splats, check_count, splat_scan, whole_quaternions
 
@@ -20,9 +21,6 @@ HEADER = struct.Struct("<4sIIBBBB")
 HAS_EXTENSIONS = 0x2
 MAX_EXTENSION_BYTES = 1 << 20
 PIECE_BYTES = 1 << 20
-# The most that each method can expand a byte to.
-GZIP_RATIO = 1032
-ZSTD_RATIO = 32768
 # Bytes span 1 / 0.15 of the base coefficient, which leaves room for colours outside 0 to 1.
 BASE_SCALE = 0.15
 CUT_OFF = "it is cut off: it holds less than its header declares"
@@ -83,8 +81,7 @@ def expand(read: Callable[[int], bytes], size: int) -> Array:
 def gzip_fields(file: BinaryIO, file_size: int) -> tuple[Header, list[Array]]:
     with gzip.GzipFile(fileobj=file) as stream:
         header = parse_header(stream.read(HEADER.size), (2, 3))
-        if sum(header.field_sizes()) > GZIP_RATIO * file_size:
-            raise BakeError(CUT_OFF)
+        require_modest_expansion("it", file_size, sum(header.field_sizes()))
         fields = [expand(stream.read, size) for size in header.field_sizes()]
         # Reading to the end also verifies the checksum.
         spare = MAX_EXTENSION_BYTES if header.flags & HAS_EXTENSIONS else 0
@@ -108,8 +105,8 @@ def zstd_fields(file: BinaryIO, file_size: int) -> tuple[Header, list[Array]]:
     # A field with no bytes has no stream.
     if [size for _, size in table] != [size for size in header.field_sizes() if size]:
         raise BakeError("it is damaged: its table of streams does not match its header")
-    too_short = any(size > ZSTD_RATIO * packed for packed, size in table)
-    if too_short or file.tell() + sum(packed for packed, _ in table) > file_size:
+    require_modest_expansion("it", file_size, sum(header.field_sizes()))
+    if file.tell() + sum(packed for packed, _ in table) > file_size:
         raise BakeError(CUT_OFF)
     fields = [np.empty(0, np.uint8)] * 6
     for index, (packed, size) in enumerate(table):

@@ -2,18 +2,22 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from functools import partial
 from itertools import chain, islice
 from pathlib import Path
+from typing import TextIO
 
 import numpy as np
 
 from ..errors import BakeError
+from ..limits import LONGEST_HEADER, MOST_POINTS
 from ..shot import Array
-from .scan import MAX_POINTS, Scan, unit_colours
+from .scan import Scan, unit_colours
 from .text_layout import COMMENT, NUMBER, Layout, Line, axis_count, find_layout, refusal
 
 SAMPLE_ROWS = 500
 MAX_HEADER_LINES = 1000
+LENGTH_SLACK = 1.25  # how much longer than any of the first rows the rest may be, on average
 SEPARATORS = ' \t\n,;"'
 COUNT = re.compile(r"[0-9]{1,15}")
 QUOTED_DECIMAL = re.compile(r'"([-+]?[0-9]*),([-+0-9eE]+)"')
@@ -54,17 +58,26 @@ class Rows:
             yield text
 
 
+def numbered_lines(file: TextIO) -> Iterator[Line]:
+    for line in enumerate(iter(partial(file.readline, LONGEST_HEADER), ""), 1):
+        if len(line[1]) == LONGEST_HEADER:
+            raise refusal(line, "does not end, so this is not a list of points")
+        yield line
+
+
 def read_text(path: Path) -> Scan:
     with path.open(encoding="utf-8-sig", errors="replace") as file:
-        lines = enumerate(file, 1)
+        lines = numbered_lines(file)
         above, first = split_header(lines)
         counts = [text for _, line in above if COUNT.fullmatch(text := line.strip(SEPARATORS))]
         rows = Rows(chain([first], lines), int(counts[-1]) if counts else None)
         sample = list(islice(rows, SAMPLE_ROWS))
         layout = find_layout(above, sample)
-        table = load(rows, sample, layout)
-    if len(table) > MAX_POINTS:
-        raise BakeError(f"it has more points than the limit of {MAX_POINTS:,}")
+        # Refused by its length where that is clear, since counting would take minutes.
+        fewest = path.stat().st_size / (LENGTH_SLACK * max(len(text) + 1 for _, text in sample))
+        table = np.empty(0) if fewest > MOST_POINTS else load(rows, sample, layout)
+    if max(fewest, len(table)) > MOST_POINTS:
+        raise BakeError(f"it has more points than the limit of {MOST_POINTS:,}")
     if rows.declared not in (None, len(table)):
         raise BakeError(
             f"it is cut off or was edited: its count line declares {rows.declared:,} points, "
@@ -99,7 +112,7 @@ def load(rows: Rows, sample: list[Line], layout: Layout) -> Array:
     dtype = [(str(index), "f8" if index in wanted else "U1") for index in range(layout.width)]
     try:
         return np.loadtxt(
-            islice(rows.texts(sample, layout), MAX_POINTS + 1),
+            islice(rows.texts(sample, layout), MOST_POINTS + 1),
             dtype,
             delimiter=layout.separator,
             comments=None,

@@ -8,11 +8,12 @@ from scipy import sparse
 
 from ..errors import BakeError
 from ..shot import Array
+from ..sizes import TALLEST_TREE, plausible_size
 from .beams import PINNED
 from .branches import Branches, find_branches
 from .geodesics import shortest_paths
 from .spectrum import CORNERS, Voxels
-from .standing import find_footing, footing_above, guess_height, guess_up, span, upright
+from .standing import find_footing, footing_above, guess_up, span, upright
 from .tree import Tree
 from .voxelising import voxelise
 
@@ -105,7 +106,7 @@ def stand_up(tree: Tree, points: Array) -> Stance:
     low, high = span(points @ turn[2])
     if high - low <= 1e-4 * np.ptp(points, axis=0).max():
         raise BakeError(f"'{tree.name}' is flat: it has no height along its up axis, {up}")
-    height = tree.height or guess_height(high - low)
+    height = tree.height or plausible_size(high - low, TALLEST_TREE)
     to_rig = np.eye(4)
     to_rig[:3, :3] = turn * height / (high - low)
     to_rig[:3, 3] = -height / (high - low) * np.r_[turn[:2] @ np.median(points[::16], axis=0), low]

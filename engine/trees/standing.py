@@ -1,4 +1,4 @@
-"""Guess how a scan stands: which way is up, how tall it really is, and what is ground or pot."""
+"""Guess how a scan stands: which way is up, and what is ground or pot."""
 
 from dataclasses import dataclass
 
@@ -11,7 +11,6 @@ from .geodesics import shortest_paths, spreads_of
 from .grains import Grains, cube_numbers, graph, make_grains, pieces
 from .tree import AXES
 
-PLAUSIBLE_HEIGHTS = (0.08, 120.0)  # m
 OUTLIERS = 0.05  # per cent of the points, at each end, that may be floaters
 CLEAR_TRUNK, NO_TRUNK = 4.0, 2.0  # how many times wider than its trunk a crown is
 GROUND_GRAIN, SLAB = 1 / 200, 1 / 70  # of the height
@@ -63,16 +62,6 @@ def upright(up: str) -> Array:
     z = np.array(AXES[up])
     x = np.array([0.0, 0.0, -z[0]] if z[0] else [1.0, 0.0, 0.0])
     return np.array([x, np.cross(z, x), z])
-
-
-def guess_height(height: float) -> float:
-    """m. An implausible height is taken to be in centimetres, millimetres or kilometres."""
-    least, most = PLAUSIBLE_HEIGHTS
-    while height > most:
-        height /= 100 if height > 200 else 10
-    while height < least:
-        height *= 100
-    return height
 
 
 def lowest_layer(heights: Array, among: Array, thickness: float) -> Array:

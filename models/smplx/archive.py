@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from ...engine.errors import BakeError
+from ...engine.limits import require_modest_expansion
 from ...engine.shot import Array
 
 MOST_BYTES = 2_000_000_000  # unpacked; the largest SMPL-X model has about 250 MB
@@ -29,6 +30,7 @@ class Archive:
             raise self.error(f"is damaged: {error}") from None
         if size > MOST_BYTES:
             raise self.error(f"unpacks to more than {MOST_BYTES / 1e9:g} GB")
+        require_modest_expansion(f"'{path.name}'", path.stat().st_size, size)
 
     def error(self, cause: str) -> BakeError:
         return BakeError(f"'{self.path.name}' {cause}")

@@ -11,7 +11,6 @@ from .archive import Archive
 
 JOINTS, BODY_JOINTS, FACE_JOINTS = 55, 22, 3
 USUAL_FPS = 30.0
-MOST_FRAMES = 100_000  # in the scene
 # The keys that hold a pose in pieces, and each one's first joint and count of them.
 PIECES = {
     "root_orient": (0, 1), "pose_body": (1, 21), "pose_jaw": (22, 1), "pose_eye": (23, 2),

@@ -7,7 +7,8 @@ from scipy.spatial import cKDTree
 from ...engine.errors import BakeError
 from ...engine.shot import Array
 from ..attributes import new_points, set_attribute
-from ..bake_record import remove_unused_nodes, shown_for
+from ..bake_record import shown_for
+from ..clearing import remove_unused_nodes
 from ..body_reading import triangles_of
 from ..cast import is_loose, meshes_of
 from ..nodes import Nodes, Socket

@@ -9,7 +9,7 @@ from mathutils import Matrix
 
 from ...engine.errors import BakeError
 from ...engine.shot import Array
-from ..bake_record import INFLUENCE, POSE, RECORD, influence_of
+from ..bake_record import INFLUENCE, POSE, baked_frames, influence_of, record_of
 from ..outputs.curves import curves_of, new_curve, set_keys
 from ..stand_ins import StandIns, matrix_of
 from .skeleton import bone_matrices
@@ -131,12 +131,12 @@ def bake_pose_to_action(
     context: bpy.types.Context, rig: bpy.types.Object, lead: bpy.types.Object
 ) -> bpy.types.Action:
     """`lead` has the avatar's bake, which is faded out: it would move the mesh a second time."""
-    record, animation = lead[RECORD], rig.animation_data
+    record, animation = record_of(lead), rig.animation_data
     if rig.library or (animation and animation.use_tweak_mode):
         raise BakeError(
             f"'{rig.name}' cannot take a new action while it is linked, or tweaked in the NLA"
         )
-    frames = range(record["frames"][0], record["frames"][1] + 1)
+    frames = baked_frames(lead)
     keys = tracked_keys(context, rig, record[POSE], frames)
     if not keys:
         raise BakeError(f"'{rig.name}' never leaves its animation, so there is no pose to bake")

@@ -5,7 +5,7 @@ from typing import Any
 from bpy.props import BoolProperty, EnumProperty, FloatProperty, StringProperty
 
 from ...engine.presets import TISSUE_STIFFNESSES
-from ..wind.properties import FIXED
+from ..setting_kinds import FIXED, KEYABLE, PRESET, share
 
 FLESH_PRESETS = ("FIRM", "FLESHY", "JELLY")
 PAINTS = {
@@ -31,27 +31,17 @@ def preset_item(name: str, number: int, remark: str = "") -> tuple[str, str, str
 
 def paint_group(paint: str) -> Any:
     label, meaning = PAINTS[paint]
-    return StringProperty(name=label, description=f"A vertex group. {meaning}", options=FIXED)
-
-
-def pose_strength(description: str) -> Any:
-    return FloatProperty(
-        name="Pose Strength",
-        description=description,
-        default=1.0,
-        min=0.0,
-        max=1.0,
-        subtype="FACTOR",
-    )
+    return StringProperty(name=label, description=f"A vertex group. {meaning}", **FIXED)
 
 
 class FleshSettings:
     flesh_preset: EnumProperty(
         name="Flesh",
+        description="A preset for its stiffness",
         items=[preset_item(name, number) for number, name in enumerate(FLESH_PRESETS)],
         get=get_preset,
         set=set_preset,
-        options=FIXED,
+        **PRESET,
     )
     tissue: EnumProperty(
         name="Made Of",
@@ -64,7 +54,7 @@ class FleshSettings:
             ("RIGID", "Rigid", "Keeps its shape, like armour", 6),
             ("LOOSE", "Loose Garment", "Touches nothing, and is left to Blender's Cloth", 7),
         ],
-        options=FIXED,
+        **FIXED,
     )
     softness_group: paint_group("softness")
     jiggle_group: paint_group("jiggle")
@@ -77,21 +67,21 @@ class FleshSettings:
         max=1e6,
         soft_max=0.2,
         subtype="DISTANCE",
-        options=FIXED,
+        **FIXED,
     )
     loop_jiggle: BoolProperty(
         name="Loop Jiggle",
         description="For a cycle that fills the frame range: the jiggle ends as it began",
-        options=FIXED,
+        **FIXED,
     )
-    pose_strength: pose_strength(
-        "1 holds the animation, 0.4 is knocked aside and recovers, and 0 goes limp and falls"
+    pose_strength: share("Pose Strength",
+        "1 holds the animation, 0.4 is knocked aside and recovers, and 0 goes limp and falls", 1.0, KEYABLE
     )
     stay_upright: BoolProperty(
         name="Stay Upright",
         description="Recover from any blow. When off, a hard one knocks the character out",
         default=True,
-        options=FIXED,
+        **FIXED,
     )
     self_contact: EnumProperty(
         name="Self-Contact",
@@ -106,9 +96,9 @@ class FleshSettings:
             ("ON", "On", "Also where the animation itself puts one limb through another", 1),
             ("OFF", "Off", "Limbs pass through each other, which is quicker", 2),
         ],
-        options=FIXED,
+        **FIXED,
     )
 
 
 # Not in a group, since Blender 4.3 cannot key a bone's property that is.
-BONE_STRENGTH = pose_strength("A share of the avatar's, for this bone and all below it")
+BONE_STRENGTH = share("Pose Strength", "A share of the avatar's, for this bone and all below it", 1.0, KEYABLE)

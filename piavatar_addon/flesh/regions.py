@@ -45,7 +45,7 @@ def mesh_regions(owner: bpy.types.Object, groups: GroupWeights, is_extra: bool) 
     if owner.type != "ARMATURE":
         return Regions(softness=paints["softness"])
     tissue = groups.obj.piavatar.tissue
-    stiffness = ones * TISSUE_STIFFNESSES.get(tissue, settings.stiffness)
+    stiffness = ones * TISSUE_STIFFNESSES.get(tissue, 0)
     is_painted = any(name in groups.names for name in names.values())
     if tissue == "RIGID" or (
         tissue == "AUTO" and is_extra and not is_painted and is_on_one_bone(groups)
@@ -54,7 +54,6 @@ def mesh_regions(owner: bpy.types.Object, groups: GroupWeights, is_extra: bool) 
     firm = 0 * ones
     if tissue == "AUTO":
         firm = groups.total(shape_keeping_bones(owner)) / groups.total(owner.pose.bones).clip(1e-6)
-        stiffness *= np.maximum(TISSUE_STIFFNESSES["FIRM"] / stiffness, 1) ** firm
         if not names["jiggle"]:
             paints["jiggle"] = 1 - firm
     paints["follow"] = np.nan_to_num(paints["follow"])

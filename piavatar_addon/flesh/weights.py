@@ -5,6 +5,7 @@ from collections.abc import Collection
 import bpy
 import numpy as np
 
+from ...engine.grouping import group_heaviest
 from ...engine.shot import BONES_PER_VERTEX, Array
 
 
@@ -29,15 +30,6 @@ class GroupWeights:
     def heaviest(self, bones: dict[str, int], otherwise: int) -> tuple[Array, Array]:
         """(V, 4) of these bones, and their weights. A vertex with none follows `otherwise`."""
         found = np.array([bones.get(name, -1) for name in self.names], int)[self.groups]
-        order = np.lexsort((-self.weights, self.vertices))
-        order = order[found[order] >= 0]
-        rows = self.vertices[order]
-        ranks = np.arange(len(rows)) - np.searchsorted(rows, rows)
-        heavy = ranks < BONES_PER_VERTEX
-        chosen = np.full((self.count, BONES_PER_VERTEX), otherwise, np.int32)
-        weights = np.zeros(chosen.shape, np.float32)
-        weights[:, 0] = 1
-        chosen[rows[ranks == 0]] = found[order[ranks == 0], None]
-        chosen[rows[heavy], ranks[heavy]] = found[order[heavy]]
-        weights[rows[heavy], ranks[heavy]] = self.weights[order[heavy]]
-        return chosen, weights / weights.sum(axis=1, keepdims=True)
+        rows, shape = found >= 0, (self.count, BONES_PER_VERTEX)
+        weights = self.weights[rows].astype(np.float32)
+        return group_heaviest(self.vertices[rows], found[rows], weights, shape, otherwise)

@@ -6,7 +6,7 @@ import bpy
 import numpy as np
 
 from ...engine.shot import Array
-from ..bake_record import RECORD, influence_of
+from ..bake_record import influence_of, record_of
 
 LINEAR = 1  # Keyframe.interpolation, as foreach_set takes it
 # A bake holds for this long past its range, so that motion blur sees no jump.
@@ -31,8 +31,8 @@ def new_curve(owner: bpy.types.ID, path: str, index: int) -> bpy.types.FCurve:
 
 
 def curves_of(action: bpy.types.Action) -> list[bpy.types.FCurve]:
-    if hasattr(action, "fcurves"):
-        return list(action.fcurves)
+    if not getattr(action, "layers", None):
+        return list(getattr(action, "fcurves", ()))
     bags = [bag for layer in action.layers for strip in layer.strips for bag in strip.channelbags]
     return [curve for bag in bags for curve in bag.fcurves]
 
@@ -64,7 +64,7 @@ def follow_lead(obj: bpy.types.Object, lead: bpy.types.Object) -> None:
     """Tie a baked object's influence to that of the `lead`, which is baked already."""
     own, leading = influence_of(obj), influence_of(lead)
     if lead != obj and leading:
-        obj[RECORD]["lead"] = lead
+        record_of(obj)["lead"] = lead
         if own:
             drive(*own, "influence", influence=leading)
 

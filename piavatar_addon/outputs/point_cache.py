@@ -7,11 +7,11 @@ from pathlib import Path
 import bpy
 import numpy as np
 
-from ...engine.errors import BakeError
+from ...engine.errors import MachineError
 from ...engine.pc2 import write_pc2
 from ...engine.shot import Array
-from ..bake_record import RECORD, start_record
-from ..cache_files import new_cache_path, stored_path
+from ..bake_record import NAME, Take, record_of, start_record
+from ..cache_files import cache_folder, new_cache_path, resolved, stored_path
 from ..stand_ins import SUBDIVIDERS, entry_index
 from .curves import HOLD, drive, follow_lead, set_keys, within
 from .mesh_bake import MeshBake
@@ -29,15 +29,17 @@ def write_point_caches(caches: Iterable[tuple[bpy.types.Object, Iterable[Array]]
     except OSError as error:
         for path in paths:
             path.unlink(missing_ok=True)
-        raise BakeError(f"The point cache of '{obj.name}' could not be written: {error}") from error
+        raise MachineError(
+            f"The point cache of '{obj.name}' could not be written in '{resolved(cache_folder())}': {error.strerror}"
+        ) from error
     return paths
 
 
 def add_modifier(obj: bpy.types.Object, kind: str, index: int) -> bpy.types.Modifier:
     """The bake's own, to an object that has a record."""
     active = obj.modifiers.active
-    modifier = obj.modifiers.new("PIAvatar", kind)
-    obj[RECORD]["modifier"] = modifier.name
+    modifier = obj.modifiers.new(NAME, kind)
+    record_of(obj)["modifier"] = modifier.name
     obj.modifiers.move(obj.modifiers.find(modifier.name), index)
     obj.modifiers.active = active
     return modifier
@@ -58,10 +60,10 @@ def cache_rows(bake: MeshBake) -> Iterable[Array]:
     return itertools.chain([plain], (base + offsets for base, offsets in bake.rows()), [plain])
 
 
-def attach_point_cache(bake: MeshBake, path: Path, frames: range, lead: bpy.types.Object) -> None:
+def attach_point_cache(bake: MeshBake, path: Path, take: Take, lead: bpy.types.Object) -> None:
     """`lead` is the mesh whose influence the others of its avatar follow."""
-    obj = bake.obj
-    record, entry = start_record(obj, frames), entry_index(obj)
+    obj, frames = bake.obj, take.frames
+    record, entry = start_record(obj, take), entry_index(obj)
     record["levels"] = {}
     for earlier in obj.modifiers[:entry]:
         if earlier.type in SUBDIVIDERS and earlier.levels != earlier.render_levels:

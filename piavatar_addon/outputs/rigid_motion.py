@@ -6,12 +6,12 @@ from mathutils import Matrix
 
 from ...engine.geometry import without_sign_flips
 from ...engine.shot import Array
-from ..bake_record import adopt, start_record
+from ..bake_record import NAME, Take, adopt, start_record
 from .curves import drive, new_curve, set_keys, within
 
 
 def attach_rigid_motion(
-    obj: bpy.types.Object, scene: bpy.types.Scene, frames: range, times: Array, worlds: Array
+    obj: bpy.types.Object, scene: bpy.types.Scene, take: Take, times: Array, worlds: Array
 ) -> None:
     """`worlds` is (rows, 4, 4), the prop's world matrix at each of `times`, in frames."""
     empty = bpy.data.objects.new(f"{obj.name} Motion", None)
@@ -26,9 +26,9 @@ def attach_rigid_motion(
         for index, column in enumerate(values.T):
             set_keys(new_curve(empty, path, index), times, column)
 
-    record = start_record(obj, frames)
+    record = start_record(obj, take)
     constraint = obj.constraints.new("COPY_TRANSFORMS")
-    constraint.name, constraint.target = "PIAvatar", empty
-    drive(constraint, "enabled", within(frames))
+    constraint.name, constraint.target = NAME, empty
+    drive(constraint, "enabled", within(take.frames))
     record["constraint"] = constraint.name
-    adopt(obj, empty, scene, frames)
+    adopt(obj, empty, scene, take)

@@ -4,7 +4,8 @@ import bpy
 import numpy as np
 
 from ...engine.shot import Array
-from ..bake_record import INFLUENCE, KEY_PREFIX, RECORD, adopt, remove_drivers, start_record
+from ..bake_record import INFLUENCE, NAME, Take, adopt, holder_of, local_copy, record_of, records_of, start_record
+from ..clearing import remove_modifier
 from ..flesh.followers import hand_followers_over
 from ..stand_ins import StandIns, entry_index
 from .curves import HOLD, drive, follow_lead
@@ -19,27 +20,34 @@ def takes_shape_keys(obj: bpy.types.Object) -> bool:
     return not mesh.shape_keys or (mesh.shape_keys.use_relative and not obj.show_only_shape_key)
 
 
+def needs_copy(obj: bpy.types.Object) -> bool:
+    """For an avatar's or a soft prop's keys."""
+    earlier = obj.modifiers[: entry_index(obj)]
+    return any(not (m.type == "MESH_CACHE" and m.name.startswith(NAME)) for m in earlier) or not takes_shape_keys(obj)
+
+
 def generate_copy(
-    obj: bpy.types.Object, scene: bpy.types.Scene, frames: range, entry: int
+    obj: bpy.types.Object, scene: bpy.types.Scene, take: Take, entry: int
 ) -> bpy.types.Object:
     """A copy with the modifiers before the bake applied, which is shown in the object's place."""
     with StandIns(scene, bpy.context.view_layer) as stand_ins:
         base = stand_ins.base(obj) if entry else stand_ins.bare(obj)
-        stand_ins.go_to(frames[0])
+        stand_ins.go_to(take.frames[0])
         depsgraph = stand_ins.view_layer.depsgraph
         mesh = bpy.data.meshes.new_from_object(
             stand_ins.evaluated(base), preserve_all_data_layers=True, depsgraph=depsgraph
         )
-    copy = obj.copy()
+    copy = local_copy(obj)
     copy.data, copy.name, mesh.name = mesh, f"{obj.name} Baked", f"{obj.data.name} Baked"
     copy.show_only_shape_key = False
     copy.piavatar.role = "NONE"
-    copy.pop(INFLUENCE, None)
+    copy.property_unset("piavatar_keeper")
+    for name in (INFLUENCE, *records_of(copy)):
+        copy.pop(name, None)
     for modifier in copy.modifiers[:entry]:
-        remove_drivers(copy, modifier)
-        copy.modifiers.remove(modifier)
-    adopt(obj, copy, scene, frames)
-    obj[RECORD]["was_hidden"] = (obj.hide_viewport, obj.hide_render)
+        remove_modifier(copy, modifier)
+    adopt(obj, copy, scene, take)
+    record_of(obj)["was_hidden"] = (obj.hide_viewport, obj.hide_render)
     obj.hide_viewport = obj.hide_render = True
     hand_followers_over(obj, copy)
     return copy
@@ -63,18 +71,18 @@ class KeyWriter:
         self,
         obj: bpy.types.Object,
         scene: bpy.types.Scene,
-        frames: range,
+        take: Take,
         lead: bpy.types.Object,
         entry: int,
     ) -> None:
         """The keys act after the first `entry` modifiers, and follow `lead`'s influence."""
-        self.record, self.lead = start_record(obj, frames), lead
+        self.record, self.lead = start_record(obj, take), holder_of(lead)
         if lead == obj:
-            obj[INFLUENCE] = 1.0
-            obj.id_properties_ui(INFLUENCE).update(min=0.0, max=4.0, soft_max=1.0, default=1.0)
+            self.lead[INFLUENCE] = 1.0
+            self.lead.id_properties_ui(INFLUENCE).update(min=0.0, max=4.0, soft_max=1.0, default=1.0)
         follow_lead(obj, lead)
         self.is_copy = entry > 0 or not takes_shape_keys(obj)
-        self.holder = holder = generate_copy(obj, scene, frames, entry) if self.is_copy else obj
+        self.holder = holder = generate_copy(obj, scene, take, entry) if self.is_copy else obj
         keys = holder.data.shape_keys
         if not self.is_copy:
             self.record["keys"], self.record["had_keys"] = {}, keys is not None
@@ -86,7 +94,7 @@ class KeyWriter:
 
     def add(self, name: str, offsets: Array, expression: str) -> None:
         if offsets.any():
-            block = self.holder.shape_key_add(name=f"{KEY_PREFIX}{name}", from_mix=False)
+            block = self.holder.shape_key_add(name=f"{NAME} {name}", from_mix=False)
             block.points.foreach_set("co", (self.basis + offsets).astype(np.float32).ravel())
             block.slider_min, block.slider_max, block.value = -10.0, 10.0, 0.0
             drive(
@@ -100,9 +108,9 @@ class KeyWriter:
 
 
 def attach_shape_keys(
-    bake: MeshBake, scene: bpy.types.Scene, frames: range, lead: bpy.types.Object
+    bake: MeshBake, scene: bpy.types.Scene, take: Take, lead: bpy.types.Object
 ) -> None:
-    writer = KeyWriter(bake.obj, scene, frames, lead, entry_index(bake.obj))
+    writer = KeyWriter(bake.obj, scene, take, lead, entry_index(bake.obj) * needs_copy(bake.obj))
     for row, (base, offsets) in enumerate(bake.rows()):
         # A copy has none of the artist's keys, so ours take on what those did.
         own = base - writer.basis if writer.is_copy else 0

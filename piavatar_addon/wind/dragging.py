@@ -11,6 +11,7 @@ from ...engine.shot import Array
 from ...engine.trees.drag import BranchModes, Drag, condense, spectrum_basis
 from ...engine.trees.wind_bake import WindBake
 from ..outputs.curves import new_curve, set_keys
+from ..scene_properties import fps_of
 from ..stand_ins import matrix_of, world_positions
 from .carriers import CELL, carrier, load_bake, wind_nodes_of
 
@@ -45,7 +46,7 @@ class Pull:
         follows_cursor: bool = True,
     ) -> None:
         """It takes hold of the object's `point`, or else of what is nearest to `place` at rest."""
-        self.scene, self.fps = scene, scene.render.fps / scene.render.fps_base
+        self.scene, self.fps = scene, fps_of(scene)
         self.layer = carrier(obj, "Drags")
         model = model_of(obj.name, carrier(obj, "Voxels").session_uid)
         rig = model.bake.rig

@@ -6,14 +6,14 @@ import bpy
 
 from ...engine.errors import BakeError
 from ...engine.records import pack, unpack
-from ..progress import Progress
+from ..progress import Outcome, Progress
 from ..waiting import Bookmark, job_folder, wait_for_object_mode
 from ..worker_process import WorkerProcess
 from .reading import read_tree
 
 
-def bake_wind(context: bpy.types.Context) -> Generator[Progress, None, str]:
-    """Returns what to tell the artist. Closing it early cancels the bake, and changes nothing."""
+def bake_wind(context: bpy.types.Context) -> Generator[Progress, None, Outcome]:
+    """Closing it early cancels the bake, and changes nothing."""
     tree, pieces = read_tree(context)
     output, scene = context.scene.piavatar.wind_output, Bookmark(context.scene, "scenes")
     marks = [Bookmark(piece.obj, "objects") for piece in pieces]
@@ -33,6 +33,7 @@ def bake_wind(context: bpy.types.Context) -> Generator[Progress, None, str]:
         piece.obj = mark.find()
         if piece.obj.data.attributes.domain_size("POINT") != len(piece.points):
             raise BakeError(f"'{piece.obj.name}' was edited during the bake")
-    attach_wind(bake, pieces, scene.find(), output)
+    with bpy.context.temp_override(scene=scene.find()):
+        attach_wind(bake, pieces, scene.find(), output)
     bpy.context.view_layer.update()
-    return f"Baked wind on '{tree.name}': a loop of {bake.spectrum.loop_frames} frames"
+    return Outcome(f"Baked wind on '{tree.name}': a loop of {bake.spectrum.loop_frames} frames")

@@ -13,9 +13,8 @@ from bpy.props import (
 )
 
 from ...engine.presets import WIND_SPEEDS
+from ..setting_kinds import FIXED, KEYABLE, PRESET, share
 
-# A bake reads its settings once, so they cannot be keyed.
-FIXED: set[str] = set()
 SPEEDS = list(WIND_SPEEDS.values())
 
 
@@ -27,25 +26,14 @@ def set_preset(settings: Any, preset: int) -> None:
     settings.wind_speed = SPEEDS[preset]
 
 
-def share(name: str, description: str, default: float) -> Any:
-    return FloatProperty(
-        name=name,
-        description=description,
-        default=default,
-        min=0.0,
-        max=1.0,
-        subtype="FACTOR",
-        options=FIXED,
-    )
-
-
 class WindSettings:
     wind_preset: EnumProperty(
         name="Wind",
+        description="A preset for its speed",
         items=[(name, name.title(), f"{speed:g} m/s") for name, speed in WIND_SPEEDS.items()],
         get=get_preset,
         set=set_preset,
-        options=FIXED,
+        **PRESET,
     )
     wind_speed: FloatProperty(
         name="Speed (m/s)",
@@ -55,14 +43,14 @@ class WindSettings:
         max=100.0,
         soft_max=30.0,
         precision=1,
-        options=FIXED,
+        **FIXED,
     )
     wind_direction: FloatProperty(
         name="Direction",
         description="Where the wind blows toward, turned from the X axis. A Wind force "
         "field replaces it",
         subtype="ANGLE",
-        options=FIXED,
+        **FIXED,
     )
     gustiness: share("Gustiness", "How much the tree sways about its lean", 0.5)
     flutter: share("Leaf Flutter", "How much the leaves shake by themselves", 0.5)
@@ -74,33 +62,34 @@ class WindSettings:
         max=100.0,
         soft_min=0.25,
         soft_max=4.0,
-        options=FIXED,
+        **FIXED,
     )
     loop_frames: IntProperty(
         name="Loop Frames",
         description="At 0, the loop lasts at least four sways of the trunk, and eight seconds",
         min=0,
         max=100_000,
-        options=FIXED,
+        **FIXED,
     )
-    seed: IntProperty(name="Seed", description="Each seed gives other gusts", min=0, options=FIXED)
+    seed: IntProperty(name="Seed", description="Each seed gives other gusts", min=0, **FIXED)
     generator: EnumProperty(
         name="Generator",
+        description="What makes the branches' motion",
         items=[
             ("LEARNED", "Learned", "A trained model guesses at the branches that leaves hide", 1),
             ("PHYSICAL", "Physical", "Quicker: beams are fitted to the wood that shows", 0),
         ],
         default="LEARNED",
-        options=FIXED,
+        **FIXED,
     )
     up_axis: EnumProperty(
         name="Up",
         description="The world's axis that the tree grows along",
         items=[
-            (name, name.title(), "", n)
+            (name, name.title(), "Guessed" if name == "AUTO" else f"It grows along {name}", n)
             for n, name in enumerate(("AUTO", "Z", "Y", "-Y", "X", "-X", "-Z"))
         ],
-        options=FIXED,
+        **FIXED,
     )
     real_height: FloatProperty(
         name="Height (m)",
@@ -108,21 +97,22 @@ class WindSettings:
         "it is guessed",
         min=0.0,
         max=200.0,
-        options=FIXED,
+        **FIXED,
     )
     tree_root: PointerProperty(
         name="Root",
         description="An object, such as an empty, placed where the trunk leaves the ground or pot",
         type=bpy.types.Object,
+        **KEYABLE,
     )
     use_ground: BoolProperty(
         name="Set Ground",
         description="Cut the ground off at a level, in place of the guess",
-        options=FIXED,
+        **FIXED,
     )
     ground: share("Ground", "Everything below this share of the height stays still", 0.0)
     pin_group: StringProperty(
         name="Pin Group",
         description="A vertex group or float attribute: 1 pins, and less than that stiffens",
-        options=FIXED,
+        **FIXED,
     )

@@ -12,6 +12,12 @@ from ...engine.trees.tree import Tree, Wind
 from ..attributes import get_attribute
 from ..bake_record import original_of
 from ..body_reading import triangles_of
+from ...engine.geometry import transformed
+from ...engine.limits import MOST_POINTS, require_at_most
+from ..flesh.weights import GroupWeights
+from ..problems import check_takes_bake
+from ..scene_properties import fps_of
+from ..staleness import tree_inputs
 from ..stand_ins import StandIns, local_positions, matrix_of
 from .selection import KINDS, settings_owner, wind_field
 
@@ -24,6 +30,7 @@ class Piece:
     points: Array  # (N, 3) in its own space
     world: Array  # (4, 4) in Blender's units
     to_tree: Array  # (4, 4) to the space of `Tree.points`
+    inputs: str  # see `staleness`
 
 
 def selected_objects(context: bpy.types.Context) -> list[bpy.types.Object]:
@@ -41,10 +48,9 @@ def selected_objects(context: bpy.types.Context) -> list[bpy.types.Object]:
             f"'{selected[0].name}' has no points: wind needs a mesh or a point cloud with some"
         )
     for obj in found:
-        if obj.library:
-            raise BakeError(
-                f"'{obj.name}' is linked and cannot take a bake: make a library override of it"
-            )
+        check_takes_bake(obj)
+    counts = (obj.data.attributes.domain_size("POINT") for obj in found)
+    require_at_most(f"'{found[0].name}'", sum(counts), MOST_POINTS, "points")
     owner = settings_owner(context)
     return sorted(dict.fromkeys(found), key=lambda obj: obj != owner)
 
@@ -53,28 +59,20 @@ def pins_of(obj: bpy.types.Object, name: str) -> Array | None:
     attribute = obj.data.attributes.get(name)
     if attribute and (attribute.data_type, attribute.domain) == ("FLOAT", "POINT"):
         return get_attribute(obj.data, name).clip(0, 1)
-    if group := obj.vertex_groups.get(name):
-        return np.array(
-            [
-                sum(g.weight for g in vertex.groups if g.group == group.index)
-                for vertex in obj.data.vertices
-            ]
-        )
-    return None
+    return GroupWeights(obj, obj.data).total([name]) if name in obj.vertex_groups else None
 
 
 def read_wind(scene: bpy.types.Scene, settings: bpy.types.PropertyGroup) -> Wind:
     direction = (cos(settings.wind_direction), sin(settings.wind_direction), 0.0)
     if field := wind_field(scene):
         direction = tuple(field.matrix_world.col[2].xyz * (-1 if field.field.strength < 0 else 1))
-    fps = scene.render.fps / scene.render.fps_base
     return Wind(
         settings.wind_speed,
         direction,
         settings.gustiness,
         settings.flutter,
         settings.loop_frames,
-        fps,
+        fps_of(scene),
         settings.seed,
     )
 
@@ -90,7 +88,7 @@ def read_tree(context: bpy.types.Context) -> tuple[Tree, list[Piece]]:
         worlds = [matrix_of(obj.matrix_world) for obj in evaluated]
         metres = np.diag([*[scene.unit_settings.scale_length] * 3, 1.0])
         pieces = [
-            Piece(obj, local_positions(copy.data), world, metres @ world)
+            Piece(obj, local_positions(copy.data), world, metres @ world, tree_inputs(obj))
             for obj, copy, world in zip(objects, evaluated, worlds, strict=True)
         ]
     for piece in pieces:
@@ -113,7 +111,7 @@ def read_tree(context: bpy.types.Context) -> tuple[Tree, list[Piece]]:
     tree = Tree(
         name,
         np.concatenate(
-            [piece.points @ piece.to_tree[:3, :3].T + piece.to_tree[:3, 3] for piece in pieces]
+            [transformed(piece.to_tree, piece.points) for piece in pieces]
         ),
         triangles=np.concatenate(faces) if faces else None,
         pins=np.concatenate(

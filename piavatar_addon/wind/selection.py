@@ -4,10 +4,11 @@ from typing import Any
 
 import bpy
 
-from ..bake_record import RECORD, lead_of, nodes_of, original_of
+from ..bake_record import lead_of, nodes_of, original_of, record_of
 
 KINDS = {"MESH", "POINTCLOUD"}
 WIND = "wind"  # in a bake's record: what was found
+BRANCHES = "branches"  # and their ends, in the lead's own space
 
 
 def settings_owner(context: bpy.types.Context) -> bpy.types.Object:
@@ -31,4 +32,4 @@ def draggable(context: bpy.types.Context) -> bpy.types.Object | None:
 
 def findings(obj: bpy.types.Object) -> dict[str, Any]:
     """What the last bake guessed and measured."""
-    return dict(lead_of(obj).get(RECORD, {}).get(WIND, {}))
+    return dict(record_of(lead_of(obj)).get(WIND, {}))

@@ -1,5 +1,6 @@
 """Put baked wind on a tree's objects, in the form that the artist chose."""
 
+import uuid
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from math import tau
@@ -8,9 +9,11 @@ import bpy
 import numpy as np
 
 from ...engine.errors import BakeError
+from ...engine.geometry import transformed
 from ...engine.shot import Array
 from ...engine.trees.wind_bake import WindBake
-from ..bake_record import RECORD, clear_bake, start_record
+from ..bake_record import Take, record_of, start_record
+from ..clearing import clear_bakes
 from ..outputs.curves import drive, follow_lead
 from ..outputs.point_cache import add_mesh_cache, add_modifier, write_point_caches
 from ..outputs.shape_keys import KeyWriter
@@ -18,7 +21,7 @@ from ..splats import has_splats
 from .carriers import make_carriers
 from .playback import wind_nodes
 from .reading import Piece
-from .selection import WIND
+from .selection import BRANCHES, WIND
 
 LARGEST_CACHE = 8 << 30  # bytes
 
@@ -35,9 +38,7 @@ def check_output(pieces: list[Piece], output: str) -> None:
 def devoxeliser(bake: WindBake, piece: Piece, cells: Array) -> Callable[[Array], Array]:
     """From the voxels' offsets to the object's, in its own space."""
     to_rig = bake.rig.stance.to_rig @ piece.to_tree
-    spread = replace(bake.rig.voxels, point_cells=cells).spread(
-        piece.points @ to_rig[:3, :3].T + to_rig[:3, 3]
-    )
+    spread = replace(bake.rig.voxels, point_cells=cells).spread(transformed(to_rig, piece.points))
     back = np.linalg.inv(to_rig[:3, :3]).T
     return lambda offsets: spread @ (offsets @ back)
 
@@ -80,14 +81,13 @@ def attach_wind(bake: WindBake, pieces: list[Piece], scene: bpy.types.Scene, out
             )
             for piece, cells in bound
         ]
-    for piece in pieces:
-        clear_bake(piece.obj)
+    clear_bakes([piece.obj for piece in pieces])
 
     for index, (piece, cells) in enumerate(bound):
-        obj = piece.obj
+        obj, take = piece.obj, Take(frames, uuid.uuid4().hex[:8], piece.inputs)
         if output == "SHAPE_KEYS":
             writer, to_points = (
-                KeyWriter(obj, scene, frames, lead, 0),
+                KeyWriter(obj, scene, take, lead, 0),
                 devoxeliser(bake, piece, cells),
             )
             writer.add("Lean", to_points(spectrum.lean), "1")
@@ -97,7 +97,7 @@ def attach_wind(bake: WindBake, pieces: list[Piece], scene: bpy.types.Scene, out
                         f"{wave} {cycles}", to_points(offsets), f"{wave}({tau * cycles} * {phase})"
                     )
             continue
-        start_record(obj, frames)
+        start_record(obj, take)
         if output == "POINT_CACHE":
             drive(
                 add_mesh_cache(obj, paths[index], 0),
@@ -112,7 +112,11 @@ def attach_wind(bake: WindBake, pieces: list[Piece], scene: bpy.types.Scene, out
     root = (
         np.linalg.solve(stance.to_rig, np.r_[stance.root, 1])[:3] / scene.unit_settings.scale_length
     )
-    lead[RECORD][WIND] = {
+    branches = bake.rig.branches
+    nodes = transformed(np.linalg.inv(stance.to_rig @ pieces[0].to_tree), branches.positions)
+    starts = np.where(branches.parents < 0, np.arange(len(nodes)), branches.parents)
+    record_of(lead)[BRANCHES] = np.c_[nodes[starts], nodes].astype("<f4").tobytes()
+    record_of(lead)[WIND] = {
         "up": stance.up,
         "height": stance.height,
         "root": root.tolist(),

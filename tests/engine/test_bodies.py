@@ -10,7 +10,7 @@ from piavatar.engine.bodies.filling import fill
 from piavatar.engine.bodies.meshes import Mesh, mend
 from piavatar.engine.bodies.prepared import prepare
 from piavatar.engine.errors import BakeError
-from piavatar.engine.job_files import load_shot, save_shot
+from piavatar.engine.job_files import load_record, save_record
 from piavatar.engine.shot import Body, Shot
 from scenes import HIP, KNEE, ball, box, floor, leg, sphere, swinging
 from scipy.spatial import cKDTree
@@ -52,8 +52,8 @@ def test_parts_are_jointed_where_their_flesh_meets_whatever_the_hierarchy(parent
 
 def test_a_shot_survives_its_files(tmp_path):
     shot = Shot([leg(swinging, 3, jiggle=0.5), ball((1, 2, 3))], 3, quality="FINAL")
-    save_shot(shot, tmp_path)
-    loaded = load_shot(tmp_path)
+    save_record(shot, tmp_path, "shot")
+    loaded = load_record(tmp_path, "shot")
     assert (loaded.quality, loaded.bodies[0].jiggle, loaded.bodies[1].animation) == (
         "FINAL",
         0.5,

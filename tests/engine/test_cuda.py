@@ -6,8 +6,8 @@ import pkgutil
 import pytest
 import warp as wp
 from piavatar import engine
+from piavatar.engine.devices import OLDEST_GPU
 
-OLDEST_GPU = 75  # Turing
 MODULES = [
     importlib.import_module(found.name)
     for found in pkgutil.walk_packages(engine.__path__, "piavatar.engine.")

@@ -1,5 +1,6 @@
 """PLY, LAS and splat files give back what was written, or are refused by name."""
 
+import gzip
 import struct
 import sys
 import tracemalloc
@@ -251,6 +252,41 @@ def test_a_header_that_disagrees_with_its_file_is_refused_in_little_memory(read,
         assert tracemalloc.get_traced_memory()[1] < 2e6
     finally:
         tracemalloc.stop()
+
+
+def sparse(path, start, size):
+    with open(path, "wb") as file:
+        file.write(start)
+        file.truncate(size)
+
+
+def zeros_as_spz(path):
+    header = struct.pack("<4sIIBBBB", b"NGSP", 3, 5_000_000, 0, 12, 0, 0)
+    path.write_bytes(gzip.compress(header + bytes(100_000_000), 6))
+
+
+ENDLESS = {
+    "huge.splat": (lambda path: sparse(path, b"", 17_000_000_000), "limit is 16,000,000,000"),
+    "many.splat": (lambda path: sparse(path, b"", 32 * 60_000_000), "limit is 50,000,000"),
+    "many.xyz": (lambda path: sparse(path, b"1.5 2.5 3.5\n" * 600, 10**9), "limit of 50,000,000"),
+    "one line.xyz": (lambda path: sparse(path, b"1.5 2.5", 10**9), "does not end"),
+    "all header.ply": (lambda path: sparse(path, b"ply\ncomment ", 10**9), "does not end"),
+    "zeros.spz": (zeros_as_spz, "times its size, and the limit is 200"),
+}
+
+
+@pytest.mark.parametrize("name", ENDLESS)
+def test_a_file_past_a_limit_is_refused_in_little_memory(tmp_path, name):
+    make, cause = ENDLESS[name]
+    make(tmp_path / name)
+    tracemalloc.start()
+    try:
+        with pytest.raises(BakeError, match=f"{name}.*{cause}"):
+            read_scan(tmp_path / name)
+        assert tracemalloc.get_traced_memory()[1] < 2e7
+    finally:
+        tracemalloc.stop()
+        (tmp_path / name).unlink()
 
 
 def test_the_limit_on_points_is_stated(read):

@@ -121,6 +121,6 @@ def test_four_unnamed_columns_of_bytes_are_not_taken_as_colours(read):
 
 
 def test_a_list_stops_at_the_limit_on_points(read, monkeypatch):
-    monkeypatch.setattr(text_reader, "MAX_POINTS", 599)
+    monkeypatch.setattr(text_reader, "MOST_POINTS", 599)
     with pytest.raises(BakeError, match="limit of 599"):
         read(CLEAN)

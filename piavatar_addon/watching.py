@@ -1,0 +1,53 @@
+"""Keep the panels' verdict on the scene's bakes up to date, without slowing any edit."""
+
+import bpy
+
+from .bake_record import baked_in, record_of
+from .wind.selection import findings
+
+SETTLING = 0.3  # s after the last edit
+# By session_uid: why each baked object's bake is stale. Empty until it has been judged.
+reasons: dict[int, list[str]] = {}
+frames: dict[int, tuple[int, int]] = {}  # and the range of each that is no tree
+
+
+def redraw() -> None:
+    for window in bpy.context.window_manager.windows:
+        for area in window.screen.areas:
+            if area.type in {"VIEW_3D", "DOPESHEET_EDITOR"}:
+                area.tag_redraw()
+
+
+def judge() -> float | None:
+    if bpy.context.mode.startswith("EDIT") or bpy.app.is_job_running("RENDER"):
+        return None
+    before = (dict(reasons), dict(frames))
+    reasons.clear()
+    frames.clear()
+    scene = bpy.context.scene
+    if baked := baked_in(scene):
+        from .staleness import why_stale  # on first use: numpy would slow Blender's start
+
+        bodies = [obj for obj in baked if not findings(obj)]
+        shot = why_stale(scene, bodies)
+        for obj in baked:
+            reasons[obj.session_uid] = shot if obj in bodies else why_stale(scene, [obj])
+        frames.update({obj.session_uid: tuple(record_of(obj)["frames"]) for obj in bodies})
+    if before != (reasons, frames):
+        redraw()
+    return None
+
+
+def stop() -> None:
+    if bpy.app.timers.is_registered(judge):
+        bpy.app.timers.unregister(judge)
+
+
+@bpy.app.handlers.persistent
+def judge_soon(*_: object) -> None:
+    if not bpy.app.background:
+        stop()
+        bpy.app.timers.register(judge, first_interval=SETTLING)
+
+
+HANDLERS = dict.fromkeys(("depsgraph_update_post", "load_post", "undo_post"), judge_soon)
