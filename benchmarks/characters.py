@@ -77,8 +77,8 @@ def departure(meshes: list[bpy.types.Object], output: str) -> tuple[float, float
 
 
 def follow() -> None:
-    save_shot = avatar_job.save_shot
-    avatar_job.save_shot = lambda shot, folder: save_shot(replace(shot, sleeping=False), folder)
+    save = avatar_job.save_record
+    avatar_job.save_record = lambda shot, *place: save(replace(shot, sleeping=False), *place)
     for path in sorted(Path(FOLDER).glob("*.glb")):
         for output in OUTPUTS:
             distance, pace = departure(load(path), output)
@@ -86,7 +86,7 @@ def follow() -> None:
                 f"RESULT follow, sleeping off, {path.name}, {output}: "
                 f"{distance:.4f} mm, {pace:.3f} s/frame"
             )
-    avatar_job.save_shot = save_shot
+    avatar_job.save_record = save
 
 
 def walk() -> None:

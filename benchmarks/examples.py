@@ -9,10 +9,8 @@ import time
 from pathlib import Path
 
 import bpy
+from bl_ext.user_default.piavatar.examples.filming import render_clip, stage
 from bl_ext.user_default.piavatar.examples.gallery import EXAMPLES
-
-sys.path.append(str(Path(__file__).parent.parent / "tools"))
-from filming import render_clip, stage
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("names", nargs="*", default=list(EXAMPLES), help=", ".join(EXAMPLES))

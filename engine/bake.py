@@ -54,7 +54,7 @@ class Baking:
 
     def restore(self, saved: dict[str, Array]) -> bool:
         """Whether it fits: one from another number of threads does not."""
-        if any(np.shape(saved.get(name)) != now.shape for name, now in self.snapshot().items()):
+        if any(np.shape(saved.get(name, ())) != now.shape for name, now in self.snapshot().items()):
             return False
         self.solver.frame = int(saved["frame"])
         for name, array in self.solver.lasting_arrays().items():
@@ -90,7 +90,9 @@ class Baking:
         worst = overlaps[overlaps["depth"].argmax()]
         order = [member.index for member in self.solver.members]
         bodies = [order.index(body) for body in worst["bodies"]]
-        found = Overlap(float(worst["depth"]), float(worst["time"]), worst["place"].tolist(), bodies)
+        found = Overlap(
+            float(worst["depth"]), float(worst["time"]), worst["place"].tolist(), bodies
+        )
         return found if found.depth > 0 else None
 
 

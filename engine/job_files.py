@@ -10,7 +10,6 @@ import numpy as np
 from .records import decode, encode
 from .shot import Animation, Array, Body, Goal, Regions, Shot
 
-
 CELL = np.dtype([("position", "<f4", 3), ("rotation", "<f2", 4), ("strain", "<f2")])
 
 

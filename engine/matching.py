@@ -56,7 +56,10 @@ def landing_place(baking: Baking, goal: Goal) -> Array:
             place, time = next_place, next_time
     weight, rise = np.linalg.norm(shot.gravity), velocity @ up
     if has_flown and weight:  # still in the air, as the range ends
-        return place + velocity * (rise + np.sqrt(rise**2 + 2 * weight * (place @ up - level))) / weight
+        return (
+            place
+            + velocity * (rise + np.sqrt(rise**2 + 2 * weight * (place @ up - level))) / weight
+        )
     return place
 
 
@@ -100,7 +103,7 @@ def match(shot: Shot, goal: Goal) -> Iterator[Trial]:
     seeds = [low + share * (high - low) for share in (0.2, 0.8)]
     while len(trials) < MOST_TRIALS and trials[-1].error > CLOSE_ENOUGH:
         # Squared, the error is smooth at its least, as a Gaussian process expects.
-        search.register({"log": np.log(trials[-1].value)}, -trials[-1].error ** 2)
+        search.register({"log": np.log(trials[-1].value)}, -(trials[-1].error ** 2))
         with warnings.catch_warnings(action="ignore"):  # of fits to very few points
             log = seeds.pop(0) if seeds else search.suggest()["log"]
         best = min(trials, key=lambda trial: trial.error)

@@ -1,17 +1,14 @@
 """Read a body's motion from the solver, and keep only the instants that playback needs."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.spatial.transform import Rotation
 
 from .bodies.members import Member
-from .checks import check_shot
 from .errors import BakeError
 from .mpm.solver import Solver
-from .mpm.state import PARTICLES_PER_CELL
-from .shot import Array, Shot
+from .shot import Array
 
 # Playback is linear between rows. It may stray this far from the solver, as a share of a body's
 # sample spacing: 0.9 mm for a human at Draft, and 0.5 mm at Final.
@@ -107,5 +104,3 @@ class Track:
                 f"The solver lost '{self.member.prepared.body.name}' {self.solver.frame} frames "
                 "into the shot: its motion is no longer finite. Check its mass, stiffness and speed"
             )
-
-

@@ -118,7 +118,9 @@ def main(task: str, folder: str, store: str) -> None:
         except BakeError as error:
             tell({"error": str(error), "is_machine": isinstance(error, MachineError)})
         except OSError as error:
-            tell({"failure": f"it could not write in '{error.filename or store}': {error.strerror}"})
+            tell(
+                {"failure": f"it could not write in '{error.filename or store}': {error.strerror}"}
+            )
         except MemoryError:
             tell({"failure": "it ran out of memory"})
         except Exception as error:

@@ -50,7 +50,8 @@ def judge_punch(
     ]
 
 
-def punch() -> list[Figure]:
+def build_punch() -> tuple[bpy.types.Object, bpy.types.Object]:
+    """Returns the meshes of the boxer, and of the one who is hit."""
     add_pitch()
     rig, boxer = add_player("Boxer")
     _, victim = add_player(
@@ -65,6 +66,13 @@ def punch() -> list[Figure]:
     clench(rig)
     for frame, aims in ((1, GUARD), (3, GUARD), (6, JAB), (7, JAB), (12, GUARD)):
         pose(rig, aims, frame)
+    bpy.context.scene.frame_end = 30
+    rig.select_set(True)
+    return boxer, victim
+
+
+def punch() -> list[Figure]:
+    boxer, victim = build_punch()
     simulate(12)
     return judge_punch(boxer, victim, np.arange(4.5, 8, 0.25))
 

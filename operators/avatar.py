@@ -5,11 +5,12 @@ from collections.abc import Generator
 import bpy
 from bpy.props import EnumProperty
 
-from ..piavatar_addon.bake_record import clear_bake, original_of
+from ..piavatar_addon.bake_record import original_of
 from ..piavatar_addon.cast import baked_objects, is_points, posed_lead, require_rig, wearer_of
+from ..piavatar_addon.clearing import clear_bakes
 from ..piavatar_addon.flesh.painting import start_painting
 from ..piavatar_addon.flesh.properties import PAINTS
-from ..piavatar_addon.progress import Progress
+from ..piavatar_addon.progress import Outcome, Progress
 from .job import JobOperator, SceneOperator
 
 
@@ -20,11 +21,14 @@ class PIAVATAR_OT_simulate_avatar(JobOperator):
         "Bake every avatar and prop over the scene's frame range. "
         "With no avatar marked, the selected character becomes one"
     )
+    modes = SceneOperator.modes | {"PAINT_WEIGHT"}
 
-    def start(self, context: bpy.types.Context) -> Generator[Progress, None, str]:
+    def start(self, context: bpy.types.Context) -> Generator[Progress, None, Outcome]:
         # Imported on first use: numpy would slow Blender's start.
         from ..piavatar_addon.avatar_job import simulate_avatar
 
+        if context.mode == "PAINT_WEIGHT":
+            bpy.ops.object.mode_set(mode="OBJECT")
         return simulate_avatar(context)
 
 
@@ -33,27 +37,24 @@ class PIAVATAR_OT_clear_bake(SceneOperator):
     bl_label = "Clear Bake"
     bl_description = "Return the selected objects to their state before the bake"
 
-    def act(self, context: bpy.types.Context) -> None:
+    def act(self, context: bpy.types.Context) -> Outcome | None:
         baked = {found for obj in context.selected_objects for found in baked_objects(obj)}
-        if not baked:
-            self.report({"INFO"}, "None of the selected objects has a bake")
-        for obj in baked:
-            clear_bake(obj)
+        clear_bakes(list(baked))
+        return None if baked else Outcome("None of the selected objects has a bake")
 
 
 class PIAVATAR_OT_paint(SceneOperator):
     bl_idname = "piavatar.paint"
     bl_label = "Paint"
     bl_description = "Paint this vertex group on the active mesh, and make it if there is none"
+    modes = SceneOperator.modes | {"PAINT_WEIGHT"}
 
     paint: EnumProperty(items=[(name, *texts) for name, texts in PAINTS.items()])
 
     @classmethod
-    def poll(cls, context: bpy.types.Context) -> bool:
-        if context.object is None or context.object.type not in {"MESH", "ARMATURE"}:
-            cls.poll_message_set("Select a character or a mesh")
-            return False
-        return context.mode == "PAINT_WEIGHT" or super().poll(context)
+    def lacks(cls, context: bpy.types.Context) -> str:
+        fits = context.object and context.object.type in {"MESH", "ARMATURE"}
+        return "" if fits else "Select a character or a mesh"
 
     def act(self, context: bpy.types.Context) -> None:
         start_painting(context, self.paint)
@@ -68,18 +69,16 @@ class PIAVATAR_OT_bake_pose(SceneOperator):
     )
 
     @classmethod
-    def poll(cls, context: bpy.types.Context) -> bool:
-        if context.object and posed_lead(context.object):
-            return super().poll(context)
-        cls.poll_message_set("Select an avatar that has been simulated")
-        return False
+    def lacks(cls, context: bpy.types.Context) -> str:
+        fits = context.object and posed_lead(context.object)
+        return "" if fits else "Select an avatar that has been simulated"
 
-    def act(self, context: bpy.types.Context) -> None:
+    def act(self, context: bpy.types.Context) -> Outcome:
         from ..piavatar_addon.flesh.pose_action import bake_pose_to_action
 
         lead = posed_lead(context.object)
         action = bake_pose_to_action(context, require_rig(lead), lead)
-        self.report({"INFO"}, f"Keyed the pose in '{action.name}'. Simulate again for flesh on it")
+        return Outcome(f"Keyed the pose in '{action.name}'. Simulate again for flesh on it")
 
 
 class PIAVATAR_OT_make_garment(SceneOperator):
@@ -91,11 +90,9 @@ class PIAVATAR_OT_make_garment(SceneOperator):
     )
 
     @classmethod
-    def poll(cls, context: bpy.types.Context) -> bool:
-        if context.object and context.object.type == "MESH":
-            return super().poll(context)
-        cls.poll_message_set("Select the garment's mesh")
-        return False
+    def lacks(cls, context: bpy.types.Context) -> str:
+        fits = context.object and context.object.type == "MESH"
+        return "" if fits else "Select the garment's mesh"
 
     def act(self, context: bpy.types.Context) -> None:
         from ..piavatar_addon.flesh.garments import make_garment
@@ -113,11 +110,9 @@ class PIAVATAR_OT_bind_splats(SceneOperator):
     )
 
     @classmethod
-    def poll(cls, context: bpy.types.Context) -> bool:
-        if any(map(is_points, context.selected_objects)):
-            return super().poll(context)
-        cls.poll_message_set("Select Gaussian splats or a point cloud")
-        return False
+    def lacks(cls, context: bpy.types.Context) -> str:
+        fits = any(map(is_points, context.selected_objects))
+        return "" if fits else "Select Gaussian splats or a point cloud"
 
     def act(self, context: bpy.types.Context) -> None:
         from ..piavatar_addon.flesh.following import bind

@@ -7,80 +7,95 @@ from typing import ClassVar
 import bpy
 
 from ..engine.errors import BakeError
-from ..piavatar_addon.progress import Progress
+from ..piavatar_addon import live, watching
+from ..piavatar_addon.progress import TICK, Outcome, Progress, run_to_end
 
-TICK = 0.02  # s between looks at the job
 SLICE = 0.25  # s of work between redraws
+REDRAW = 0.1  # s between redraws while a job only waits, since drawing takes from its cores
 
 
 class SceneOperator(bpy.types.Operator):
     """Changes objects, so it waits for a running job and for edit modes to end."""
 
     bl_options = {"UNDO"}  # noqa: RUF012
+    modes: ClassVar[set[str]] = {"OBJECT", "POSE"}
+
+    @classmethod
+    def lacks(cls, context: bpy.types.Context) -> str:
+        """What the artist has to do first, if anything."""
+        return ""
 
     @classmethod
     def poll(cls, context: bpy.types.Context) -> bool:
         if JobOperator.running:
-            cls.poll_message_set("A bake is running: press Esc to cancel it")
-            return False
-        cls.poll_message_set("Go to Object Mode or Pose Mode")
-        return context.mode in {"OBJECT", "POSE"}
+            reason = f"{JobOperator.running.bl_label} is running: wait, or press Esc"
+        elif context.mode not in cls.modes:
+            reason = "Go to Object Mode or Pose Mode"
+        elif not (reason := cls.lacks(context)):
+            return True
+        cls.poll_message_set(reason)
+        return False
 
-    def act(self, context: bpy.types.Context) -> None:
+    def act(self, context: bpy.types.Context) -> Outcome | None:
         raise NotImplementedError
 
     def execute(self, context: bpy.types.Context) -> set[str]:
         try:
-            self.act(context)
-        except BakeError as error:
-            self.report({"ERROR"}, str(error))
+            return self.conclude(self.act(context))
+        except (BakeError, OSError) as error:
+            return self.conclude(error)
+
+    def conclude(self, end: Outcome | Exception | None) -> set[str]:
+        if isinstance(end, Exception):
+            self.report({"ERROR"}, str(end))
             return {"CANCELLED"}
+        if end:
+            self.report({"WARNING" if end.is_warning else "INFO"}, end.text)
         return {"FINISHED"}
 
 
 class JobOperator(SceneOperator):
     running: ClassVar["JobOperator | None"] = None
+    plays_result: ClassVar[bool] = True
     progress: Progress
 
-    def start(self, context: bpy.types.Context) -> Generator[Progress, None, str]:
+    def start(self, context: bpy.types.Context) -> Generator[Progress, None, Outcome]:
         raise NotImplementedError
 
-    def execute(self, context: bpy.types.Context) -> set[str]:
-        self._steps = self.start(context)
-        try:
-            while not (outcome := self._work()):
-                time.sleep(TICK * self.progress.is_waiting)
-        finally:
-            self._steps.close()
-        return outcome
+    def act(self, context: bpy.types.Context) -> Outcome:
+        return run_to_end(self.start(context))
 
     def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> set[str]:
-        if context.screen.is_animation_playing:
-            bpy.ops.screen.animation_cancel(restore_frame=False)
-        self._steps = self.start(context)
-        if outcome := self._work():
-            return outcome
+        live.pause(context)
+        self._steps, self._redrawn = self.start(context), 0.0
+        if result := self._work():
+            return result
         JobOperator.running = self
         self._timer = context.window_manager.event_timer_add(TICK, window=context.window)
         context.window_manager.modal_handler_add(self)
         return {"RUNNING_MODAL"}
 
     def modal(self, context: bpy.types.Context, event: bpy.types.Event) -> set[str]:
-        if event.type == "ESC" or JobOperator.running is None:
+        # During playback, Esc only stops that.
+        is_escape = (event.type, event.value) == ("ESC", "PRESS")
+        if JobOperator.running is None or (is_escape and not context.screen.is_animation_playing):
             self.cancel(context)
-            self.report({"INFO"}, "Bake cancelled: nothing was changed")
+            kept = " The next bake goes on from its finished frames" * bool(self.progress.finished)
+            self.report({"INFO"}, f"Cancelled, and the scene is as it was.{kept}")
             return {"CANCELLED"}
         if event.type != "TIMER":
             return {"PASS_THROUGH"} if self.progress.is_waiting else {"RUNNING_MODAL"}
-        outcome = {"CANCELLED"}
+        result = {"CANCELLED"}
         try:
-            outcome = self._work()
+            result = self._work()
         finally:
-            if outcome:
+            if result:
                 self.cancel(context)
-        if not outcome:
-            show_status(context, f"PIAvatar: {self.progress.text}. Press Esc to cancel")
-        return outcome or {"PASS_THROUGH"}
+        if not result:
+            self._show(context)
+        elif result == {"FINISHED"} and self.plays_result:
+            live.play(context)
+        return result or {"PASS_THROUGH"}
 
     def cancel(self, context: bpy.types.Context) -> None:
         """Also Blender's own call, when a file is loaded or the window closes."""
@@ -88,28 +103,33 @@ class JobOperator(SceneOperator):
             JobOperator.running = None
             context.window_manager.event_timer_remove(self._timer)
             self._steps.close()
+            live.stop(context)
             show_status(context, None)
+
+    def _show(self, context: bpy.types.Context) -> None:
+        if time.monotonic() - self._redrawn > REDRAW:
+            if self.progress.finished:
+                live.show(context, self.progress.finished)
+            show_status(context, f"PIAvatar: {self.progress.text}. Press Esc to cancel")
+            self._redrawn = time.monotonic()
 
     def _work(self) -> set[str]:
         """Run the job for a moment. Returns the operator's result once it has ended."""
         deadline = time.monotonic() + SLICE
         try:
-            self.progress = next(self._steps)
-            while not self.progress.is_waiting and time.monotonic() < deadline:
+            while True:
                 self.progress = next(self._steps)
+                if not self.progress.finished:
+                    live.stop(bpy.context)
+                if self.progress.is_waiting or time.monotonic() > deadline:
+                    return set()
         except StopIteration as finished:
-            self.report({"INFO"}, finished.value)
-            return {"FINISHED"}
+            return self.conclude(finished.value)
         except (BakeError, OSError) as error:
-            self.report({"ERROR"}, str(error))
-            return {"CANCELLED"}
-        return set()
+            return self.conclude(error)
 
 
 def show_status(context: bpy.types.Context, text: str | None) -> None:
     for window in context.window_manager.windows:
         window.workspace.status_text_set(text)
-        for area in window.screen.areas:
-            for region in area.regions:
-                if region.type == "UI":
-                    region.tag_redraw()
+    watching.redraw("UI")

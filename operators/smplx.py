@@ -6,6 +6,7 @@ import bpy
 from bpy.props import EnumProperty, FloatProperty, StringProperty
 from bpy_extras.io_utils import ImportHelper
 
+from ..piavatar_addon.progress import Outcome
 from .job import SceneOperator
 
 
@@ -36,13 +37,13 @@ class PIAVATAR_OT_import_smplx(SceneOperator, ImportHelper):
         max=10_000.0,
     )
 
-    def act(self, context: bpy.types.Context) -> None:
+    def act(self, context: bpy.types.Context) -> Outcome:
         # Imported on first use: numpy would slow Blender's start.
         from ..piavatar_addon.smplx_import import import_smplx
 
         motion = Path(bpy.path.abspath(self.filepath))
         model = Path(bpy.path.abspath(self.model)) if self.model else motion.parent
-        self.report({"INFO"}, import_smplx(context, model, motion, self.up_axis, self.fps))
+        return Outcome(import_smplx(context, model, motion, self.up_axis, self.fps))
 
 
 def draw_import_entry(menu: bpy.types.Menu, context: bpy.types.Context) -> None:

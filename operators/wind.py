@@ -8,7 +8,7 @@ from bpy.props import CollectionProperty, FloatProperty, FloatVectorProperty, St
 from bpy_extras.io_utils import ImportHelper, poll_file_object_drop
 
 from ..engine.scans import SUFFIXES
-from ..piavatar_addon.progress import Progress
+from ..piavatar_addon.progress import Outcome, Progress
 from ..piavatar_addon.wind.selection import draggable
 from .job import JobOperator, SceneOperator
 
@@ -60,7 +60,7 @@ class PIAVATAR_OT_bake_wind(JobOperator):
     bl_label = "Bake Wind"
     bl_description = "Put looping wind on the selected objects, as one tree"
 
-    def start(self, context: bpy.types.Context) -> Generator[Progress, None, str]:
+    def start(self, context: bpy.types.Context) -> Generator[Progress, None, Outcome]:
         from ..piavatar_addon.wind.job import bake_wind
 
         return bake_wind(context)
@@ -68,11 +68,8 @@ class PIAVATAR_OT_bake_wind(JobOperator):
 
 class TreeOperator(SceneOperator):
     @classmethod
-    def poll(cls, context: bpy.types.Context) -> bool:
-        if draggable(context):
-            return super().poll(context)
-        cls.poll_message_set("Select a tree with wind baked as Geometry Nodes")
-        return False
+    def lacks(cls, context: bpy.types.Context) -> str:
+        return "" if draggable(context) else "Select a tree with wind baked as Geometry Nodes"
 
 
 class PIAVATAR_OT_apply_force(TreeOperator):

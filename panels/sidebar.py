@@ -1,11 +1,12 @@
-"""The PIAvatar tab of the 3D viewport's sidebar: what its panels share, and the Bake panel."""
+"""What the panels of the PIAvatar tab, in the 3D viewport's sidebar, have in common."""
+
+import textwrap
 
 import bpy
 
 from ..operators.job import JobOperator
-from ..piavatar_addon.bake_record import influence_of, record_of
-from ..piavatar_addon.cast import baked_objects
-from ..piavatar_addon.wind.selection import findings
+
+LETTER, MARGINS = 6.2, 75  # pixels at a resolution scale of 1
 
 
 class SidebarPanel(bpy.types.Panel):
@@ -17,13 +18,12 @@ class SidebarPanel(bpy.types.Panel):
         layout = self.layout.column()
         layout.use_property_split = True
         layout.use_property_decorate = False
-        layout.enabled = JobOperator.running is None
         return layout
 
-    def draw_job_button(self, operator: str, icon: str) -> None:
+    def draw_job_button(self, operator: str, icon: str, height: float = 1.5) -> None:
         """The button, or the progress bar in its place while its job runs."""
         row = self.layout.row()
-        row.scale_y = 1.5
+        row.scale_y = height
         job = JobOperator.running
         if job and type(job).bl_idname == operator:
             row.progress(factor=job.progress.fraction, text=job.progress.text)
@@ -32,25 +32,10 @@ class SidebarPanel(bpy.types.Panel):
             row.operator(operator, icon=icon)
 
 
-class PIAVATAR_PT_bake(SidebarPanel):
-    bl_label = "Bake"
-    bl_order = 10
-
-    @classmethod
-    def poll(cls, context: bpy.types.Context) -> bool:
-        return bool(context.object and baked_objects(context.object))
-
-    def draw(self, context: bpy.types.Context) -> None:
-        layout = self.settings_layout()
-        layout.use_property_decorate = True
-        baked = baked_objects(context.object)[0]
-        first, last = record_of(baked)["frames"]
-        is_wind = bool(findings(baked))
-        span = f"Loops every {last - first + 1} frames" if is_wind else f"Frames {first} to {last}"
-        layout.label(text=span, icon="TIME")
-        if influence := influence_of(baked):
-            layout.prop(*influence, text="Strength" if is_wind else "Influence")
-        self.layout.operator("piavatar.clear_bake", icon="TRASH")
-
-
-CLASSES = (PIAVATAR_PT_bake,)
+def draw_message(layout: bpy.types.UILayout, text: str, icon: str) -> None:
+    """On as many lines as it needs, which a label would not take."""
+    width = bpy.context.region.width / bpy.context.preferences.system.ui_scale
+    column = layout.column(align=True)
+    column.scale_y = 0.8
+    for number, line in enumerate(textwrap.wrap(text, max(12, int((width - MARGINS) / LETTER)))):
+        column.label(text=line, icon="BLANK1" if number else icon, translate=False)

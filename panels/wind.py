@@ -3,7 +3,9 @@
 import bpy
 
 from ..operators.drag import DragBranchTool
+from ..piavatar_addon.cast import baked_objects
 from ..piavatar_addon.wind.selection import draggable, findings, settings_owner, wind_field
+from .bake import draw_staleness
 from .sidebar import SidebarPanel
 
 NOTICEABLE = 1.15  # times faster or slower
@@ -14,18 +16,13 @@ class PIAVATAR_PT_wind(SidebarPanel):
     bl_order = 1
 
     def draw(self, context: bpy.types.Context) -> None:
-        self.layout.operator("piavatar.import_scan", icon="IMPORT")
-        owner = settings_owner(context)
-        if owner:
-            row = self.settings_layout().row()
-            row.use_property_split = False
-            row.prop(owner.piavatar, "wind_preset", expand=True)
         self.draw_job_button("piavatar.bake_wind", "FORCE_WIND")
-        layout = self.settings_layout()
+        layout, owner = self.layout, settings_owner(context)
         if owner:
-            layout.prop(owner.piavatar, "generator")
-        layout.prop(context.scene.piavatar, "wind_output")
+            layout.row().prop(owner.piavatar, "wind_preset", expand=True)
+        layout.operator("piavatar.import_scan", icon="IMPORT")
         if owner and (found := findings(owner)):
+            draw_staleness(layout, [obj.session_uid for obj in baked_objects(owner)])
             layout.label(text=f"Natural sway {found['frequency']:.2f} Hz", icon="INFO")
             if found["speed_up"] > NOTICEABLE:
                 layout.label(
@@ -61,6 +58,8 @@ class PIAVATAR_PT_wind_settings(TreePanel):
         layout.prop(
             settings, "loop_frames", text="Loop Frames" if settings.loop_frames else "Loop (Auto)"
         )
+        layout.prop(settings, "generator")
+        layout.prop(context.scene.piavatar, "wind_output")
 
 
 class PIAVATAR_PT_wind_tree(TreePanel):
@@ -74,6 +73,7 @@ class PIAVATAR_PT_wind_tree(TreePanel):
             box.label(text=f"{found['height']:.3g} m tall, with {found['up']} up")
             box.label(text=f"Ground to {found['ground']:.0%} of the height")
             box.label(text="Root at {:.2f}, {:.2f}, {:.2f}".format(*found["root"]))
+            layout.prop(context.scene.piavatar, "show_branches")
         layout.prop(settings, "up_axis")
         layout.prop(
             settings, "real_height", text="Height (m)" if settings.real_height else "Height (Auto)"

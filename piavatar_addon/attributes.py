@@ -6,6 +6,7 @@ import numpy as np
 from ..engine.shot import Array
 
 FIELDS = {"FLOAT_VECTOR": "vector", "FLOAT4": "vector", "FLOAT_COLOR": "color"}
+WIDTHS = {"FLOAT_VECTOR": 3, "FLOAT4": 4, "FLOAT_COLOR": 4, "BYTE_COLOR": 4, "QUATERNION": 4}
 
 
 def set_attribute(data: bpy.types.ID, name: str, kind: str, values: Array) -> None:
@@ -14,16 +15,13 @@ def set_attribute(data: bpy.types.ID, name: str, kind: str, values: Array) -> No
     attribute.data.foreach_set(FIELDS.get(kind, "value"), values.ravel())
 
 
-def get_attribute(data: bpy.types.ID, name: str) -> Array:
-    """(N, 3) of vectors, or (N,) of numbers."""
+def get_attribute(data: bpy.types.ID, name: str, field: str = "") -> Array:
+    """(N, 3) or (N, 4) of vectors, or (N,) of numbers."""
     attribute = data.attributes[name]
-    shape = (
-        (len(attribute.data), 3)
-        if attribute.data_type == "FLOAT_VECTOR"
-        else (len(attribute.data),)
-    )
-    values = np.empty(shape, np.int32 if attribute.data_type == "INT" else np.float32)
-    attribute.data.foreach_get(FIELDS.get(attribute.data_type, "value"), values.ravel())
+    count, kind = len(attribute.data), attribute.data_type
+    shape = (count, WIDTHS[kind]) if kind in WIDTHS else (count,)
+    values = np.empty(shape, np.int32 if kind == "INT" else np.float32)
+    attribute.data.foreach_get(field or FIELDS.get(kind, "value"), values.ravel())
     return values
 
 

@@ -81,6 +81,7 @@ def simulate_avatar(
             save_record(reading.shot, folder, "shot")
             take = Take(frames, uuid.uuid4().hex[:8], shot_inputs(scene, cast))
             yield from wait_for(worker, Finished(scene_mark, cast, reading, frames))
+            yield Progress("Writing the result", SIMULATED)  # which ends the preview
             yield from wait_for_object_mode(SIMULATED)
 
             scene, results = scene_mark.find(), Path(worker.facts["results"])

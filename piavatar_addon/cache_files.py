@@ -30,6 +30,11 @@ def resolved(stored: str) -> Path:
     return Path(os.path.normpath(bpy.path.abspath(stored)))
 
 
+def cache_of(modifier: bpy.types.Modifier) -> Path:
+    library = modifier.id_data.library
+    return resolved(bpy.path.abspath(modifier.filepath, library=library))
+
+
 def usual_folder() -> str:
     """As a .blend file stores it. One that is not saved yet uses the extension's own."""
     return f"//{CACHE_FOLDER}" if bpy.data.filepath else str(user_folder(CACHE_FOLDER))
@@ -54,14 +59,16 @@ def stored_path(path: Path) -> str:
 
 def own_modifiers() -> list[bpy.types.Modifier]:
     local = [obj for obj in bpy.data.objects if not obj.library]
-    names = [(obj, record.get("modifier", "")) for obj in local for record in records_of(obj).values()]
+    names = [
+        (obj, record.get("modifier", "")) for obj in local for record in records_of(obj).values()
+    ]
     found = [obj.modifiers.get(name) for obj, name in names]
     return [modifier for modifier in found if modifier and modifier.type == "MESH_CACHE"]
 
 
 def unplayed() -> set[Path]:
     modifiers = (modifier for obj in bpy.data.objects for modifier in obj.modifiers)
-    return never_saved - {resolved(m.filepath) for m in modifiers if m.type == "MESH_CACHE"}
+    return never_saved - {cache_of(m) for m in modifiers if m.type == "MESH_CACHE"}
 
 
 @bpy.app.handlers.persistent
@@ -72,7 +79,7 @@ def bring_caches_along(blend_file: str, *_: object) -> None:
     folder = Path(os.path.abspath(blend_file)).parent / CACHE_FOLDER
     homes = {resolved(usual_folder()), user_folder(CACHE_FOLDER)} - {folder}
     for modifier in own_modifiers():
-        source = resolved(modifier.filepath)
+        source = cache_of(modifier)
         target = folder / source.name
         if source.parent in homes and source.exists():
             if not target.exists():

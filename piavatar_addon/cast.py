@@ -147,7 +147,9 @@ def give_role(objects: list[bpy.types.Object], role: str) -> None:
     """A character's meshes stand for it, except to become props."""
     objects = [original_of(obj) for obj in objects if obj.type in {"MESH", "ARMATURE"}]
     choose = {"AVATAR": require_rig, "NONE": owner_of, "COLLIDER": collider_for}.get(role)
-    owners = [choose(obj) for obj in objects] if choose else [o for o in objects if o.type == "MESH"]
+    owners = (
+        [choose(obj) for obj in objects] if choose else [o for o in objects if o.type == "MESH"]
+    )
     for obj in owners:
         if obj.library:
             raise BakeError(f"'{obj.name}' is linked: make a library override to give it a role")

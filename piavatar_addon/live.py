@@ -4,6 +4,8 @@ from typing import TYPE_CHECKING
 
 import bpy
 
+from .watching import redraw
+
 if TYPE_CHECKING:
     from .preview import Finished
 
@@ -14,15 +16,28 @@ HIDDEN = "piavatar_previewed"
 
 class Live:
     finished: "Finished | None" = None
+    span = range(0)  # as it was last drawn
     first_frame = 0  # the artist's own
     followed: int | None = None  # where we last put the playhead, until the artist takes it
+
+
+def pause(context: bpy.types.Context) -> None:
+    if context.screen and context.screen.is_animation_playing:
+        bpy.ops.screen.animation_cancel(restore_frame=False)
+
+
+def play(context: bpy.types.Context) -> None:
+    if not context.screen.is_animation_playing:
+        bpy.ops.screen.animation_play()
 
 
 def hide(context: bpy.types.Context, finished: "Finished") -> None:
     if HIDDEN not in context.scene and context.mode in {"OBJECT", "POSE"}:
         objects = [obj for obj in context.visible_objects if obj.session_uid in finished.replaced]
         layer = context.view_layer.name
-        context.scene[HIDDEN] = [{"object": o, "layer": layer, "selected": o.select_get()} for o in objects]
+        context.scene[HIDDEN] = [
+            {"object": o, "layer": layer, "selected": o.select_get()} for o in objects
+        ]
         for obj in objects:
             obj.hide_set(True)
 
@@ -45,7 +60,9 @@ def show(context: bpy.types.Context, finished: "Finished") -> None:
         return
     if Live.finished is None:
         Live.first_frame = Live.followed = scene.frame_current
-    Live.finished = finished
+    if Live.span != span:
+        redraw("WINDOW")
+    Live.finished, Live.span = finished, span
     hide(context, finished)
     if context.screen.is_animation_playing:
         Live.followed = None
@@ -59,13 +76,13 @@ def show(context: bpy.types.Context, finished: "Finished") -> None:
 
 def stop(context: bpy.types.Context) -> None:
     if Live.finished:
-        if context.screen and context.screen.is_animation_playing:
-            bpy.ops.screen.animation_cancel(restore_frame=False)
+        pause(context)
         is_home = context.scene.session_uid == Live.finished.scene.uid
         if is_home and context.scene.frame_current == Live.followed:
             context.scene.frame_current = Live.first_frame
-        Live.finished = None
+        Live.finished, Live.span = None, range(0)
         reveal()
+        redraw("WINDOW")
 
 
 HANDLERS = dict.fromkeys(("save_pre", "undo_post", "redo_post", "load_post"), reveal)

@@ -40,7 +40,9 @@ def find_goal(scene: bpy.types.Scene, cast: list[Actor]) -> Goal:
     varied = owner_of(settings.match_varied or body)
     is_mass = {"AUTO": is_landing, "MASS": True}.get(settings.match_quantity, False)
     if varied not in owners or cast[owners.index(varied)].role == "COLLIDER":
-        raise BakeError(f"'{varied.name}' is no avatar or prop of this shot, so it cannot be varied")
+        raise BakeError(
+            f"'{varied.name}' is no avatar or prop of this shot, so it cannot be varied"
+        )
     if not (is_mass or cast[owners.index(varied)].has_flesh):
         raise BakeError(f"'{varied.name}' is rigid and has no stiffness: find its mass instead")
     return Goal(
@@ -56,7 +58,9 @@ def match_target(context: bpy.types.Context) -> Generator[Progress, None, Outcom
     goal, settings = find_goal(scene, cast), scene.piavatar
     mark, scene_mark = Bookmark(cast[goal.varied].owner, "objects"), Bookmark(scene, "scenes")
     with job_folder() as folder, WorkerProcess("match", folder, subject_of(cast)) as worker:
-        reading = yield from read_shot(context, cast, frames_of(scene), folder, this_machine(), 0.05)
+        reading = yield from read_shot(
+            context, cast, frames_of(scene), folder, this_machine(), 0.05
+        )
         space = reading.space
         goal = replace(goal, depth=settings.match_depth * space.metres_per_unit)
         if goal.kind == "LANDING":

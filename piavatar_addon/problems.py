@@ -109,7 +109,11 @@ def body_warnings(actor: Actor, body: Body, shot: Shot) -> Iterator[str]:
     if (is_prop or body.can_go_limp) and any(shot.gravity) and not has_ground:
         yield f"'{name}' has nothing to land on: give the floor the Collider role"
     is_alone = all(other is body or other.kind == "COLLIDER" for other in shot.bodies)
-    if body.kind == "AVATAR" and is_alone and not (body.jiggle or body.touches_itself or has_ground):
+    if (
+        body.kind == "AVATAR"
+        and is_alone
+        and not (body.jiggle or body.touches_itself or has_ground)
+    ):
         yield f"'{name}' will only follow its animation: add a prop, or raise its Jiggle"
     if body.kind == "SOFT" and len(body.vertices) < FEWEST_SOFT_VERTICES:
         yield f"'{name}' has too few vertices to show a squash: subdivide it"
@@ -120,7 +124,7 @@ def body_warnings(actor: Actor, body: Body, shot: Shot) -> Iterator[str]:
             yield f"'{obj.name}' has a simulation that the bake cannot see: use Make Loose Garment"
     for obj in with_sources(actor.meshes) if bpy.app.autoexec_fail else ():
         owners = [obj, obj.data, getattr(obj.data, "shape_keys", None)]
-        animations = [data.animation_data for data in owners if getattr(data, "animation_data", 0)]
+        animations = [found for data in owners if (found := getattr(data, "animation_data", None))]
         drivers = [curve.driver for animation in animations for curve in animation.drivers]
         if any(each.type == "SCRIPTED" and not each.is_simple_expression for each in drivers):
             yield f"'{obj.name}' has Python drivers, which are off: let this file run scripts"

@@ -11,8 +11,15 @@ ROLES = [
     ("NONE", "None", "Takes no part in the simulation", "BLANK1", 0),
     ("AVATAR", "Avatar", "Flesh that follows its armature's animation", "OUTLINER_OB_ARMATURE", 1),
     ("PROP", "Prop", "Moves freely, and pushes back by its mass", "RIGID_BODY", 2),
-    ("COLLIDER", "Collider", "Stays put or follows its animation, and nothing moves it", "MOD_PHYSICS", 3),
+    (
+        "COLLIDER",
+        "Collider",
+        "Stays put or follows its animation, and nothing moves it",
+        "MOD_PHYSICS",
+        3,
+    ),
 ]
+ROLE_ICONS = {role: icon for role, _, _, icon, _ in ROLES}
 
 
 class ObjectSettings(WindSettings, FleshSettings, bpy.types.PropertyGroup):
@@ -32,7 +39,9 @@ class ObjectSettings(WindSettings, FleshSettings, bpy.types.PropertyGroup):
         unit="MASS",
         **FIXED,
     )
-    jiggle: share("Jiggle", "How much the flesh lags and wobbles when the body speeds up or stops", 0.0)
+    jiggle: share(
+        "Jiggle", "How much the flesh lags and wobbles when the body speeds up or stops", 0.0
+    )
     is_soft: BoolProperty(
         name="Soft",
         description="Let the prop squash and bend. It needs enough vertices to show that",
@@ -59,7 +68,9 @@ class ObjectSettings(WindSettings, FleshSettings, bpy.types.PropertyGroup):
         precision=1,
         **FIXED,
     )
-    bounce: share("Bounce", "The share of its speed that the prop keeps when it hits something", 0.6)
+    bounce: share(
+        "Bounce", "The share of its speed that the prop keeps when it hits something", 0.6
+    )
     friction: FloatProperty(
         name="Friction",
         description="Coulomb coefficient. Two bodies that touch use the geometric mean of theirs",
@@ -86,5 +97,8 @@ class ObjectSettings(WindSettings, FleshSettings, bpy.types.PropertyGroup):
 
 # What each kind of bake depends on. A preset only stands for another setting.
 TREE_SETTINGS = WindSettings.__annotations__.keys() - {"wind_preset"}
-BODY_SETTINGS = {*FleshSettings.__annotations__, *ObjectSettings.__annotations__} - {"flesh_preset", "role"}
+BODY_SETTINGS = {*FleshSettings.__annotations__, *ObjectSettings.__annotations__} - {
+    "flesh_preset",
+    "role",
+}
 CLASSES = (ObjectSettings,)

@@ -7,8 +7,7 @@ from bpy.props import PointerProperty
 
 from ..operators import avatar, drag, examples, export, shot, smplx, wind
 from ..operators.job import JobOperator
-from ..panels import avatar as avatar_panels
-from ..panels import bake, overlays
+from ..panels import bake, body, overlays
 from ..panels import shot as shot_panels
 from ..panels import wind as wind_panels
 from . import cache_files, farm, live, preferences, properties, scene_properties, watching
@@ -17,7 +16,7 @@ from .setting_kinds import KEYABLE
 
 SETTINGS = (preferences, properties, scene_properties)
 OPERATORS = (avatar, shot, smplx, wind, drag, export, examples)
-PANELS = (avatar_panels, shot_panels, wind_panels, bake)
+PANELS = (shot_panels, body, wind_panels, bake)
 register_classes, unregister_classes = bpy.utils.register_classes_factory(
     [kind for module in (*SETTINGS, *OPERATORS, *PANELS) for kind in module.CLASSES]
 )

@@ -64,3 +64,12 @@ def amount(size: float) -> str:
 def report_of(scene: bpy.types.Scene) -> Report | None:
     stored = json.loads(scene.piavatar.report or "{}")
     return Report(**stored) if stored.get("version") == VERSION else None
+
+
+def go_to_overlap(context: bpy.types.Context) -> None:
+    scene, report = context.scene, report_of(context.scene)
+    if report and report.overlap:
+        scene.frame_set(round(report.overlap["frame"]))
+        scene.cursor.location = report.overlap["place"]
+        if context.space_data and context.space_data.type == "VIEW_3D":
+            context.space_data.region_3d.view_location = scene.cursor.location

@@ -13,7 +13,7 @@ from bpy.props import (
 )
 
 from .cast import owner_of
-from .setting_kinds import FIXED, PRESET
+from .setting_kinds import FIXED
 
 FURTHEST_FRAME = 1_048_574  # Blender's own
 
@@ -166,7 +166,7 @@ class SceneSettings(MatchSettings, bpy.types.PropertyGroup):
         description="Click to select it",
         get=get_active_body,
         set=set_active_body,
-        **PRESET,
+        options=set(),
     )
     report: StringProperty(description="The last check's or bake's findings, as JSON", **FIXED)
 

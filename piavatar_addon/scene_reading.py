@@ -12,13 +12,13 @@ import numpy as np
 from ..engine.checks import check_shot, check_vertex_counts
 from ..engine.shot import KNOTS_PER_FRAME, PRE_ROLL, Array, Shot
 from ..engine.sizes import LARGEST_CHARACTER, plausible_size
+from .body_reading import BodyReader
+from .cast import Actor
 from .preferences import DEVICES, Machine
 from .problems import cache_bytes, check_disks, subject_of, warnings_about
 from .progress import Progress, stage
 from .reports import Report
 from .scene_properties import fps_of, frames_of
-from .body_reading import BodyReader
-from .cast import Actor
 from .stand_ins import StandIns, matrix_of
 from .units import Space
 
@@ -74,7 +74,11 @@ def follow_arcs(
 
 
 def follow_frame(
-    stand_ins: StandIns, readers: list[BodyReader], end: int, before: list[Array], after: list[Array]
+    stand_ins: StandIns,
+    readers: list[BodyReader],
+    end: int,
+    before: list[Array],
+    after: list[Array],
 ) -> None:
     """Up to frame `end`. Stepped keys are a style: their bodies move evenly, not all at once."""
     counts = [len(reader.times) for reader in readers]
@@ -105,11 +109,16 @@ def choose_scale(
 ) -> tuple[float, float, list[str]]:
     """Metres per unit, the largest avatar's real size, and a warning if that is a guess."""
     sizes = {r.actor.owner.name: r.longest_side() for r in readers if r.actor.role == "AVATAR"}
-    name, scale = max(sizes, key=lambda name: sizes[name], default=""), scene.unit_settings.scale_length
+    name, scale = (
+        max(sizes, key=lambda name: sizes[name], default=""),
+        scene.unit_settings.scale_length,
+    )
     if not 0 < (size := scale * sizes.get(name, 0)) < math.inf:
         return scale, 0.0, []
     real = scene.piavatar.real_size or plausible_size(size, LARGEST_CHARACTER)
-    guess = f"'{name}' measures {size:.3g} m, so it is taken as {real:.3g} m: Real Size changes that"
+    guess = (
+        f"'{name}' measures {size:.3g} m, so it is taken as {real:.3g} m: Real Size changes that"
+    )
     return scale * (real / size), real, [guess] * (real not in (size, scene.piavatar.real_size))
 
 
@@ -158,7 +167,12 @@ def read_scene(
 
 
 def read_shot(
-    context: bpy.types.Context, cast: list[Actor], frames: range, folder: Path, machine: Machine, share: float
+    context: bpy.types.Context,
+    cast: list[Actor],
+    frames: range,
+    folder: Path,
+    machine: Machine,
+    share: float,
 ) -> Generator[Progress, None, Reading]:
     """Checked, and set to run on this machine. Reading is that `share` of the job."""
     with StandIns(context.scene, context.view_layer) as stand_ins:

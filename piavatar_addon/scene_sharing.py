@@ -39,7 +39,7 @@ def is_another_shots(scene: bpy.types.Scene, obj: bpy.types.Object) -> bool:
 
 
 def rivals(scene: bpy.types.Scene, obj: bpy.types.Object) -> list[bpy.types.Scene]:
-    """Those where a new bake would be wrong: they have a body that this lacks, or their own bake."""
+    """Those where a new bake would be wrong: they have another body, or their own bake."""
 
     def has_bake(other: bpy.types.Scene) -> bool:
         with bpy.context.temp_override(scene=other):

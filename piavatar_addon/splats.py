@@ -1,7 +1,4 @@
-"""Gaussian splats in Blender.
-
-Their attributes, and the one binding that makes them follow a motion.
-"""
+"""Gaussian splats in Blender: their attributes, and the binding that makes them follow a motion."""
 
 from collections.abc import Callable
 
@@ -9,11 +6,14 @@ import bpy
 import numpy as np
 
 from ..engine.harmonics import turning_rates, turning_series
+from ..engine.scans.scan import Splats, base_from_colours
 from ..engine.shot import Array
+from .attributes import get_attribute
 from .nodes import Nodes, Socket
 
 # Blender's own names, which its native splats use.
 SCALE, ROTATION, BASE, HARMONIC = "scale", "rotation", "radiance:base", "radiance:sh_{}"
+COLOUR, OPACITY = "Color", "opacity"  # ours, for a mesh's vertices
 CARRIED = "piavatar_carried"
 Mix = Callable[[int], list[tuple[int, Socket]]]  # a harmonic as a weighted sum of the old ones
 
@@ -23,12 +23,28 @@ def has_splats(obj: bpy.types.Object) -> bool:
     return kinds.get(SCALE) == "FLOAT_VECTOR" and kinds.get(ROTATION) == "QUATERNION"
 
 
-def harmonic_count(obj: bpy.types.Object) -> int:
+def harmonic_count(data: bpy.types.ID) -> int:
     return max(
         count
         for count in (0, 3, 8, 15)
-        if all(HARMONIC.format(n) in obj.data.attributes for n in range(count))
+        if all(HARMONIC.format(n) in data.attributes for n in range(count))
     )
+
+
+def splats_of(data: bpy.types.ID) -> Splats:
+    """Of a point cloud, or of a mesh's vertices."""
+    if BASE not in data.attributes:
+        colours = get_attribute(data, COLOUR, "color_srgb")[:, :3]
+        base, opacities = base_from_colours(colours), get_attribute(data, OPACITY)
+    elif (base := get_attribute(data, BASE)).shape[1] == 4:
+        base, opacities = base[:, :3], base[:, 3]
+    else:
+        opacities = get_attribute(data, OPACITY)
+    harmonics = np.zeros((len(base), harmonic_count(data), 3), np.float32)
+    for index in range(harmonics.shape[1]):
+        harmonics[:, index] = get_attribute(data, HARMONIC.format(index))
+    scales, rotations = get_attribute(data, SCALE), get_attribute(data, ROTATION)
+    return Splats(scales, rotations, opacities, base, harmonics)
 
 
 def mix_harmonics(nodes: Nodes, geometry: Socket, count: int, mix: Mix) -> Socket:

@@ -6,7 +6,7 @@ from typing import Any
 import bpy
 
 from .bake_record import modifier_of, record_of
-from .cache_files import resolved
+from .cache_files import cache_of
 from .cast import Actor, marked_cast
 from .fingerprints import digest, motion_of, settings_of, shape_of, with_sources
 from .properties import BODY_SETTINGS, TREE_SETTINGS
@@ -76,9 +76,8 @@ def why_stale(scene: bpy.types.Scene, objects: list[bpy.types.Object]) -> list[s
         record, modifier = record_of(obj), modifier_of(obj)
         if "modifier" in record and not modifier:
             reasons.append(f"'{obj.name}' has lost the modifier that plays its bake")
-        if modifier and modifier.type == "MESH_CACHE" and not obj.library:
-            if not resolved(modifier.filepath).exists():
-                reasons.append(f"The cache of '{obj.name}' is missing: {modifier.filepath}")
+        elif modifier and modifier.type == "MESH_CACHE" and not cache_of(modifier).exists():
+            reasons.append(f"The cache of '{obj.name}' is missing: {modifier.filepath}")
         version, before = json.loads(record.get("inputs") or "[0, 0]")
         if version == VERSION and findings(obj):
             (was,), (now,) = before.values(), json.loads(tree_inputs(obj))[1].values()

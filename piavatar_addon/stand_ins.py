@@ -67,16 +67,18 @@ def world_positions(evaluated: bpy.types.Object) -> Array:
 class StandIns:
     """Makes the copies, evaluates them at any time, and leaves the scene as it found it."""
 
-    def __init__(self, scene: bpy.types.Scene, view_layer: bpy.types.ViewLayer) -> None:
-        self.scene, self.view_layer = scene, view_layer
+    def __init__(
+        self, scene: bpy.types.Scene, view_layer: bpy.types.ViewLayer, pauses_cloth: bool = True
+    ) -> None:
+        self.scene, self.view_layer, self._pauses_cloth = scene, view_layer, pauses_cloth
         self._frame = (scene.frame_current, scene.frame_subframe)
         self._evaluated_frame: float | None = None
-        self._copies: list[bpy.types.Object] = []
+        self._temporary: list[bpy.types.ID] = []
         self._unbaked: dict[bpy.types.Object, bpy.types.Object] = {}
 
     def __enter__(self) -> "StandIns":
         # Cloth would simulate at every frame that is read, and keep what it found.
-        garments = [obj for obj in self.scene.objects if is_loose(obj)]
+        garments = [obj for obj in self.scene.objects if is_loose(obj) and self._pauses_cloth]
         modifiers = [modifier for obj in garments for modifier in obj.modifiers]
         self._paused = [m for m in modifiers if m.type == "CLOTH" and m.show_viewport]
         for modifier in self._paused:
@@ -84,8 +86,7 @@ class StandIns:
         return self
 
     def __exit__(self, *_: object) -> None:
-        for copy in self._copies:
-            bpy.data.objects.remove(copy)
+        bpy.data.batch_remove(self._temporary)
         for obj, copy in self._unbaked.items():
             if copy.data == obj.data:
                 bpy.data.objects.remove(copy)
@@ -96,6 +97,12 @@ class StandIns:
         self.scene.frame_set(self._frame[0], subframe=self._frame[1])
         for modifier in self._paused:
             modifier.show_viewport = True
+
+    def temporary(self, data: bpy.types.ID) -> bpy.types.ID:
+        """Have new data removed at the end."""
+        self._temporary.append(data)
+        self._evaluated_frame = None
+        return data
 
     def go_to(self, frame: float) -> None:
         if frame != self._evaluated_frame:
@@ -160,9 +167,7 @@ class StandIns:
         self, obj: bpy.types.Object, keeps: Callable[[int, Any], bool]
     ) -> bpy.types.Object:
         """With the modifiers that it `keeps`, by their index, as they are rendered."""
-        copy = local_copy(obj)
-        self._copies.append(copy)
-        self._evaluated_frame = None
+        copy = self.temporary(local_copy(obj))
         for index, modifier in reversed(list(enumerate(copy.modifiers))):
             if modifier.type in PHYSICS or not keeps(index, modifier):
                 remove_modifier(copy, modifier)

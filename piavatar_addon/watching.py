@@ -11,11 +11,13 @@ reasons: dict[int, list[str]] = {}
 frames: dict[int, tuple[int, int]] = {}  # and the range of each that is no tree
 
 
-def redraw() -> None:
-    for window in bpy.context.window_manager.windows:
-        for area in window.screen.areas:
-            if area.type in {"VIEW_3D", "DOPESHEET_EDITOR"}:
-                area.tag_redraw()
+def redraw(*kinds: str) -> None:
+    """Those kinds of region, in viewports and timelines."""
+    areas = [area for window in bpy.context.window_manager.windows for area in window.screen.areas]
+    for area in areas:
+        for region in area.regions if area.type in {"VIEW_3D", "DOPESHEET_EDITOR"} else ():
+            if region.type in kinds:
+                region.tag_redraw()
 
 
 def judge() -> float | None:
@@ -34,7 +36,7 @@ def judge() -> float | None:
             reasons[obj.session_uid] = shot if obj in bodies else why_stale(scene, [obj])
         frames.update({obj.session_uid: tuple(record_of(obj)["frames"]) for obj in bodies})
     if before != (reasons, frames):
-        redraw()
+        redraw("UI", "WINDOW")
     return None
 
 

@@ -37,7 +37,9 @@ class WorkerProcess:
         self._events.touch()
         self._bytes_read = 0
         root = Path(__file__).parent.parent / "__init__.py"
-        setup = json.dumps([str(root), sys.path, [task, str(folder), str(user_folder("unfinished"))]])
+        setup = json.dumps(
+            [str(root), sys.path, [task, str(folder), str(user_folder("unfinished"))]]
+        )
         with open(self._log, "wb") as log:
             self._process = subprocess.Popen(
                 [sys.executable, "-I", "-c", BOOTSTRAP, setup],

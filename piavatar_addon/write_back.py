@@ -13,9 +13,8 @@ from ..engine.errors import BakeError
 from ..engine.job_files import read_bones, read_row, read_times
 from ..engine.shot import Array
 from .bake_record import POSE, Take, record_of
-from .clearing import clear_bakes
-from .scene_sharing import claim, rivals, set_aside
 from .cast import Actor
+from .clearing import clear_bakes
 from .flesh.pose_action import pose_record
 from .outputs.mesh_bake import MeshBake
 from .outputs.point_cache import attach_point_cache, cache_rows, write_point_caches
@@ -23,6 +22,7 @@ from .outputs.rigid_motion import attach_rigid_motion
 from .outputs.shape_keys import attach_shape_keys
 from .outputs.unskinning import Unskinner
 from .scene_reading import Reading
+from .scene_sharing import claim, rivals, set_aside
 from .stand_ins import StandIns
 
 
@@ -80,7 +80,12 @@ class FleshConverter:
 
 
 def convert_result(
-    stand_ins: StandIns, cast: list[Actor], reading: Reading, frames: range, results: Path, folder: Path
+    stand_ins: StandIns,
+    cast: list[Actor],
+    reading: Reading,
+    frames: range,
+    results: Path,
+    folder: Path,
 ) -> Generator[float, None, Result]:
     """Yields the share done. The worker's files are in `results`, and ours go in `folder`."""
     result = Result()

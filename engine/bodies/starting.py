@@ -29,7 +29,10 @@ ARRAYS = {
     "samples": "sample_clearances",
 }
 # And those that have a row of such for each lane.
-LANE_ARRAYS = {"parts": "bone_shifts bone_moments jiggle_impulses floor_frictions", "node_bodies": "node_impulses"}
+LANE_ARRAYS = {
+    "parts": "bone_shifts bone_moments jiggle_impulses floor_frictions",
+    "node_bodies": "node_impulses",
+}
 
 
 def blank_state(counts: Counter[str], has_contact: bool, lanes: int, device: wp.Device) -> Any:

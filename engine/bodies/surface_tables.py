@@ -56,20 +56,16 @@ def flesh_rows(prepared: Prepared, samples: Array, footprints: Array, starts: St
     weights = solid.grid.node_weights(nearest, samples["lever"])
     cells = solid.grid.particle_cells[nearest]
     footprints["cell"], footprints["weights"] = cells + starts["cells"], weights
-    footprints["mobility"] = (
-        weights**2 / solid.grid.node_masses[solid.grid.stencils[cells]]
-    ).sum(axis=1)
+    footprints["mobility"] = (weights**2 / solid.grid.node_masses[solid.grid.stencils[cells]]).sum(
+        axis=1
+    )
     samples["reach"] = prepared.sampling.blend @ solid.tissues.vertex_reaches
     samples["core"] = np.minimum(solid.tissues.radii[nearest], 2 * samples["reach"])
     is_rigid = solid.tissues.rigid_vertices
-    samples["particle"] = np.where(
-        prepared.sampling.blend @ is_rigid > 0.5, -1, places[nearest]
-    )
+    samples["particle"] = np.where(prepared.sampling.blend @ is_rigid > 0.5, -1, places[nearest])
     facets = facet_rows(prepared.mesh, prepared.sampling, starts)
     rows["facets"] = facets[~is_rigid[facets["vertices"] - starts["vertices"]].any(axis=1)]
-    fineness = np.clip(
-        2 - 2 * prepared.sampling.coarseness / (COARSE_FACE * prepared.size), 0, 1
-    )
+    fineness = np.clip(2 - 2 * prepared.sampling.coarseness / (COARSE_FACE * prepared.size), 0, 1)
     samples["squash"] = (samples["particle"] >= 0) * np.maximum(
         solid.tissues.squashes * fineness, LEAST_SQUASH * prepared.size
     )

@@ -65,7 +65,10 @@ def find_tissues(
     covers, rigid = covers > 0.5, rigid >= RIGID
     stiffness = regions.stiffness
     if stiffness is not None:
-        own = body.stiffness * max(1e3 * TISSUE_STIFFNESSES["FIRM"] / (body.stiffness or 1), 1) ** firm
+        own = (
+            body.stiffness
+            * max(1e3 * TISSUE_STIFFNESSES["FIRM"] / (body.stiffness or 1), 1) ** firm
+        )
         stiffness = np.where(stiffness == 0, own, stiffness)
     on_cover = sampling.blend @ covers > 0.5
     is_cover = cover_particles(mesh, covers, filling, device)

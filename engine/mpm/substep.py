@@ -74,7 +74,9 @@ class Substep:
             self._launch(contact.move_skeletons, model.bodies, model, state)
 
     def _jiggle(self, lane: Any) -> None:
-        self._launch(jiggle.jiggle_cells, self.model.cells, self.model, self.frames, self.state, lane)
+        self._launch(
+            jiggle.jiggle_cells, self.model.cells, self.model, self.frames, self.state, lane
+        )
 
     def _transfer(self, lane: Any) -> None:
         self._launch(flesh.transfer_cells, self.model.cells, self.model, self.state, lane)

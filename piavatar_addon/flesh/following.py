@@ -8,9 +8,9 @@ from ...engine.errors import BakeError
 from ...engine.shot import Array
 from ..attributes import new_points, set_attribute
 from ..bake_record import shown_for
-from ..clearing import remove_unused_nodes
 from ..body_reading import triangles_of
 from ..cast import is_loose, meshes_of
+from ..clearing import remove_unused_nodes
 from ..nodes import Nodes, Socket
 from ..splats import carry_splats, harmonic_count, has_splats
 from ..stand_ins import StandIns, local_positions, matrix_of, world_positions
@@ -144,6 +144,8 @@ def bind(context: bpy.types.Context, obj: bpy.types.Object, rig: bpy.types.Objec
     transforms = face_transforms(nodes, [shown_for(mesh) for mesh in meshes])
     transform = nodes.sample(nodes.geometry_of(of_faces, "Faces"), transforms, face, "FLOAT4X4")
     if has_splats(obj):
-        geometry = carry_splats(nodes, geometry, transform, harmonic_count(obj), turns_far=True)
+        geometry = carry_splats(
+            nodes, geometry, transform, harmonic_count(obj.data), turns_far=True
+        )
     obj.modifiers.new(FOLLOW, "NODES").node_group = nodes.finish(nodes.moved(geometry, transform))
     obj.modifiers.move(obj.modifiers.find(FOLLOW), 0)

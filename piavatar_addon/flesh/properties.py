@@ -5,24 +5,15 @@ from typing import Any
 from bpy.props import BoolProperty, EnumProperty, FloatProperty, StringProperty
 
 from ...engine.presets import TISSUE_STIFFNESSES
-from ..setting_kinds import FIXED, KEYABLE, PRESET, share
+from ..setting_kinds import FIXED, KEYABLE, preset, share
 
-FLESH_PRESETS = ("FIRM", "FLESHY", "JELLY")
+FLESH_PRESETS = {name: TISSUE_STIFFNESSES[name] for name in ("FIRM", "FLESHY", "JELLY")}
 PAINTS = {
     "softness": ("Softness", "Where it is 1, flesh is thirty times as soft"),
     "jiggle": ("Jiggle", "Where the flesh jiggles, as a share of Jiggle"),
     "follow": ("Follow", "Where it is 1, the mesh keeps to its bones and does not dent"),
     "squash": ("Squash", "The deepest dent, as a share of Squash Depth"),
 }
-
-
-def get_preset(settings: Any) -> int:
-    ratios = [settings.stiffness / TISSUE_STIFFNESSES[name] for name in FLESH_PRESETS]
-    return min(range(len(ratios)), key=lambda preset: max(ratios[preset], 1 / ratios[preset]))
-
-
-def set_preset(settings: Any, preset: int) -> None:
-    settings.stiffness = TISSUE_STIFFNESSES[FLESH_PRESETS[preset]]
 
 
 def preset_item(name: str, number: int, remark: str = "") -> tuple[str, str, str, int]:
@@ -35,14 +26,7 @@ def paint_group(paint: str) -> Any:
 
 
 class FleshSettings:
-    flesh_preset: EnumProperty(
-        name="Flesh",
-        description="A preset for its stiffness",
-        items=[preset_item(name, number) for number, name in enumerate(FLESH_PRESETS)],
-        get=get_preset,
-        set=set_preset,
-        **PRESET,
-    )
+    flesh_preset: preset("Flesh", "stiffness", FLESH_PRESETS, "kPa")
     tissue: EnumProperty(
         name="Made Of",
         description="This mesh's material, as part of its avatar",
@@ -74,8 +58,11 @@ class FleshSettings:
         description="For a cycle that fills the frame range: the jiggle ends as it began",
         **FIXED,
     )
-    pose_strength: share("Pose Strength",
-        "1 holds the animation, 0.4 is knocked aside and recovers, and 0 goes limp and falls", 1.0, KEYABLE
+    pose_strength: share(
+        "Pose Strength",
+        "1 holds the animation, 0.4 is knocked aside and recovers, and 0 goes limp and falls",
+        1.0,
+        KEYABLE,
     )
     stay_upright: BoolProperty(
         name="Stay Upright",
@@ -101,4 +88,6 @@ class FleshSettings:
 
 
 # Not in a group, since Blender 4.3 cannot key a bone's property that is.
-BONE_STRENGTH = share("Pose Strength", "A share of the avatar's, for this bone and all below it", 1.0, KEYABLE)
+BONE_STRENGTH = share(
+    "Pose Strength", "A share of the avatar's, for this bone and all below it", 1.0, KEYABLE
+)

@@ -8,7 +8,7 @@ import bpy
 import numpy as np
 
 from ...engine.errors import MachineError
-from ...engine.pc2 import write_pc2
+from ...engine.point_caches import write_pc2
 from ...engine.shot import Array
 from ..bake_record import NAME, Take, record_of, start_record
 from ..cache_files import cache_folder, new_cache_path, resolved, stored_path
@@ -30,7 +30,8 @@ def write_point_caches(caches: Iterable[tuple[bpy.types.Object, Iterable[Array]]
         for path in paths:
             path.unlink(missing_ok=True)
         raise MachineError(
-            f"The point cache of '{obj.name}' could not be written in '{resolved(cache_folder())}': {error.strerror}"
+            f"The point cache of '{obj.name}' could not be written in "
+            f"'{resolved(cache_folder())}': {error.strerror}"
         ) from error
     return paths
 

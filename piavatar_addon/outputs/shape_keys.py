@@ -4,7 +4,17 @@ import bpy
 import numpy as np
 
 from ...engine.shot import Array
-from ..bake_record import INFLUENCE, NAME, Take, adopt, holder_of, local_copy, record_of, records_of, start_record
+from ..bake_record import (
+    INFLUENCE,
+    NAME,
+    Take,
+    adopt,
+    holder_of,
+    local_copy,
+    record_of,
+    records_of,
+    start_record,
+)
 from ..clearing import remove_modifier
 from ..flesh.followers import hand_followers_over
 from ..stand_ins import StandIns, entry_index
@@ -23,7 +33,9 @@ def takes_shape_keys(obj: bpy.types.Object) -> bool:
 def needs_copy(obj: bpy.types.Object) -> bool:
     """For an avatar's or a soft prop's keys."""
     earlier = obj.modifiers[: entry_index(obj)]
-    return any(not (m.type == "MESH_CACHE" and m.name.startswith(NAME)) for m in earlier) or not takes_shape_keys(obj)
+    return any(
+        not (m.type == "MESH_CACHE" and m.name.startswith(NAME)) for m in earlier
+    ) or not takes_shape_keys(obj)
 
 
 def generate_copy(
@@ -79,7 +91,9 @@ class KeyWriter:
         self.record, self.lead = start_record(obj, take), holder_of(lead)
         if lead == obj:
             self.lead[INFLUENCE] = 1.0
-            self.lead.id_properties_ui(INFLUENCE).update(min=0.0, max=4.0, soft_max=1.0, default=1.0)
+            self.lead.id_properties_ui(INFLUENCE).update(
+                min=0.0, max=4.0, soft_max=1.0, default=1.0
+            )
         follow_lead(obj, lead)
         self.is_copy = entry > 0 or not takes_shape_keys(obj)
         self.holder = holder = generate_copy(obj, scene, take, entry) if self.is_copy else obj

@@ -15,12 +15,12 @@ NUDGE = 0.01  # of the mesh's size
 LEAST_STRETCH = 0.003
 
 
-def solve_damped(columns: Array, offsets: Array) -> Array:
+def solve_damped(columns: Array, offsets: Array, least: float = LEAST_STRETCH) -> Array:
     """(V, 3) x with Σ x[k] columns[k] = offsets, for (3, V, 3) columns."""
     x, y, z = columns = columns.astype(np.float32)
     cofactors = np.stack([np.cross(y, z), np.cross(z, x), np.cross(x, y)])
     determinants = np.einsum("vi,vi->v", x, cofactors[0])
-    damping = LEAST_STRETCH * (np.einsum("kvi,kvi->v", columns, columns) / 3) ** 1.5 + 1e-18
+    damping = least * (np.einsum("kvi,kvi->v", columns, columns) / 3) ** 1.5 + 1e-18
     return (
         np.einsum("kvi,vi->vk", cofactors, offsets.astype(np.float32))
         * (determinants / (determinants**2 + damping**2))[:, None]

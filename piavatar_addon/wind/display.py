@@ -3,9 +3,8 @@
 import bpy
 
 from ..nodes import Nodes, Socket
-from ..splats import ROTATION, SCALE
+from ..splats import COLOUR, OPACITY, ROTATION, SCALE
 
-COLOUR, OPACITY = "Color", "opacity"
 ELLIPSOID_RADIUS = 1.7  # standard deviations
 FAINTEST = 0.15  # opacity; solid ellipsoids would turn fainter splats into clutter
 

@@ -12,8 +12,8 @@ from ...engine.scans.scan import Scan, Splats
 from ...engine.shot import Array
 from ...engine.trees.standing import guess_up, span, upright
 from ..attributes import add_faces, new_points, set_attribute
-from ..splats import BASE, HARMONIC, ROTATION, SCALE
-from .display import COLOUR, OPACITY, coloured_material, show_as_ellipsoids, show_as_points
+from ..splats import BASE, COLOUR, HARMONIC, OPACITY, ROTATION, SCALE
+from .display import coloured_material, show_as_ellipsoids, show_as_points
 
 ORIGIN = "piavatar_file_origin"  # the file's coordinates of the object's origin
 NEAR = 3.0  # of a scan's size
@@ -46,6 +46,7 @@ def new_splats(name: str, points: Array, splats: Splats, colours: Array | None) 
     else:
         obj = new_points(name, points)
         set_colours(obj.data, len(points), colours)
+        set_attribute(obj.data, BASE, "FLOAT_VECTOR", splats.base)
         set_attribute(obj.data, OPACITY, "FLOAT", splats.opacities)
         show_as_ellipsoids(obj)
     set_attribute(obj.data, SCALE, "FLOAT_VECTOR", splats.scales)

@@ -137,6 +137,6 @@ def wind_nodes(
     )
     transform = nodes.sample(nodes.geometry_of(carriers.cells, "Cells"), local, cell, "FLOAT4X4")
     if has_splats(obj):
-        geometry = carry_splats(nodes, geometry, transform, harmonic_count(obj))
+        geometry = carry_splats(nodes, geometry, transform, harmonic_count(obj.data))
     nodes.tree["to_rig"] = to_rig.ravel().tolist()
     return nodes.finish(nodes.moved(geometry, transform))

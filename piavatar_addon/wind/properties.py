@@ -1,7 +1,5 @@
 """A tree's settings, which are part of `Object.piavatar`."""
 
-from typing import Any
-
 import bpy
 from bpy.props import (
     BoolProperty,
@@ -13,28 +11,11 @@ from bpy.props import (
 )
 
 from ...engine.presets import WIND_SPEEDS
-from ..setting_kinds import FIXED, KEYABLE, PRESET, share
-
-SPEEDS = list(WIND_SPEEDS.values())
-
-
-def get_preset(settings: Any) -> int:
-    return min(range(len(SPEEDS)), key=lambda preset: abs(SPEEDS[preset] - settings.wind_speed))
-
-
-def set_preset(settings: Any, preset: int) -> None:
-    settings.wind_speed = SPEEDS[preset]
+from ..setting_kinds import FIXED, KEYABLE, preset, share
 
 
 class WindSettings:
-    wind_preset: EnumProperty(
-        name="Wind",
-        description="A preset for its speed",
-        items=[(name, name.title(), f"{speed:g} m/s") for name, speed in WIND_SPEEDS.items()],
-        get=get_preset,
-        set=set_preset,
-        **PRESET,
-    )
+    wind_preset: preset("Wind", "wind_speed", WIND_SPEEDS, "m/s")
     wind_speed: FloatProperty(
         name="Speed (m/s)",
         description="At 10 m/s the top moves by about 3% of the tree's height",

@@ -7,13 +7,13 @@ import bpy
 import numpy as np
 
 from ...engine.errors import BakeError
+from ...engine.geometry import transformed
+from ...engine.limits import MOST_POINTS, require_at_most
 from ...engine.shot import Array
 from ...engine.trees.tree import Tree, Wind
 from ..attributes import get_attribute
 from ..bake_record import original_of
 from ..body_reading import triangles_of
-from ...engine.geometry import transformed
-from ...engine.limits import MOST_POINTS, require_at_most
 from ..flesh.weights import GroupWeights
 from ..problems import check_takes_bake
 from ..scene_properties import fps_of
@@ -110,9 +110,7 @@ def read_tree(context: bpy.types.Context) -> tuple[Tree, list[Piece]]:
     root = settings.tree_root
     tree = Tree(
         name,
-        np.concatenate(
-            [transformed(piece.to_tree, piece.points) for piece in pieces]
-        ),
+        np.concatenate([transformed(piece.to_tree, piece.points) for piece in pieces]),
         triangles=np.concatenate(faces) if faces else None,
         pins=np.concatenate(
             [

@@ -1,12 +1,18 @@
 """Small scenes, and ways to look at them."""
 
+import json
+
 import bpy
 import numpy as np
 from bl_ext.user_default.piavatar.examples.measuring import furthest, go_to, positions, track
+from bl_ext.user_default.piavatar.piavatar_addon.bake_record import baked_in
+from bl_ext.user_default.piavatar.piavatar_addon.outputs.curves import curves_of
+from bl_ext.user_default.piavatar.piavatar_addon.staleness import why_stale
 
 __all__ = ["furthest", "track"]  # for the tests
 
 BALL_RADIUS = 0.11
+SETTINGS = ("piavatar", "piavatar_keeper")  # which Blender 4 lists among custom properties
 
 
 def shown(obj):
@@ -93,6 +99,43 @@ def simulate(output="POINT_CACHE"):
     assert bpy.ops.piavatar.simulate_avatar() == {"FINISHED"}
 
 
+def played(*objects, frames=(5, 6.4, 8, 12)):
+    """(frames, V, 3) of objects or their names."""
+    found = [bpy.data.objects[obj] if isinstance(obj, str) else obj for obj in objects]
+    return np.concatenate([track(shown(obj), frames) for obj in found], axis=1)
+
+
+def reopen(path=None):
+    """Save first, unless another file is named. Returns the scene."""
+    if path is None:
+        bpy.ops.wm.save_mainfile()
+    bpy.ops.wm.open_mainfile(filepath=str(path or bpy.data.filepath))
+    return bpy.context.scene
+
+
+def new_file(path, last_frame=12):
+    bpy.ops.wm.read_homefile(use_empty=True)
+    bpy.context.scene.frame_end = last_frame
+    if path:
+        bpy.ops.wm.save_as_mainfile(filepath=str(path))
+    return bpy.context.scene
+
+
+def add_empty(name, location=(0, 0, 0)):
+    empty = bpy.data.objects.new(name, None)
+    empty.location = location
+    bpy.context.collection.objects.link(empty)
+    return empty
+
+
+def stale():
+    return " ".join(why_stale(bpy.context.scene, baked_in(bpy.context.scene)))
+
+
+def report():
+    return json.loads(bpy.context.scene.piavatar.report)
+
+
 def key_influence(influence, values):
     data, name = influence
     for frame, value in values.items():
@@ -126,6 +169,7 @@ def animation_of(data):
     return animation and (
         repr(animation.action),
         [driver.data_path for driver in animation.drivers],
+        [values_of(strip) for track in animation.nla_tracks for strip in track.strips],
     )
 
 
@@ -136,12 +180,15 @@ def snapshot():
         kind: sorted(getattr(bpy.data, kind).keys())
         for kind in ("objects", "meshes", "actions", "shape_keys", "node_groups")
     }
+    for action in bpy.data.actions:
+        curves = curves_of(action)
+        state[f"action {action.name}"] = [[key.co[:] for key in c.keyframe_points] for c in curves]
     for obj in bpy.data.objects:
         keys = obj.type == "MESH" and obj.data.shape_keys
         state[obj.name] = {
             "flags": (obj.hide_viewport, obj.hide_render, obj.active_shape_key_index),
             "matrix": np.array(obj.matrix_world).tolist(),
-            "properties": [key for key in obj.keys() if key != "piavatar"],  # noqa: SIM118
+            "properties": [key for key in obj.keys() if key not in SETTINGS],  # noqa: SIM118
             "stack": [values_of(item) for item in (*obj.modifiers, *obj.constraints)],
             "animation": (animation_of(obj), animation_of(keys)),
             "keys": keys

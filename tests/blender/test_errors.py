@@ -56,14 +56,16 @@ def test_a_solver_failure_keeps_the_earlier_bake():
 
 def test_an_unforeseen_failure_of_the_worker_gives_its_cause(monkeypatch):
     add_kick()
-    monkeypatch.setattr(avatar_job, "save_shot", lambda _, folder: (folder / "shot.json").touch())
+    monkeypatch.setattr(
+        avatar_job, "save_record", lambda _, to, name: (to / f"{name}.json").touch()
+    )
     assert_refused("solver failed on 'Leg Rig', 'Ball': JSONDecodeError")
 
 
 def test_a_cache_folder_that_cannot_be_made(tmp_path):
     add_kick()
     (tmp_path / "piavatar_cache").touch()
-    assert_refused("point cache of 'Leg' could not be written")
+    assert_refused("bake of 'Leg Rig', 'Ball' could not be written: .*piavatar_cache")
 
 
 def steps_until(text):

@@ -82,7 +82,9 @@ def test_a_2_cm_prop_bounces_off_flesh():
 def test_a_limb_that_crushes_a_prop_against_a_wall_yields(kind):
     wall = Body("Wall", "COLLIDER", *box(np.array([1, 0.1, 1]), (0, 0.36, 0.4)))
     crushed = Body("Brick", kind, *box(np.array([0.3, 0.12, 0.3]), (0, 0.245, 0.3)), mass=2)
-    playback = Playback(Shot([leg(lambda time: kicking(time, 4), 14), crushed, wall], 14, gravity=NO_GRAVITY))
+    playback = Playback(
+        Shot([leg(lambda time: kicking(time, 4), 14), crushed, wall], 14, gravity=NO_GRAVITY)
+    )
     assert playback.greatest_offset(0) > 0.2
     for frame in np.arange(6, 13, 0.25):
         assert playback.mesh(1, frame)[:, 1].max() < 0.31 + BAR

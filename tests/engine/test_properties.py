@@ -58,7 +58,9 @@ def test_moving_and_rescaling_a_tree_of_a_given_height_moves_its_wind_with_it(ge
     points = grow(2, orders=2).scan(6000, rng)[0]
 
     def sway(points, up, direction):
-        tree = Tree("Oak", points, up=up, height=6.0, wind=Wind(direction=direction), generator=generator)
+        tree = Tree(
+            "Oak", points, up=up, height=6.0, wind=Wind(direction=direction), generator=generator
+        )
         bake = bake_wind(tree)
         offsets = bake.rig.voxels.spread(bake.rig.stance.place(points)) @ bake.spectrum.offsets(9)
         return offsets @ np.linalg.inv(bake.rig.stance.to_rig[:3, :3]).T

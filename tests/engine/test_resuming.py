@@ -9,7 +9,11 @@ from piavatar.engine.job_files import save_record
 from piavatar.engine.shot import Shot
 from scenes import ball, floor, kicking, leg
 
-BODIES = [leg(kicking, 9, jiggle=0.5, pose_strength=0.2), ball((0, 0.18, 0.17), kind="SOFT"), floor()]
+BODIES = [
+    leg(kicking, 9, jiggle=0.5, pose_strength=0.2),
+    ball((0, 0.18, 0.17), kind="SOFT"),
+    floor(),
+]
 SHOT = Shot(BODIES, 9, device="cpu", threads=2)
 
 

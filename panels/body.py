@@ -1,4 +1,4 @@
-"""The avatar panels."""
+"""The Avatar panel's sub-panels for the active body."""
 
 import bpy
 
@@ -6,55 +6,37 @@ from ..piavatar_addon.cast import meshes_of, owner_of
 from ..piavatar_addon.flesh.properties import PAINTS
 from .sidebar import SidebarPanel
 
-ROLE_ICONS = {
-    "NONE": "OBJECT_DATA",
-    "AVATAR": "OUTLINER_OB_ARMATURE",
-    "PROP": "RIGID_BODY",
-    "COLLIDER": "MOD_PHYSICS",
-}
-
-
-class PIAVATAR_PT_avatar(SidebarPanel):
-    bl_label = "Avatar"
-
-    def draw(self, context: bpy.types.Context) -> None:
-        self.draw_job_button("piavatar.simulate_avatar", "PHYSICS")
-        layout = self.settings_layout()
-        layout.row().prop(context.scene.piavatar, "quality", expand=True)
-        layout.prop(context.scene.piavatar, "output")
-
 
 class PIAVATAR_PT_body(SidebarPanel):
-    bl_label = "Body"
+    bl_label = ""
     bl_parent_id = "PIAVATAR_PT_avatar"
 
+    @classmethod
+    def poll(cls, context: bpy.types.Context) -> bool:
+        return bool(context.object and owner_of(context.object).piavatar.role != "NONE")
+
+    def draw_header(self, context: bpy.types.Context) -> None:
+        self.layout.label(text=owner_of(context.object).name, translate=False)
+
     def draw(self, context: bpy.types.Context) -> None:
-        layout = self.settings_layout()
-        obj = context.object
-        if obj is None or obj.type not in {"MESH", "ARMATURE"}:
-            layout.label(text="Select a character or a mesh", icon="INFO")
-            return
-        owner = owner_of(obj)
+        layout, obj, owner = self.settings_layout(), context.object, owner_of(context.object)
         settings = owner.piavatar
-        layout.label(text=owner.name, icon=ROLE_ICONS[settings.role], translate=False)
-        layout.prop(settings, "role")
+        if settings.role == "AVATAR":
+            presets = layout.row()
+            presets.use_property_split = False
+            presets.prop(settings, "flesh_preset", expand=True)
+            layout.prop(settings, "jiggle")
         if settings.role in {"AVATAR", "PROP"}:
             layout.prop(settings, "mass", text="Mass" if settings.mass else "Mass (Auto)")
-        if settings.role == "AVATAR":
-            layout.row().prop(settings, "flesh_preset", expand=True)
-            layout.prop(settings, "jiggle")
+        layout.prop(settings, "friction")
         if settings.role == "PROP":
             layout.prop(settings, "bounce")
-        if settings.role != "NONE":
-            layout.prop(settings, "friction")
-        if settings.role == "PROP":
             layout.prop(settings, "velocity", text="Velocity")
             layout.prop(settings, "wait_for_touch")
             layout.prop(settings, "is_soft")
-        if owner != obj and obj.type == "MESH":
+        if owner != obj and obj.type == "MESH" and settings.role == "AVATAR":
             layout.separator()
             layout.label(text=obj.name, icon="MESH_DATA", translate=False)
-            layout.prop(obj.piavatar, "role", text="Own Role")
             layout.prop(obj.piavatar, "tissue")
 
 
@@ -123,7 +105,6 @@ class PIAVATAR_PT_dress(SidebarPanel):
 
 
 CLASSES = (
-    PIAVATAR_PT_avatar,
     PIAVATAR_PT_body,
     PIAVATAR_PT_flesh,
     PIAVATAR_PT_pose,

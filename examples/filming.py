@@ -1,11 +1,11 @@
-"""Runs in Blender: a camera, daylight, and render settings that are quick on any machine."""
+"""A camera, daylight, and render settings that are quick on any machine."""
 
 from pathlib import Path
 
 import bpy
 from mathutils import Vector
 
-Point = tuple[float, float, float]
+from .staging import Point
 
 
 def stage(camera: Point, target: Point, lens: float) -> None:

@@ -1,0 +1,40 @@
+"""Few morph targets whose weighted sums give every frame of a motion. Needs only numpy."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from .shot import Array
+
+MOST_TARGETS = 512  # for one mesh
+
+
+class Morphs:
+    """Gram-Schmidt as the frames come: what the targets so far cannot show becomes a new one."""
+
+    def __init__(self, shape: tuple[int, ...], tolerance: float) -> None:
+        """For (V, 3) offsets, of which no coordinate will be further off than `tolerance`."""
+        self.shape, self.tolerance, self.count = shape, tolerance, 0
+        self._basis = np.empty((1, int(np.prod(shape))), np.float32)
+        self._weights: list[Array] = []
+
+    def add(self, offsets: Array) -> None:
+        basis, left = self._basis[: self.count], offsets.astype(np.float32).ravel()
+        weights = np.zeros(self.count)
+        for _ in range(2):  # once is not orthogonal enough in single precision
+            along = basis @ left
+            weights, left = weights + along, left - along @ basis
+        if np.abs(left).max() > self.tolerance:
+            if self.count == len(self._basis):
+                self._basis = np.concatenate([self._basis, np.empty_like(self._basis)])
+            length = np.linalg.norm(left)
+            self._basis[self.count], weights = left / length, np.r_[weights, length]
+            self.count += 1
+        self._weights.append(weights)
+
+    def targets(self) -> Iterator[tuple[Array, Array]]:
+        """Each one's (V, 3) offsets, and its (frames,) weights, which are from -1 to 1."""
+        table = np.array([np.pad(row, (0, self.count - len(row))) for row in self._weights])
+        for direction, weights in zip(self._basis, table.T, strict=False):
+            peak = np.abs(weights).max()
+            yield peak * direction.reshape(self.shape), weights / peak

@@ -1,0 +1,50 @@
+"""The scenes of Add Example: lit, framed and marked, but not yet baked."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import bpy
+from mathutils import Vector
+
+from .filming import stage
+from .kick import add_pitch, build_kick
+from .meeting import build_punch
+from .staging import Point
+from .tree import build_tree
+
+TREE_FRAMES = 192
+
+
+@dataclass
+class Starter:
+    build: Callable[[], object]
+    camera: Point
+    target: Point
+    lens: float  # mm
+
+
+def build_orchard() -> None:
+    add_pitch().piavatar.role = "NONE"
+    build_tree()[0].piavatar.loop_frames = bpy.context.scene.frame_end = TREE_FRAMES
+
+
+STARTERS = {
+    "KICK": Starter(build_kick, (-4.6, -0.4, 1.1), (0.0, -1.25, 0.9), 32),
+    "PUNCH": Starter(build_punch, (-2.4, -0.1, 1.4), (0.0, -0.4, 1.25), 40),
+    "TREE": Starter(build_orchard, (0.0, -11.0, 1.7), (0.0, 0.0, 2.7), 34),
+}
+
+
+def open_starter(context: bpy.types.Context, name: str) -> bpy.types.Scene:
+    """In a new scene, which the window then shows."""
+    starter = STARTERS[name]
+    context.window.scene = scene = bpy.data.scenes.new(f"{name.title()} Example")
+    starter.build()
+    stage(starter.camera, starter.target, starter.lens)
+    for area in context.window.screen.areas:
+        if area.type == "VIEW_3D":
+            view = area.spaces.active.region_3d
+            view.view_perspective, view.view_location = "PERSP", starter.target
+            view.view_rotation = scene.camera.rotation_euler.to_quaternion()
+            view.view_distance = 1.2 * (Vector(starter.camera) - Vector(starter.target)).length
+    return scene

@@ -1,0 +1,84 @@
+"""Cast a shot, check it, and match it to a target."""
+
+from collections.abc import Generator
+
+import bpy
+from bpy.props import EnumProperty
+
+from ..piavatar_addon.cast import give_role
+from ..piavatar_addon.progress import Outcome, Progress
+from ..piavatar_addon.properties import ROLES
+from ..piavatar_addon.reports import go_to_overlap, report_of
+from .job import JobOperator, SceneOperator
+
+
+class PIAVATAR_OT_set_role(SceneOperator):
+    bl_idname = "piavatar.set_role"
+    bl_label = "Set Role"
+    bl_description = "Give the selected objects a part in Simulate Avatar"
+
+    role: EnumProperty(name="Role", items=ROLES)
+
+    @classmethod
+    def description(cls, context: bpy.types.Context, properties: "PIAVATAR_OT_set_role") -> str:
+        meaning = next(text for role, _, text, *_ in ROLES if role == properties.role)
+        return f"Give the selected objects this role: {meaning.lower()}"
+
+    @classmethod
+    def lacks(cls, context: bpy.types.Context) -> str:
+        fits = any(obj.type in {"MESH", "ARMATURE"} for obj in context.selected_objects)
+        return "" if fits else "Select a character or a mesh"
+
+    def act(self, context: bpy.types.Context) -> None:
+        give_role(context.selected_objects, self.role)
+
+
+class PIAVATAR_OT_check(JobOperator):
+    bl_idname = "piavatar.check"
+    bl_label = "Check"
+    bl_description = "Look for problems, and find how much time, memory and disk a bake will take"
+    plays_result = False
+
+    def start(self, context: bpy.types.Context) -> Generator[Progress, None, Outcome]:
+        from ..piavatar_addon.check_job import check_shot
+
+        return check_shot(context)
+
+
+class PIAVATAR_OT_show_overlap(SceneOperator):
+    bl_idname = "piavatar.show_overlap"
+    bl_label = "Go There"
+    bl_description = "Go to the frame of the deepest overlap, and put the 3D cursor on it"
+
+    @classmethod
+    def lacks(cls, context: bpy.types.Context) -> str:
+        report = report_of(context.scene)
+        return "" if report and report.overlap else "The last bake found no overlap"
+
+    def act(self, context: bpy.types.Context) -> None:
+        go_to_overlap(context)
+
+
+class PIAVATAR_OT_match_target(JobOperator):
+    bl_idname = "piavatar.match_target"
+    bl_label = "Match"
+    bl_description = "Find the mass or stiffness that reaches the goal, set it, and bake with it"
+
+    @classmethod
+    def lacks(cls, context: bpy.types.Context) -> str:
+        settings = context.scene.piavatar
+        is_aimless = settings.match_goal == "LANDING" and not settings.match_target
+        return "Choose a Target, such as an empty, for the prop to land at" * is_aimless
+
+    def start(self, context: bpy.types.Context) -> Generator[Progress, None, Outcome]:
+        from ..piavatar_addon.match_job import match_target
+
+        return match_target(context)
+
+
+CLASSES = (
+    PIAVATAR_OT_set_role,
+    PIAVATAR_OT_check,
+    PIAVATAR_OT_show_overlap,
+    PIAVATAR_OT_match_target,
+)

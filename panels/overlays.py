@@ -1,0 +1,94 @@
+"""Drawing in the viewport and the timeline. numpy is only imported once there is work for it."""
+
+from typing import Any
+
+import bpy
+import gpu
+from gpu_extras.batch import batch_for_shader
+
+from ..piavatar_addon import watching
+from ..piavatar_addon.bake_record import lead_of
+from ..piavatar_addon.live import Live
+from ..piavatar_addon.wind.selection import findings, settings_owner
+
+FRESH, STALE, RUNNING = (0.3, 0.7, 0.35, 0.9), (0.9, 0.55, 0.15, 0.9), (0.3, 0.55, 0.95, 0.9)
+BRANCH, ROOT = (1.0, 0.65, 0.1, 1.0), (0.95, 0.15, 0.15, 1.0)
+STRIP = 4  # pixels high
+
+
+def draw(name: str, primitive: str, content: Any, indices: Any = None, **uniforms: Any) -> None:
+    shader = gpu.shader.from_builtin(name)
+    shader.bind()
+    for uniform, value in uniforms.items():
+        shader.uniform_float(uniform, value)
+    batch_for_shader(shader, primitive, content, indices=indices).draw(shader)
+
+
+def draw_points(places: Any, colours: Any, pixels: float) -> None:
+    gpu.state.point_size_set(pixels * bpy.context.preferences.system.ui_scale)
+    name = "POINT_FLAT_COLOR" if bpy.app.version >= (4, 5) else "FLAT_COLOR"
+    draw(name, "POINTS", {"pos": places, "color": colours})
+
+
+def draw_finished_frame(context: bpy.types.Context) -> None:
+    finished, scene = Live.finished, context.scene
+    if finished and finished.scene.uid == scene.session_uid:
+        view = context.region_data.view_matrix
+        gpu.state.depth_test_set("LESS_EQUAL")
+        gpu.state.depth_mask_set(True)
+        for surface in finished.surfaces(scene.frame_current):
+            content = {"pos": surface.vertices, "color": surface.lit(view[1][:3], view[2][:3])}
+            draw("SMOOTH_COLOR", "TRIS", content, surface.triangles)
+        gpu.state.depth_mask_set(False)
+        gpu.state.depth_test_set("NONE")
+
+
+def draw_particles(scene: bpy.types.Scene) -> None:
+    from ..piavatar_addon.preview import particles_of
+
+    if (particles := particles_of(scene)) and len((dots := particles.dots(scene))[0]):
+        draw_points(*dots, pixels=2.5)
+
+
+def draw_branches(context: bpy.types.Context) -> None:
+    if (owner := settings_owner(context)) and findings(owner):
+        from ..piavatar_addon.preview import branches_of
+
+        if len(ends := branches_of(lead_of(owner))):
+            size = (context.region.width, context.region.height)
+            shader = "POLYLINE_UNIFORM_COLOR"
+            draw(shader, "LINES", {"pos": ends}, color=BRANCH, lineWidth=1.5, viewportSize=size)
+            draw_points(ends[:1], [ROOT], pixels=11)
+
+
+def draw_in_viewport() -> None:
+    context, settings = bpy.context, bpy.context.scene.piavatar
+    draw_finished_frame(context)
+    if context.space_data.overlay.show_overlays:
+        gpu.state.blend_set("ALPHA")
+        if settings.show_particles or settings.show_bones or settings.show_strain:
+            draw_particles(context.scene)
+        if settings.show_branches:
+            draw_branches(context)
+        gpu.state.blend_set("NONE")
+
+
+def draw_in_timeline() -> None:
+    """A strip under the baked frames, like that of Blender's own caches."""
+    strips = {
+        span: STALE if watching.reasons[uid] else FRESH for uid, span in watching.frames.items()
+    }
+    if Live.finished and Live.finished.scene.uid == bpy.context.scene.session_uid:
+        strips = {(Live.finished.span[0], Live.finished.span[-1]): RUNNING}
+    view, scale = bpy.context.region.view2d, bpy.context.preferences.system.ui_scale
+    bottom, top = 14 * scale, (14 + STRIP) * scale  # above the scroll bar
+    for (first, last), colour in strips.items():
+        left, right = (view.view_to_region(x, 0, clip=False)[0] for x in (first - 0.5, last + 0.5))
+        corners = [(left, bottom), (right, bottom), (left, top), (right, top)]
+        draw("UNIFORM_COLOR", "TRI_STRIP", {"pos": corners}, color=colour)
+
+
+DRAWERS = {
+    "SpaceView3D": (draw_in_viewport, "POST_VIEW"),
+    "SpaceDopeSheetEditor": (draw_in_timeline, "POST_PIXEL"),
+}

@@ -1,0 +1,104 @@
+"""Export Bake: choose the objects and frames, and put the files in place once all are whole."""
+
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+
+import bpy
+
+from ...engine.errors import BakeError, MachineError
+from ..bake_record import baked_frames, baked_in, original_of, shown_for
+from ..cast import baked_objects, is_points
+from ..flesh.followers import is_follower, surface_inputs
+from ..progress import Outcome
+from ..splats import has_splats
+from ..stand_ins import StandIns
+from ..wind.selection import findings
+from . import FORMATS
+from .gltf import write_gltf
+from .order import Order
+from .own_formats import write_mdds, write_pc2s, write_splat_sequences
+from .through_blender import write_alembic, write_usd
+
+WRITERS: dict[str, Callable[[Order], None]] = {
+    "GLTF": write_gltf,
+    "ALEMBIC": write_alembic,
+    "USD": write_usd,
+    "MDD": write_mdds,
+    "PC2": write_pc2s,
+    "SPLATS": write_splat_sequences,
+}
+
+
+def followed_by(obj: bpy.types.Object) -> list[bpy.types.Object]:
+    sockets = surface_inputs(obj) if is_follower(obj) else []
+    return [original_of(socket.default_value) for socket in sockets]
+
+
+def chosen_bakes(context: bpy.types.Context, selected_only: bool) -> list[bpy.types.Object]:
+    baked = baked_in(context.scene)
+    if selected_only:
+        selected = [each for obj in context.selected_objects for each in (obj, *followed_by(obj))]
+        wanted = {found for obj in selected for found in baked_objects(obj)}
+        baked = [obj for obj in baked if obj in wanted]
+    if not baked:
+        raise BakeError("None of the selected objects has a bake")
+    return baked
+
+
+def frames_to_export(baked: list[bpy.types.Object]) -> range:
+    """A shot's range. For trees alone, the longest loop, and its first frame again to close it."""
+    if spans := [baked_frames(obj) for obj in baked if not findings(obj)]:
+        return range(min(span.start for span in spans), max(span.stop for span in spans))
+    loop = max(map(baked_frames, baked), key=len)
+    return range(loop.start, loop.stop + 1)
+
+
+def unfit(obj: bpy.types.Object, kind: str, depsgraph: bpy.types.Depsgraph) -> str:
+    """Why it cannot be in that format, if so."""
+    if not obj.evaluated_get(depsgraph).is_evaluated or obj.hide_viewport:
+        return f"'{obj.name}' is disabled in the viewport"
+    if kind == "SPLATS" and not has_splats(obj):
+        return f"'{obj.name}' has no Gaussian splats"
+    if (
+        kind == "GLTF"
+        and is_points(obj)
+        and not obj.evaluated_get(depsgraph).data.attributes.domain_size("FACE")
+    ):
+        return f"'{obj.name}' has no faces, which morph targets need"
+    return ""
+
+
+def export_bake(
+    context: bpy.types.Context, path: Path, kind: str, selected_only: bool, samples: int
+) -> Outcome:
+    scene, baked, chosen = context.scene, chosen_bakes(context, selected_only), FORMATS[kind]
+    followers = [obj for obj in scene.objects if not set(followed_by(obj)).isdisjoint(baked)]
+    objects = list(dict.fromkeys([*map(shown_for, baked), *followers]))
+    reasons = {obj: unfit(obj, kind, context.evaluated_depsgraph_get()) for obj in objects}
+    objects, left_out = (
+        [obj for obj in objects if not reasons[obj]],
+        [*filter(None, reasons.values())],
+    )
+    if not objects:
+        raise BakeError(f"There is nothing to export as {chosen.label}: {left_out[0]}")
+    if path.suffix.lower() not in chosen.suffixes:
+        path = path.with_name(path.name + chosen.suffixes[0])
+
+    frames, samples = frames_to_export(baked), samples if chosen.takes_samples else 1
+    try:
+        with tempfile.TemporaryDirectory(prefix=".piavatar", dir=path.parent) as name:
+            with StandIns(scene, context.view_layer, pauses_cloth=False) as stand_ins:
+                WRITERS[kind](Order(objects, frames, samples, Path(name, path.name), stand_ins))
+            files = [file.relative_to(name) for file in Path(name).rglob("*") if file.is_file()]
+            for file in files:
+                (path.parent / file).parent.mkdir(parents=True, exist_ok=True)
+                Path(name, file).replace(path.parent / file)
+    except OSError as error:
+        raise MachineError(f"'{path}' could not be written: {error.strerror}") from error
+    written = f"'{files[0]}'" if len(files) == 1 else f"{len(files)} files"
+    text = f"Exported frames {frames[0]} to {frames[-1]} as {written}"
+    # The mesh under a splat avatar is not expected among its splats.
+    if left_out and kind != "SPLATS":
+        return Outcome(f"{text}. Left out: {'; '.join(left_out)}", is_warning=True)
+    return Outcome(text)

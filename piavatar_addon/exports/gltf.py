@@ -1,0 +1,134 @@
+"""glTF: the skeleton plays the animation, and morph targets hold all that its skinning lacks.
+
+So a game engine shows what Blender does, with the bake, cloth, bendy bones and correctives.
+"""
+
+import bpy
+import numpy as np
+
+from ...engine.errors import BakeError
+from ...engine.geometry import transformed
+from ...engine.morphs import MOST_TARGETS, Morphs
+from ...engine.shot import Array
+from ..attributes import set_attribute
+from ..bake_record import local_copy, original_of
+from ..cast import rig_of
+from ..clearing import remove_modifier
+from ..flesh.skeleton import Skeleton
+from ..flesh.weights import GroupWeights
+from ..nodes import Nodes
+from ..outputs.curves import new_curve, set_keys
+from ..outputs.unskinning import solve_damped
+from ..stand_ins import StandIns, matrix_of
+from ..units import Space
+from .order import Order
+from .through_blender import as_scene_range, call, require
+
+TOLERANCE = 1e-4  # of a mesh's size
+
+
+def with_real_instances(stand_ins: StandIns, obj: bpy.types.Object) -> bpy.types.Object:
+    """Leaves that Geometry Nodes has instanced would be lost from a mesh."""
+    if not any(modifier.type == "NODES" for modifier in obj.modifiers[1:]):
+        return obj
+    copy = stand_ins.partial_copy(obj, lambda *_: True)
+    nodes, (geometry,) = Nodes.new_group("Realize")
+    group = nodes.finish(nodes.add("GeometryNodeRealizeInstances", {0: geometry})[0])
+    copy.modifiers.new("Realize", "NODES").node_group = stand_ins.temporary(group)
+    return copy
+
+
+class MorphedMesh:
+    """A plain copy of an object, made at the first frame. Its space is its rig's, if it has one."""
+
+    def __init__(
+        self, stand_ins: StandIns, obj: bpy.types.Object, source: bpy.types.Object
+    ) -> None:
+        """`source` is evaluated in the object's place."""
+        self.stand_ins, self.obj = stand_ins, obj
+        self.rig, evaluated = rig_of(obj), stand_ins.evaluated(source)
+        self.mesh = stand_ins.temporary(
+            bpy.data.meshes.new_from_object(
+                evaluated, preserve_all_data_layers=True, depsgraph=stand_ins.view_layer.depsgraph
+            )
+        )
+        self.skeleton = Skeleton(stand_ins, self.rig or source, Space(1.0, np.zeros(3)))
+        self.bones, self.weights = self.skeleton.weights(GroupWeights(obj, evaluated.data))
+        self.from_world = np.linalg.pinv(
+            matrix_of(stand_ins.evaluated(self.rig or source).matrix_world)
+        )
+        self.rest = self._unskinned(stand_ins.world_positions(source))
+        self.morphs = Morphs(self.rest.shape, TOLERANCE * np.ptp(self.rest, axis=0).max())
+
+    def _unskinned(self, positions: Array) -> Array:
+        skins = np.einsum("vb,vbij->jvi", self.weights, self.skeleton.matrices()[self.bones])
+        return transformed(self.from_world, solve_damped(skins[:3], positions - skins[3], 1e-5))
+
+    def add_frame(self, positions: Array) -> None:
+        self.morphs.add(self._unskinned(positions) - self.rest)
+        if self.morphs.count > MOST_TARGETS:
+            raise BakeError(
+                f"'{self.obj.name}' needs more than {MOST_TARGETS} morph targets: bake a shorter "
+                "range, or export it as Alembic"
+            )
+
+    def build(self, frames: range) -> bpy.types.Object:
+        plain = self._on_rig() if self.rig else self._moving_as_it_does()
+        set_attribute(self.mesh, "position", "FLOAT_VECTOR", self.rest)
+        self.mesh.update()
+        for number, (target, weights) in enumerate(self.morphs.targets()):
+            if number == 0:
+                plain.shape_key_add(name="Basis")
+            key = plain.shape_key_add(name=f"Morph {number}", from_mix=False)
+            key.points.foreach_set("co", (self.rest + target).astype(np.float32).ravel())
+            key.slider_min, key.value = -1.0, 0.0
+            set_keys(
+                new_curve(key.id_data, key.path_from_id("value"), 0), np.array(frames), weights
+            )
+        if self.mesh.shape_keys:
+            self.stand_ins.temporary(self.mesh.shape_keys.animation_data.action)
+        self.stand_ins.scene.collection.objects.link(plain)
+        return plain
+
+    def _moving_as_it_does(self) -> bpy.types.Object:
+        plain = self.stand_ins.temporary(local_copy(self.obj))
+        plain.data = self.mesh
+        for modifier in list(plain.modifiers):
+            remove_modifier(plain, modifier)
+        return plain
+
+    def _on_rig(self) -> bpy.types.Object:
+        plain = self.stand_ins.temporary(bpy.data.objects.new("Plain", self.mesh))
+        plain.parent = plain.modifiers.new("Armature", "ARMATURE").object = self.rig
+        plain.vertex_groups.clear()
+        groups = [plain.vertex_groups.new(name=bone.name) for bone in self.skeleton.bones]
+        for vertex, slot in np.argwhere((self.weights > 0) & (self.bones < len(groups))).tolist():
+            groups[self.bones[vertex, slot]].add([vertex], self.weights[vertex, slot], "REPLACE")
+        return plain
+
+
+def write_gltf(order: Order) -> None:
+    require("gltf" in dir(bpy.ops.export_scene), "glTF")
+    stand_ins = order.stand_ins
+    with as_scene_range(order, "glTF"):
+        sources = [with_real_instances(stand_ins, obj) for obj in order.objects]
+        stand_ins.go_to(order.frames[0])
+        pairs = zip(order.objects, sources, strict=True)
+        meshes = [MorphedMesh(stand_ins, obj, source) for obj, source in pairs]
+        for positions in order.each_time(sources):
+            for mesh, points in zip(meshes, positions, strict=True):
+                mesh.add_frame(points)
+        plain = [mesh.build(order.frames) for mesh in meshes]
+        for copy, obj in zip(plain, order.objects, strict=True):
+            copy.name = f"{original_of(obj).name}_baked"
+        call(
+            bpy.ops.export_scene.gltf,
+            order,
+            [*plain, *dict.fromkeys(mesh.rig for mesh in meshes if mesh.rig)],
+            export_format="GLB",
+            use_selection=True,
+            use_active_scene=True,
+            export_animation_mode="SCENE",
+            export_anim_scene_split_object=False,
+            export_anim_slide_to_zero=True,
+        )
