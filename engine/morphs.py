@@ -33,8 +33,15 @@ class Morphs:
         self._weights.append(weights)
 
     def targets(self) -> Iterator[tuple[Array, Array]]:
-        """Each one's (V, 3) offsets, and its (frames,) weights, which are from -1 to 1."""
+        """Each one's (V, 3) offsets, and its (frames,) weights.
+
+        Some programs clamp weights to between 0 and 1. So each starts from its least, and one more
+        target, which is always on, holds all of those.
+        """
         table = np.array([np.pad(row, (0, self.count - len(row))) for row in self._weights])
-        for direction, weights in zip(self._basis, table.T, strict=False):
-            peak = np.abs(weights).max()
-            yield peak * direction.reshape(self.shape), weights / peak
+        basis, least = self._basis[: self.count], table.min(axis=0, initial=0)
+        for direction, weights in zip(basis, (table - least).T, strict=True):
+            if peak := weights.max():
+                yield peak * direction.reshape(self.shape), weights / peak
+        if least.any():
+            yield (least @ basis).reshape(self.shape), np.ones(len(table))

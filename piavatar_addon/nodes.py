@@ -81,6 +81,12 @@ class Nodes:
         inputs: dict[int | str, Socket] = {"Geometry": geometry, "Value": value, "Index": index}
         return self.add("GeometryNodeSampleIndex", inputs, data_type=kind)[0]
 
+    def join(self, *geometries: Socket) -> Socket:
+        joined = self.add("GeometryNodeJoinGeometry")[0]
+        for geometry in geometries:
+            self.tree.links.new(geometry, joined.node.inputs[0])
+        return joined
+
     def geometry_of(self, obj: bpy.types.Object, name: str) -> Socket:
         return self.add("GeometryNodeObjectInfo", {"Object": obj}, name=name)["Geometry"]
 

@@ -10,7 +10,16 @@ from ..operators.job import JobOperator
 from ..panels import bake, body, overlays
 from ..panels import shot as shot_panels
 from ..panels import wind as wind_panels
-from . import cache_files, farm, live, preferences, properties, scene_properties, watching
+from . import (
+    cache_files,
+    farm,
+    live,
+    overrides,
+    preferences,
+    properties,
+    scene_properties,
+    watching,
+)
 from .flesh.properties import BONE_STRENGTH
 from .setting_kinds import KEYABLE
 
@@ -34,7 +43,7 @@ MENU_ENTRIES = (
 )
 HANDLERS = [
     (getattr(bpy.app.handlers, event), handler)
-    for module in (cache_files, live, watching)
+    for module in (cache_files, live, overrides, watching)
     for event, handler in module.HANDLERS.items()
 ]
 handles: dict[str, Any] = {}

@@ -60,8 +60,9 @@ def differences(before: Inputs, now: Inputs) -> list[str]:
     gone = {name: inputs for name, inputs in before.items() if name not in now}
     reasons = []
     for name, inputs in now.items():
-        # One that is new by name only has the shape of one that is gone.
-        alike = (old for old in gone if gone[old].get("shape") == inputs.get("shape"))
+        # One that is new by name only has the shape or the motion of one that is gone.
+        same = {(kind, inputs.get(kind)) for kind in ("shape", "motion")}
+        alike = (old for old in gone if not same.isdisjoint(gone[old].items()))
         if was := before.get(name) or gone.pop(next(alike, ""), None):
             reasons += [CHANGES[kind].format(name) for kind in was if was[kind] != inputs[kind]]
         else:

@@ -19,7 +19,7 @@ LONG_AGO = -2  # as a step
 ARRAYS = {
     "bodies": "falling stirred departed has_history faintness body_urgencies rolling_grips "
     "rolling_twists",
-    "parts": "parts joints part_impulses part_responses",
+    "parts": "parts joints part_impulses part_responses buried",
     "bone_parts": "held_bones",
     "tissues": "offsets strains",
     "cells": "guide_velocities departure_velocities",
@@ -42,6 +42,8 @@ def blank_state(counts: Counter[str], has_contact: bool, lanes: int, device: wp.
     sizes |= {"clock": 1, "contact_counts": lanes, "points": counts["samples"]}
     for rows, names in LANE_ARRAYS.items():
         sizes |= dict.fromkeys(names.split(), (lanes, counts[rows]))
+    sizes["buried"] = (counts["parts"], counts["bodies"])
+    sizes["tangled"] = (2, *sizes["buried"])
     sizes["touches"] = counts["samples"] * state.TARGETS_PER_PATCH
     sizes["contacts"] = (
         lanes,
@@ -89,4 +91,5 @@ def restart(assembly: Assembly, keeping: list[Member]) -> None:
         getattr(start, name).assign(np.array(values))
     allow_overlaps(assembly)
     start.jiggle_impulses.zero_()
+    start.tangled.zero_()
     start.touches.assign(table(state.Touch, len(start.touches), step=LONG_AGO))

@@ -31,6 +31,8 @@ from .surface import (
 from .touching import add_contacts, is_one_flesh, sample_surface, target_surface
 
 LOOK_AHEAD = 1.5  # sample spacings; a wider search costs more than it saves
+BURIED = 0.5  # sample spacings
+TANGLED = 0.015  # of the body's size
 LEVEL = 0.7  # cosine of the steepest floor
 STILL_SPEED = 0.01  # m/s, of a floor
 PLANTED_GAP = 0.012  # of the body's size
@@ -43,6 +45,12 @@ def side_at_start(
 ) -> wp.vec3:
     """Roughly the direction from a surface to the side that the sample's body is on."""
     inside = wp.transform_point(state.parts[part].now.tracked, model.parts[part].inside)
+    owner = model.bodies[model.shells[target].body]
+    if owner.kind == AVATAR:  # a room may hold what begins in it, but flesh must let it out
+        across = owner.size * wp.vec3(0.8, 0.5, 0.3)
+        if lies_between(model, state, target, inside, inside + across):
+            if lies_between(model, state, target, inside, inside - across):
+                return nearest.face_normal
     away = position - nearest.position
     if wp.length(away) < 1e-3 * wp.length(inside - position):  # resting on it
         return nearest.face_normal * wp.dot(inside - position, nearest.face_normal)
@@ -67,12 +75,23 @@ def can_prick(
 
 
 @wp.func
+def tangles(model: Model, state: State, part: int, other: int) -> bool:
+    """Avatars that begin deep in each other would hook. So those parts pass freely until they are
+    out, and so do the parts that hang from them.
+    """
+    step, parent = state.clock[0].step, model.parts[part].parent
+    if parent >= 0 and state.tangled[step % 2, parent, other] == step:
+        return True
+    return state.tangled[step % 2, part, other] == step
+
+
+@wp.func
 def meet(
     model: Model, guide: Guide, state: State, index: int, placed: Placed, slot: int, target: int
 ) -> float:
     """Update what a sample knows of one shell, and add their contacts. Returns its clearance, m."""
     sample = model.samples[index]
-    body = sample.skin.body
+    body, part = sample.skin.body, sample.skin.part
     step = state.clock[0].step
     touch_index = TARGETS_PER_PATCH * index + slot
     touch = state.touches[touch_index]
@@ -103,13 +122,21 @@ def meet(
     touch.floor = int(
         model.bodies[body].kind == AVATAR
         and model.bodies[owner].kind == COLLIDER
-        and state.parts[sample.skin.part].limpness < 0.5
+        and state.parts[part].limpness < 0.5
         and wp.length(other.travel) < STILL_SPEED * state.clock[0].dt
         and wp.abs(wp.dot(nearest.face_normal, model.up)) > LEVEL
         and wp.dot(nearest.position, model.up) < guide.floor_levels[body]
     )
+    are_avatars = model.bodies[body].kind == AVATAR and model.bodies[owner].kind == AVATAR
+    are_avatars = are_avatars and owner != body
+    is_tangled = bool(False)
+    if are_avatars and not is_first:
+        other_part = model.samples[nearest.sample].skin.part
+        is_tangled = tangles(model, state, part, owner) or tangles(model, state, other_part, body)
     outside = touch.normal
-    if touch.floor:
+    if is_tangled:
+        outside = nearest.face_normal
+    elif touch.floor:
         outside = model.up
     elif model.patches[patch].is_spike and not known:
         outside = nearest.face_normal
@@ -118,9 +145,7 @@ def meet(
     elif not known:
         outside = placed.position - nearest.position
         if is_first and owner != body:
-            outside = side_at_start(
-                model, state, sample.skin.part, target, placed.position, nearest
-            )
+            outside = side_at_start(model, state, part, target, placed.position, nearest)
     gap, normal = signed_gap(nearest, placed.position, outside)
     if owner == body and wp.dot(normal, nearest.face_normal) < -0.5:
         # A limb's shell is open at its joints. What has got in there is let out again.
@@ -131,21 +156,32 @@ def meet(
     touch.normal = normal
     touch.depth = wp.max(-gap, 0.0)
     touch.slack = wp.where(known and not touch.floor, wp.min(touch.slack, touch.depth), touch.depth)
+    if is_tangled:
+        touch.slack = touch.depth
     state.touches[touch_index] = touch
+    is_buried = touch.slack > BURIED * model.bodies[body].spacing and not touch.floor
+    if is_buried or is_tangled:
+        state.buried[part, owner] = step + 1
+    is_deep = is_first and are_avatars and touch.depth > TANGLED * model.bodies[body].size
+    if is_deep or (is_buried and is_tangled):
+        state.tangled[(step + 1) % 2, part, owner] = step + 1
     if touch.depth > 0.0 and not is_first:
         wp.atomic_max(state.patch_depths, patch, touch.depth)
     if touch.depth - touch.slack > state.patch_overlaps[patch].depth:
         time = float(state.clock[0].frame) + frame_fraction(state.clock[0], NOW)
-        state.patch_overlaps[patch] = Overlap(
-            touch.depth - touch.slack, time, placed.position, wp.vec2i(body, owner)
-        )
-    if touch.floor and not state.departed[body]:
+        overlap = Overlap()
+        overlap.depth = touch.depth - touch.slack
+        overlap.time = time
+        overlap.place = placed.position
+        overlap.bodies = wp.vec2i(body, owner)
+        state.patch_overlaps[patch] = overlap
+    if is_tangled or (touch.floor and not state.departed[body]):
         return 0.0
 
     travel, departure = guide_travel(model, guide, state, index, placed)
     if touch.floor:
         # The animation already walks on this floor: only the departure meets it, or slides on it.
-        size, part = model.bodies[body].size, sample.skin.part
+        size = model.bodies[body].size
         is_down = gap - wp.dot(departure + placed.dent, normal) < PLANTED_GAP * size
         if is_down and wp.length(travel) < PLANTED_SPEED * size * state.clock[0].dt:
             state.parts[part].planted = step

@@ -51,8 +51,12 @@ def record_parts(state: State, recording: Recording) -> None:
 
 
 @wp.func
-def is_pressed_on(state: State, touch: Touch) -> bool:
-    return touch.step == state.clock[0].step - 1 and not touch.floor
+def is_pressed_on(model: Model, state: State, sample: int, touch: Touch) -> bool:
+    """Not by a floor, nor by what its part began in: that would print the overlap as a dent."""
+    step = state.clock[0].step
+    if touch.step != step - 1 or touch.floor:
+        return False
+    return state.buried[model.samples[sample].skin.part, model.shells[touch.target].body] != step
 
 
 @wp.func
@@ -74,7 +78,7 @@ def push_out(model: Model, state: State, sample: int, position: wp.vec3) -> wp.v
     slots = int(TARGETS_PER_PATCH)  # a variable, so that the loop is not unrolled
     for slot in range(slots):
         touch = state.touches[TARGETS_PER_PATCH * sample + slot]
-        if is_pressed_on(state, touch):
+        if is_pressed_on(model, state, sample, touch):
             spacing = model.bodies[model.samples[sample].skin.body].spacing
             reach = touch.depth + state.clock[0].margin + 2.0 * spacing
             nearest = nearest_on(model, state, touch.target, position + push, reach)
@@ -150,7 +154,7 @@ def measure_faces(model: Model, state: State, recording: Recording, lane: Lane) 
     slots = int(TARGETS_PER_PATCH)  # a variable, so that the loop is not unrolled
     for slot in range(slots):
         touch = state.touches[TARGETS_PER_PATCH * facet.sample + slot]
-        if is_pressed_on(state, touch):
+        if is_pressed_on(model, state, facet.sample, touch):
             corners = wp.mat33()
             for k in range(3):
                 corners[k] = recording.positions[facet.vertices[k]]

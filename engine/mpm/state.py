@@ -352,6 +352,9 @@ class State:
     patch_clearances: wp.array[float]  # to the nearest shell that is not listed, m
     patch_changes: wp.array[int]  # the last step at which its list changed
     patch_overlaps: wp.array[Overlap]  # the deepest so far
+    # (parts, bodies) the last step, plus one, on which a part was deep in a body that it began in
+    buried: wp.array2d[int]
+    tangled: wp.array3d[int]  # likewise, between avatars; by the step's parity, so no lanes race
     vertex_dents: wp.array[float]  # the deepest so far, m
     sample_clearances: wp.array[float]  # to coming within reach of any that is, m
     touches: wp.array[Touch]  # (samples * TARGETS_PER_PATCH,)

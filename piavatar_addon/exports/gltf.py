@@ -11,7 +11,7 @@ from ...engine.geometry import transformed
 from ...engine.morphs import MOST_TARGETS, Morphs
 from ...engine.shot import Array
 from ..attributes import set_attribute
-from ..bake_record import local_copy, original_of
+from ..bake_record import NAME, local_copy, original_of
 from ..cast import rig_of
 from ..clearing import remove_modifier
 from ..flesh.skeleton import Skeleton
@@ -29,7 +29,7 @@ TOLERANCE = 1e-4  # of a mesh's size
 
 def with_real_instances(stand_ins: StandIns, obj: bpy.types.Object) -> bpy.types.Object:
     """Leaves that Geometry Nodes has instanced would be lost from a mesh."""
-    if not any(modifier.type == "NODES" for modifier in obj.modifiers[1:]):
+    if all(m.type != "NODES" or m.name.startswith(NAME) for m in obj.modifiers):
         return obj
     copy = stand_ins.partial_copy(obj, lambda *_: True)
     nodes, (geometry,) = Nodes.new_group("Realize")
@@ -53,7 +53,7 @@ class MorphedMesh:
             )
         )
         self.skeleton = Skeleton(stand_ins, self.rig or source, Space(1.0, np.zeros(3)))
-        self.bones, self.weights = self.skeleton.weights(GroupWeights(obj, evaluated.data))
+        self.bones, self.weights = self.skeleton.weights(GroupWeights(source, evaluated.data))
         self.from_world = np.linalg.pinv(
             matrix_of(stand_ins.evaluated(self.rig or source).matrix_world)
         )
@@ -81,7 +81,7 @@ class MorphedMesh:
                 plain.shape_key_add(name="Basis")
             key = plain.shape_key_add(name=f"Morph {number}", from_mix=False)
             key.points.foreach_set("co", (self.rest + target).astype(np.float32).ravel())
-            key.slider_min, key.value = -1.0, 0.0
+            key.value = 0.0
             set_keys(
                 new_curve(key.id_data, key.path_from_id("value"), 0), np.array(frames), weights
             )
@@ -120,7 +120,7 @@ def write_gltf(order: Order) -> None:
                 mesh.add_frame(points)
         plain = [mesh.build(order.frames) for mesh in meshes]
         for copy, obj in zip(plain, order.objects, strict=True):
-            copy.name = f"{original_of(obj).name}_baked"
+            copy.name = copy.data.name = f"{original_of(obj).name}_baked"
         call(
             bpy.ops.export_scene.gltf,
             order,

@@ -16,8 +16,13 @@ HOLD = 0.5  # frames
 def set_keys(curve: bpy.types.FCurve, frames: Array, values: Array) -> None:
     points = curve.keyframe_points
     points.add(len(frames))
-    points.foreach_set("co", np.column_stack([frames, values]).astype(np.float32).ravel())
-    points.foreach_set("interpolation", [LINEAR] * len(frames))
+    places = np.column_stack([frames, values]).astype(np.float32)
+    if curve.id_data.override_library:  # where foreach_set does nothing, silently
+        for point, place in zip(points, places, strict=True):
+            point.co, point.interpolation = place, "LINEAR"
+    else:
+        points.foreach_set("co", places.ravel())
+        points.foreach_set("interpolation", [LINEAR] * len(frames))
     points.handles_recalc()  # not FCurve.update, which merges keys within a hundredth of a frame
 
 

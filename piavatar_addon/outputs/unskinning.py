@@ -33,7 +33,8 @@ class Unskinner:
         self.base, self.guide = stand_ins.base(obj), stand_ins.guide(obj)
         # Whether what reaches the bake can differ from frame to frame.
         self.base_varies = bool(self.base.modifiers or self.base.data.shape_keys)
-        self.nudge = NUDGE * (float(np.abs(np.diff(np.array(obj.bound_box), axis=0)).max()) or 1.0)
+        own = local_positions(obj.data)
+        self.nudge = NUDGE * (float(np.ptp(own, axis=0).max() if len(own) else 0) or 1.0)
         self.nudged = []
         for axis in "XYZ" if len(self.guide.modifiers) > len(self.base.modifiers) else ():
             copy = stand_ins.guide(obj)

@@ -33,9 +33,7 @@ def coloured_material(name: str, is_splat: bool) -> bpy.types.Material:
 
 def attach_display(obj: bpy.types.Object, nodes: Nodes, geometry: Socket, shown: Socket) -> None:
     """The vertices stay beside what is shown, for later modifiers and for scripts."""
-    joined = nodes.add("GeometryNodeJoinGeometry", {0: shown})[0]
-    nodes.tree.links.new(geometry, joined.node.inputs[0])
-    obj.modifiers.new("Display", "NODES").node_group = nodes.finish(joined)
+    obj.modifiers.new("Display", "NODES").node_group = nodes.finish(nodes.join(shown, geometry))
 
 
 def with_material(nodes: Nodes, geometry: Socket, material: bpy.types.Material) -> Socket:

@@ -10,6 +10,7 @@ from ...engine.errors import BakeError
 from ...engine.shot import Array
 from ...engine.trees.drag import BranchModes, Drag, condense, spectrum_basis
 from ...engine.trees.wind_bake import WindBake
+from ..bake_record import modifier_of
 from ..outputs.curves import new_curve, set_keys
 from ..scene_properties import fps_of
 from ..stand_ins import matrix_of, world_positions
@@ -169,5 +170,8 @@ def pick(
     front = near[(clip[near, 2] / clip[near, 3]).argmin()]
     starts = np.cumsum([0, *map(len, clouds)])
     which = int(np.searchsorted(starts, front, "right")) - 1
-    is_own = len(clouds[which]) == objects[which].data.attributes.domain_size("POINT")
-    return objects[which], points[front], int(front - starts[which]) if is_own else None
+    obj, count = objects[which], len(clouds[which])
+    is_own = modifier_of(obj) == obj.modifiers[0] and count == obj.data.attributes.domain_size(
+        "POINT"
+    )
+    return obj, points[front], int(front - starts[which]) if is_own else None

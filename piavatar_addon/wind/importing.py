@@ -14,8 +14,8 @@ from ...engine.trees.standing import guess_up, span, upright
 from ..attributes import add_faces, new_points, set_attribute
 from ..splats import BASE, COLOUR, HARMONIC, OPACITY, ROTATION, SCALE
 from .display import coloured_material, show_as_ellipsoids, show_as_points
+from .selection import ORIGIN
 
-ORIGIN = "piavatar_file_origin"  # the file's coordinates of the object's origin
 NEAR = 3.0  # of a scan's size
 BARK = (0.3, 0.25, 0.19)  # sRGB, for a scan with no colours
 

@@ -17,6 +17,7 @@ def bake_wind(context: bpy.types.Context) -> Generator[Progress, None, Outcome]:
     tree, pieces = read_tree(context)
     output, scene = context.scene.piavatar.wind_output, Bookmark(context.scene, "scenes")
     marks = [Bookmark(piece.obj, "objects") for piece in pieces]
+    counts = [piece.obj.data.attributes.domain_size("POINT") for piece in pieces]
     with job_folder() as folder:
         (folder / "tree").write_bytes(pack(tree))
         with WorkerProcess("blow", folder, f"'{tree.name}'") as worker:
@@ -29,9 +30,9 @@ def bake_wind(context: bpy.types.Context) -> Generator[Progress, None, Outcome]:
                 yield Progress("Finding branches and their sway", 0.5, is_waiting=True)
         bake = unpack((folder / "wind").read_bytes(), RECORDS)
     yield from wait_for_object_mode(0.9)
-    for piece, mark in zip(pieces, marks, strict=True):
+    for piece, mark, count in zip(pieces, marks, counts, strict=True):
         piece.obj = mark.find()
-        if piece.obj.data.attributes.domain_size("POINT") != len(piece.points):
+        if piece.obj.data.attributes.domain_size("POINT") != count:
             raise BakeError(f"'{piece.obj.name}' was edited during the bake")
     with bpy.context.temp_override(scene=scene.find()):
         attach_wind(bake, pieces, scene.find(), output)

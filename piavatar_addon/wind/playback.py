@@ -12,6 +12,8 @@ from ..attributes import new_points, set_attribute
 from ..nodes import Nodes, Socket
 from ..splats import carry_splats, harmonic_count, has_splats
 from .carriers import CELL, CORNER, COSINE, LEAN, SINE, Carriers
+from .generated import move_with_instances
+from .reading import Piece
 
 # A copy's place in the loop, per tree height that it stands from the first: no grid repeats it.
 PHASE_PER_HEIGHT = np.array([0.618034, 0.414214, 0.0])
@@ -99,20 +101,15 @@ def cell_transforms(nodes: Nodes, voxels: Socket, size: float, to_rig: Array) ->
 
 
 def wind_nodes(
-    obj: bpy.types.Object,
-    bake: WindBake,
-    carriers: Carriers,
-    cells: Array,
-    to_rig: Array,
-    world: Array,
-    start: int,
+    piece: Piece, bake: WindBake, carriers: Carriers, cells: Array, start: int
 ) -> bpy.types.NodeTree:
-    """`cells` are those of the object's points, and the two matrices are from its own space."""
+    """`cells` are those of its points."""
+    obj, to_rig = piece.obj, bake.rig.stance.to_rig @ piece.to_tree
     nodes, (geometry, strength) = Nodes.new_group(f"{obj.name} Wind", Strength="Float")
     socket = nodes.tree.interface.items_tree["Strength"]
     socket.default_value, socket.min_value, socket.max_value = 1.0, 0.0, 4.0
 
-    phase = loop_phase(nodes, bake, start, to_rig, world)
+    phase = loop_phase(nodes, bake, start, to_rig, piece.world)
     offsets = voxel_offsets(
         nodes, bake.spectrum.cycles, phase, strength, nodes.geometry_of(carriers.drags, "Drags")
     )
@@ -127,16 +124,17 @@ def wind_nodes(
     local = cell_transforms(nodes, voxels, bake.rig.voxels.size, to_rig)
 
     # The artist's mesh is never altered, so each point's cell is kept on a carrier too.
-    points = new_points(f".{obj.name} Points", np.zeros((len(cells), 3)))
+    points = new_points(f".{obj.name} Points", piece.points * bool(piece.entry))
     set_attribute(points.data, CELL, "INT", cells)
-    cell = nodes.sample(
-        nodes.geometry_of(points, "Points"),
-        nodes.attribute(CELL, "INT"),
-        nodes.add("GeometryNodeInputIndex")[0],
-        "INT",
-    )
+    bound = nodes.geometry_of(points, "Points")
+    if piece.entry:  # a render may grow more than the viewport does, so points are found by place
+        index = nodes.add("GeometryNodeSampleNearest", {0: bound})[0]
+    else:
+        index = nodes.add("GeometryNodeInputIndex")[0]
+    cell = nodes.sample(bound, nodes.attribute(CELL, "INT"), index, "INT")
     transform = nodes.sample(nodes.geometry_of(carriers.cells, "Cells"), local, cell, "FLOAT4X4")
     if has_splats(obj):
         geometry = carry_splats(nodes, geometry, transform, harmonic_count(obj.data))
     nodes.tree["to_rig"] = to_rig.ravel().tolist()
-    return nodes.finish(nodes.moved(geometry, transform))
+    move = move_with_instances if piece.entry else Nodes.moved
+    return nodes.finish(move(nodes, geometry, transform))

@@ -19,6 +19,7 @@ from ..problems import check_takes_bake
 from ..scene_properties import fps_of
 from ..staleness import tree_inputs
 from ..stand_ins import StandIns, local_positions, matrix_of
+from .generated import grown_copy
 from .selection import KINDS, settings_owner, wind_field
 
 
@@ -31,6 +32,7 @@ class Piece:
     world: Array  # (4, 4) in Blender's units
     to_tree: Array  # (4, 4) to the space of `Tree.points`
     inputs: str  # see `staleness`
+    entry: int  # how many of its modifiers come before the wind; see `generated`
 
 
 def selected_objects(context: bpy.types.Context) -> list[bpy.types.Object]:
@@ -42,7 +44,7 @@ def selected_objects(context: bpy.types.Context) -> list[bpy.types.Object]:
     found = found or [
         child for obj in selected for child in obj.children_recursive if child.type in KINDS
     ]
-    found = [obj for obj in found if obj.data.attributes.domain_size("POINT")]
+    found = [obj for obj in found if obj.data.attributes.domain_size("POINT") or obj.modifiers]
     if not found:
         raise BakeError(
             f"'{selected[0].name}' has no points: wind needs a mesh or a point cloud with some"
@@ -56,10 +58,29 @@ def selected_objects(context: bpy.types.Context) -> list[bpy.types.Object]:
 
 
 def pins_of(obj: bpy.types.Object, name: str) -> Array | None:
+    """Of an evaluated object."""
     attribute = obj.data.attributes.get(name)
     if attribute and (attribute.data_type, attribute.domain) == ("FLOAT", "POINT"):
         return get_attribute(obj.data, name).clip(0, 1)
     return GroupWeights(obj, obj.data).total([name]) if name in obj.vertex_groups else None
+
+
+def read_piece(
+    stand_ins: StandIns, obj: bpy.types.Object, tree: list[bpy.types.Object]
+) -> tuple[Piece, Array, Array | None]:
+    """With its triangles and its pins, as they are where the wind enters."""
+    scene = stand_ins.scene
+    grown = scene.piavatar.wind_output == "GEOMETRY_NODES" and grown_copy(stand_ins, obj, tree)
+    copy, entry = grown or (stand_ins.bare(obj), 0)
+    stand_ins.go_to(scene.frame_current)
+    now = stand_ins.evaluated(copy)
+    world = matrix_of(now.matrix_world)
+    if not np.linalg.det(world):
+        raise BakeError(f"'{obj.name}' has a scale of zero")
+    to_tree = np.diag([*[scene.unit_settings.scale_length] * 3, 1.0]) @ world
+    piece = Piece(obj, local_positions(now.data), world, to_tree, tree_inputs(obj), entry)
+    triangles = triangles_of(now.data) if obj.type == "MESH" else np.zeros((0, 3), np.int32)
+    return piece, triangles, pins_of(now, tree[0].piavatar.pin_group)
 
 
 def read_wind(scene: bpy.types.Scene, settings: bpy.types.PropertyGroup) -> Wind:
@@ -78,31 +99,16 @@ def read_wind(scene: bpy.types.Scene, settings: bpy.types.PropertyGroup) -> Wind
 
 
 def read_tree(context: bpy.types.Context) -> tuple[Tree, list[Piece]]:
-    """Points are read before any modifier, which is where the wind enters."""
     scene, objects = context.scene, selected_objects(context)
     name, settings = objects[0].name, objects[0].piavatar
     with StandIns(scene, context.view_layer) as stand_ins:
-        copies = [stand_ins.bare(obj) for obj in objects]
-        stand_ins.go_to(scene.frame_current)
-        evaluated = [stand_ins.evaluated(copy) for copy in copies]
-        worlds = [matrix_of(obj.matrix_world) for obj in evaluated]
-        metres = np.diag([*[scene.unit_settings.scale_length] * 3, 1.0])
-        pieces = [
-            Piece(obj, local_positions(copy.data), world, metres @ world, tree_inputs(obj))
-            for obj, copy, world in zip(objects, evaluated, worlds, strict=True)
-        ]
-    for piece in pieces:
-        if not np.linalg.det(piece.world):
-            raise BakeError(f"'{piece.obj.name}' has a scale of zero")
-
+        read = [read_piece(stand_ins, obj, objects) for obj in objects]
+    if not (read := [each for each in read if len(each[0].points)]):
+        raise BakeError(f"'{name}' has no points: wind needs a mesh or a point cloud with some")
+    pieces, faces, pins = map(list, zip(*read, strict=True))
     counts = [len(piece.points) for piece in pieces]
-    starts = np.cumsum([0, *counts])
-    faces = [
-        triangles_of(obj.data) + start
-        for obj, start in zip(objects, starts, strict=False)
-        if obj.type == "MESH"
-    ]
-    pins = [pins_of(obj, settings.pin_group) for obj in objects]
+    require_at_most(f"'{name}'", sum(counts), MOST_POINTS, "points")
+    starts = np.cumsum([0, *counts[:-1]])
     if settings.pin_group and all(values is None for values in pins):
         raise BakeError(
             f"'{name}' has no vertex group or float attribute named '{settings.pin_group}'"
@@ -111,7 +117,7 @@ def read_tree(context: bpy.types.Context) -> tuple[Tree, list[Piece]]:
     tree = Tree(
         name,
         np.concatenate([transformed(piece.to_tree, piece.points) for piece in pieces]),
-        triangles=np.concatenate(faces) if faces else None,
+        triangles=np.concatenate([each + start for each, start in zip(faces, starts, strict=True)]),
         pins=np.concatenate(
             [
                 np.zeros(count) if values is None else values

@@ -7,6 +7,7 @@ import bpy
 from ..bake_record import lead_of, nodes_of, original_of, record_of
 
 KINDS = {"MESH", "POINTCLOUD"}
+ORIGIN = "piavatar_file_origin"  # on an imported scan: the file's coordinates of its origin
 WIND = "wind"  # in a bake's record: what was found
 BRANCHES = "branches"  # and their ends, in the lead's own space
 

@@ -69,18 +69,7 @@ def attach_wind(bake: WindBake, pieces: list[Piece], scene: bpy.types.Scene, out
     if output == "GEOMETRY_NODES":
         # Made first, so that the new groups are users of any carrier that is kept.
         carriers = make_carriers(lead, bake)
-        groups = [
-            wind_nodes(
-                piece.obj,
-                bake,
-                carriers,
-                cells,
-                bake.rig.stance.to_rig @ piece.to_tree,
-                piece.world,
-                start,
-            )
-            for piece, cells in bound
-        ]
+        groups = [wind_nodes(piece, bake, carriers, cells, start) for piece, cells in bound]
     clear_bakes([piece.obj for piece in pieces])
 
     for index, (piece, cells) in enumerate(bound):
@@ -105,7 +94,7 @@ def attach_wind(bake: WindBake, pieces: list[Piece], scene: bpy.types.Scene, out
                 f"{len(frames)} * ({phase} - floor({phase}))",
             )
         else:
-            add_modifier(obj, "NODES", 0).node_group = groups[index]
+            add_modifier(obj, "NODES", piece.entry).node_group = groups[index]
         follow_lead(obj, lead)
 
     stance = bake.rig.stance

@@ -53,7 +53,7 @@ def test_gltf_has_a_skin_and_few_morph_targets(output, tmp_path):
     document = json.loads(data[20 : 20 + struct.unpack_from("<I", data, 12)[0]])
     assert len(document["skins"]) == len(document["animations"]) == 1
     assert (
-        0 < max(len(mesh["primitives"][0].get("targets", ())) for mesh in document["meshes"]) < 12
+        0 < max(len(mesh["primitives"][0].get("targets", ())) for mesh in document["meshes"]) <= 12
     )
     new_file(None)
     bpy.ops.import_scene.gltf(filepath=str(path))

@@ -106,8 +106,8 @@ def test_a_bake_is_fresh_until_what_it_came_from_changes(scene, tmp_path):
         assert reason in stale()
         setattr(data, name, before)
         assert not stale()
-    add_ball((2, 0, 0))
-    assert "'Ball' has joined the shot" in stale()
+    add_ball((2, 0, 0)).name = "Other"
+    assert "'Other' has joined the shot" in stale()
     shutil.rmtree(tmp_path / "piavatar_cache")
     assert "cache of 'Limb' is missing" in stale()
 

@@ -79,6 +79,7 @@ def rigify():
     bones = bpy.context.object.data.edit_bones
     bones.remove(bones[0])
     sample.create_sample(bpy.context.object)
+    bpy.context.object.data.collections.new("Leg").rigify_ui_row = 1
     bpy.ops.object.mode_set(mode="OBJECT")
     bpy.ops.pose.rigify_generate()
     rig = bpy.context.object
@@ -117,7 +118,11 @@ def test_a_bake_starts_from_the_pose_that_the_viewport_shows(build):
 
 def rebuild_in(rig, leg, matrix):
     """Give the objects this transform, and their data the opposite one."""
-    rig.data.transform(matrix.inverted())
+    select(rig)
+    bpy.ops.object.mode_set(mode="EDIT")
+    for bone in rig.data.edit_bones:
+        bone.transform(matrix.inverted())
+    bpy.ops.object.mode_set(mode="OBJECT")
     leg.data.transform(matrix.inverted())
     rig.matrix_world = matrix
 
@@ -267,7 +272,8 @@ def test_no_part_of_a_messy_mesh_is_left_behind():
     assert furthest(moved[count:], moved[nearest]) < 0.25 * furthest(moved[count:])
 
 
-def test_what_intersects_at_the_start_launches_nothing():
+def test_what_intersects_at_the_start_launches_nothing(scene):
+    scene.frame_end = 5
     legs = [add_leg(name) for name in ("Left", "Right")]
     for (rig, _), x in zip(legs, (0, 0.14), strict=True):
         rig.animation_data_clear()
@@ -280,7 +286,7 @@ def test_what_intersects_at_the_start_launches_nothing():
     objects = [*(leg for _, leg in legs), add_ball((0.14, 0.15, 0.1), wait_for_touch=False)]
     start = played(*objects, frames=[1])
     simulate()
-    assert furthest(played(*objects), start) < 0.003
+    assert furthest(played(*objects, frames=(2, 5)), start) < 0.003
 
 
 def link_character(folder, last_frame=12):

@@ -85,16 +85,16 @@ def set_sliders(obj, end):
 @pytest.mark.parametrize("ends", [("hard_min",) * 2, ("hard_max", "hard_min"), ("soft_max",) * 2])
 @pytest.mark.parametrize("is_soft", [False, True])
 def test_sliders_at_their_ends_give_finite_motion_or_a_refusal(ends, is_soft, scene):
-    rig, leg, ball = add_kick(is_soft=is_soft)
+    rig, leg, ball = add_kick(is_soft=is_soft, location=(0, -0.58, 0.42))
     add_floor()
-    scene.frame_start, scene.frame_end = 5, 7
+    scene.frame_start, scene.frame_end = 2, 4
     for obj, end in zip((rig, ball), ends, strict=True):
         set_sliders(obj, end)
     try:
         simulate()
     except RuntimeError as error:
         assert "is too stiff" in str(error)
-    assert np.abs(played(leg, ball, frames=(5, 6, 7))).max() < 5
+    assert np.abs(played(leg, ball, frames=(2, 3, 4))).max() < 5
 
 
 @pytest.mark.parametrize("output", ["POINT_CACHE", "SHAPE_KEYS"])

@@ -112,6 +112,16 @@ def test_nothing_that_overlaps_at_the_start_is_launched():
     assert np.abs(playback.mesh(2, 12) - playback.mesh(2, 0)).max() < 1e-3
 
 
+@pytest.mark.parametrize("apart", [0.12, 0.2])
+def test_avatars_that_begin_inside_each_other_part_freely(apart):
+    def leaving(time):
+        return leg_pose(0, 0, (apart + 3 * max(time - 0.05, 0) ** 2, 0.02, 0))
+
+    nudge = ball((0, 0.2, 0.3), mass=0.01, velocity=(0, -0.5, 0))
+    playback = Playback(Shot([leg(frames=9), leg(leaving, 9), nudge], 9, gravity=NO_GRAVITY))
+    assert max(playback.greatest_offset(0), playback.greatest_offset(1)) < 0.005
+
+
 def test_a_kick_at_the_end_of_a_30_m_run_is_the_kick_on_the_spot():
     def flight(distance):
         def running(time):
