@@ -16,15 +16,15 @@ from typing import Any
 import bmesh
 import bpy
 import numpy as np
+from _clips import load, play
 from bl_ext.user_default.piavatar.examples.measuring import misfit
 from bl_ext.user_default.piavatar.examples.meeting import judge_punch
 from bl_ext.user_default.piavatar.examples.staging import key
 from bl_ext.user_default.piavatar.piavatar_addon import avatar_job
-from bl_ext.user_default.piavatar.piavatar_addon.cast import meshes_of
 from mathutils.bvhtree import BVHTree
 
 sys.path.append(str(Path(__file__).parent.parent / "tests" / "blender"))
-from builders import BALL_RADIUS, add_ball, add_floor, furthest, positions, select, simulate, track
+from builders import BALL_RADIUS, add_ball, add_floor, furthest, positions, simulate, track
 
 FOLDER, *CHOSEN = sys.argv[sys.argv.index("--") + 1 :]
 PEER_SETTINGS = {
@@ -38,28 +38,6 @@ PEER_SETTINGS = {
     },
 }  # fmt: skip
 OUTPUTS = ("POINT_CACHE", "SHAPE_KEYS")
-
-
-def load(path: Path, clip: str = "", most_frames: int = 48) -> list[bpy.types.Object]:
-    """The character's meshes, with the clip or else its first one, and its armature selected."""
-    bpy.ops.wm.read_homefile(use_empty=True)
-    bpy.ops.import_scene.gltf(filepath=str(path))
-    scene = bpy.context.scene
-    rig = max(
-        (obj for obj in scene.objects if obj.type == "ARMATURE"),
-        key=lambda obj: len(obj.pose.bones),
-    )
-    if clip:
-        action = rig.animation_data.action = next(
-            a for a in bpy.data.actions if a.name.startswith(clip)
-        )
-        if hasattr(rig.animation_data, "action_slot"):
-            rig.animation_data.action_slot = action.slots[0]
-    scene.frame_end = min(most_frames, max(12, round(rig.animation_data.action.frame_range[1])))
-    select(rig)
-    rig.piavatar.role = "AVATAR"
-    bpy.ops.wm.save_as_mainfile(filepath=str(Path(bpy.app.tempdir) / "benchmark.blend"))
-    return list(meshes_of(rig, scene))
 
 
 def departure(meshes: list[bpy.types.Object], output: str) -> tuple[float, float]:
@@ -191,11 +169,7 @@ def stage_punch(quality: str) -> list[bpy.types.Object]:
     other.name, victim.parent, victim.modifiers[0].object = "Victim", other, other
     for obj in (other, victim):
         scene.collection.objects.link(obj)
-    other.animation_data.action = next(
-        a for a in bpy.data.actions if a.name.startswith("Idle_Loop")
-    )
-    if hasattr(other.animation_data, "action_slot"):
-        other.animation_data.action_slot = other.animation_data.action.slots[0]
+    play(other, "Idle_Loop")
     other.rotation_mode, other.rotation_euler.z = "XYZ", np.pi
     other.piavatar.pose_strength, other.piavatar.self_contact = 0.6, "OFF"
     path = track(boxer, range(1, scene.frame_end)).reshape(-1, 3)

@@ -23,13 +23,17 @@ class Starter:
     lens: float  # mm
 
 
+def build_marked_kick() -> None:
+    build_kick().piavatar.role = "AVATAR"
+
+
 def build_orchard() -> None:
     add_pitch().piavatar.role = "NONE"
     build_tree()[0].piavatar.loop_frames = bpy.context.scene.frame_end = TREE_FRAMES
 
 
 STARTERS = {
-    "KICK": Starter(build_kick, (-4.6, -0.4, 1.1), (0.0, -1.25, 0.9), 32),
+    "KICK": Starter(build_marked_kick, (-4.6, -0.4, 1.1), (0.0, -1.25, 0.9), 32),
     "PUNCH": Starter(build_punch, (-2.4, -0.1, 1.4), (0.0, -0.4, 1.25), 40),
     "TREE": Starter(build_orchard, (0.0, -11.0, 1.7), (0.0, 0.0, 2.7), 34),
 }
@@ -41,6 +45,8 @@ def open_starter(context: bpy.types.Context, name: str) -> bpy.types.Scene:
     context.window.scene = scene = bpy.data.scenes.new(f"{name.title()} Example")
     starter.build()
     stage(starter.camera, starter.target, starter.lens)
+    for obj in scene.objects:
+        obj.hide_set(obj.type in {"CAMERA", "LIGHT"})
     for area in context.window.screen.areas:
         if area.type == "VIEW_3D":
             view = area.spaces.active.region_3d

@@ -39,6 +39,8 @@ def lint() -> None:
     python, env = tools_python(*TESTING), importable_copy()
     run(python, "-m", "ruff", "check", ROOT)
     run(python, "-m", "ruff", "format", "--check", ROOT)
+    imports = ["--no-cache", "--no-logo", f"--config={ROOT / 'pyproject.toml'}"]
+    run(python.with_name("lint-imports"), *imports, cwd=CACHE, env=env)
     mypy = [
         "-m",
         "mypy",
@@ -121,7 +123,9 @@ def parse(arguments: list[str]) -> argparse.Namespace:
     command = commands.add_parser("build", help="make the zips in dist/")
     command.add_argument("--platform", action="append", choices=PLATFORMS)
     command.set_defaults(action=build)
-    command = commands.add_parser("test", parents=[in_blender], help="run ruff, mypy and pytest")
+    command = commands.add_parser(
+        "test", parents=[in_blender], help="run ruff, import-linter, mypy and pytest"
+    )
     command.add_argument("--only", choices=["lint", "engine", "blender"])
     command.set_defaults(action=test)
     command = commands.add_parser(

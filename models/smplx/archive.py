@@ -58,7 +58,7 @@ class Archive:
         return values.astype(float) if values.dtype.kind == "f" else values.astype(np.int64)
 
     def text(self, name: str) -> str:
+        """Its ASCII. As a string, numpy would trip over damaged characters."""
         values = self._read(name)
-        return (
-            str(values.astype(str).item()) if values.size == 1 and values.dtype.kind in "SU" else ""
-        )
+        is_text = values.size == 1 and values.dtype.kind in "SU"
+        return values.tobytes().replace(b"\0", b"").decode("ascii", "replace") * is_text

@@ -36,7 +36,11 @@ def test_a_role_goes_to_the_character_that_a_mesh_belongs_to():
 
 @pytest.mark.parametrize(
     ("example", "roles"),
-    [("KICK", ["COLLIDER", "PROP"]), ("PUNCH", ["AVATAR", "AVATAR", "COLLIDER"]), ("TREE", [])],
+    [
+        ("KICK", ["AVATAR", "COLLIDER", "PROP"]),
+        ("PUNCH", ["AVATAR", "AVATAR", "COLLIDER"]),
+        ("TREE", []),
+    ],
 )
 def test_an_example_gets_a_scene_of_its_own(example, roles, scene):
     bpy.ops.piavatar.add_example(example=example)

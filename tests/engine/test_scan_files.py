@@ -11,30 +11,10 @@ import scan_writers as write
 from piavatar.engine.errors import BakeError
 from piavatar.engine.scans import SUFFIXES
 from piavatar.engine.scans.reading import read_scan
+from scan_samples import COLOURS, FEW, FILES, POINTS, POLYGONS, RGB, XYZ, assert_valid, damaged
 
-POINTS, COLOURS = write.cloud()
 ON_THE_MAP = POINTS + np.array([512_345.0, 5_412_345.0, 250.0])
-XYZ = write.fields("xyz", POINTS, "f8")
-RGB = ("red", "green", "blue")
 ENCODINGS = ("ascii", "binary_little_endian", "binary_big_endian")
-POLYGONS = [[0, 1, 2], [2, 3, 4, 5], [5, 6, 7, 8, 9]]
-FEW = write.gaussians(20, 1)
-FILES = {
-    "points.ply": lambda: write.ply({"vertex": XYZ | write.fields(RGB, COLOURS, "u1")}),
-    "text.ply": lambda: write.ply({"vertex": XYZ}, "ascii"),
-    "mesh.ply": lambda: write.ply({"vertex": XYZ}, faces=POLYGONS * 20),
-    "text mesh.ply": lambda: write.ply({"vertex": XYZ}, "ascii", POLYGONS),
-    "splats.ply": lambda: write.ply({"vertex": write.splat_fields(FEW)}),
-    "compressed.ply": lambda: write.compressed_ply(FEW),
-    "tree.las": lambda: write.las(POINTS, COLOURS),
-    "tree.laz": lambda: write.las(POINTS, COLOURS, compress=True),
-    "layered.laz": lambda: write.las(POINTS, COLOURS, 7, compress=True),
-    "plant.splat": lambda: write.splat(FEW),
-    "v2.spz": lambda: write.spz(FEW, 2),
-    "v3.spz": lambda: write.spz(FEW, 3),
-    "v4.spz": lambda: write.spz(FEW, 4),
-    "tree.pts": lambda: ("40\n" + write.text(np.c_[POINTS, COLOURS])).encode(),
-}
 
 
 @pytest.fixture
@@ -298,24 +278,9 @@ def test_the_limit_on_points_is_stated(read):
 @pytest.mark.parametrize("name", FILES)
 def test_damaged_bytes_give_valid_points_or_a_refusal(read, name):
     rng = np.random.default_rng(0)
-    original = np.frombuffer(FILES[name](), np.uint8)
-    for trial in range(60):
-        data = original.copy()
-        # Half the trials hit the header, where one byte does the most harm.
-        places = rng.integers(0, min(len(data), 400) if trial % 2 else len(data), 1 + trial % 3)
-        data[places] = rng.integers(0, 256, len(places))
+    original = FILES[name]()
+    for _ in range(60):
         try:
-            scan = read(name, data.tobytes())
+            assert_valid(read(name, damaged(original, rng)))
         except BakeError as error:
             assert name in str(error)
-            continue
-        count = len(scan.positions)
-        assert count and scan.positions.shape == (count, 3) and np.isfinite(scan.positions).all()
-        if scan.colours is not None:
-            assert scan.colours.shape == (count, 3) and np.abs(scan.colours - 0.5).max() <= 0.5
-        if scan.face_sizes is not None:
-            assert scan.face_sizes.sum() == len(scan.face_vertices)
-            assert 0 <= scan.face_vertices.min() <= scan.face_vertices.max() < count
-        if scan.splats:
-            assert all(np.isfinite(values).all() for values in vars(scan.splats).values())
-            assert np.linalg.norm(scan.splats.rotations, axis=1) == pytest.approx(1, abs=1e-5)

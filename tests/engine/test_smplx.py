@@ -131,3 +131,9 @@ def test_damaged_bytes_give_a_motion_or_a_message(tmp_path):
             assert np.isfinite(read_motion(tmp_path / "walk.npz").poses).all()
         except BakeError as error:
             assert "'walk.npz'" in str(error)
+
+
+@pytest.mark.parametrize("gender", [np.array(b"\x93male"), np.array([0xFFFFFFFF], "u4").view("U1")])
+def test_a_damaged_gender_does_not_stop_a_motion_from_being_read(gender, tmp_path):
+    motion = read_motion(saved(tmp_path / "walk.npz", MOTION | {"gender": gender}))
+    assert len(motion.poses) == len(JOINTS)
