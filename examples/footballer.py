@@ -79,6 +79,7 @@ def dress(body: bpy.types.Object, vertices: Array, shirt: Colour) -> None:
             ((0.03, 0.02, 0.015), within(0.007 - eye, -0.08 - y)),
         ],
     )
+    body.active_material.diffuse_color = (*shirt, 1.0)  # Solid view shows no layers
 
 
 def animate_kick(rig: bpy.types.Object) -> None:

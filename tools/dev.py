@@ -39,7 +39,7 @@ def lint() -> None:
     python, env = tools_python(*TESTING), importable_copy()
     run(python, "-m", "ruff", "check", ROOT)
     run(python, "-m", "ruff", "format", "--check", ROOT)
-    imports = ["--no-cache", "--no-logo", f"--config={ROOT / 'pyproject.toml'}"]
+    imports = ["--no-cache", "--no-logo", str(ROOT / "pyproject.toml")]
     run(python.with_name("lint-imports"), *imports, cwd=CACHE, env=env)
     mypy = [
         "-m",
