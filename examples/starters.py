@@ -39,10 +39,16 @@ STARTERS = {
 }
 
 
+def show_scene(context: bpy.types.Context, scene: bpy.types.Scene) -> None:
+    # Blender 4 can give `context.window` a freed scene as its owner, which setting it writes to.
+    window = next(each for each in context.window_manager.windows if each == context.window)
+    window.scene = scene
+
+
 def open_starter(context: bpy.types.Context, name: str) -> bpy.types.Scene:
     """In a new scene, which the window then shows."""
     starter = STARTERS[name]
-    context.window.scene = scene = bpy.data.scenes.new(f"{name.title()} Example")
+    show_scene(context, scene := bpy.data.scenes.new(f"{name.title()} Example"))
     starter.build()
     stage(starter.camera, starter.target, starter.lens)
     for obj in scene.objects:

@@ -7,6 +7,7 @@ import bmesh
 import bpy
 import numpy as np
 import pytest
+from bl_ext.user_default.piavatar.examples.starters import show_scene
 from builders import (
     add_ball,
     add_empty,
@@ -364,11 +365,11 @@ def test_one_rig_in_two_scenes_has_a_bake_in_each(output, scene):
     second.frame_end = 12
     for obj in (rig, leg):
         second.collection.objects.link(obj)
-    bpy.context.window.scene = second
+    show_scene(bpy.context, second)
     add_ball((0.2, 0.5, 0.4), mass=5, velocity=(-1, -2, 0))
 
     def in_scene(name):
-        bpy.context.window.scene = bpy.data.scenes[name]
+        show_scene(bpy.context, bpy.data.scenes[name])
         return played("Leg")
 
     bakes = {}
