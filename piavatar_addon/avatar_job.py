@@ -37,15 +37,17 @@ def checked_cast(context: bpy.types.Context) -> list[Actor]:
 
 
 def wait_for(worker: WorkerProcess, finished: Finished) -> Generator[Progress, None, None]:
-    frames = finished.frames
+    """Always gets to the last frame, however quick the worker is."""
+    frames, is_running = finished.frames, True
     countdown = Countdown(len(frames) - 1)
-    while worker.is_running():
+    while is_running:
+        is_running = worker.is_running()
         done, text = worker.facts.get("done", 0), worker.starting("Building flesh")
         if done:
             text = f"Frame {frames[done]} of {frames[-1]}{countdown.describe(done)}"
             finished.folder, finished.done = Path(worker.facts["results"]), done
         fraction = READ + (SIMULATED - READ) * done / countdown.total
-        yield Progress(text, fraction, is_waiting=True, finished=finished if done else None)
+        yield Progress(text, fraction, is_waiting=is_running, finished=finished if done else None)
 
 
 def report_on(worker: WorkerProcess, reading: Reading, frames: range) -> Report:
