@@ -98,6 +98,7 @@ def write_usd(order: Order) -> None:
             order.objects,
             selected_objects_only=True,
             export_animation=True,
+            export_subdivision="TESSELLATE",
             # With either, it would write the skin without the bake.
             export_armatures=False,
             export_shapekeys=False,

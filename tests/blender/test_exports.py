@@ -67,6 +67,7 @@ def test_alembic_and_usd(build, suffix, tmp_path):
         with pytest.raises(RuntimeError, match=r"This Blender has no .* exporter"):
             export(path)
         return
+    bpy.data.objects["Ball"].data.name = "Ball"  # which the USD importer calls the object by
     export(path)
     new_file(None)
     getattr(bpy.ops.wm, f"{build}_import")(filepath=str(path))

@@ -44,12 +44,13 @@ def test_paint_changes_a_dent(struck, paint, weight, least, most):
 
 def test_softer_presets_dent_more_and_a_head_keeps_its_shape(struck):
     rig, leg = struck
+    bpy.data.objects["Ball"].piavatar.mass = 0.6  # so that no preset is squashed to the bone
     dents = []
     for preset in ("FIRM", "FLESHY", "JELLY"):
         rig.piavatar.flesh_preset = preset
         simulate()
         dents.append(dent(leg))
-    assert (np.diff(dents) > 3e-3).all()
+    assert (np.diff(dents) > 5e-3).all()
     rig.data.bones["pelvis"].name = "mixamorig:Head"
     simulate()
     assert dent(leg) < 0.5 * dents[0]
