@@ -49,6 +49,7 @@ class SceneOperator(bpy.types.Operator):
         if isinstance(end, Exception):
             self.report({"ERROR"}, str(end))
             return {"CANCELLED"}
+        watching.judge_soon()  # setting the frame has swallowed the update that would call it
         if end:
             self.report({"WARNING" if end.is_warning else "INFO"}, end.text)
         return {"FINISHED"}

@@ -12,7 +12,7 @@ from ..piavatar_addon.live import Live
 from ..piavatar_addon.wind.selection import findings, settings_owner
 
 FRESH, STALE, RUNNING = (0.3, 0.7, 0.35, 0.9), (0.9, 0.55, 0.15, 0.9), (0.3, 0.55, 0.95, 0.9)
-BRANCH, ROOT = (1.0, 0.65, 0.1, 1.0), (0.95, 0.15, 0.15, 1.0)
+BRANCH, ROOT = (0.1, 0.85, 1.0, 1.0), (0.95, 0.15, 0.15, 1.0)  # unlike a selected scan
 STRIP = 4  # pixels high
 
 
