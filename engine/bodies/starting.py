@@ -7,6 +7,7 @@ import numpy as np
 import warp as wp
 
 from ..mpm import state
+from ..mpm.floors import NONE_TOUCHED
 from ..shot import Array
 from .members import Assembly, Member
 from .rows import array_fields, table
@@ -18,7 +19,7 @@ LONG_AGO = -2  # as a step
 # The arrays of `State` that have a row for each row of a table.
 ARRAYS = {
     "bodies": "falling stirred departed has_history faintness body_urgencies rolling_grips "
-    "rolling_twists",
+    "rolling_twists last_floors",
     "parts": "parts joints part_impulses part_responses buried",
     "bone_parts": "held_bones",
     "tissues": "offsets strains",
@@ -30,6 +31,7 @@ ARRAYS = {
 }
 # And those that have a row of such for each lane.
 LANE_ARRAYS = {
+    "bodies": "floor_heights",
     "parts": "bone_shifts bone_moments jiggle_impulses floor_frictions",
     "node_bodies": "node_impulses",
 }
@@ -87,9 +89,11 @@ def restart(assembly: Assembly, keeping: list[Member]) -> None:
         else:
             start_afresh(arrays, member, assembly.tables["parts"]["mass"])
     arrays["patch_targets"][:] = -1
+    arrays["last_floors"][:] = -np.inf
     for name, values in arrays.items():
         getattr(start, name).assign(np.array(values))
     allow_overlaps(assembly)
     start.jiggle_impulses.zero_()
+    start.floor_heights.fill_(NONE_TOUCHED)
     start.tangled.zero_()
     start.touches.assign(table(state.Touch, len(start.touches), step=LONG_AGO))

@@ -8,6 +8,7 @@ import warp as wp
 
 from .crew import Lane, is_in, lane_of
 from .culling import clearance_left, search_radius
+from .floors import is_at_floor_level
 from .guide import NOW, frame_fraction
 from .state import (
     AVATAR,
@@ -70,7 +71,7 @@ def can_prick(
         and model.bodies[model.samples[index].skin.body].kind == COLLIDER
         and state.parts[model.bodies[owner].first_part].limpness < 0.5
         and wp.length(travel) < STILL_SPEED * state.clock[0].dt
-        and wp.dot(placed.position, model.up) < guide.floor_levels[owner]
+        and is_at_floor_level(model, guide, state, owner, placed.position)
     )
 
 
@@ -125,8 +126,11 @@ def meet(
         and state.parts[part].limpness < 0.5
         and wp.length(other.travel) < STILL_SPEED * state.clock[0].dt
         and wp.abs(wp.dot(nearest.face_normal, model.up)) > LEVEL
-        and wp.dot(nearest.position, model.up) < guide.floor_levels[body]
+        and is_at_floor_level(model, guide, state, body, nearest.position)
     )
+    lane = lane_of(patch, state.floor_heights.shape[0])
+    if touch.floor:
+        wp.atomic_min(state.floor_heights, lane, body, wp.dot(nearest.position, model.up))
     are_avatars = model.bodies[body].kind == AVATAR and model.bodies[owner].kind == AVATAR
     are_avatars = are_avatars and owner != body
     is_tangled = bool(False)
@@ -186,7 +190,6 @@ def meet(
         if is_down and wp.length(travel) < PLANTED_SPEED * size * state.clock[0].dt:
             state.parts[part].planted = step
             friction = wp.sqrt(model.bodies[body].friction * model.bodies[owner].friction)
-            lane = lane_of(patch, state.floor_frictions.shape[0])
             wp.atomic_max(state.floor_frictions, lane, part, friction)
         gap = wp.max(gap + wp.dot(travel, normal), wp.dot(departure + placed.dent, normal))
         travel = wp.vec3()

@@ -7,6 +7,7 @@ prop is a skeleton of one part with no pull.
 
 import warp as wp
 
+from .floors import remember_floor
 from .kabsch import kabsch, rotation_from_vector, vector_from_rotation
 from .muscles import Hold, feel_blows, hold_joint, hold_root, let_go, plant_feet
 from .spatial import from_blocks, impulse_at, invert_inertia
@@ -93,6 +94,7 @@ def solve_skeletons(model: Model, state: State) -> None:
         mass += model.parts[index].mass
         if body.can_go_limp:
             let_go(model, state, index)
+    remember_floor(state, body_index)
     plant_feet(model, state, body, mass)
     if not body.stays_upright:
         feel_blows(model, state, body_index, mass)

@@ -327,6 +327,8 @@ class State:
     body_urgencies: wp.array[float]
     rolling_grips: wp.array[float]  # the friction that colliders allow it in this substep, N s
     rolling_twists: wp.array[wp.vec3]  # what that has taken from its spin, N m s
+    last_floors: wp.array[float]  # the height of the last one that it touched, m
+    floor_heights: wp.array2d[float]  # by lane: the lowest that it touches in this substep, m
     # Parts
     parts: wp.array[PartState]
     joints: wp.array[Joint]

@@ -3,8 +3,20 @@
 import numpy as np
 import pytest
 from piavatar.engine.mpm.solver import Solver
-from piavatar.engine.shot import Shot
-from scenes import FPS, NO_GRAVITY, Playback, ball, floor, leg, leg_pose, momentum, run, swinging
+from piavatar.engine.shot import Body, Shot
+from scenes import (
+    FPS,
+    NO_GRAVITY,
+    Playback,
+    ball,
+    box,
+    floor,
+    leg,
+    leg_pose,
+    momentum,
+    run,
+    swinging,
+)
 
 
 def centre_of_mass(solver):
@@ -60,6 +72,21 @@ def test_a_planted_foot_holds_by_friction(friction, least, most):
         Shot([leg(standing, 8, pose_strength=0.5), thrown, floor(friction=friction)], 8)
     )
     assert least <= np.abs(playback.values[0][:, 0, :2]).max() <= most
+
+
+def test_a_floor_stays_one_however_far_the_animation_goes_through_it():
+    def sinking(time):
+        return leg_pose(0, 0, (0, 0, -3 * time))
+
+    assert Playback(Shot([leg(sinking, 9), floor()], 9)).greatest_offset(0) < 1e-4
+
+
+def test_a_seat_pushes_back_on_a_body_that_stands_on_a_floor():
+    def sitting(time):
+        return leg_pose(0, 0, (0, 0, -0.08 - 0.3 * time))
+
+    seat = Body("Seat", "COLLIDER", *box((0.3, 0.3, 0.1), (0.24, 0, 0.85)))
+    assert Playback(Shot([leg(sitting, 9), floor(), seat], 9)).greatest_offset(0) > 0.01
 
 
 def test_a_shin_that_is_keyed_into_the_trunk_is_stopped_without_moving_the_whole():
