@@ -6,7 +6,7 @@ Each mode is a damped oscillator, stepped by its exact solution, so no frame rat
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.linalg import eigh
+from scipy.linalg import eigh, svd
 
 from ..shot import Array
 from .beams import Frame
@@ -159,7 +159,8 @@ class Drag:
 def condense(amounts: Array, shapes: Array, most: int = 8) -> tuple[Array, Array]:
     """A recording of (T, R) amounts as (T, r) weights within ±1, of a few (r, n, 3) shapes."""
     flat = shapes.reshape(len(shapes), -1).astype(float)
-    energies, mixes = eigh(amounts @ (flat @ flat.T) @ amounts.T)
-    weights = mixes[:, ::-1][:, : min(most, (energies > 1e-7 * energies[-1]).sum())]
+    overlaps, axes = eigh(flat @ flat.T)
+    mixes, sizes, _ = svd(amounts @ axes * np.sqrt(overlaps.clip(0)), full_matrices=False)
+    weights = mixes[:, : min(most, (sizes**2 > 1e-7 * sizes[0] ** 2).sum())]
     peaks = np.abs(weights).max(axis=0)
     return weights / peaks, np.tensordot((weights * peaks).T @ amounts, shapes, 1)
