@@ -105,12 +105,13 @@ def long() -> int:
         curve.modifiers.new("CYCLES")
     bpy.context.scene.frame_end = LONG
     ball, unit = stage(meshes)
-    x, y, z = np.percentile(positions(meshes[0], 1), (50, 40, 60), axis=0).diagonal()
+    points = positions(meshes[0], 1)
+    x, y, z = points[np.linalg.norm(points - unit * np.array([0, -0.5, 1.3]), axis=1).argmin()]
     fist = add_ball("Fist", (x, y, z), 0.08 * unit, role="COLLIDER")
     key(
         fist,
         "location",
-        {f: (x, y - unit * (0.5 if f % 24 else 0.13), z) for f in range(-12, LONG, 12)},
+        {f: (x, y - unit * (0.5 if f % 24 else 0.04), z) for f in range(-12, LONG, 12)},
     )
     steps, memories, start = simulate_avatar(bpy.context), {}, time.perf_counter()
 
@@ -129,7 +130,8 @@ def long() -> int:
         f"the animation; the worker has {early[0]:.0f} MB after a quarter and {late[0]:.0f} at the "
         f"end, and Blender {early[1]:.0f} and {late[1]:.0f}"
     )
-    return int(not (moved < FURTHEST and speed < FASTEST and (late < GROWTH * early).all()))
+    is_calm = 0.01 < moved < FURTHEST and speed < FASTEST  # but it was hit
+    return int(not (is_calm and (late < GROWTH * early).all()))
 
 
 if sum(soak() for soak in (clips, long) if not CHOSEN or soak.__name__ in CHOSEN):
