@@ -106,7 +106,8 @@ def bench(options: argparse.Namespace) -> None:
     if "import bpy" in script.read_text(encoding="utf-8"):
         find_blender(options.blender).run_script(script, *options.arguments)
     else:
-        run(tools_python(), script, *options.arguments, env=importable_copy())
+        extras = TESTING if options.name == "fuzz" else ()  # it damages the tests' own samples
+        run(tools_python(*extras), script, *options.arguments, env=importable_copy())
 
 
 def train(options: argparse.Namespace) -> None:

@@ -109,10 +109,11 @@ def check_chunks(file: BinaryIO, header: laspy.LasHeader, file_size: int) -> Non
 
     # Extra bytes have a layer each.
     layer_count = sum(ITEM_LAYERS.get(kind, size) for kind, size, _ in items if kind >= 10)
+    points_left = header.point_count
     for count, size in chunks:
-        if layer_count and count and size:
+        if layer_count and points_left > 0 and (count or size):
             file.seek(chunk_start + point_size + 4)
             layers = struct.unpack(f"<{layer_count}I", file.read(4 * layer_count))
             if point_size + 4 + 4 * layer_count + sum(layers) != size:
                 raise BakeError("its compressed points are damaged")
-        chunk_start += size
+        chunk_start, points_left = chunk_start + size, points_left - count

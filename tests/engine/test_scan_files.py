@@ -234,6 +234,12 @@ def test_a_header_that_disagrees_with_its_file_is_refused_in_little_memory(read,
         tracemalloc.stop()
 
 
+def test_a_laz_chunk_that_claims_no_bytes_is_not_decompressed(read):
+    data = patched("layered.laz", lambda laz: chunk_count_start(laz) + 4, 0)
+    with pytest.raises(BakeError, match="compressed points are damaged"):
+        read("tree.laz", data)
+
+
 def sparse(path, start, size):
     with open(path, "wb") as file:
         file.write(start)
