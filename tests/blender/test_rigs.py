@@ -300,14 +300,12 @@ def link_character(folder, last_frame=12):
     (folder / "assets").mkdir()
     bpy.ops.wm.save_as_mainfile(filepath=str(folder / "assets" / "character.blend"))
     scene = new_file(folder / "shot.blend", last_frame)
-    with bpy.data.libraries.load("//assets/character.blend", link=True, relative=True) as (
-        _,
-        linked,
-    ):
-        linked.collections = ["Character"]
-    linked.collections[0].override_hierarchy_create(
-        scene, bpy.context.view_layer, do_fully_editable=True
-    )
+    with bpy.data.libraries.load("//assets/character.blend", link=True, relative=True) as ends:
+        ends[1].collections = ["Character"]
+    (linked,) = ends[1].collections
+    scene.collection.children.link(linked)
+    linked.override_hierarchy_create(scene, bpy.context.view_layer, do_fully_editable=True)
+    scene.collection.children.unlink(linked)
     return overrides()
 
 
