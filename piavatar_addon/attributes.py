@@ -9,6 +9,10 @@ FIELDS = {"FLOAT_VECTOR": "vector", "FLOAT4": "vector", "FLOAT_COLOR": "color"}
 WIDTHS = {"FLOAT_VECTOR": 3, "FLOAT4": 4, "FLOAT_COLOR": 4, "BYTE_COLOR": 4, "QUATERNION": 4}
 
 
+def point_count(obj: bpy.types.Object) -> int:
+    return len(obj.data.vertices if obj.type == "MESH" else obj.data.points)
+
+
 def set_attribute(data: bpy.types.ID, name: str, kind: str, values: Array) -> None:
     attribute = data.attributes.get(name) or data.attributes.new(name, kind, "POINT")
     values = np.ascontiguousarray(values, np.int32 if kind == "INT" else np.float32)

@@ -63,7 +63,7 @@ def unfit(obj: bpy.types.Object, kind: str, depsgraph: bpy.types.Depsgraph) -> s
     if (
         kind == "GLTF"
         and is_points(obj)
-        and not obj.evaluated_get(depsgraph).data.attributes.domain_size("FACE")
+        and not getattr(obj.evaluated_get(depsgraph).data, "polygons", ())
     ):
         return f"'{obj.name}' has no faces, which morph targets need"
     return ""

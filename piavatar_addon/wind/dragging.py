@@ -10,6 +10,7 @@ from ...engine.errors import BakeError
 from ...engine.shot import Array
 from ...engine.trees.drag import BranchModes, Drag, condense, spectrum_basis
 from ...engine.trees.wind_bake import WindBake
+from ..attributes import point_count
 from ..bake_record import modifier_of
 from ..outputs.curves import new_curve, set_keys
 from ..scene_properties import fps_of
@@ -171,7 +172,5 @@ def pick(
     starts = np.cumsum([0, *map(len, clouds)])
     which = int(np.searchsorted(starts, front, "right")) - 1
     obj, count = objects[which], len(clouds[which])
-    is_own = modifier_of(obj) == obj.modifiers[0] and count == obj.data.attributes.domain_size(
-        "POINT"
-    )
+    is_own = modifier_of(obj) == obj.modifiers[0] and count == point_count(obj)
     return obj, points[front], int(front - starts[which]) if is_own else None

@@ -6,6 +6,7 @@ import bpy
 
 from ...engine.errors import BakeError
 from ...engine.records import pack, unpack
+from ..attributes import point_count
 from ..progress import Outcome, Progress
 from ..waiting import Bookmark, job_folder, wait_for_object_mode
 from ..worker_process import WorkerProcess
@@ -17,7 +18,7 @@ def bake_wind(context: bpy.types.Context) -> Generator[Progress, None, Outcome]:
     tree, pieces = read_tree(context)
     output, scene = context.scene.piavatar.wind_output, Bookmark(context.scene, "scenes")
     marks = [Bookmark(piece.obj, "objects") for piece in pieces]
-    counts = [piece.obj.data.attributes.domain_size("POINT") for piece in pieces]
+    counts = [point_count(piece.obj) for piece in pieces]
     with job_folder() as folder:
         (folder / "tree").write_bytes(pack(tree))
         with WorkerProcess("blow", folder, f"'{tree.name}'") as worker:
@@ -32,7 +33,7 @@ def bake_wind(context: bpy.types.Context) -> Generator[Progress, None, Outcome]:
     yield from wait_for_object_mode(0.9)
     for piece, mark, count in zip(pieces, marks, counts, strict=True):
         piece.obj = mark.find()
-        if piece.obj.data.attributes.domain_size("POINT") != count:
+        if point_count(piece.obj) != count:
             raise BakeError(f"'{piece.obj.name}' was edited during the bake")
     with bpy.context.temp_override(scene=scene.find()):
         attach_wind(bake, pieces, scene.find(), output)

@@ -11,7 +11,7 @@ from ...engine.geometry import transformed
 from ...engine.limits import MOST_POINTS, require_at_most
 from ...engine.shot import Array
 from ...engine.trees.tree import Tree, Wind
-from ..attributes import get_attribute
+from ..attributes import get_attribute, point_count
 from ..bake_record import original_of
 from ..body_reading import triangles_of
 from ..flesh.weights import GroupWeights
@@ -44,14 +44,14 @@ def selected_objects(context: bpy.types.Context) -> list[bpy.types.Object]:
     found = found or [
         child for obj in selected for child in obj.children_recursive if child.type in KINDS
     ]
-    found = [obj for obj in found if obj.data.attributes.domain_size("POINT") or obj.modifiers]
+    found = [obj for obj in found if point_count(obj) or obj.modifiers]
     if not found:
         raise BakeError(
             f"'{selected[0].name}' has no points: wind needs a mesh or a point cloud with some"
         )
     for obj in found:
         check_takes_bake(obj)
-    counts = (obj.data.attributes.domain_size("POINT") for obj in found)
+    counts = (point_count(obj) for obj in found)
     require_at_most(f"'{found[0].name}'", sum(counts), MOST_POINTS, "points")
     owner = settings_owner(context)
     return sorted(dict.fromkeys(found), key=lambda obj: obj != owner)

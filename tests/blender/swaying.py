@@ -1,6 +1,7 @@
 """Measure a tree's motion as Blender plays it. Lengths are shares of its height."""
 
 import numpy as np
+from bl_ext.user_default.piavatar.piavatar_addon.attributes import point_count
 from builders import positions
 from scipy.spatial import cKDTree
 
@@ -21,7 +22,7 @@ class Sway:
         edges, start = [], 0
         for obj in objects:
             edges += [np.add(edge.vertices, start) for edge in getattr(obj.data, "edges", ())]
-            start += obj.data.attributes.domain_size("POINT")
+            start += point_count(obj)
         self.edges = np.array(edges) if edges else self.neighbours
 
     def at(self, frame):
