@@ -19,9 +19,10 @@ def transformed(matrix: Array, points: Array) -> Array:
     return points @ matrix[:3, :3].T + matrix[:3, 3]
 
 
-def up_from(gravity: tuple[float, float, float]) -> Array:
-    """(3,) against gravity, or Z if there is none."""
-    return -unit(np.array(gravity)) if any(gravity) else np.array([0.0, 0.0, 1.0])
+def up_from(gravity: tuple[float, float, float] | Array) -> Array:
+    """(3,) against gravity, or the first of (F, 3) that is on. Z if there is none."""
+    pulls = np.reshape(gravity, (-1, 3))
+    return unit(np.r_[-pulls[pulls.any(axis=1)], [[0.0, 0.0, 1.0]]][0])
 
 
 def without_sign_flips(quaternions: Array) -> Array:

@@ -80,6 +80,8 @@ class Body:
     stays_upright: bool = True  # avatars: if not, a hard blow leaves it limp
     self_contact: bool | None = None  # avatars: None turns it on if the pose can give way
     loops: bool = False  # avatars: jiggle ends the shot as it began it
+    # (F,) whether it is there from each frame to the next. While it is not, it touches nothing.
+    presence: Array | None = None
 
     @property
     def can_go_limp(self) -> bool:
@@ -101,7 +103,8 @@ class Shot:
     frame_count: int  # the first frame included
     fps: float = 24.0
     quality: Quality = "DRAFT"
-    gravity: tuple[float, float, float] = (0.0, 0.0, -9.81)  # m/s²
+    # m/s². One vector, or (F, 3) for the time from each frame to the next.
+    gravity: tuple[float, float, float] | Array = (0.0, 0.0, -9.81)
     device: str | None = None  # a Warp device; None takes CUDA if there is one
     threads: int = 0  # on a CPU; 0 suits the cores and the shot
     sleeping: bool = True  # skip flesh that nothing has disturbed

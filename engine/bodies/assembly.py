@@ -111,7 +111,7 @@ def assemble(shot: Shot, device: wp.Device) -> Assembly:
             setattr(model, name, wp.array(tables[name], dtype=kind.dtype, device=device))
         else:
             setattr(model, name, wp.empty((0,) * kind.ndim, dtype=kind.dtype, device=device))
-    model.gravity, model.up = wp.vec3(*shot.gravity), wp.vec3(*up)
+    model.up = wp.vec3(*up)
     model.sleeping, model.single_field = int(shot.sleeping), int(shot.single_field)
     assembly = Assembly(members, tables, model, start, up)
     restart(assembly, keeping=[])

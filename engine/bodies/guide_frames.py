@@ -45,6 +45,11 @@ def strengths_at(prepared: Prepared, frame: int) -> Array:
     return ends.take(prepared.rig.bones, axis=1, mode="clip").clip(0, 1)
 
 
+def is_present(prepared: Prepared, frame: int) -> bool:
+    presence = prepared.body.presence
+    return presence is None or bool(presence.take(frame, mode="clip"))
+
+
 class GuideFrames:
     def __init__(self, assembly: Assembly, fps: float, device: wp.Device) -> None:
         self.assembly, self.fps = assembly, fps
@@ -122,11 +127,17 @@ class GuideFrames:
         return sweep
 
     def is_after_cut(self, frame: int) -> bool:
-        return any(self._is_cut(member, frame - 1) for member in self.assembly.members)
+        """Whether any body has just teleported or appeared."""
+        return any(
+            self._is_cut(member, frame - 1) and is_present(member.prepared, frame)
+            for member in self.assembly.members
+        )
 
     def _is_cut(self, member: Member, frame: int) -> bool:
-        """Whether it teleports in the frame: far, and far further than in those on either side."""
+        """Whether it is absent, or teleports: far, and far further than in the frames around."""
         prepared = member.prepared
+        if frame >= 0 and not is_present(prepared, frame):
+            return True
         if frame < 0 or prepared.body.animation is None:
             return False
         poses = matrices_at(prepared.animation, frame + np.arange(-1, 3))[:, prepared.rig.bones]

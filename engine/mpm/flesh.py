@@ -178,7 +178,7 @@ def update_nodes(model: Model, state: State) -> None:
         velocity = kept * state.node_velocities[node]
         velocity += impulse * model.node_inverse_masses[node]
         if state.falling[body]:
-            velocity += dt * model.gravity
+            velocity += dt * state.clock[0].gravity
         if wp.length_sq(velocity) < 1e-18:  # denormal numbers are slow on x86
             velocity = wp.vec3()
     state.node_velocities[node] = velocity

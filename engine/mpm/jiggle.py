@@ -62,6 +62,6 @@ def jiggle_cells(model: Model, guide: Guide, state: State, lane: Lane) -> None:
     scatter_plane(model, state.node_impulses[lane.index], index, 2, high)
     # The animation, or else gravity, already carries this mass: it must not drag the skeleton too.
     carried = wp.lerp(
-        at_most(keyed, greatest), clock.dt * model.gravity, state.parts[cell.part].limpness
+        at_most(keyed, greatest), clock.dt * state.clock[0].gravity, state.parts[cell.part].limpness
     )
     wp.atomic_add(state.jiggle_impulses, lane.index, cell.part, impulse_at(lever, mass * carried))

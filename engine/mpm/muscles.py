@@ -59,7 +59,7 @@ def let_go(model: Model, state: State, index: int) -> None:
     spin = wp.spatial_top(spatial) - wp.cross(lever, momentum)
     if own.limpness > 0.0:
         state.departed[part.body] = 1
-        impulse = impulse_at(lever, dt * part.mass * model.gravity)
+        impulse = impulse_at(lever, dt * part.mass * state.clock[0].gravity)
         if state.has_history[part.body]:
             impulse += impulse_at(lever, own.guide_momentum - momentum)
             impulse += wp.spatial_vector(own.guide_spin - spin, wp.vec3())
@@ -136,7 +136,7 @@ def plant_feet(model: Model, state: State, body: BodyModel, mass: float) -> None
         return
     for index in range(body.end_part - 1, body.first_part - 1, -1):
         if is_planted(state, index):
-            load = (1.0 - state.parts[index].limpness) * mass * wp.length(model.gravity)
+            load = (1.0 - state.parts[index].limpness) * mass * wp.length(state.clock[0].gravity)
             plant_foot(model, state, index, mass / float(feet), load / float(feet))
         if state.parts[index].bears_weight and index > body.first_part:
             state.parts[model.parts[index].parent].bears_weight = 1

@@ -36,9 +36,10 @@ class Planner:
             self.touches_itself[member.rows["parts"]] = member.prepared.body.touches_itself
         self.can_touch = (bodies[:, None] != bodies) & (moves[:, None] | moves)
 
-    def plan(self, sweep: Sweep) -> Array:
+    def plan(self, sweep: Sweep, frame: int) -> Array:
         """The clock for the frame that starts now."""
-        lows, highs, travels = self._swept_boxes(sweep)
+        gravity = np.reshape(self.shot.gravity, (-1, 3)).take(frame, axis=0, mode="clip")
+        lows, highs, travels = self._swept_boxes(sweep, gravity)
         overlaps = (lows[:, None] <= highs).all(axis=2)
         first, second = np.nonzero(overlaps & overlaps.T & self.can_touch)
         # A pair's finer samples set its stride.
@@ -56,6 +57,7 @@ class Planner:
         fastest = np.r_[travels[first], travels[self.touches_itself]].max(initial=0)
         clock["margin"] = CLOSING_SPEED * fastest / clock["substeps"]
         clock["substep"] = clock["rows"] = 0
+        clock["frame"], clock["gravity"] = frame, gravity
         return clock
 
     def _substeps_for_sound(self, member: Member) -> int:
@@ -71,7 +73,7 @@ class Planner:
             )
         return substeps
 
-    def _swept_boxes(self, sweep: Sweep) -> tuple[Array, Array, Array]:
+    def _swept_boxes(self, sweep: Sweep, gravity: Array) -> tuple[Array, Array, Array]:
         """Corners (parts, 3) of all that each part can reach in the frame, and its travel, m."""
         state, tables = self.assembly.state, self.assembly.tables
         parts = state.parts.numpy()
@@ -99,7 +101,7 @@ class Planner:
                     state.node_velocities.numpy()[rows["node_bodies"]], axis=1
                 ).max()
         moves = np.isfinite(self.spacings)
-        fall = moves * np.linalg.norm(self.shot.gravity) / self.shot.fps
+        fall = moves * np.linalg.norm(gravity) / self.shot.fps
         travels = sweep.travels * ~is_limp + (speeds + fall) / self.shot.fps
         reach = (travels + sweep.slack + 2 * np.where(moves, self.spacings, 0))[:, None]
         return corners.min(axis=1) - reach, corners.max(axis=1) + reach, travels

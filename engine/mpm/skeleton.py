@@ -111,7 +111,7 @@ def solve_skeletons(model: Model, state: State) -> None:
         state.joints[index].mobility = state.joints[index].give + inherited
         state.parts[index].velocity = wp.spatial_vector()
     if state.falling[body_index]:
-        weight = wp.spatial_vector(wp.vec3(), state.clock[0].dt * mass * model.gravity)
+        weight = wp.spatial_vector(wp.vec3(), state.clock[0].dt * mass * state.clock[0].gravity)
         state.part_impulses[root] = state.part_impulses[root] + weight
     respond(model, state, body)
 

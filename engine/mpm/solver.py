@@ -67,8 +67,7 @@ class Solver:
 
     def step_frame(self) -> None:
         """Advance to the next frame. The host neither waits nor reads until it is done."""
-        clock = self.planner.plan(self.guide_frames.load(self.frame))
-        clock["frame"] = self.frame
+        clock = self.planner.plan(self.guide_frames.load(self.frame), self.frame)
         if self.guide_frames.is_after_cut(self.frame):
             clock["first_step"] = clock["step"]
             allow_overlaps(self.assembly)

@@ -266,6 +266,7 @@ class Clock:
     substep: int
     step: int  # since the first frame
     frame: int
+    gravity: wp.vec3  # m/s²
     first_step: int  # of the shot, or since a cut: whatever overlaps then is left so
     margin: float  # how far any gap can close in a substep, m
     record_every: int  # substeps
@@ -292,7 +293,6 @@ class Model:
     patch_limbs: wp.array[int]  # the shells of its own body that a patch can touch
     vertices: wp.array[Vertex]
     facets: wp.array[Facet]
-    gravity: wp.vec3  # m/s²
     up: wp.vec3
     sleeping: int
     single_field: int
@@ -307,7 +307,7 @@ class Guide:
     sample_residuals: wp.array2d[wp.vec3]  # (2, samples) beyond skinning, at both ends, m
     vertex_residuals: wp.array2d[wp.vec3]  # (2, vertices), m
     floor_levels: wp.array[float]  # (bodies,) below this height a level surface is a floor, m
-    cuts: wp.array[int]  # (bodies,) whether it jumps to another place, touching nothing on the way
+    cuts: wp.array[int]  # (bodies,) whether it is absent or teleports, and so touches nothing
     strengths: wp.array2d[float]  # (2, parts) of the pose, at both ends
     # (2, bones), now and a substep on
     bones: wp.array2d[Affine]  # as animated
