@@ -18,6 +18,11 @@ class Actor:
     meshes: list[bpy.types.Object]
     has_flesh: bool = False  # avatars and soft props
 
+    @property
+    def baked(self) -> list[bpy.types.Object]:
+        """Those that take a bake. A rigid prop's children go where it does."""
+        return self.meshes if self.has_flesh else [self.owner] * (self.role == "PROP")
+
 
 def deforming_rig(obj: bpy.types.Object) -> bpy.types.Object | None:
     rigs = (m.object for m in obj.modifiers if m.type == "ARMATURE" and m.show_render and m.object)

@@ -28,6 +28,11 @@ def fps_of(scene: bpy.types.Scene) -> float:
     return float(scene.render.fps / scene.render.fps_base)
 
 
+def stretch_of(scene: bpy.types.Scene) -> float:
+    """Time Stretching: keys and drivers are evaluated at the scene's frame times this."""
+    return float(scene.render.frame_map_old / scene.render.frame_map_new)
+
+
 def get_active_body(settings: Any) -> int:
     obj, objects = bpy.context.object, settings.id_data.objects.values()
     return objects.index(owner) if obj and (owner := owner_of(obj)) in objects else -1

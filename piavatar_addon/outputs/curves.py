@@ -7,6 +7,8 @@ import numpy as np
 
 from ...engine.shot import Array
 from ..bake_record import influence_of, record_of
+from ..keying import curves_of as curves_of
+from ..keying import path_to
 
 LINEAR = 1  # Keyframe.interpolation, as foreach_set takes it
 # A bake holds for this long past its range, so that motion blur sees no jump.
@@ -33,20 +35,6 @@ def new_curve(owner: bpy.types.ID, path: str, index: int) -> bpy.types.FCurve:
     if hasattr(action, "fcurve_ensure_for_datablock"):
         return action.fcurve_ensure_for_datablock(owner, path, index=index)
     return action.fcurves.new(path, index=index)
-
-
-def curves_of(action: bpy.types.Action) -> list[bpy.types.FCurve]:
-    if not getattr(action, "layers", None):
-        return list(getattr(action, "fcurves", ()))
-    bags = [bag for layer in action.layers for strip in layer.strips for bag in strip.channelbags]
-    return [curve for bag in bags for curve in bag.fcurves]
-
-
-def path_to(item: Any, name: str) -> str:
-    """Of a property or a ["custom property"], from the data-block that it is in."""
-    if item == item.id_data:
-        return name
-    return f"{item.path_from_id()}{'' if name.startswith('[') else '.'}{name}"
 
 
 def drive(item: Any, name: str, expression: str, **sources: tuple[Any, str]) -> bpy.types.FCurve:

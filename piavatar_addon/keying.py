@@ -1,0 +1,39 @@
+"""Find the keys and the driver of a setting. Needs only bpy."""
+
+from typing import Any
+
+import bpy
+
+
+def curves_of(action: bpy.types.Action) -> list[bpy.types.FCurve]:
+    if not getattr(action, "layers", None):
+        return list(getattr(action, "fcurves", ()))
+    bags = [bag for layer in action.layers for strip in layer.strips for bag in strip.channelbags]
+    return [curve for bag in bags for curve in bag.fcurves]
+
+
+def path_to(item: Any, name: str) -> str:
+    """Of a property or a ["custom property"], from the data-block that it is in."""
+    if item == item.id_data:
+        return name
+    return f"{item.path_from_id()}{'' if name.startswith('[') else '.'}{name}"
+
+
+def keys_on(item: Any, name: str) -> list[bpy.types.FCurve]:
+    """In its action and in its NLA strips."""
+    if not (animation := getattr(item.id_data, "animation_data", None)):
+        return []
+    strips = [strip for track in animation.nla_tracks if not track.mute for strip in track.strips]
+    actions, path = {each.action for each in (animation, *strips)} - {None}, path_to(item, name)
+    curves = (curve for action in actions for curve in curves_of(action))
+    return [curve for curve in curves if curve.data_path == path and not curve.mute]
+
+
+def drivers_on(item: Any, name: str) -> list[bpy.types.FCurve]:
+    """Muted ones too."""
+    drivers = getattr(getattr(item.id_data, "animation_data", None), "drivers", ())
+    return [curve for curve in drivers if curve.data_path == path_to(item, name)]
+
+
+def is_animated(item: Any, name: str) -> bool:
+    return bool(keys_on(item, name)) or any(not curve.mute for curve in drivers_on(item, name))
