@@ -33,6 +33,15 @@ class Animation:
     vertex_bones: Array  # (V, 4) bone indices
     vertex_weights: Array  # (V, 4), each row summing to 1
     frames: Array | None = None  # (F, V, 3) world, m; None if skinning explains everything
+    first_frame: int = 0  # that `frames` starts at; its first and last rows hold beyond it
+    # A pose to find the rest pose from, for a body that is not at its full size at the first frame.
+    full_matrices: Array | None = None  # (B, 3, 4)
+    full_vertices: Array | None = None  # (V, 3) world, m
+
+    def mesh_at(self, frame: int) -> Array:
+        """(V, 3) world, m."""
+        assert self.frames is not None
+        return self.frames[np.clip(frame - self.first_frame, 0, len(self.frames) - 1)]
 
 
 @dataclass

@@ -26,9 +26,25 @@ class Sweep:
     slack: Array  # (parts,) how far the surface may lie outside the box, m
 
 
+def leading_bones(prepared: Prepared) -> Array:
+    """Those that carry a box: each part's, or all that a collider's vertices mostly follow."""
+    is_collider = prepared.body.kind == "COLLIDER"
+    return np.unique(prepared.skin.bones[:, 0]) if is_collider else prepared.rig.bones
+
+
 def part_corners(prepared: Prepared) -> Array:
-    """(parts, 4, 8) homogeneous, in reference space."""
+    """(parts, 4, 8) homogeneous, in reference space. For a collider, each bone has a box."""
     skin = (prepared.solid and prepared.sample_skin) or prepared.skin
+    if prepared.body.kind == "COLLIDER":
+        lows = np.full((len(prepared.animation.parents), 3), np.inf)
+        highs = -lows
+        np.minimum.at(lows, skin.bones[:, 0], skin.positions)
+        np.maximum.at(highs, skin.bones[:, 0], skin.positions)
+        bones = leading_bones(prepared)
+        points = np.where(
+            np.indices((2, 2, 2)).reshape(3, 8), highs[bones, :, None], lows[bones, :, None]
+        )
+        return np.concatenate([points, np.ones((len(bones), 1, 8))], axis=1)
     parts = prepared.rig.bone_parts[skin.bones[:, 0]]
     corners = np.ones((len(prepared.rig.bones), 4, 8))
     for part, joint in enumerate(prepared.rig.joints):
@@ -69,7 +85,10 @@ class GuideFrames:
             ("bone_turns", wp.mat33),
         ):
             setattr(guide, name, wp.zeros((2, len(model.bone_parts)), dtype=kind, device=device))
-        self._corners = {member.index: part_corners(member.prepared) for member in assembly.members}
+        self._boxes = {
+            member.index: (leading_bones(member.prepared), part_corners(member.prepared))
+            for member in assembly.members
+        }
         self._residuals: dict[int, tuple[int, Array, Array]] = {}
 
     def load(self, frame: int) -> Sweep:
@@ -93,12 +112,12 @@ class GuideFrames:
                 Rotation.from_matrix(axes).as_quat().reshape(len(knots), -1, 4)
             )
 
-            path = (
-                matrices[:: KNOTS_PER_FRAME // 8, prepared.rig.bones] @ self._corners[member.index]
-            )
+            path = self._box_corners(member, matrices[:: KNOTS_PER_FRAME // 8])
             steps = np.linalg.norm(np.diff(path, axis=0), axis=2)
-            sweep.corners[rows["parts"]] = path[0].swapaxes(1, 2)
-            sweep.travels[rows["parts"]] = steps.max(axis=(0, 2)) * len(steps)
+            corners, travels = path[0].swapaxes(1, 2), steps.max(axis=(0, 2)) * len(steps)
+            if len(corners) > len(prepared.rig.bones):
+                corners, travels = box_corners(corners.reshape(-1, 3)), travels.max()
+            sweep.corners[rows["parts"]], sweep.travels[rows["parts"]] = corners, travels
             floor_levels[member.index] = (
                 self.assembly.up @ path
             ).min() + FLOOR_ZONE * prepared.size
@@ -126,6 +145,11 @@ class GuideFrames:
         guide.strengths.assign(strengths)
         return sweep
 
+    def _box_corners(self, member: Member, matrices: Array) -> Array:
+        """(T, boxes, 3, 8) m, for the bones' (T, B, 3, 4) matrices."""
+        bones, corners = self._boxes[member.index]
+        return matrices[:, bones] @ corners
+
     def is_after_cut(self, frame: int) -> bool:
         """Whether any body has just teleported or appeared."""
         return any(
@@ -140,8 +164,8 @@ class GuideFrames:
             return True
         if frame < 0 or prepared.body.animation is None:
             return False
-        poses = matrices_at(prepared.animation, frame + np.arange(-1, 3))[:, prepared.rig.bones]
-        moves = np.diff(poses @ self._corners[member.index], axis=0)
+        poses = matrices_at(prepared.animation, frame + np.arange(-1, 3))
+        moves = np.diff(self._box_corners(member, poses), axis=0)
         before, now, after = np.linalg.norm(moves, axis=2).max(axis=(1, 2))
         is_far = now > max(prepared.size, CUT_SPEED / self.fps, CUT_RATIO * max(before, after))
         return bool(is_far and strengths_at(prepared, frame)[:, 0].min() >= FIRM_POSE)
@@ -150,9 +174,8 @@ class GuideFrames:
         """What skinning leaves unexplained of the samples and of the vertices, m."""
         if self._residuals.get(member.index, (-1,))[0] != frame:
             prepared = member.prepared
-            frames = prepared.animation.frames
-            assert frames is not None and prepared.sampling and prepared.sample_skin
-            mesh = frames[min(frame, len(frames) - 1)]
+            assert prepared.sampling and prepared.sample_skin
+            mesh = prepared.animation.mesh_at(frame)
             matrices = matrices_at(prepared.animation, np.array([frame]))[0]
             of_samples = prepared.sampling.blend @ mesh - prepared.sample_skin.posed(matrices)
             self._residuals[member.index] = (
