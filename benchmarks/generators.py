@@ -17,7 +17,7 @@ from piavatar.models.dataset.scoring import Judge, Scores
 from piavatar.models.spectrum.model import WEIGHTS, Sampler
 
 # The same first stage, and then as many steps again with no smoothness loss.
-UNSMOOTHED = Path(__file__).parent / "unsmoothed" / "denoiser.onnx"
+UNSMOOTHED = Path(__file__).parent / "unsmoothed" / "denoiser.npz"
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("--trees", type=int, default=30)
@@ -27,7 +27,7 @@ parser.add_argument("--unsmoothed", type=Path, default=UNSMOOTHED)
 parser.add_argument("--brief", action="store_true", help="leave out the variants of Learned")
 options = parser.parse_args()
 
-shipped = Sampler(options.weights / "encoder.onnx", options.weights / "denoiser.onnx")
+shipped = Sampler(options.weights / "encoder.npz", options.weights / "denoiser.npz")
 samplers: dict[str, Sampler | None] = {"Physical": None, "Learned": shipped}
 if not options.brief:
     samplers["… with no smoothness loss"] = replace(shipped, denoiser=options.unsmoothed)

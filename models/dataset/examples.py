@@ -11,6 +11,7 @@ from ...engine.shot import Array
 from ...engine.trees.physical import Buffeting
 from ...engine.trees.rigging import carried
 from ..spectrum.cloud import Cloud, averaging, voxelise_cloud
+from ..spectrum.networks import OCTAVE_RANGE
 from .forms import FORMS
 from .scanning import scanned
 from .specimens import Specimen, grow_specimen
@@ -20,7 +21,7 @@ TRAINING_FORMS = ("broadleaf", "conifer", "broadleaf", "shrub", "broadleaf", "co
 SPLITS = ("training", "validation", "test")  # each has its own stream of seeds
 POINTS = 70_000  # before scanning
 # Octaves from the first frequency. Each example has one bin in each stretch, and one on it.
-OCTAVES = np.array([-4.5, -2, -1, -0.4, 0, 0.3, 0.6, 1, 1.5, 2, 3, 4, 6])
+OCTAVES = np.sort([*OCTAVE_RANGE, -2, -1, -0.4, 0, 0.3, 0.6, 1, 1.5, 2, 3, 4])
 DRAWS, KEPT_DRAWS = 6, 2  # of the gusts in each bin
 PROBES = 1500
 

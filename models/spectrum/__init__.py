@@ -1,1 +1,1 @@
-"""The spectrum diffusion model as it ships: numpy, scipy and onnxruntime."""
+"""The spectrum diffusion model as it ships: numpy and scipy."""

@@ -75,12 +75,18 @@ class Canvas:
 
 
 def sample(
-    denoise: Callable[[Array, Array], Array], canvas: Canvas, steps: int, rng: np.random.Generator
+    denoise: Callable[[Array, Array], Array],
+    canvas: Canvas,
+    steps: int,
+    rngs: list[np.random.Generator],
 ) -> Array:
-    """(1, n, CHANNELS) by DDIM. `denoise` takes a noisy field and its level to a clean one."""
+    """(B, n, CHANNELS) by DDIM, one for each of `rngs`.
+
+    `denoise` takes noisy fields and their levels to clean ones.
+    """
     levels = np.geomspace(MOST_NOISE, 2 * LEAST_NOISE, steps, dtype=np.float32)
-    field = canvas.noise(levels[:1], rng)
+    field = np.concatenate([canvas.noise(levels[:1], rng) for rng in rngs])
     for level, after in zip(levels, (*levels[1:], 0.0), strict=True):
-        clean = denoise(field, level[None])
+        clean = denoise(field, np.full(len(rngs), level))
         field = clean + (field - clean) * (after / level)
     return field

@@ -1,31 +1,34 @@
-"""Run the trained networks with onnxruntime."""
+"""Run the trained networks on a cloud."""
 
 import hashlib
+import io
 import json
 import os
-from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from ...engine.errors import BakeError
 from ...engine.shot import Array
 from .cloud import Cloud
 from .diffusion import Canvas, envelope, sample
+from .layers import Weights
+from .networks import Denoising, encode
 from .pyramid import ENCODER_LEVELS, make_pyramid
 
 WEIGHTS = Path(__file__).parent / "weights"
-CHECKSUMS, VERSION = "checksums.json", 1  # of the networks' inputs and outputs
-MOST_THREADS = 4  # each holds a bin's working memory
+CHECKSUMS, VERSION = "checksums.json", 2  # of the weights' names, and the networks' inputs
+BATCH = 4  # bins
+MOST_THREADS = 4  # each holds a batch's working memory
 
 
 @dataclass(frozen=True)
 class Sampler:
-    encoder: Path = WEIGHTS / "encoder.onnx"
-    denoiser: Path = WEIGHTS / "denoiser.onnx"
+    encoder: Path = WEIGHTS / "encoder.npz"
+    denoiser: Path = WEIGHTS / "denoiser.npz"
     resolution: int = 32  # finer scores no better, and takes longer
     steps: int = 6
 
@@ -46,35 +49,15 @@ def checked_bytes(path: Path) -> bytes:
     return data
 
 
-def load_runtime() -> Any:
-    os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # some builds report to their maker by default
-    try:
-        import onnxruntime
-    except ImportError as error:
-        raise BakeError(
-            f"the Learned generator needs onnxruntime, which does not load here ({error}). "
-            "Choose the Physical generator"
-        ) from None
-    onnxruntime.disable_telemetry_events()
-    return onnxruntime
-
-
-class Network:
-    def __init__(self, path: Path) -> None:
-        data, runtime = checked_bytes(path), load_runtime()
-        options = runtime.SessionOptions()
-        # Bins run side by side instead, so a seed's result does not depend on the cores.
-        options.intra_op_num_threads = 1
-        self._session = runtime.InferenceSession(data, options, ["CPUExecutionProvider"])
-
-    def __call__(self, inputs: Sequence[Array]) -> list[Array]:
-        return self._session.run(None, {f"input{n}": array for n, array in enumerate(inputs)})
+def load_weights(path: Path) -> Weights:
+    with np.load(io.BytesIO(checked_bytes(path))) as arrays:
+        return Weights.of({name: arrays[name].astype(np.float32) for name in arrays})
 
 
 class SpectrumModel:
     def __init__(self, sampler: Sampler) -> None:
         self.sampler = sampler
-        self.encoder, self.denoiser = Network(sampler.encoder), Network(sampler.denoiser)
+        self.encoder, self.denoiser = load_weights(sampler.encoder), load_weights(sampler.denoiser)
 
     def generate(self, cloud: Cloud, ratios: Array, seed: int) -> tuple[Array, Array]:
         """(1 + K, n, 3) complex offsets of the cloud's voxels, in its axes, and the (K, n) sizes
@@ -82,23 +65,28 @@ class SpectrumModel:
 
         The lean, then the amplitude under a unit gust at each ratio to the first frequency.
         """
+        # Batches run side by side instead, so a seed's result does not depend on the cores.
+        with threadpool_limits(1):
+            return self._generate(cloud, ratios.astype(np.float32), seed)
+
+    def _generate(self, cloud: Cloud, ratios: Array, seed: int) -> tuple[Array, Array]:
         pyramid, _ = make_pyramid(cloud.cubes, cloud.places, ENCODER_LEVELS)
-        inputs = [cloud.features(), ratios.astype(np.float32), *pyramid.flat()]
-        codes, lean, shapes, gains = self.encoder(inputs)
+        codes, lean, shapes, gains = encode(self.encoder, cloud.features(), ratios, pyramid)
         canvas = Canvas(cloud, self.sampler.resolution)
-        codes, coarse_shapes = canvas.pool @ codes, np.ascontiguousarray(shapes @ canvas.pool.T)
+        denoiser = Denoising(self.denoiser, canvas.pool @ codes, canvas.pyramid)
+        coarse_shapes = shapes @ canvas.pool.T
 
-        def field(bin_: int) -> Array:
-            def denoise(noisy: Array, level: Array) -> Array:
-                conditions = np.array([[*level, ratios[bin_], canvas.resolution]], np.float32)
-                own = (*canvas.views(noisy, level), codes, coarse_shapes[bin_, None], conditions)
-                return self.denoiser([*own, *canvas.pyramid.flat()])[0]
+        def draw(bins: Array) -> Array:
+            def denoise(noisy: Array, levels: Array) -> Array:
+                conditions = np.c_[levels, ratios[bins], 0 * levels + canvas.resolution]
+                return denoiser(*canvas.views(noisy, levels), coarse_shapes[bins], conditions)
 
-            rng = np.random.default_rng([seed, 2, bin_])
-            return sample(denoise, canvas, self.sampler.steps, rng)[0]
+            rngs = [np.random.default_rng([seed, 2, bin_]) for bin_ in bins]
+            return sample(denoise, canvas, self.sampler.steps, rngs)
 
-        with ThreadPoolExecutor(min(os.cpu_count() or 1, MOST_THREADS)) as threads:
-            fields = np.array(list(threads.map(field, range(len(ratios)))))
+        batches = np.split(np.arange(len(ratios)), range(BATCH, len(ratios), BATCH))
+        with ThreadPoolExecutor(min(os.cpu_count() or 1, MOST_THREADS)) as pool:
+            fields = np.concatenate(list(pool.map(draw, batches)))
         spectra = (fields * envelope(coarse_shapes)).view(np.complex64)
         # Few steps leave a field smaller than it should be.
         sizes = np.sqrt((np.abs(spectra) ** 2).sum(axis=2).mean(axis=1))

@@ -21,9 +21,6 @@ class Pyramid(NamedTuple):
     slots: list[Any]  # (n,) where each voxel is in those `children`, flattened
     places: Any  # (m, 3) of the coarsest level, as shares of the height
 
-    def flat(self) -> list[Any]:
-        return [*self.neighbours, *self.children, *self.slots, self.places]
-
 
 def neighbours_of(cubes: Array) -> Array:
     """For cubes whose coordinates are at least 1."""

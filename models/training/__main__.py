@@ -1,6 +1,6 @@
 """Train the spectrum model for a slice of time. Run it again, alone or under torchrun, to go on.
 
-The first run makes the data set. Each leaves a checkpoint, and the last the networks as ONNX files.
+The first run makes the data set. Each leaves a checkpoint, and the last the networks' weights.
 """
 
 import argparse
@@ -13,7 +13,6 @@ from torch import distributed
 
 from ..dataset.making import TREES, make_data_set
 from .export import export
-from .lessons import Lessons
 from .schedule import Schedule
 from .trainer import Trainer
 
@@ -45,7 +44,7 @@ def main() -> None:
     if trainer.rank == 0:
         trainer.validate(data)
         if trainer.step >= options.steps:
-            export(trainer.pupil, Lessons(data / "validation")[0], options.folder / "weights")
+            export(trainer.pupil, options.folder / "weights")
         print(f"{trainer.step} of {options.steps} steps are done")
     if distributed.is_initialized():
         distributed.destroy_process_group()

@@ -37,7 +37,7 @@ class GatherAndMultiply(torch.autograd.Function):
 
 
 def by_gathering(neighbours: list[Tensor]) -> Convolve:
-    """Runs anywhere, and exports to ONNX."""
+    """Runs anywhere."""
     return lambda features, weight, level: GatherAndMultiply.apply(
         features, weight, neighbours[level]
     )

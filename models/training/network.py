@@ -4,15 +4,15 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from ..dataset.examples import OCTAVES
 from ..spectrum.cloud import FEATURES
 from ..spectrum.diffusion import CHANNELS, VIEWS
+from ..spectrum.networks import KNOTS, OCTAVE_RANGE
 from ..spectrum.pyramid import Pyramid
 from .convolution import Convolve
 from .unet import Level, UNet, zeroed
 
 CODE = 32  # numbers that describe a voxel
-EMBEDDING, KNOTS = 64, 12
+EMBEDDING = 64
 ENCODER = (Level(16), Level(32, 16, 1), Level(64, 32, 1), Level(80, 48, 2), Level(96))
 DENOISER = (Level(32, 16, 1), Level(48, 32, 1), Level(64, 48, 1), Level(80))
 
@@ -25,7 +25,7 @@ def hats(values: Tensor) -> Tensor:
 
 def frequency_code(ratios: Tensor) -> Tensor:
     """Finest near the first frequency, where the response changes fastest."""
-    octaves = ratios.log2().clamp(float(OCTAVES[0]), float(OCTAVES[-1]))
+    octaves = ratios.log2().clamp(*OCTAVE_RANGE)
     return hats(0.47 + 0.63 * octaves / (1 + octaves.abs()))
 
 

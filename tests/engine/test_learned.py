@@ -20,10 +20,9 @@ WITHOUT_TORCH = """
 import sys
 from piavatar.models.dataset.examples import make_example, scanned_tree
 make_example("test", 0)
-assert not {"torch", "warp", "onnxruntime"} & sys.modules.keys()
 from piavatar.engine.trees.wind_bake import Tree, bake_wind
 bake_wind(Tree("Tree", scanned_tree("test", 1)[0].points, generator="LEARNED"))
-assert "onnxruntime" in sys.modules and "torch" not in sys.modules
+assert not {"torch", "warp", "onnxruntime"} & sys.modules.keys()
 """
 
 
@@ -43,7 +42,7 @@ def test_one_form_is_never_trained_on_and_the_rest_come_bare_and_in_leaf():
     assert (HELD_OUT_FORM, True) in {describe("test", number) for number in range(15)}
 
 
-def test_neither_the_data_set_nor_a_bake_needs_torch():
+def test_neither_the_data_set_nor_a_bake_needs_torch_or_another_runtime():
     subprocess.run([sys.executable, "-c", WITHOUT_TORCH], check=True)
 
 
@@ -53,9 +52,9 @@ def test_sampling_with_an_ideal_denoiser_keeps_the_structure_and_draws_the_rest(
     shape = np.linspace(0, 3**0.5, len(canvas.cubes))[:, None]
 
     def denoise(noisy, level):
-        return shape * (shape * noisy).mean(axis=1) / (1 + level**2)
+        return shape * (shape * noisy).mean(axis=1, keepdims=True) / (1 + level[0] ** 2)
 
-    draws = np.array([sample(denoise, canvas, 30, np.random.default_rng(n))[0] for n in range(60)])
+    draws = sample(denoise, canvas, 30, [np.random.default_rng(n) for n in range(60)])
     assert draws[:, 100] * shape[-1] == pytest.approx(draws[:, -1] * shape[100], abs=1e-4)
     assert draws[:, -1].std() == pytest.approx(3**0.5, rel=0.15)
 
@@ -94,7 +93,7 @@ def test_the_weights_are_small():
     assert 1e6 < sum(path.stat().st_size for path in WEIGHTS.iterdir()) <= 6e6
 
 
-@pytest.mark.parametrize("name", ["encoder.onnx", "denoiser.onnx", "checksums.json"])
+@pytest.mark.parametrize("name", ["encoder.npz", "denoiser.npz", "checksums.json"])
 @pytest.mark.parametrize("fault", ["missing", "damaged"])
 def test_missing_or_damaged_weights_are_an_error_and_not_another_generator(name, fault, tmp_path):
     folder = shutil.copytree(WEIGHTS, tmp_path / "weights")
@@ -106,5 +105,5 @@ def test_missing_or_damaged_weights_are_an_error_and_not_another_generator(name,
     with pytest.raises(BakeError, match=f"'Oak' cannot be baked: the Learned .* is {fault}"):
         bake_wind(
             Tree("Oak", np.random.default_rng(0).random((100, 3)), generator="LEARNED"),
-            Sampler(folder / "encoder.onnx", folder / "denoiser.onnx"),
+            Sampler(folder / "encoder.npz", folder / "denoiser.npz"),
         )

@@ -8,10 +8,11 @@ import numpy as np
 import pytest
 import torch
 from piavatar.models.dataset.making import make_data_set
-from piavatar.models.spectrum.model import Network
+from piavatar.models.spectrum.model import WEIGHTS, load_weights
+from piavatar.models.spectrum.networks import Denoising, encode
 from piavatar.models.spectrum.pyramid import make_pyramid
 from piavatar.models.training.convolution import by_gathering, by_spconv
-from piavatar.models.training.lessons import Lessons, local_spectrum_smoothness
+from piavatar.models.training.lessons import Lessons, Pupil, local_spectrum_smoothness
 from piavatar.models.training.schedule import Schedule
 from piavatar.models.training.trainer import Trainer, installed_spconv
 
@@ -104,22 +105,34 @@ def test_two_processes_learn_as_one_with_twice_the_batch_and_export_what_they_le
     change = (weights_of(one) - weights_of(Trainer(tmp_path / "none", schedule))).norm()
     assert (weights_of(two) - weights_of(one)).norm() < 0.05 * change
 
-    # On a tree of another size than the one that it was exported with.
-    lesson, pupil = Lessons(data / "training")[1], two.pupil.cpu()
+    assert_numpy_agrees(two.pupil.cpu(), tmp_path / "weights", Lessons(data / "training")[1], 5e-3)
+
+
+def assert_numpy_agrees(pupil, folder, lesson, tolerance):
     pupil.spconv, canvas = None, lesson.canvas
 
-    def agree(name, inputs, pyramid):
-        inputs = [np.asarray(array, np.float32) for array in inputs]
-        expected = getattr(pupil, name)(*map(pupil.tensor, inputs), *pupil.layout(pyramid, []))
-        found = Network(tmp_path / "weights" / f"{name}.onnx")([*inputs, *pyramid.flat()])
-        assert np.abs(found[0] - expected[0].detach().numpy()).max() < 5e-3
-        return found
+    def by_torch(network, inputs, pyramid):
+        with torch.no_grad():
+            return network(*map(pupil.tensor, inputs), *pupil.layout(pyramid, []))
 
-    codes, _, shapes, _ = agree("encoder", [lesson.features, [0.5, 1, 3]], lesson.pyramid)
-    views = canvas.views(lesson.noise[:1], lesson.levels[:1])
-    conditions = [[lesson.levels[0], 1, canvas.resolution]]
-    agree(
-        "denoiser",
-        [*views, canvas.pool @ codes, shapes[:1] @ canvas.pool.T, conditions],
-        canvas.pyramid,
-    )
+    ratios = np.float32([0.5, 1, 3])
+    found = encode(load_weights(folder / "encoder.npz"), lesson.features, ratios, lesson.pyramid)
+    expected = by_torch(pupil.encoder, [lesson.features, ratios], lesson.pyramid)
+    for ours, theirs in zip(found, expected, strict=True):
+        assert np.abs(ours - theirs.numpy()).max() < tolerance
+
+    levels = np.float32([2.0, 0.3, 0.02])
+    views = canvas.views(canvas.noise(levels, np.random.default_rng(0)), levels)
+    codes, shapes = canvas.pool @ found[0], found[2] @ canvas.pool.T
+    conditions = np.c_[levels, ratios, 0 * levels + canvas.resolution]
+    denoiser = Denoising(load_weights(folder / "denoiser.npz"), codes, canvas.pyramid)
+    clean = by_torch(pupil.denoiser, [*views, codes, shapes, conditions], canvas.pyramid)
+    assert np.abs(denoiser(*views, shapes, conditions) - clean.numpy()).max() < tolerance
+
+
+def test_the_shipped_weights_give_the_same_on_numpy_as_in_torch(data):
+    pupil = Pupil()
+    for name in ("encoder", "denoiser"):
+        values = load_weights(WEIGHTS / f"{name}.npz").values
+        getattr(pupil, name).load_state_dict({key: torch.tensor(values[key]) for key in values})
+    assert_numpy_agrees(pupil, WEIGHTS, Lessons(data / "training")[1], 1e-3)
