@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from .file_system import patiently, put_in_place
 from .records import decode, encode
 from .shot import Animation, Array, Body, Goal, Regions, Shot
 
@@ -24,7 +25,7 @@ def save_record(record: Shot | Goal, folder: Path, name: str) -> None:
         return file
 
     (folder / "partial").write_text(encode(record, put))
-    (folder / "partial").replace(folder / f"{name}.json")
+    put_in_place(folder / "partial", folder / f"{name}.json")
 
 
 def load_record(folder: Path, name: str) -> Any:
@@ -35,7 +36,7 @@ def load_record(folder: Path, name: str) -> Any:
     def get(file: str) -> Array:
         return np.asarray(np.load(folder / file, mmap_mode="r"))
 
-    return decode(path.read_text(), get, (Shot, Body, Animation, Regions, Goal))
+    return decode(patiently(path.read_text), get, (Shot, Body, Animation, Regions, Goal))
 
 
 def append(path: Path, array: Array) -> None:

@@ -7,17 +7,20 @@ import time
 import zipfile
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 from filelock import FileLock, Timeout
 
 from .bake import Baking
+from .file_system import patiently, put_in_place
 from .records import encode
 from .shot import Array, Shot
 
 CHECKPOINT, LOCK = "checkpoint.npz", "lock"
 MOST_KEPT, LONGEST_KEPT = 4, 14 * 24 * 3600  # unfinished bakes; s
+LONGEST_EMPTY = 3600  # s, for a folder with no checkpoint
 CHECKPOINT_SHARE = 0.05  # of a bake's time
 
 
@@ -43,11 +46,15 @@ def lock_on(folder: Path) -> FileLock | None:
     return lock if lock.is_locked else None
 
 
-def forget_old_bakes(store: Path) -> None:
+def forget_old_bakes(store: Path, starting: Path) -> None:
     with suppress(FileNotFoundError):  # another Blender may be tidying too
         ages = sorted((time.time() - path.stat().st_mtime, path) for path in store.glob("*/"))
-        for rank, (age, folder) in enumerate(ages):
-            if (rank >= MOST_KEPT or age > LONGEST_KEPT) and (lock := lock_on(folder)):
+        resumable = [path for _, path in ages if path != starting and (path / CHECKPOINT).exists()]
+        for age, folder in ages:
+            # Windows leaves the folder of a finished bake, since its lock is open to the end.
+            longest = LONGEST_KEPT if folder in resumable else LONGEST_EMPTY
+            is_surplus = folder in resumable[MOST_KEPT - 1 :]  # the bake that is starting is one
+            if (is_surplus or age > longest) and (lock := lock_on(folder)):
                 lock.release()
                 shutil.rmtree(folder, ignore_errors=True)
 
@@ -65,9 +72,11 @@ class Checkpoints:
     def save_if_due(self) -> None:
         if (start := time.perf_counter()) >= self._due:
             sizes = {f"size {path.name}": path.stat().st_size for path in self._results()}
-            with open(self.folder / "partial", "wb") as file:
-                np.savez(file, **self.baking.snapshot(), **sizes)  # type: ignore[arg-type]
-            (self.folder / "partial").replace(self.folder / CHECKPOINT)
+            # If another program keeps either file open, the earlier checkpoint still holds.
+            with suppress(PermissionError):
+                with open(self.folder / "partial", "wb") as file:
+                    np.savez(file, **self.baking.snapshot(), **sizes)  # type: ignore[arg-type]
+                put_in_place(self.folder / "partial", self.folder / CHECKPOINT)
             self._due = start + (time.perf_counter() - start) / CHECKPOINT_SHARE
 
     def restore(self) -> None:
@@ -81,6 +90,6 @@ class Checkpoints:
             if is_whole and self.baking.restore(saved):
                 sizes = wanted
         if not sizes:
-            (self.folder / CHECKPOINT).unlink(missing_ok=True)
+            patiently(partial((self.folder / CHECKPOINT).unlink, missing_ok=True))
         for path in self._results():
-            os.truncate(path, sizes.get(path, 0))
+            patiently(partial(os.truncate, path, sizes.get(path, 0)))

@@ -51,7 +51,7 @@ def simulate(folder: Path, store: Path) -> Events:
         results = results if locks[-1] else folder  # another Blender is baking the same shot
         checkpoints = Checkpoints(results, baking)
         checkpoints.restore()
-        forget_old_bakes(store)
+        forget_old_bakes(store, results)
         save_particles(results, *baking.particle_layout())
         if not (done := baking.solver.frame):
             append_cells(results, *baking.solver.probe())

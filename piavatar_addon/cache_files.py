@@ -13,6 +13,7 @@ from pathlib import Path
 
 import bpy
 
+from ..engine.file_system import discard, put_in_place
 from . import user_folder
 from .bake_record import records_of
 from .preferences import this_machine
@@ -84,7 +85,7 @@ def bring_caches_along(blend_file: str, *_: object) -> None:
         if source.parent in homes and source.exists():
             if not target.exists():
                 folder.mkdir(exist_ok=True)
-                shutil.copyfile(source, folder / "partial").replace(target)
+                put_in_place(shutil.copyfile(source, folder / "partial"), target)
             moving.append((modifier, modifier.filepath))
             modifier.filepath = f"//{CACHE_FOLDER}/{source.name}"
             # Blender remaps what is relative to the old file. Across drives, nothing can be.
@@ -107,7 +108,7 @@ def keep_saved_caches(blend_file: str, *_: object) -> None:
 def delete_replaced_caches(*_: object) -> None:
     """Those still in use stay, for Blender's own recovery of the last session."""
     for path in unplayed() if never_saved else ():
-        path.unlink(missing_ok=True)
+        discard(path)
     never_saved.clear()
 
 

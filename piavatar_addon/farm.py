@@ -11,6 +11,8 @@ from pathlib import Path
 import bpy
 
 from ..engine.errors import BakeError, MachineError
+from ..engine.file_system import check_writable
+from .cache_files import resolved
 from .preferences import DEVICES, Machine, this_machine
 from .progress import Outcome, Progress, run_to_end
 from .reports import Report, report_of
@@ -18,6 +20,11 @@ from .reports import Report, report_of
 # Exit codes. argparse gives 2 for bad arguments, and Blender 1 for anything unforeseen.
 DONE, REFUSED, MACHINE = 0, 3, 4
 QUIET = 1.0  # s between lines of progress
+
+
+def located(text: str) -> Path:
+    """As in Blender, a path that starts with // is beside the open file."""
+    return resolved(text).absolute()
 
 
 def parse(arguments: list[str]) -> argparse.Namespace:
@@ -29,8 +36,10 @@ def parse(arguments: list[str]) -> argparse.Namespace:
     parser.add_argument("--device", type=str.upper, choices=DEVICES)
     parser.add_argument("--threads", type=int, choices=range(65), metavar="0..64")
     parser.add_argument("--tree", nargs="+", metavar="OBJECT", help="bake wind on these instead")
-    parser.add_argument("--save-as", type=Path, metavar="FILE", help="default: over the open file")
-    parser.add_argument("--report", type=Path, metavar="FILE", help="write the report as JSON")
+    parser.add_argument(
+        "--save-as", type=located, metavar="FILE", help="default: over the open file"
+    )
+    parser.add_argument("--report", type=located, metavar="FILE", help="write the report as JSON")
     options = parser.parse_args(arguments)
     if options.tree and options.task == "check":
         parser.error("check is for avatars and props, and takes no --tree")
@@ -66,7 +75,8 @@ def steps_of(options: argparse.Namespace) -> Generator[Progress, None, Outcome]:
 
 def save(path: Path) -> None:
     try:
-        bpy.ops.wm.save_as_mainfile(filepath=str(path.absolute()))
+        path.parent.mkdir(parents=True, exist_ok=True)
+        bpy.ops.wm.save_as_mainfile(filepath=str(path))
     except RuntimeError as error:
         raise MachineError(f"'{path}' could not be saved: {str(error).strip()}") from None
 
@@ -76,7 +86,11 @@ def run(options: argparse.Namespace) -> Report:
         raise BakeError("No file is open: name a .blend file before --command")
     scene = named(bpy.data.scenes, options.scene, "scene") if options.scene else bpy.context.scene
     layer = bpy.context.view_layer if scene == bpy.context.scene else scene.view_layers[0]
-    due = 0.0
+    result, due = options.save_as or Path(bpy.data.filepath), 0.0
+    if options.task == "bake":
+        if result.is_dir():
+            raise BakeError(f"'{result}' is a folder: give --save-as the name of a file")
+        check_writable(result.parent, f"'{scene.name}'", "Choose another place with --save-as")
 
     def show(progress: Progress) -> None:
         nonlocal due
@@ -88,7 +102,7 @@ def run(options: argparse.Namespace) -> Report:
         outcome = run_to_end(steps_of(options), show)
     print(f"PIAvatar: 100% {outcome.text}", flush=True)
     if options.task == "bake":
-        save(options.save_as or Path(bpy.data.filepath))
+        save(result)
     return (not options.tree and report_of(scene)) or Report("BAKE")
 
 
@@ -109,6 +123,7 @@ def main(arguments: list[str]) -> int:
     if options.report:
         try:
             written = {"exit_code": status, "file": bpy.data.filepath, **asdict(report)}
+            options.report.parent.mkdir(parents=True, exist_ok=True)
             options.report.write_text(json.dumps(written, indent=2) + "\n", encoding="utf-8")
         except OSError as error:
             print(f"PIAvatar error: the report could not be written: {error}", file=sys.stderr)

@@ -1,14 +1,15 @@
 """What stops a bake, and what would spoil one. Each message names its object and the remedy."""
 
-import os
 import shutil
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
 import bpy
+import numpy as np
 
 from ..engine.errors import BakeError, MachineError
+from ..engine.file_system import check_writable
 from ..engine.limits import MOST_BODIES, MOST_FRAMES, require_at_most
 from ..engine.shot import Body, Shot
 from . import user_folder
@@ -53,11 +54,11 @@ def check_actor(scene: bpy.types.Scene, actor: Actor) -> None:
     name = actor.owner.name
     if actor.role == "AVATAR":
         require_rig(actor.owner)
-    if any(obj.type != "MESH" for obj in actor.meshes):
-        raise BakeError(f"'{name}' is not a mesh, so it cannot be a {actor.role.lower()}")
+    if actor.has_flesh and any(obj.type != "MESH" for obj in actor.meshes):
+        raise BakeError(f"'{name}' is not a mesh, so it cannot be soft")
     if not actor.meshes:
         raise BakeError(f"'{name}' has no rendered mesh: nothing is skinned or parented to it")
-    for obj in actor.meshes if actor.role != "COLLIDER" else ():
+    for obj in actor.baked:
         check_takes_bake(obj)
         check_sharing(scene, obj, actor.has_flesh)
 
@@ -89,12 +90,8 @@ def check_disks(scene: bpy.types.Scene, subject: str, cache: int) -> None:
         needs[resolved(cache_folder())] = cache
     by_disk: Counter[int] = Counter()
     for folder, need in needs.items():
-        nearest = next(path for path in (folder, *folder.parents) if path.exists())
-        if not (nearest.is_dir() and os.access(nearest, os.W_OK)):
-            raise MachineError(
-                f"The bake of {subject} could not be written: '{nearest}' is read-only, or is no "
-                "folder. Save the file elsewhere, or choose a cache folder in the preferences"
-            )
+        remedy = "Save the file elsewhere, or choose a cache folder in the preferences"
+        nearest = check_writable(folder, subject, remedy)
         by_disk[disk := nearest.stat().st_dev] += need
         if by_disk[disk] > (free := shutil.disk_usage(nearest).free):
             raise MachineError(
@@ -106,7 +103,7 @@ def check_disks(scene: bpy.types.Scene, subject: str, cache: int) -> None:
 def body_warnings(actor: Actor, body: Body, shot: Shot) -> Iterator[str]:
     name, is_prop = body.name, actor.role == "PROP"
     has_ground = any(other.kind == "COLLIDER" for other in shot.bodies)
-    if (is_prop or body.can_go_limp) and any(shot.gravity) and not has_ground:
+    if (is_prop or body.can_go_limp) and np.any(shot.gravity) and not has_ground:
         yield f"'{name}' has nothing to land on: give the floor the Collider role"
     is_alone = all(other is body or other.kind == "COLLIDER" for other in shot.bodies)
     if (
@@ -119,7 +116,7 @@ def body_warnings(actor: Actor, body: Body, shot: Shot) -> Iterator[str]:
         yield f"'{name}' has too few vertices to show a squash: subdivide it"
     if is_prop and any(path in TRANSFORM for path, _ in Animated(actor.owner).channels):
         yield f"'{name}' is a prop, so its keys are ignored: make it a Collider to keep them"
-    for obj in actor.meshes:
+    for obj in actor.meshes if actor.has_flesh else ():
         if any(m.type in {"CLOTH", "SOFT_BODY"} for m in obj.modifiers) and not is_loose(obj):
             yield f"'{obj.name}' has a simulation that the bake cannot see: use Make Loose Garment"
     for obj in with_sources(actor.meshes) if bpy.app.autoexec_fail else ():

@@ -1,12 +1,12 @@
 """Export Bake: choose the objects and frames, and put the files in place once all are whole."""
 
-import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
 import bpy
 
 from ...engine.errors import BakeError, MachineError
+from ...engine.file_system import put_in_place, staging_folder
 from ..bake_record import baked_frames, baked_in, original_of, shown_for
 from ..cast import baked_objects, is_points
 from ..flesh.followers import is_follower, surface_inputs
@@ -87,13 +87,13 @@ def export_bake(
 
     frames, samples = frames_to_export(baked), samples if chosen.takes_samples else 1
     try:
-        with tempfile.TemporaryDirectory(prefix=".piavatar", dir=path.parent) as name:
+        with staging_folder(path.parent) as staged:
             with StandIns(scene, context.view_layer, pauses_cloth=False) as stand_ins:
-                WRITERS[kind](Order(objects, frames, samples, Path(name, path.name), stand_ins))
-            files = [file.relative_to(name) for file in Path(name).rglob("*") if file.is_file()]
+                WRITERS[kind](Order(objects, frames, samples, staged / path.name, stand_ins))
+            files = [file.relative_to(staged) for file in staged.rglob("*") if file.is_file()]
             for file in files:
                 (path.parent / file).parent.mkdir(parents=True, exist_ok=True)
-                Path(name, file).replace(path.parent / file)
+                put_in_place(staged / file, path.parent / file)
     except OSError as error:
         raise MachineError(f"'{path}' could not be written: {error.strerror}") from error
     written = f"'{files[0]}'" if len(files) == 1 else f"{len(files)} files"

@@ -19,6 +19,7 @@ from ..flesh.weights import GroupWeights
 from ..nodes import Nodes
 from ..outputs.curves import new_curve, set_keys
 from ..outputs.unskinning import solve_damped
+from ..scene_properties import stretch_of
 from ..stand_ins import StandIns, matrix_of
 from ..units import Space
 from .order import Order
@@ -76,15 +77,14 @@ class MorphedMesh:
         plain = self._on_rig() if self.rig else self._moving_as_it_does()
         set_attribute(self.mesh, "position", "FLOAT_VECTOR", self.rest)
         self.mesh.update()
+        times = np.array(frames) * stretch_of(self.stand_ins.scene)
         for number, (target, weights) in enumerate(self.morphs.targets()):
             if number == 0:
                 plain.shape_key_add(name="Basis")
             key = plain.shape_key_add(name=f"Morph {number}", from_mix=False)
             key.points.foreach_set("co", (self.rest + target).astype(np.float32).ravel())
             key.value = 0.0
-            set_keys(
-                new_curve(key.id_data, key.path_from_id("value"), 0), np.array(frames), weights
-            )
+            set_keys(new_curve(key.id_data, key.path_from_id("value"), 0), times, weights)
         if self.mesh.shape_keys:
             self.stand_ins.temporary(self.mesh.shape_keys.animation_data.action)
         self.stand_ins.scene.collection.objects.link(plain)

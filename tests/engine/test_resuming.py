@@ -60,7 +60,7 @@ def test_a_resumed_bake_is_the_same_to_the_bit(start, tmp_path):
 def test_a_changed_shot_starts_afresh_and_only_a_few_are_kept(start, tmp_path):
     for mass in range(1, 7):
         events = start(Shot([ball((0, 0, 1), mass=mass)], 4))
-        assert facts_of(itertools.islice(events, 3))["resumed"] == 0
+        assert facts_of(itertools.islice(events, 4))["resumed"] == 0
         events.close()
     assert len(list(tmp_path.iterdir())) == resuming.MOST_KEPT
 
