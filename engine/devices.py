@@ -1,18 +1,23 @@
-"""Choose between the GPU and the CPU, and say in plain words why a GPU cannot be used."""
+"""Find the GPU, and say in plain words why one cannot be used."""
 
-from collections.abc import Callable, Iterator
-from typing import Any
+import subprocess
+from contextlib import suppress
+from dataclasses import dataclass
 
 import warp as wp
 
-from .errors import MachineError
+from .errors import GO_ON, MachineError
 
 OLDEST_DRIVER = (13, 0)  # as a CUDA version
-OLDEST_GPU = 75  # Turing
+OLDEST_GPU, NEWEST_GPU = 75, 120  # Turing, and the RTX 50 series
 NO_GPU = "No NVIDIA card with a driver was found"
-GO_ON = "Set the device to CPU, in PIAvatar's preferences, to go on"
 
-Event = dict[str, Any]
+
+@dataclass
+class Card:
+    name: str
+    driver: str
+    device: str  # Warp's name for it
 
 
 def describe_cuda(driver: tuple[int, int] | None, gpus: dict[str, int]) -> str:
@@ -43,31 +48,15 @@ def choose_device(wanted: str | None) -> wp.Device:
     return wp.get_device(wanted)
 
 
-def falling_back(
-    attempt: Callable[[str], Iterator[Event]], gpu: str, may_fall_back: bool
-) -> Iterator[Event]:
-    """Run on a GPU. If that fails, start again on the CPU, or say how to."""
-    try:
-        yield from attempt(gpu)
-    except RuntimeError as error:
-        is_full = "allocate" in str(error) or "out of memory" in str(error)
-        cause = "The GPU ran out of memory" if is_full else f"The GPU failed ({error})"
-        if not may_fall_back:
-            raise MachineError(f"{cause}. {GO_ON}") from error
-        yield {"warning": f"{cause}, so the CPU was used", "device": "the CPU"}
-        yield from attempt("cpu")
+def driver_version() -> str:
+    """Warp knows only its version of CUDA, which many drivers share."""
+    release = ""
+    with suppress(OSError, subprocess.SubprocessError):
+        query = ["nvidia-smi", "--query-gpu=driver_version", "--format=csv,noheader", "--id=0"]
+        release = subprocess.check_output(query, text=True, errors="replace", timeout=10).strip()
+    return "{} (CUDA {}.{})".format(release or "unknown", *wp.get_cuda_driver_version())
 
 
-def on_best_device(
-    attempt: Callable[[str], Iterator[Event]], wanted: str | None
-) -> Iterator[Event]:
-    """An attempt's events, after one that names the device."""
-    device = choose_device(wanted)
-    if device.is_cuda:
-        yield {"device": f"the {device.name}"}
-        yield from falling_back(attempt, device.alias, wanted is None)
-        return
-    yield {"device": "the CPU"}
-    if wanted is None and (problem := cuda_problem()) != NO_GPU:
-        yield {"warning": f"{problem}. The CPU was used"}
-    yield from attempt("cpu")
+def find_card(wanted: str | None) -> Card | None:
+    gpu = choose_device(wanted)
+    return Card(gpu.name, driver_version(), gpu.alias) if gpu.is_cuda else None

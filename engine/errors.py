@@ -1,5 +1,7 @@
 """The errors that artists see."""
 
+GO_ON = "Set the device to CPU, in PIAvatar's preferences, to go on"
+
 
 class BakeError(Exception):
     """A bake cannot go on. The message names the object and the cause."""

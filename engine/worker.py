@@ -1,13 +1,16 @@
 """The child process: do the task in a job folder, and log what happens there as lines of JSON."""
 
+import errno
 import json
 import os
 import threading
+import traceback
 from collections.abc import Callable, Iterator
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
+from .child_process import Home
 from .errors import BakeError, MachineError
 from .job_files import append_cells, append_rows, load_record, save_particles
 from .shot import Shot
@@ -31,27 +34,30 @@ def exit_with_parent() -> threading.Thread:
 
 
 # Each task imports only what it needs, and does so while Blender is still reading the scene.
-def with_shot(folder: Path, attempt: Callable[[Shot], Events]) -> Events:
-    from .devices import on_best_device
+def with_shot(
+    folder: Path, home: Home, attempt: Callable[[Shot], Events], is_frame_by_frame: bool = True
+) -> Events:
+    from .device_choice import on_best_device
 
     shot = load_record(folder, "shot")
-    return on_best_device(lambda device: attempt(replace(shot, device=device)), shot.device)
+    frames = 1 if is_frame_by_frame else shot.frame_count
+    return on_best_device(lambda device: attempt(replace(shot, device=device)), shot, home, frames)
 
 
-def simulate(folder: Path, store: Path) -> Events:
-    """Results go to a folder in `store`, which outlasts the job unless the parent removes it."""
+def simulate(folder: Path, home: Home) -> Events:
+    """Results go to a folder of their own, which outlasts the job unless the parent removes it."""
     from .bake import Baking
     from .resuming import Checkpoints, forget_old_bakes, lock_on, shot_key
 
     locks = []  # held until the parent has read the results
 
     def attempt(shot: Shot) -> Events:
-        baking, results = Baking(shot), store / shot_key(shot)
+        baking, results = Baking(shot), home.unfinished / shot_key(shot)
         locks.append(lock_on(results))
         results = results if locks[-1] else folder  # another Blender is baking the same shot
         checkpoints = Checkpoints(results, baking)
         checkpoints.restore()
-        forget_old_bakes(store, results)
+        forget_old_bakes(home.unfinished, results)
         save_particles(results, *baking.particle_layout())
         if not (done := baking.solver.frame):
             append_cells(results, *baking.solver.probe())
@@ -66,18 +72,18 @@ def simulate(folder: Path, store: Path) -> Events:
             yield {"done": baking.solver.frame}
         yield {"overlap": (overlap := baking.deepest_overlap()) and asdict(overlap)}
 
-    yield from with_shot(folder, attempt)
+    yield from with_shot(folder, home, attempt)
     yield {"finished": True}
 
 
-def check(folder: Path, store: Path) -> Events:
+def check(folder: Path, home: Home) -> Events:
     from .estimate import estimate
 
-    yield from with_shot(folder, lambda shot: iter([estimate(shot)]))
+    yield from with_shot(folder, home, lambda shot: iter([estimate(shot)]))
     yield {"finished": True}
 
 
-def match(folder: Path, store: Path) -> Events:
+def match(folder: Path, home: Home) -> Events:
     from . import matching
 
     def attempt(shot: Shot) -> Events:
@@ -86,11 +92,11 @@ def match(folder: Path, store: Path) -> Events:
             trials.append(asdict(trial))
             yield {"trials": trials, "most_trials": matching.MOST_TRIALS}
 
-    yield from with_shot(folder, attempt)
+    yield from with_shot(folder, home, attempt, is_frame_by_frame=False)
     yield {"finished": True}
 
 
-def blow(folder: Path, store: Path) -> Events:
+def blow(folder: Path, home: Home) -> Events:
     from .records import pack, unpack
     from .trees.tree import Tree, Wind
     from .trees.wind_bake import bake_wind
@@ -103,26 +109,27 @@ def blow(folder: Path, store: Path) -> Events:
 TASKS = {task.__name__: task for task in (simulate, check, match, blow)}
 
 
-def main(task: str, folder: str, store: str) -> None:
-    watcher = exit_with_parent()
-    with open(Path(folder) / "events", "a", buffering=1) as file:
+def failure_of(error: Exception, home: Home) -> dict[str, Any]:
+    if isinstance(error, BakeError):
+        return {"error": str(error), "is_machine": isinstance(error, MachineError)}
+    # On Windows a crash in a library is an OSError too, which has no such number.
+    if isinstance(error, OSError) and error.errno and error.errno != errno.EINVAL:
+        place = error.filename or home.unfinished
+        return {"failure": f"it could not write in '{place}': {error.strerror}", "is_disk": True}
+    if isinstance(error, MemoryError):
+        return {"failure": "it ran out of memory"}
+    return {"failure": f"{type(error).__name__}: {error}"}
 
-        def tell(event: dict[str, Any]) -> None:
-            print(json.dumps(event), file=file)
 
+def main(task: str, version: str, events: str, *places: str) -> None:
+    watcher, home = exit_with_parent(), Home(version, *map(Path, places))
+    os.environ["WARP_CACHE_PATH"] = str(home.kernels)
+    with open(events, "a", buffering=1) as file:
         try:
-            for event in TASKS[task](Path(folder), Path(store)):
-                tell(event)
+            for event in TASKS[task](Path(events).parent, home):
+                print(json.dumps(event), file=file)
                 if "finished" in event:
                     watcher.join()
-        except BakeError as error:
-            tell({"error": str(error), "is_machine": isinstance(error, MachineError)})
-        except OSError as error:
-            tell(
-                {"failure": f"it could not write in '{error.filename or store}': {error.strerror}"}
-            )
-        except MemoryError:
-            tell({"failure": "it ran out of memory"})
         except Exception as error:
-            tell({"failure": f"{type(error).__name__}: {error}"})
-            raise
+            traceback.print_exc()
+            print(json.dumps(failure_of(error, home)), file=file)

@@ -8,6 +8,7 @@ import bpy
 
 from ..engine.errors import BakeError
 from ..piavatar_addon import live, watching
+from ..piavatar_addon.bug_report import note_error
 from ..piavatar_addon.progress import TICK, Outcome, Progress, run_to_end
 
 SLICE = 0.25  # s of work between redraws
@@ -41,12 +42,16 @@ class SceneOperator(bpy.types.Operator):
 
     def execute(self, context: bpy.types.Context) -> set[str]:
         try:
-            return self.conclude(self.act(context))
-        except (BakeError, OSError) as error:
+            outcome = self.act(context)
+        except Exception as error:
             return self.conclude(error)
+        return self.conclude(outcome)
 
     def conclude(self, end: Outcome | Exception | None) -> set[str]:
         if isinstance(end, Exception):
+            note_error(end)
+            if not isinstance(end, BakeError | OSError):
+                raise end
             self.report({"ERROR"}, str(end))
             return {"CANCELLED"}
         watching.judge_soon()  # setting the frame has swallowed the update that would call it
@@ -126,7 +131,7 @@ class JobOperator(SceneOperator):
                     return set()
         except StopIteration as finished:
             return self.conclude(finished.value)
-        except (BakeError, OSError) as error:
+        except Exception as error:
             return self.conclude(error)
 
 

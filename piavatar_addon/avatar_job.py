@@ -43,7 +43,9 @@ def wait_for(worker: WorkerProcess, finished: Finished) -> Generator[Progress, N
     while is_running:
         is_running = worker.is_running()
         done, text = worker.facts.get("done", 0), worker.starting("Building flesh")
-        if done:
+        if not done:  # also when it starts again, on the CPU
+            countdown = Countdown(countdown.total)
+        else:
             text = f"Frame {frames[done]} of {frames[-1]}{countdown.describe(done)}"
             finished.folder, finished.done = Path(worker.facts["results"]), done
         fraction = READ + (SIMULATED - READ) * done / countdown.total

@@ -12,6 +12,7 @@ import bpy
 
 from ..engine.errors import BakeError, MachineError
 from ..engine.file_system import check_writable
+from .bug_report import note_error
 from .cache_files import resolved
 from .preferences import DEVICES, Machine, this_machine
 from .progress import Outcome, Progress, run_to_end
@@ -115,6 +116,7 @@ def main(arguments: list[str]) -> int:
         report = run(options)
         status = REFUSED if report.errors else DONE
     except (BakeError, OSError) as error:
+        note_error(error)
         report = Report(options.task.upper(), [str(error)])
         status = MACHINE if isinstance(error, MachineError | OSError) else REFUSED
     for label, texts in (("error", report.errors), ("warning", report.warnings)):

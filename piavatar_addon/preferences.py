@@ -24,7 +24,12 @@ class Preferences(bpy.types.AddonPreferences):
         name="Device",
         description="Where avatars are simulated",
         items=[
-            ("AUTO", "Auto", "An NVIDIA GPU if there is one that works, and else the CPU", 0),
+            (
+                "AUTO",
+                "Auto",
+                "An NVIDIA GPU if it passes a test and is the faster, or else the CPU",
+                0,
+            ),
             ("GPU", "GPU", "An NVIDIA GPU. If it cannot be used, the bake stops and says why", 1),
             ("CPU", "CPU", "The same scene then always gives the same bake", 2),
         ],
@@ -40,6 +45,7 @@ class Preferences(bpy.types.AddonPreferences):
         description="Where point caches go. If empty, they go beside the .blend file and travel "
         "with it",
         subtype="DIR_PATH",
+        options={"PATH_SUPPORTS_BLEND_RELATIVE"} if bpy.app.version >= (4, 5) else set(),
     )
 
     def draw(self, context: bpy.types.Context) -> None:
@@ -47,6 +53,9 @@ class Preferences(bpy.types.AddonPreferences):
         self.layout.row().prop(self, "device", expand=True)
         self.layout.prop(self, "threads", text="CPU Threads" if self.threads else "Threads (Auto)")
         self.layout.prop(self, "cache_folder", placeholder="Beside the .blend file")
+        buttons = self.layout.row()
+        buttons.operator("piavatar.retest_gpu", icon="FILE_REFRESH")
+        buttons.operator("piavatar.copy_bug_report", icon="COPYDOWN")
 
 
 def this_machine() -> Machine:

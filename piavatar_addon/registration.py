@@ -5,7 +5,7 @@ from typing import Any
 import bpy
 from bpy.props import PointerProperty
 
-from ..operators import avatar, drag, examples, export, shot, smplx, wind
+from ..operators import avatar, drag, examples, export, shot, smplx, support, wind
 from ..operators.job import JobOperator
 from ..panels import bake, body, overlays
 from ..panels import shot as shot_panels
@@ -24,7 +24,7 @@ from .flesh.properties import BONE_STRENGTH
 from .setting_kinds import KEYABLE
 
 SETTINGS = (preferences, properties, scene_properties)
-OPERATORS = (avatar, shot, smplx, wind, drag, export, examples)
+OPERATORS = (avatar, shot, smplx, wind, drag, export, examples, support)
 PANELS = (shot_panels, body, wind_panels, bake)
 register_classes, unregister_classes = bpy.utils.register_classes_factory(
     [kind for module in (*SETTINGS, *OPERATORS, *PANELS) for kind in module.CLASSES]

@@ -92,8 +92,8 @@ def installed_blender() -> str | None:
     candidates = [path for path in (shutil.which("blender"), *sorted(usual, reverse=True)) if path]
     for path in candidates:
         banner = subprocess.run([path, "--version"], capture_output=True, text=True).stdout
-        found = re.search(r"Blender (\d+)\.(\d+)", banner)
-        if found and (int(found[1]), int(found[2])) >= (4, 2):
+        found = re.search(r"Blender (\d+)\.(\d+)\.(\d+)", banner)
+        if found and tuple(map(int, found.groups())) >= (4, 2, 13):
             return str(path)
     return None
 
@@ -171,7 +171,7 @@ def find_blender(choice: str | None) -> Blender:
     if version in suites:
         return from_debian(suites[version])
     sys.exit(
-        f"No Blender found for {choice or 'this machine'}. Install 4.2 or later and pass its "
-        f"path with --blender. Versions that can be fetched here for Python {PYTHON_VERSION}: "
+        f"No Blender found for {choice or 'this machine'}. Install 4.2.13 or later and pass "
+        f"its path with --blender. Versions that can be fetched here for Python {PYTHON_VERSION}: "
         f"{', '.join(known) or 'none'}"
     )

@@ -1,4 +1,4 @@
-"""Every kernel compiles for CUDA. With a GPU, the other tests run on it, by Warp's default."""
+"""Every kernel builds for CUDA. With a GPU, the other tests run on it, by Warp's default."""
 
 import importlib
 import pkgutil
@@ -6,28 +6,29 @@ import pkgutil
 import pytest
 import warp as wp
 from piavatar import engine
-from piavatar.engine.devices import OLDEST_GPU
+from piavatar.engine.devices import NEWEST_GPU, OLDEST_GPU
 
-MODULES = [
-    importlib.import_module(found.name)
+KERNELS = {
+    value
     for found in pkgutil.walk_packages(engine.__path__, "piavatar.engine.")
-]
-WITH_KERNELS = [
-    module
-    for module in MODULES
-    if any(isinstance(value, wp.Kernel) for value in vars(module).values())
-]
+    for value in vars(importlib.import_module(found.name)).values()
+    if isinstance(value, wp.Kernel)
+}
+MODULES = {kernel.module.name: kernel.module for kernel in KERNELS}
 
 
 def test_the_search_finds_the_solver():
-    assert "piavatar.engine.mpm.flesh" in [module.__name__ for module in WITH_KERNELS]
+    assert "piavatar.engine.mpm.flesh" in MODULES
 
 
-@pytest.mark.parametrize("module", WITH_KERNELS, ids=lambda module: module.__name__)
-def test_compiles_for_cuda(module, tmp_path):
+@pytest.mark.parametrize("arch", [OLDEST_GPU, NEWEST_GPU])
+@pytest.mark.parametrize("name", sorted(MODULES))
+def test_builds_to_cubin(name, arch, tmp_path):
+    """Which a driver older than Warp's CUDA takes. The way there leads through PTX."""
     wp.init()
     if not wp.get_cuda_supported_archs():
         pytest.skip("this platform's Warp has no CUDA compiler")
-    (built,) = wp.compile_aot_module(module, arch=OLDEST_GPU, module_dir=tmp_path, use_ptx=True)
-    kernels = [value for value in vars(module).values() if isinstance(value, wp.Kernel)]
-    assert all(kernel.key in built.read_text() for kernel in kernels)
+    (built,) = wp.compile_aot_module(MODULES[name], arch=arch, module_dir=tmp_path, use_ptx=False)
+    binary = built.read_bytes()
+    assert binary.startswith(b"\x7fELF")
+    assert all(kernel.key.encode() in binary for kernel in KERNELS if kernel.module.name == name)

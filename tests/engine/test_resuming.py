@@ -1,10 +1,12 @@
 """A bake that is interrupted goes on to the very same result."""
 
-import itertools
+import os
+import time
 from dataclasses import replace
 
 import pytest
 from piavatar.engine import resuming, worker
+from piavatar.engine.child_process import Home
 from piavatar.engine.job_files import save_record
 from piavatar.engine.shot import Shot
 from scenes import ball, floor, kicking, leg
@@ -24,7 +26,7 @@ def start(tmp_path_factory, tmp_path, monkeypatch):
     def events(shot=SHOT):
         folder = tmp_path_factory.mktemp("job")
         save_record(shot, folder, "shot")
-        return worker.simulate(folder, tmp_path)
+        return worker.simulate(folder, Home("1", folder, tmp_path, folder / "verdicts"))
 
     return events
 
@@ -37,8 +39,15 @@ def results_in(store):
     return {path.name: path.read_bytes() for path in store.glob("*/[bc][oe]*")}
 
 
+def until(events, frame):
+    facts = {}
+    while facts.get("done") != frame:
+        facts |= next(events)
+    return facts
+
+
 def interrupt(events, frame):
-    next(event for event in events if event.get("done") == frame)
+    until(events, frame)
     events.close()
 
 
@@ -59,14 +68,30 @@ def test_a_resumed_bake_is_the_same_to_the_bit(start, tmp_path):
 
 def test_a_changed_shot_starts_afresh_and_only_a_few_are_kept(start, tmp_path):
     for mass in range(1, 7):
-        events = start(Shot([ball((0, 0, 1), mass=mass)], 4))
-        assert facts_of(itertools.islice(events, 4))["resumed"] == 0
+        events = start(Shot([ball((0, 0, 1), mass=mass)], 4, device="cpu"))
+        assert until(events, 1)["resumed"] == 0
         events.close()
     assert len(list(tmp_path.iterdir())) == resuming.MOST_KEPT
 
 
 def test_two_bakes_of_one_shot_at_once_do_not_share_files(start):
-    runs = [start(Shot([ball((0, 0, 1))], 4)) for _ in range(2)]
-    first, second = (facts_of(itertools.islice(run, 3)) for run in runs)
+    runs = [start(Shot([ball((0, 0, 1))], 4, device="cpu")) for _ in range(2)]
+    first, second = (until(run, 0) for run in runs)
     assert first["results"] != second["results"]
     assert second["resumed"] == 0
+
+
+def test_folders_with_nothing_to_resume_do_not_push_out_those_that_have(start, tmp_path):
+    interrupt(start(Shot([ball((0, 0, 1))], 4, device="cpu")), 2)
+    for number in range(resuming.MOST_KEPT + 1):
+        (tmp_path / f"finished {number}").mkdir()
+    os.utime(tmp_path / "finished 0", (0, time.time() - 2 * resuming.LONGEST_EMPTY))
+    interrupt(start(Shot([ball((0, 0, 2))], 4, device="cpu")), 1)
+    assert until(start(Shot([ball((0, 0, 1))], 4, device="cpu")), 3)["resumed"] == 2
+    assert not (tmp_path / "finished 0").exists()
+
+
+def test_a_bake_outlasts_another_program_that_holds_its_checkpoint(start, tmp_path):
+    until(events := start(Shot([ball((0, 0, 1))], 3, device="cpu")), 1)
+    with open(next(tmp_path.glob("*/checkpoint.npz")), "rb"):
+        assert facts_of(events)["finished"]
