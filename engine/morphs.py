@@ -32,6 +32,11 @@ class Morphs:
             self.count += 1
         self._weights.append(weights)
 
+    def offsets(self, frame: int) -> Array:
+        """(V, 3) as the targets show the frame of that number."""
+        weights = self._weights[frame].astype(np.float32)
+        return (weights @ self._basis[: len(weights)]).reshape(self.shape)
+
     def targets(self) -> Iterator[tuple[Array, Array]]:
         """Each one's (V, 3) offsets, and its (frames,) weights.
 

@@ -43,7 +43,7 @@ class PIAVATAR_OT_import_smplx(SceneOperator, ImportHelper):
 
         motion = Path(bpy.path.abspath(self.filepath))
         model = Path(bpy.path.abspath(self.model)) if self.model else motion.parent
-        return Outcome(import_smplx(context, model, motion, self.up_axis, self.fps))
+        return import_smplx(context, model, motion, self.up_axis, self.fps)
 
 
 def draw_import_entry(menu: bpy.types.Menu, context: bpy.types.Context) -> None:

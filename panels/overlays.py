@@ -1,5 +1,6 @@
 """Drawing in the viewport and the timeline. numpy is only imported once there is work for it."""
 
+from functools import cache
 from typing import Any
 
 import bpy
@@ -24,10 +25,33 @@ def draw(name: str, primitive: str, content: Any, indices: Any = None, **uniform
     batch_for_shader(shader, primitive, content, indices=indices).draw(shader)
 
 
+@cache
+def point_shader() -> gpu.types.GPUShader:
+    """On Metal and Vulkan only a shader can size a point, and Blender's own do so from 4.5."""
+    passed = gpu.types.GPUStageInterfaceInfo("piavatar_point")
+    passed.flat("VEC4", "shade")
+    info = gpu.types.GPUShaderCreateInfo()
+    info.push_constant("MAT4", "ModelViewProjectionMatrix")
+    info.push_constant("FLOAT", "pixels")
+    info.vertex_in(0, "VEC3", "pos")
+    info.vertex_in(1, "VEC4", "color")
+    info.vertex_out(passed)
+    info.fragment_out(0, "VEC4", "result")
+    info.vertex_source(
+        "void main() { gl_Position = ModelViewProjectionMatrix * vec4(pos, 1.0);"
+        "gl_PointSize = pixels; shade = vec4(pow(color.rgb, vec3(2.2)), color.a); }"
+    )
+    info.fragment_source("void main() { result = shade; }")
+    return gpu.shader.create_from_info(info)
+
+
 def draw_points(places: Any, colours: Any, pixels: float) -> None:
-    gpu.state.point_size_set(pixels * bpy.context.preferences.system.ui_scale)
-    name = "POINT_FLAT_COLOR" if bpy.app.version >= (4, 5) else "FLAT_COLOR"
-    draw(name, "POINTS", {"pos": places, "color": colours})
+    shader = point_shader()
+    shader.bind()
+    shader.uniform_float("pixels", pixels * bpy.context.preferences.system.ui_scale)
+    gpu.state.program_point_size_set(True)
+    batch_for_shader(shader, "POINTS", {"pos": places, "color": colours}).draw(shader)
+    gpu.state.program_point_size_set(False)
 
 
 def draw_finished_frame(context: bpy.types.Context) -> None:

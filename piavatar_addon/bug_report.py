@@ -13,7 +13,7 @@ import gpu
 from ..engine.machine_notes import recall, remember
 from . import user_folder
 
-LIBRARIES = {"warp-lang", "numpy", "scipy"}
+LIBRARIES = ("warp-lang", "numpy", "scipy")
 
 
 def addon_version() -> str:
@@ -39,6 +39,14 @@ def note_error(error: BaseException) -> None:
     remember(last_file(), "error", "".join(lines).strip())
 
 
+def libraries() -> str:
+    """Those that are installed. Another add-on may have brought other versions."""
+    from importlib.metadata import distributions  # which would slow Blender's start
+
+    found = (each for name in LIBRARIES for each in distributions(name=name))
+    return ", ".join(f"{each.name} {each.version}" for each in found)
+
+
 def graphics() -> str:
     if bpy.app.background:
         return "No window"
@@ -48,13 +56,11 @@ def graphics() -> str:
 
 def bug_report(device: str, threads: int) -> str:
     """With those preferences. The user's home folder, which often has their name, becomes ~."""
-    from importlib.metadata import version  # which would slow Blender's start
-
     last, trials = recall(last_file()), recall(verdicts_file())
     lines = [
         f"PIAvatar: {addon_version()}",
         f"Blender: {bpy.app.version_string}, with Python {platform.python_version()}",
-        f"Libraries: {', '.join(f'{name} {version(name)}' for name in sorted(LIBRARIES))}",
+        f"Libraries: {libraries()}",
         f"System: {platform.platform()}",
         f"Processor: {platform.processor() or platform.machine()}, {os.cpu_count()} threads",
         f"Graphics: {graphics()}",

@@ -71,6 +71,7 @@ def unregister() -> None:
     cache_files.delete_replaced_caches()
     for space in overlays.DRAWERS:
         getattr(bpy.types, space).draw_handler_remove(handles.pop(space), "WINDOW")
+    overlays.point_shader.cache_clear()  # while Blender still has its graphics context
     bpy.utils.unregister_cli_command(handles.pop("command"))
     bpy.utils.unregister_tool(drag.DragBranchTool)
     for handlers, handler in HANDLERS:

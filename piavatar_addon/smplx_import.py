@@ -10,10 +10,19 @@ from ..engine.errors import BakeError
 from ..engine.geometry import without_sign_flips
 from ..engine.limits import MOST_FRAMES
 from ..engine.shot import Array
-from ..models.smplx.body import JOINT_NAMES, BodyModel, Character, animate, model_path, read_model
+from ..models.smplx.body import (
+    JOINT_NAMES,
+    BodyModel,
+    Character,
+    animate,
+    model_path,
+    read_model,
+    shape_warning,
+)
 from ..models.smplx.motion import USUAL_FPS, read_motion
 from .attributes import add_faces, new_points
 from .outputs.curves import drive, new_curve, set_keys
+from .progress import Outcome
 from .scene_properties import fps_of
 
 Y_UP = np.array([[1.0, 0, 0, 0], [0, 0, -1, 0], [0, 1, 0, 0], [0, 0, 0, 1]])  # to Blender's axes
@@ -119,8 +128,8 @@ def add_body(
 
 def import_smplx(
     context: bpy.types.Context, model_file: Path, motion_file: Path, up: str, fps: float
-) -> str:
-    """An `up` of AUTO and an `fps` of 0 are the motion's own. Returns what to tell the artist."""
+) -> Outcome:
+    """An `up` of AUTO and an `fps` of 0 are the motion's own."""
     scene, motion = context.scene, read_motion(motion_file)
     step = (fps or motion.fps or USUAL_FPS) / fps_of(scene)
     count = int((len(motion.poses) - 1) / step + 1e-6) + 1
@@ -128,7 +137,8 @@ def import_smplx(
         raise BakeError(
             f"'{motion_file.name}' would last {count} frames, and the limit is {MOST_FRAMES}"
         )
-    model = read_model(model_path(model_file, motion.gender))
+    model_file = model_path(model_file, motion.gender)
+    model, warning = read_model(model_file), shape_warning(motion, model_file)
     character = animate(
         model, motion.at(np.minimum(step * np.arange(count), len(motion.poses) - 1))
     )
@@ -144,4 +154,5 @@ def import_smplx(
     scene.frame_end = max(scene.frame_end, int(frames[-1]))
     scene.frame_set(scene.frame_current)
     guess = "" if fps or motion.fps else f". It gives no frame rate, so {USUAL_FPS:g} was taken"
-    return f"Imported '{rig.name}', {count} frames with {'Z' if is_z_up else 'Y'} up{guess}"
+    text = f"Imported '{rig.name}', {count} frames with {'Z' if is_z_up else 'Y'} up{guess}"
+    return Outcome(f"{text}. {warning}" if warning else text, is_warning=bool(warning))

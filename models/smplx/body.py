@@ -1,5 +1,6 @@
 """Read an SMPL-X model, and pose it as plain skinning with shape keys."""
 
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -61,6 +62,26 @@ def model_path(path: Path, gender: str) -> Path:
     )
 
 
+def shape_warning(motion: Motion, model: Path) -> str:
+    """Why the body may not be the one that was recorded, if so."""
+    if not motion.betas.any():
+        return ""
+    if motion.has_foreign_shape:
+        return (
+            f"Its body shape is for {motion.family}, which SMPL-X cannot show, so it has the "
+            "average body. For the recorded one, import an SMPL-X version of the motion"
+        )
+    if not motion.family:
+        return "It does not say which model its body shape is for, so SMPL-X was taken"
+    gender = re.search("female|male|neutral", model.stem.lower())
+    if gender and gender[0] != motion.gender:
+        return (
+            f"Its body shape is for the {motion.gender} model, and looks different on "
+            f"'{model.name}'. For the recorded one, use SMPLX_{motion.gender.upper()}.npz"
+        )
+    return ""
+
+
 def read_model(path: Path) -> BodyModel:
     archive = Archive(path)
     if "v_template" not in archive.names:
@@ -93,7 +114,7 @@ def read_model(path: Path) -> BodyModel:
 
 def animate(model: BodyModel, motion: Motion) -> Character:
     """Shapes and expressions that the model lacks are left out."""
-    betas = motion.betas[: model.shapes.shape[2]]
+    betas = motion.betas[: 0 if motion.has_foreign_shape else model.shapes.shape[2]]
     vertices = model.template + model.shapes[..., : len(betas)] @ betas
     expressions = motion.expressions[:, : model.expressions.shape[2]]
     joints = model.regressor @ vertices

@@ -1,6 +1,7 @@
 """Read a motion in the AMASS layout."""
 
-from dataclasses import dataclass
+import re
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +11,7 @@ from ...engine.shot import Array
 from .archive import Archive
 
 JOINTS, BODY_JOINTS, FACE_JOINTS = 55, 22, 3
+FAMILIES = {JOINTS: "SMPL-X", JOINTS - FACE_JOINTS: "SMPL-H", BODY_JOINTS + 2: "SMPL"}
 USUAL_FPS = 30.0
 # The keys that hold a pose in pieces, and each one's first joint and count of them.
 PIECES = {
@@ -27,6 +29,12 @@ class Motion:
     expressions: Array  # (T, m)
     gender: str
     fps: float | None
+    family: str  # the model that it was made for: SMPL, SMPL-H or SMPL-X. Empty if it does not say
+
+    @property
+    def has_foreign_shape(self) -> bool:
+        """Each family's betas weigh shapes of its own, which no other has."""
+        return self.family not in ("SMPL-X", "")
 
     def is_z_up(self) -> bool:
         """The body's own up is Y. Over a motion, that is mostly the world's up too."""
@@ -48,7 +56,9 @@ class Motion:
             for values in (self.translations, self.expressions)
         )
         turns = np.stack([pose.as_rotvec() for pose in poses], axis=1)
-        return Motion(self.name, turns, translations, self.betas, expressions, self.gender, None)
+        return replace(
+            self, poses=turns, translations=translations, expressions=expressions, fps=None
+        )
 
 
 def read_poses(archive: Archive) -> Array:
@@ -71,6 +81,18 @@ def read_poses(archive: Archive) -> Array:
     if count < JOINTS:  # SMPL's last two joints are whole hands
         return np.pad(poses[:, :BODY_JOINTS], ((0, 0), (0, JOINTS - BODY_JOINTS), (0, 0)))
     return poses
+
+
+def read_family(archive: Archive) -> str:
+    """By the name in the file, or else by its joints. All three have the body's."""
+    for key in sorted({"surface_model_type", "model_type"} & archive.names):
+        name = re.sub("[^a-z]", "", archive.text(key).lower())
+        for family in ("SMPL-X", "SMPL-H", "SMPL"):
+            if name.startswith(family.replace("-", "").lower()):
+                return family
+    width = int(np.prod(archive.numbers("poses").shape[1:])) if "poses" in archive.names else 0
+    has_face = not archive.names.isdisjoint({"pose_jaw", "pose_eye", "expression"})
+    return FAMILIES.get(width // 3, "SMPL-X" * has_face)
 
 
 def read_motion(path: Path) -> Motion:
@@ -107,4 +129,5 @@ def read_motion(path: Path) -> Motion:
         by_frame("expression", None),
         gender if gender in ("male", "female") else "neutral",
         fps,
+        read_family(archive),
     )

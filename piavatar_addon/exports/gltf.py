@@ -8,6 +8,8 @@ import numpy as np
 
 from ...engine.errors import BakeError
 from ...engine.geometry import transformed
+from ...engine.glb import Shading, add_morph_normals
+from ...engine.morph_normals import Target, shaded_targets
 from ...engine.morphs import MOST_TARGETS, Morphs
 from ...engine.shot import Array
 from ..attributes import set_attribute
@@ -22,6 +24,7 @@ from ..outputs.unskinning import solve_damped
 from ..scene_properties import stretch_of
 from ..stand_ins import StandIns, matrix_of
 from ..units import Space
+from .fans import Fans
 from .order import Order
 from .through_blender import as_scene_range, call, require
 
@@ -60,6 +63,7 @@ class MorphedMesh:
         )
         self.rest = self._unskinned(stand_ins.world_positions(source))
         self.morphs = Morphs(self.rest.shape, TOLERANCE * np.ptp(self.rest, axis=0).max())
+        self.shading: Shading | None = None  # once it is built, if it has targets
 
     def _unskinned(self, positions: Array) -> Array:
         skins = np.einsum("vb,vbij->jvi", self.weights, self.skeleton.matrices()[self.bones])
@@ -75,20 +79,31 @@ class MorphedMesh:
 
     def build(self, frames: range) -> bpy.types.Object:
         plain = self._on_rig() if self.rig else self._moving_as_it_does()
+        targets = self._shade()
         set_attribute(self.mesh, "position", "FLOAT_VECTOR", self.rest)
         self.mesh.update()
         times = np.array(frames) * stretch_of(self.stand_ins.scene)
-        for number, (target, weights) in enumerate(self.morphs.targets()):
+        for number, target in enumerate(targets):
             if number == 0:
                 plain.shape_key_add(name="Basis")
             key = plain.shape_key_add(name=f"Morph {number}", from_mix=False)
-            key.points.foreach_set("co", (self.rest + target).astype(np.float32).ravel())
+            key.points.foreach_set("co", (self.rest + target.offsets).astype(np.float32).ravel())
             key.value = 0.0
-            set_keys(new_curve(key.id_data, key.path_from_id("value"), 0), times, weights)
+            set_keys(new_curve(key.id_data, key.path_from_id("value"), 0), times, target.weights)
         if self.mesh.shape_keys:
             self.stand_ins.temporary(self.mesh.shape_keys.animation_data.action)
         self.stand_ins.scene.collection.objects.link(plain)
         return plain
+
+    def _shade(self) -> list[Target]:
+        if not (self.morphs.count and self.mesh.polygons):
+            return []
+        fans = Fans(self.mesh, self.rest)
+        targets = shaded_targets(self.morphs, fans.normals_at)
+        fans.mark()
+        normals, changes = fans.normals_at(0 * self.rest), [each.normals for each in targets]
+        self.shading = Shading(self.rest[fans.vertices], normals, changes)
+        return targets
 
     def _moving_as_it_does(self) -> bpy.types.Object:
         plain = self.stand_ins.temporary(local_copy(self.obj))
@@ -131,4 +146,8 @@ def write_gltf(order: Order) -> None:
             export_animation_mode="SCENE",
             export_anim_scene_split_object=False,
             export_anim_slide_to_zero=True,
+            export_morph_normal=False,
+            export_attributes=True,
         )
+        if shadings := {mesh.mesh.name: mesh.shading for mesh in meshes if mesh.shading}:
+            add_morph_normals(order.path, shadings)

@@ -6,6 +6,7 @@ from pathlib import Path
 import bpy
 import numpy as np
 import pytest
+from bl_ext.user_default.piavatar.piavatar_addon.smplx_import import import_smplx
 from builders import furthest, positions
 from scipy.spatial.transform import Rotation
 
@@ -66,3 +67,14 @@ def test_a_motion_given_as_the_model_is_refused_and_nothing_is_added(tmp_path):
     with pytest.raises(RuntimeError, match=r"'Tänzer 1.npz' is not an SMPL-X model"):
         imported(tmp_path, motion_arrays(), model=str(tmp_path / "Tänzer 1.npz"))
     assert not bpy.data.objects
+
+
+def test_an_smpl_h_motion_plays_on_the_average_body_and_says_so(tmp_path):
+    motion = motion_arrays()
+    motion["poses"][:, 66:75] = 0
+    del motion["expression"]
+    body = imported(tmp_path, motion | {"poses": np.delete(motion["poses"], range(66, 75), 1)})
+    average = posed(MODEL, motion | {"betas": np.zeros(10)}, 2)
+    assert furthest(positions(body, 3), average) < HALF_BAR
+    outcome = import_smplx(bpy.context, tmp_path, tmp_path / "Tänzer 1.npz", "AUTO", 0)
+    assert outcome.is_warning and "SMPL-H" in outcome.text

@@ -134,3 +134,14 @@ def test_the_trial_forgives_rounding_but_not_wrong_flesh_or_contact():
         [limb, stone, jelly],
     ):
         assert judge([run(replace(shot, bodies=wrong))], [right]).fault
+
+
+@pytest.mark.skipif(wp.is_cuda_available(), reason="this machine has a GPU")
+def test_a_worker_starts_under_a_user_name_that_the_code_page_lacks(home, tmp_path):
+    """Warp prints its cache's path as it starts, which is as far as this shot gets."""
+    home.kernels = tmp_path / "木"
+    save_record(replace(DROP, device="cuda"), tmp_path, "shot")
+    worker = ChildProcess("check", tmp_path, "'Ball'", home)
+    with pytest.raises(MachineError, match=r"^No NVIDIA card"), worker:
+        while worker.is_running():
+            time.sleep(0.02)

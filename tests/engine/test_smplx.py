@@ -1,13 +1,14 @@
 """SMPL-X models and AMASS motions, against the `smplx` package."""
 
 import pickle
+from pathlib import Path
 
 import numpy as np
 import pytest
 import smplx
 import torch
 from piavatar.engine.errors import BakeError
-from piavatar.models.smplx.body import animate, model_path, read_model
+from piavatar.models.smplx.body import animate, model_path, read_model, shape_warning
 from piavatar.models.smplx.motion import read_motion
 from scipy.spatial.transform import Rotation
 from smplx_files import model_arrays, motion_arrays, posed
@@ -66,6 +67,27 @@ def test_other_layouts_give_the_same_poses(tmp_path):
     assert (motion.fps, motion.gender) == (120, "male")
     assert np.array_equal(motion.poses[:, 25:], JOINTS[:, 25:])
     assert not motion.poses[:, 22:25].any()
+
+
+@pytest.mark.parametrize(
+    ("change", "model", "is_shaped", "words"),
+    [
+        ({}, "SMPLX_FEMALE", True, ""),
+        ({"poses": np.zeros((6, 156))}, "SMPLX_FEMALE", False, "is for SMPL-H,"),
+        ({"poses": np.zeros((6, 24, 3))}, "SMPLX_FEMALE", False, "is for SMPL,"),
+        ({"surface_model_type": "smpl+h"}, "SMPLX_FEMALE", False, "is for SMPL-H,"),
+        ({"poses": np.zeros((6, 156)), "betas": np.zeros(16)}, "SMPLX_FEMALE", False, ""),
+        ({"poses": np.zeros((6, 66)), "expression": None}, "SMPLX_FEMALE", True, "does not say"),
+        ({}, "SMPLX_MALE", True, "is for the female model"),
+    ],
+)
+def test_a_shape_is_never_silently_another_models(change, model, is_shaped, words, tmp_path):
+    body = read_model(saved(tmp_path / "model.npz", model_arrays(count=200)))
+    motion = read_motion(saved(tmp_path / "walk.npz", MOTION | change))
+    resampled = motion.at(np.array([0.0, 0.5]))
+    assert np.array_equal(animate(body, resampled).vertices, body.template) != is_shaped
+    warning = shape_warning(motion, Path(f"{model}.npz"))
+    assert words in warning and bool(words) == bool(warning)
 
 
 @pytest.mark.parametrize("z_up", [False, True])

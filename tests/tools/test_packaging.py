@@ -49,3 +49,8 @@ def test_pip_installs_all_of_it_and_the_engine_simulates_without_blender(tmp_pat
     for source in source_files():
         assert source.name == "LICENSE" or (site / "piavatar" / source.relative_to(ROOT)).exists()
     subprocess.run([sys.executable, "-I", "-c", DROP, site], check=True)
+
+
+def test_the_manifest_refuses_a_blender_that_installs_another_pythons_wheels():
+    manifest = tomllib.loads((ROOT / "blender_manifest.toml").read_text())
+    assert tuple(map(int, manifest["blender_version_min"].split("."))) >= (4, 2, 13)

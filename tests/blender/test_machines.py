@@ -1,0 +1,49 @@
+"""The bug report, the farm's paths, and what other add-ons leave in Python."""
+
+import json
+import sys
+from pathlib import Path
+
+import bpy
+import pytest
+from bl_ext.user_default.piavatar.piavatar_addon import avatar_job, farm
+from bl_ext.user_default.piavatar.piavatar_addon.bug_report import bug_report, verdicts_file
+from builders import add_ball, report, select
+
+
+def test_the_bug_report_has_the_versions_the_device_and_the_last_error(scene, monkeypatch):
+    monkeypatch.setattr(sys, "path", [*sys.path, Path("another add-on")])
+    add_ball((0, 0, 1))
+    bpy.ops.piavatar.simulate_avatar()
+    monkeypatch.setattr(
+        avatar_job, "save_record", lambda _, to, name: (to / f"{name}.json").touch()
+    )
+    with pytest.raises(RuntimeError):
+        bpy.ops.piavatar.simulate_avatar()
+    text = bug_report("AUTO", 0)
+    assert f"Blender: {bpy.app.version_string}" in text and "warp-lang 1." in text
+    assert f"Last device: {report()['device']}" in text
+    assert "The solver failed on 'Ball'" in text
+    assert "in load_record" in text  # from the worker's own log
+    assert f"{Path.home()}/" not in text
+    assert bpy.ops.piavatar.copy_bug_report() == {"FINISHED"}
+
+
+def test_the_gpu_can_be_tested_again():
+    verdicts_file().write_text("{}")
+    bpy.ops.piavatar.retest_gpu()
+    assert not bpy.ops.piavatar.retest_gpu.poll()
+
+
+def test_the_farm_takes_paths_that_are_beside_the_open_file(tmp_path):
+    add_ball((0, 0, 1))
+    assert farm.main(["bake", "--save-as", "//out/baked.blend", "--report", "//out/r.json"]) == 0
+    written = json.loads((tmp_path / "out" / "r.json").read_text())
+    assert Path(written["file"]).samefile(tmp_path / "out" / "baked.blend")
+
+
+def test_the_farm_refuses_a_place_that_it_cannot_save_in_before_it_bakes(scene, tmp_path):
+    select(add_ball((0, 0, 1)))
+    (tmp_path / "file").touch()
+    assert farm.main(["bake", "--save-as", "//file/baked.blend"]) == farm.MACHINE
+    assert not scene.piavatar.report
