@@ -87,5 +87,7 @@ def test_kernels_build_under_a_user_name_that_is_not_ascii(tmp_path):
     shutil.copytree(source, home / "warp", ignore=shutil.ignore_patterns("tests", "examples"))
     (home / "script.py").write_text(BUILD)
     places = dict.fromkeys(("WARP_CACHE_PATH", "TMP", "TEMP", "TMPDIR"), str(home))
-    subprocess.run([sys.executable, "-X", "utf8", home / "script.py"], env=os.environ | places, check=True)
+    subprocess.run(
+        [sys.executable, "-X", "utf8", home / "script.py"], env=os.environ | places, check=True
+    )
     assert list(home.glob("*/wp_*/*.cubin")) or not wp.get_cuda_supported_archs()
