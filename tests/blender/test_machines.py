@@ -1,4 +1,4 @@
-"""The bug report, the farm's paths, and what other add-ons leave in Python."""
+"""A GPU that fails, the bug report, the farm's paths, and what other add-ons leave in Python."""
 
 import json
 import sys
@@ -6,9 +6,10 @@ from pathlib import Path
 
 import bpy
 import pytest
+from bl_ext.user_default.piavatar.engine import child_process
 from bl_ext.user_default.piavatar.piavatar_addon import avatar_job, farm
 from bl_ext.user_default.piavatar.piavatar_addon.bug_report import bug_report, verdicts_file
-from builders import add_ball, report, select
+from builders import add_ball, positions, report, select
 
 
 def test_the_bug_report_has_the_versions_the_device_and_the_last_error(scene, monkeypatch):
@@ -27,6 +28,24 @@ def test_the_bug_report_has_the_versions_the_device_and_the_last_error(scene, mo
     assert "in load_record" in text  # from the worker's own log
     assert f"{Path.home()}/" not in text
     assert bpy.ops.piavatar.copy_bug_report() == {"FINISHED"}
+
+
+def test_a_bake_whose_gpu_crashes_is_made_on_the_cpu_and_says_so(monkeypatch):
+    start = 'importlib.import_module("piavatar.engine.worker")'
+    with_stand_in = child_process.BOOTSTRAP.replace(start, f"import stand_in_gpu; {start}")
+    monkeypatch.setattr(child_process, "BOOTSTRAP", with_stand_in)
+    monkeypatch.syspath_prepend(Path(__file__).parent.parent / "engine")
+    monkeypatch.setenv("STAND_IN", json.dumps({"slower": "CPU", "bake": "crash"}))
+    ball = add_ball((0, 0, 0), wait_for_touch=False)
+    try:
+        bpy.ops.piavatar.simulate_avatar()
+        assert "GPU trial: Stand-in, driver 580" in bug_report("AUTO", 0)
+    finally:
+        verdicts_file().unlink(missing_ok=True)
+    assert report()["device"] == "the CPU"
+    assert report()["warnings"][0].startswith("The GPU failed")
+    assert "MachineError: The GPU failed" in bug_report("AUTO", 0)
+    assert positions(ball, 12)[:, 2].mean() == pytest.approx(-9.81 / 2 * (11 / 24) ** 2, rel=0.02)
 
 
 def test_the_gpu_can_be_tested_again():
