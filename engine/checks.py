@@ -16,7 +16,8 @@ def check_body(body: Body) -> None:
         raise BakeError(
             f"'{body.name}' has a vertex, a bone or a setting that is not a finite number"
         )
-    a, b, c = body.vertices[body.triangles].transpose(1, 0, 2)
+    full = body.animation.full_vertices if body.animation else None
+    a, b, c = (body.vertices if full is None else full)[body.triangles].transpose(1, 0, 2)
     if not np.cross(b - a, c - a).any():
         raise BakeError(f"'{body.name}' has no faces with any area at the first frame")
     if min(body.mass, body.stiffness, body.spacing) < 0:
@@ -44,6 +45,8 @@ def check_shot(shot: Shot) -> None:
         raise BakeError("There is nothing to simulate: the shot has no avatar and no prop")
     if shot.frame_count < 2:
         raise BakeError("The frame range is empty: a shot needs at least two frames")
+    if not np.isfinite(shot.gravity).all():
+        raise BakeError("The scene's gravity is not a finite number")
     require_at_most("The shot", shot.frame_count, MOST_FRAMES, "frames")
     require_at_most("The shot", len(shot.bodies), MOST_BODIES, "bodies")
     check_vertex_counts({body.name: len(body.vertices) for body in shot.bodies})

@@ -34,3 +34,11 @@ def without_sign_flips(quaternions: Array) -> Array:
 def unit(vectors: Array) -> Array:
     """Along the last axis. Zero becomes some direction."""
     return (vectors + 1e-30) / np.linalg.norm(vectors.astype(float) + 1e-30, axis=-1, keepdims=True)
+
+
+def normals_at_vertices(vertices: Array, triangles: Array) -> Array:
+    """(V, 3) of unit length."""
+    a, b, c = vertices[triangles.T]
+    faces = np.repeat(np.cross(b - a, c - a), 3, axis=0)
+    sums = [np.bincount(triangles.ravel(), axis, len(vertices)) for axis in faces.T]
+    return unit(np.column_stack(sums))

@@ -14,13 +14,38 @@ from .shot import Animation, Array, Body, Goal, Regions, Shot
 CELL = np.dtype([("position", "<f4", 3), ("rotation", "<f2", 4), ("strain", "<f2")])
 
 
+class FrameFile:
+    """(F, V, 3) positions in a .npy file, which is open only while one frame is written or read.
+
+    A memory map would stop Windows from deleting it, and turn a full disk into a crash.
+    """
+
+    def __init__(self, path: Path, frame_count: int, vertex_count: int) -> None:
+        self.path, self.shape = path, (frame_count, vertex_count, 3)
+        with open(path, "wb") as file:
+            header = {"descr": "<f4", "fortran_order": False, "shape": self.shape}
+            np.lib.format.write_array_header_1_0(file, header)
+            self._start = file.tell()
+
+    def append(self, positions: Array) -> None:
+        append(self.path, positions.astype("<f4"))
+
+    def __len__(self) -> int:
+        return self.shape[0]
+
+    def __getitem__(self, frame: int) -> Array:
+        count = 3 * self.shape[1]
+        offset = self._start + 4 * count * range(len(self))[frame]
+        return np.fromfile(self.path, "<f4", count, offset=offset).reshape(-1, 3)
+
+
 def save_record(record: Shot | Goal, folder: Path, name: str) -> None:
-    """An array that is already a memory map of a .npy file in `folder` is not written again."""
+    """A `FrameFile` has to be in `folder`, and is not written again."""
     numbers = itertools.count()
 
-    def put(array: Array) -> str:
-        if isinstance(array, np.memmap) and Path(str(array.filename)).parent.samefile(folder):
-            return Path(str(array.filename)).name
+    def put(array: Array | FrameFile) -> str:
+        if isinstance(array, FrameFile):
+            return array.path.name
         np.save(folder / (file := f"{name}{next(numbers)}.npy"), array)
         return file
 
@@ -43,13 +68,6 @@ def append(path: Path, array: Array) -> None:
     """Not through a memory map, which a full disk would turn into a crash."""
     with open(path, "ab") as file:
         file.write(array.tobytes())
-
-
-def start_npy(path: Path, shape: tuple[int, ...]) -> None:
-    """A .npy file of float32, which `append` fills."""
-    with open(path, "wb") as file:
-        header = {"descr": "<f4", "fortran_order": False, "shape": shape}
-        np.lib.format.write_array_header_1_0(file, header)
 
 
 def save_particles(folder: Path, cells: Array, places: Array, is_bone: Array) -> None:

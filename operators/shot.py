@@ -5,7 +5,7 @@ from collections.abc import Generator
 import bpy
 from bpy.props import EnumProperty
 
-from ..piavatar_addon.cast import give_role
+from ..piavatar_addon.cast import give_role, takes_role
 from ..piavatar_addon.progress import Outcome, Progress
 from ..piavatar_addon.properties import ROLES
 from ..piavatar_addon.reports import go_to_overlap, report_of
@@ -26,8 +26,8 @@ class PIAVATAR_OT_set_role(SceneOperator):
 
     @classmethod
     def lacks(cls, context: bpy.types.Context) -> str:
-        fits = any(obj.type in {"MESH", "ARMATURE"} for obj in context.selected_objects)
-        return "" if fits else "Select a character or a mesh"
+        fits = any(map(takes_role, context.selected_objects))
+        return "" if fits else "Select a character, a mesh, a curve or an instance"
 
     def act(self, context: bpy.types.Context) -> None:
         give_role(context.selected_objects, self.role)

@@ -54,7 +54,7 @@ class PIAVATAR_PT_flesh(DetailPanel):
 
     @classmethod
     def poll(cls, context: bpy.types.Context) -> bool:
-        settings = context.object and context.object.piavatar
+        settings = context.object and owner_of(context.object).piavatar
         return super().poll(context) or bool(
             settings and settings.role == "PROP" and settings.is_soft
         )

@@ -11,7 +11,7 @@ from typing import Any
 import bpy
 
 RECORD = "piavatar_bake"
-VERSION = 1
+VERSION = 2  # 1 has no simplified cache, hiding drivers, pivot or collision groups
 POSE = "pose"  # the tracked skeleton, in the record of an avatar's lead mesh
 # A custom property, for shape keys; the other outputs have their own.
 INFLUENCE = "PIAvatar Influence"
@@ -27,6 +27,7 @@ class Take:
     frames: range
     id: str
     inputs: str = ""  # see `staleness`
+    stretch: float = 1.0  # see `stretch_of`
 
 
 def holder_of(obj: bpy.types.Object) -> bpy.types.Object:
@@ -67,6 +68,7 @@ def start_record(obj: bpy.types.Object, take: Take) -> Any:
         "id": take.id,
         "frames": (take.frames[0], take.frames[-1]),
         "inputs": take.inputs,
+        "stretch": take.stretch,
         "had_animation": obj.animation_data is not None,
     }
     return holder[name]
@@ -78,7 +80,10 @@ def baked_frames(obj: bpy.types.Object) -> range:
 
 
 def local_copy(obj: bpy.types.Object) -> bpy.types.Object:
+    """In no collection: Blender puts a rigid body's copy in its world, where the two collide."""
     copy = obj.copy()
+    for collection in copy.users_collection if copy.rigid_body else ():
+        collection.objects.unlink(copy)
     return copy.make_local(clear_liboverride=True) if copy.override_library else copy
 
 
@@ -108,14 +113,15 @@ def shown_for(obj: bpy.types.Object) -> bpy.types.Object:
     return ("was_hidden" in record and record.get("generated")) or obj
 
 
-def is_rendered(obj: bpy.types.Object) -> bool:
-    """As the artist left it: a bake hides an object behind its generated copy."""
-    return not record_of(obj).get("was_hidden", (False, obj.hide_render))[1]
-
-
 def modifier_of(obj: bpy.types.Object) -> bpy.types.Modifier | None:
     """The one that plays its bake."""
     return obj.modifiers.get(record_of(obj).get("modifier", ""))
+
+
+def modifiers_of(obj: bpy.types.Object, record: Any) -> list[bpy.types.Modifier]:
+    """All that a record added."""
+    names = (record.get(kind, "") for kind in ("modifier", "simplified_modifier"))
+    return [obj.modifiers[name] for name in names if name in obj.modifiers]
 
 
 def nodes_of(obj: bpy.types.Object) -> bpy.types.NodeTree | None:

@@ -15,7 +15,7 @@ import bpy
 
 from ..engine.file_system import discard, put_in_place
 from . import user_folder
-from .bake_record import records_of
+from .bake_record import modifiers_of, records_of
 from .preferences import this_machine
 
 CACHE_FOLDER = "piavatar_cache"
@@ -60,11 +60,9 @@ def stored_path(path: Path) -> str:
 
 def own_modifiers() -> list[bpy.types.Modifier]:
     local = [obj for obj in bpy.data.objects if not obj.library]
-    names = [
-        (obj, record.get("modifier", "")) for obj in local for record in records_of(obj).values()
-    ]
-    found = [obj.modifiers.get(name) for obj, name in names]
-    return [modifier for modifier in found if modifier and modifier.type == "MESH_CACHE"]
+    records = [(obj, record) for obj in local for record in records_of(obj).values()]
+    found = [modifier for obj, record in records for modifier in modifiers_of(obj, record)]
+    return [modifier for modifier in found if modifier.type == "MESH_CACHE"]
 
 
 def unplayed() -> set[Path]:

@@ -1,12 +1,20 @@
-"""Who is in the shot: objects with a role, and the meshes that each armature covers."""
+"""Who is in the shot: objects with a role, and the objects that each one covers."""
 
-from dataclasses import dataclass
+import re
+from collections import defaultdict
+from dataclasses import dataclass, field
+from itertools import takewhile
 
 import bpy
 
 from ..engine.errors import BakeError
-from .bake_record import POSE, is_generated, is_rendered, lead_of, original_of, record_of
+from .bake_record import POSE, is_generated, lead_of, original_of, record_of
 from .flesh.followers import is_follower, surface_inputs
+from .sources import closure, instanced_by, instances_children
+from .visibility import in_rendered_collections, is_rendered
+
+SHAPED = {"MESH", "CURVE", "SURFACE", "FONT", "META", "CURVES", "POINTCLOUD"}  # types of object
+SIMULATED = {"CLOTH", "SOFT_BODY"}  # types of modifier
 
 
 @dataclass
@@ -15,8 +23,12 @@ class Actor:
 
     owner: bpy.types.Object  # has the settings
     role: str
-    meshes: list[bpy.types.Object]
+    meshes: list[bpy.types.Object]  # of any type, for a rigid prop or a collider with no armature
     has_flesh: bool = False  # avatars and soft props
+    # For a collider: the objects that may show instances of it.
+    instancers: list[bpy.types.Object] = field(default_factory=list)
+    is_only_a_source: bool = False  # if it has instances, a render shows only those
+    source: bpy.types.Object | None = None  # for an instance with no role: the prop that it shows
 
     @property
     def baked(self) -> list[bpy.types.Object]:
@@ -29,13 +41,55 @@ def deforming_rig(obj: bpy.types.Object) -> bpy.types.Object | None:
     return next(rigs, None)
 
 
+def cage_of(modifier: bpy.types.Modifier) -> bpy.types.Object | None:
+    return getattr(modifier, "target" if modifier.type == "SURFACE_DEFORM" else "object")
+
+
+def binders_of(obj: bpy.types.Object) -> list[bpy.types.Modifier]:
+    """The modifiers by which it follows a cage, or a skinned lattice in place of an armature."""
+
+    def binds(modifier: bpy.types.Modifier) -> bool:
+        if modifier.type == "LATTICE":
+            return bool(not deforming_rig(obj) and deforming_rig(cage_of(modifier)))
+        return bool(modifier.is_bound)
+
+    modifiers = takewhile(lambda modifier: modifier.type not in SIMULATED, obj.modifiers)
+    kinds = {"MESH_DEFORM", "SURFACE_DEFORM", "LATTICE"}
+    return [m for m in modifiers if m.type in kinds and m.show_render and cage_of(m) and binds(m)]
+
+
+def with_cages(obj: bpy.types.Object) -> list[bpy.types.Object]:
+    """And those that its cages follow."""
+    return closure([obj], lambda each: map(cage_of, binders_of(each)))
+
+
 def rig_of(obj: bpy.types.Object) -> bpy.types.Object | None:
-    """The armature that an object is, is deformed by, or hangs from."""
-    while obj and obj.type != "ARMATURE":
-        if obj.piavatar.role in {"PROP", "COLLIDER"}:
-            return None
-        obj = deforming_rig(obj) or obj.parent
-    return obj
+    """The armature that an object is, is deformed by, follows through a cage, or hangs from."""
+
+    def movers(each: bpy.types.Object) -> list[bpy.types.Object]:
+        if each.type == "ARMATURE" or each.piavatar.role in {"PROP", "COLLIDER"}:
+            return []
+        rig = deforming_rig(each)
+        return [rig] if rig else [*map(cage_of, binders_of(each)), *filter(None, [each.parent])]
+
+    return next((each for each in closure([obj], movers) if each.type == "ARMATURE"), None)
+
+
+def whole_of(obj: bpy.types.Object) -> bpy.types.Object:
+    """The prop or collider that a child is a part of, or else the object itself.
+
+    A collider that hangs from a rigid prop moves with it, and so is a part of it too.
+    """
+    whole = each = obj
+    while each.parent and each.type != "ARMATURE" and not deforming_rig(each):
+        if each.piavatar.role not in {"NONE", "COLLIDER"}:
+            break
+        each = each.parent
+        settings = each.piavatar
+        is_free = whole.piavatar.role == "NONE" and settings.role in {"PROP", "COLLIDER"}
+        if is_free or (settings.role == "PROP" and not settings.is_soft):
+            whole = each
+    return whole
 
 
 def parent_bone(obj: bpy.types.Object) -> str:
@@ -50,11 +104,23 @@ def is_loose(obj: bpy.types.Object) -> bool:
     return bool(obj.piavatar.tissue == "LOOSE")
 
 
+def is_cloth(obj: bpy.types.Object) -> bool:
+    return any(modifier.type in SIMULATED for modifier in obj.modifiers)
+
+
+def has_shape(obj: bpy.types.Object) -> bool:
+    return obj.type in SHAPED or bool(obj.instance_type == "COLLECTION" and obj.instance_collection)
+
+
+def takes_role(obj: bpy.types.Object) -> bool:
+    return has_shape(obj) or obj.type == "ARMATURE" or (obj.type == "EMPTY" and bool(obj.children))
+
+
 def owner_of(obj: bpy.types.Object) -> bpy.types.Object:
     """The object whose settings and bake stand for this one."""
     obj = original_of(obj)
     rig = rig_of(obj)
-    return rig if rig and rig.piavatar.role != "NONE" else obj
+    return rig if rig and rig.piavatar.role != "NONE" else whole_of(obj)
 
 
 def meshes_of(
@@ -73,12 +139,52 @@ def meshes_of(
         if with_hidden or is_rendered(obj) or obj in followed
         if rig_of(obj) == rig and (obj.data.vertices or obj.modifiers)
     ]
+    # What follows a cloth is as loose as the cloth is.
+    meshes = [obj for obj in meshes if not any(map(is_cloth, with_cages(obj)[1:]))]
+    if not with_hidden:
+        shown = in_rendered_collections(scene) | followed
+        meshes = [obj for obj in meshes if obj in shown] or meshes
     return sorted(meshes, key=lambda obj: -len(obj.data.vertices))
+
+
+def metaball_basis(obj: bpy.types.Object, scene: bpy.types.Scene) -> bpy.types.Object:
+    """Metaballs whose names differ only by their number are one surface, which the first has."""
+
+    def family(each: bpy.types.Object) -> str:
+        return re.sub(r"\.\d+$", "", each.name)
+
+    kin = [each for each in scene.objects if each.type == "META" and family(each) == family(obj)]
+    return min(kin, key=lambda each: each.name, default=obj)
+
+
+def parts_of(owner: bpy.types.Object, scene: bpy.types.Scene) -> list[bpy.types.Object]:
+    """A prop or a collider, and its children at any depth.
+
+    Children that are never rendered, such as Boolean cutters, count only if all of it is hidden.
+    """
+    is_local = owner.name in scene.objects
+    children = [
+        obj
+        for obj in (scene.objects if is_local else owner.children_recursive)
+        if obj.parent and obj != owner and whole_of(obj) == owner and not is_generated(obj)
+        if has_shape(obj) and not instances_children(obj.parent)
+    ]
+    shown = in_rendered_collections(scene) if children else set()
+    if is_local and owner not in shown:
+        shown |= set(children)
+    rendered = [obj for obj in children if is_rendered(obj) and (obj in shown or not is_local)]
+    if rendered or (has_shape(owner) and is_rendered(owner)):
+        children = [obj for obj in children if obj in rendered or obj.piavatar.role != "NONE"]
+    parts = [
+        metaball_basis(obj, scene) if obj.type == "META" else obj for obj in (owner, *children)
+    ]
+    return list(dict.fromkeys([owner, *parts]))
 
 
 def baked_objects(obj: bpy.types.Object) -> list[bpy.types.Object]:
     """Those with a bake, of the body that an object belongs to."""
     obj = original_of(obj)
+    obj = obj if record_of(obj) else whole_of(obj)
     rig, lead = rig_of(obj), lead_of(obj)
     baked = [other for other in bpy.data.objects if record_of(other) and not is_generated(other)]
     return [other for other in baked if lead_of(other) == lead or (rig and rig_of(other) == rig)]
@@ -118,19 +224,69 @@ def wearer_of(context: bpy.types.Context, obj: bpy.types.Object) -> bpy.types.Ob
 
 def actor_for(obj: bpy.types.Object, role: str, scene: bpy.types.Scene) -> Actor:
     owner = (role == "AVATAR" and rig_of(obj)) or obj
-    meshes = meshes_of(owner, scene) if owner.type == "ARMATURE" and role != "PROP" else [owner]
-    return Actor(owner, role, meshes, role == "AVATAR" or (role == "PROP" and obj.piavatar.is_soft))
+    has_flesh = role == "AVATAR" or (role == "PROP" and obj.piavatar.is_soft)
+    if owner.type == "ARMATURE" and not (role == "PROP" and has_flesh):
+        return Actor(owner, role, meshes_of(owner, scene), has_flesh)
+    parts = parts_of(owner, scene)
+    if has_flesh:
+        parts = [part for part in parts if part.type == "MESH"] or [owner]
+    return Actor(owner, role, parts, has_flesh)
 
 
 def marked_in(scene: bpy.types.Scene) -> list[bpy.types.Object]:
     return [obj for obj in scene.objects if obj.piavatar.role != "NONE" and not is_generated(obj)]
 
 
+def instancers_in(scene: bpy.types.Scene) -> dict[bpy.types.Object, list[bpy.types.Object]]:
+    """For each object that is instanced, the rendered ones that do so."""
+    shown, instancers = in_rendered_collections(scene), defaultdict(list)
+    for obj in scene.objects:
+        for source in instanced_by(obj) if obj in shown and is_rendered(obj) else ():
+            instancers[source].append(obj)
+    return dict(instancers)
+
+
+def is_only_a_source(obj: bpy.types.Object, scene: bpy.types.Scene) -> bool:
+    """Of an object that is instanced: whether a render shows only its instances."""
+    is_shown = is_rendered(obj) and obj in in_rendered_collections(scene)
+    return not is_shown or bool(obj.parent and instances_children(obj.parent))
+
+
+def instances_of(
+    prop: bpy.types.Object, instancers: list[bpy.types.Object], scene: bpy.types.Scene
+) -> list[Actor]:
+    """Each instance of a collection that is just one rigid prop is a prop, with its settings."""
+
+    def is_just_it(obj: bpy.types.Object) -> bool:
+        shapes = filter(has_shape, instanced_by(obj))
+        return obj.instance_type == "COLLECTION" and all(whole_of(each) == prop for each in shapes)
+
+    free = [obj for obj in instancers if whole_of(obj).piavatar.role == "NONE" and not rig_of(obj)]
+    return [
+        Actor(obj, "PROP", parts_of(obj, scene), source=prop)
+        for obj in free
+        if is_just_it(obj) and not prop.piavatar.is_soft
+    ]
+
+
 def marked_cast(scene: bpy.types.Scene) -> list[Actor]:
-    """Avatars first. `problems` says which of them cannot be baked."""
-    actors = [actor_for(obj, obj.piavatar.role, scene) for obj in marked_in(scene)]
-    by_owner = {actor.owner: actor for actor in actors}
-    return sorted(by_owner.values(), key=lambda actor: actor.role != "AVATAR")
+    """Avatars, then props, then colliders. `problems` says which of them cannot be baked."""
+    instancers, in_scene = instancers_in(scene), marked_in(scene)
+    sources = [obj for obj in instancers if obj.piavatar.role in {"PROP", "COLLIDER"}]
+    actors = []
+    for obj in (obj for obj in dict.fromkeys([*in_scene, *sources]) if whole_of(obj) == obj):
+        role, shown_by = obj.piavatar.role, instancers.get(obj, [])
+        actor = actor_for(obj, role, scene)
+        actor.is_only_a_source = bool(shown_by) and is_only_a_source(obj, scene)
+        if role == "COLLIDER":
+            actor.instancers = shown_by
+        elif role == "PROP" and actor.is_only_a_source:
+            actors += (copies := instances_of(obj, shown_by, scene))
+            if copies or obj not in in_scene or any(o.piavatar.role != "NONE" for o in shown_by):
+                continue
+        actors.append(actor)
+    order, by_owner = ("AVATAR", "PROP", "COLLIDER"), {actor.owner: actor for actor in actors}
+    return sorted(by_owner.values(), key=lambda actor: order.index(actor.role))
 
 
 def find_cast(context: bpy.types.Context) -> list[Actor]:
@@ -149,11 +305,20 @@ def find_cast(context: bpy.types.Context) -> list[Actor]:
 
 
 def give_role(objects: list[bpy.types.Object], role: str) -> None:
-    """A character's meshes stand for it, except to become props."""
-    objects = [original_of(obj) for obj in objects if obj.type in {"MESH", "ARMATURE"}]
-    choose = {"AVATAR": require_rig, "NONE": owner_of, "COLLIDER": collider_for}.get(role)
+    """A character's meshes stand for it, except to become props.
+
+    An empty stands for its children, unless some of those are selected too.
+    """
+    objects = [original_of(obj) for obj in objects if takes_role(obj)]
+    groups = [obj for obj in objects if obj.type == "EMPTY" and not has_shape(obj)]
+    left_out = [obj for obj in groups if not set(objects).isdisjoint(obj.children_recursive)]
+    if role == "AVATAR":
+        left_out = [obj for obj in objects if obj.type not in {"MESH", "ARMATURE"}]
+        left_out *= len(left_out) < len(objects)
+    objects = [obj for obj in objects if role == "NONE" or obj not in left_out]
+    choose = {"AVATAR": require_rig, "NONE": marked_for, "COLLIDER": collider_for}.get(role)
     owners = (
-        [choose(obj) for obj in objects] if choose else [o for o in objects if o.type == "MESH"]
+        [choose(obj) for obj in objects] if choose else [o for o in objects if o.type != "ARMATURE"]
     )
     for obj in owners:
         if obj.library:
@@ -162,5 +327,9 @@ def give_role(objects: list[bpy.types.Object], role: str) -> None:
         obj.piavatar.role = role
 
 
+def marked_for(obj: bpy.types.Object) -> bpy.types.Object:
+    return obj if obj.piavatar.role == "COLLIDER" else owner_of(obj)
+
+
 def collider_for(obj: bpy.types.Object) -> bpy.types.Object:
-    return deforming_rig(obj) or obj
+    return next(filter(None, map(deforming_rig, with_cages(obj))), obj)

@@ -35,8 +35,9 @@ def try_first_frames(
         read = time.perf_counter() - start
         save_record(reading.shot, folder, "shot")
         reading.describe(report)
-        counts = [len(body.vertices) for body in reading.shot.bodies]
-        report.disk = USUAL_ROWS * cache_bytes(cast, counts, len(frames))
+        movers = len(reading.movers)
+        counts = [len(body.vertices) for body in reading.shot.bodies[:movers]]
+        report.disk = USUAL_ROWS * cache_bytes(cast[:movers], counts, len(frames))
         while worker.is_running():
             yield Progress(worker.starting("Trying the first frames"), 0.6, is_waiting=True)
     worker.describe(report, reading.shot)

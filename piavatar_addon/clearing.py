@@ -9,6 +9,8 @@ from .bake_record import (
     INFLUENCE,
     MUTES,
     VERSION,
+    is_generated,
+    modifiers_of,
     nodes_of,
     own_holder,
     record_name,
@@ -16,10 +18,11 @@ from .bake_record import (
     records_of,
 )
 from .flesh.followers import hand_followers_over
+from .keying import drivers_on
 
 # How an object was before its first bake. With bakes in several scenes, the last to go restores it.
 ABSENCES = ("had_animation", "had_keys", "had_key_animation")
-CHANGES = ("levels", "was_dynamic")
+CHANGES = ("levels", "was_dynamic", "collision_groups")
 
 
 def remove_drivers(owner: bpy.types.ID, item: Any) -> None:
@@ -60,6 +63,13 @@ def restore(obj: bpy.types.Object, record: Any) -> None:
             subdivision.levels = levels
     if record.get("was_dynamic") and obj.rigid_body:
         obj.rigid_body.kinematic = False
+    if "collision_groups" in record and obj.rigid_body:
+        obj.rigid_body.collision_collections = [*map(bool, record["collision_groups"])]
+    for flag, is_ours in record.get("hiding_drivers", {}).items():
+        for curve in drivers_on(obj, flag):
+            curve.mute = False
+        if is_ours:
+            obj.driver_remove(flag)
     if "was_hidden" in record:
         obj.hide_viewport, obj.hide_render = map(bool, record["was_hidden"])
     if not record["had_animation"]:
@@ -80,7 +90,7 @@ def strip_bake(obj: bpy.types.Object, name: str) -> None:
         raise BakeError(f"'{obj.name}' was baked by a newer PIAvatar: update the add-on")
     holder = own_holder(obj)
     record = holder[name]
-    if modifier := obj.modifiers.get(record.get("modifier", "")):
+    for modifier in modifiers_of(obj, record):
         remove_modifier(obj, modifier)
     if constraint := obj.constraints.get(record.get("constraint", "")):
         remove_drivers(obj, constraint)
@@ -149,6 +159,8 @@ def clear_bake(obj: bpy.types.Object) -> None:
     # A duplicate of a baked object shares what was generated for it.
     if generated and not any(record.get("generated") == generated for record in all_records()):
         hand_followers_over(generated, obj)
+        if generated.type == "EMPTY" and generated.parent and is_generated(generated.parent):
+            remove_with_data(generated.parent)
         remove_with_data(generated)
 
 

@@ -19,21 +19,33 @@ def path_to(item: Any, name: str) -> str:
     return f"{item.path_from_id()}{'' if name.startswith('[') else '.'}{name}"
 
 
-def keys_on(item: Any, name: str) -> list[bpy.types.FCurve]:
+def keys_of(data: bpy.types.ID) -> list[bpy.types.FCurve]:
     """In its action and in its NLA strips."""
-    if not (animation := getattr(item.id_data, "animation_data", None)):
+    if not (animation := getattr(data, "animation_data", None)):
         return []
     strips = [strip for track in animation.nla_tracks if not track.mute for strip in track.strips]
-    actions, path = {each.action for each in (animation, *strips)} - {None}, path_to(item, name)
-    curves = (curve for action in actions for curve in curves_of(action))
-    return [curve for curve in curves if curve.data_path == path and not curve.mute]
+    actions = {each.action for each in (animation, *strips)} - {None}
+    return [curve for action in actions for curve in curves_of(action) if not curve.mute]
+
+
+def drivers_of(data: bpy.types.ID) -> list[bpy.types.FCurve]:
+    """Muted ones too."""
+    return list(getattr(getattr(data, "animation_data", None), "drivers", ()))
+
+
+def keys_on(item: Any, name: str) -> list[bpy.types.FCurve]:
+    return [curve for curve in keys_of(item.id_data) if curve.data_path == path_to(item, name)]
 
 
 def drivers_on(item: Any, name: str) -> list[bpy.types.FCurve]:
-    """Muted ones too."""
-    drivers = getattr(getattr(item.id_data, "animation_data", None), "drivers", ())
-    return [curve for curve in drivers if curve.data_path == path_to(item, name)]
+    return [curve for curve in drivers_of(item.id_data) if curve.data_path == path_to(item, name)]
 
 
 def is_animated(item: Any, name: str) -> bool:
     return bool(keys_on(item, name)) or any(not curve.mute for curve in drivers_on(item, name))
+
+
+def is_any_animated(item: Any) -> bool:
+    """Any setting of a modifier or the like."""
+    curves = (*keys_of(item.id_data), *drivers_of(item.id_data))
+    return any(curve.data_path.startswith(item.path_from_id()) for curve in curves)

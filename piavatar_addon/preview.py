@@ -8,7 +8,7 @@ from pathlib import Path
 import bpy
 import numpy as np
 
-from ..engine.geometry import transformed, unit
+from ..engine.geometry import normals_at_vertices, transformed, unit
 from ..engine.job_files import read_particles, read_row, read_times
 from ..engine.shot import Array, Body
 from .bake_record import MUTES, Take, record_of, shown_for
@@ -86,10 +86,7 @@ class Surface:
         """(V, 3) in Blender's world."""
         self.vertices, self.triangles = vertices.astype("f4"), triangles.astype("i4")
         self.colour = colour
-        a, b, c = self.vertices[triangles.T]
-        faces = np.repeat(np.cross(b - a, c - a), 3, axis=0)
-        sums = [np.bincount(triangles.ravel(), axis, len(vertices)) for axis in faces.T]
-        self.normals = unit(np.column_stack(sums))
+        self.normals = normals_at_vertices(self.vertices, triangles)
 
     def lit(self, up: tuple[float, ...], back: tuple[float, ...]) -> Array:
         """(V, 4) colours, under a lamp above the eye. `up` and `back` are the view's."""
@@ -127,10 +124,12 @@ class Finished:
         return self.frames[: self.done + 1]
 
     def surfaces(self, frame: int) -> list[Surface]:
-        """Of each moving body, at the finished frame that is nearest."""
+        """Of each moving body that is there, at the finished frame that is nearest."""
         index = min(max(frame - self.frames[0], 0), self.done)
         if self._last[0] != index:
-            self._last = index, [self._surface(body, index) for body in self.colours]
+            bodies = self.reading.shot.bodies
+            there = [n for n in self.colours if (own := bodies[n].presence) is None or own[index]]
+            self._last = index, [self._surface(body, index) for body in there]
         return self._last[1]
 
     def _surface(self, number: int, index: int) -> Surface:

@@ -133,7 +133,7 @@ class SceneSettings(MatchSettings, bpy.types.PropertyGroup):
     frame_end: frame("End", 250)
     real_size: FloatProperty(
         name="Real Size (m)",
-        description="The largest avatar's real height or length at the first frame, which scales "
+        description="The largest avatar's real height or length, which scales "
         "the whole shot. At 0 it is as modelled, unless that is under 8 cm or over 12 m",
         min=0.0,
         max=1000.0,

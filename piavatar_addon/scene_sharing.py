@@ -9,11 +9,12 @@ from typing import Any
 import bpy
 
 from ..engine.errors import BakeError
-from .bake_record import MUTES, Take, record_of
+from .bake_record import MUTES, Take, modifiers_of, record_of
 from .cast import marked_in
-from .outputs.curves import drive, path_to
+from .keying import path_to
+from .outputs.curves import drive
 from .outputs.shape_keys import needs_copy
-from .scene_properties import fps_of, frames_of
+from .scene_properties import fps_of, frames_of, stretch_of
 
 MUTE = "mute"  # a driver's variable
 
@@ -26,7 +27,7 @@ def other_shots(scene: bpy.types.Scene, obj: bpy.types.Object) -> list[bpy.types
     """The scenes that have the object too, with other bodies or other frames."""
 
     def shot(each: bpy.types.Scene) -> tuple[object, ...]:
-        return bodies_in(each), frames_of(each), fps_of(each)
+        return bodies_in(each), frames_of(each), fps_of(each), stretch_of(each)
 
     others = [each for each in obj.users_scene if each != scene and not each.library]
     return [other for other in others if shot(other) != shot(scene)]
@@ -62,7 +63,7 @@ def check_sharing(scene: bpy.types.Scene, obj: bpy.types.Object, has_flesh: bool
 def add_gates(obj: bpy.types.Object, record: Any) -> None:
     """Have each driver that plays a bake fall to 0 where it is muted."""
     played = [
-        (obj.modifiers.get(record.get("modifier", "")), ("show_viewport", "show_render")),
+        *((modifier, ("show_viewport", "show_render")) for modifier in modifiers_of(obj, record)),
         (obj.constraints.get(record.get("constraint", "")), ("enabled",)),
         *((obj.data.shape_keys.key_blocks.get(key), ("value",)) for key in record.get("keys", ())),
     ]

@@ -12,38 +12,19 @@ import numpy as np
 
 from ..engine.geometry import transformed
 from ..engine.shot import Array
+from .as_rendered import modifier_as_rendered, nodes_as_rendered, simplify_as_rendered
 from .attributes import get_attribute
 from .bake_record import local_copy, records_of
 from .cast import is_loose
+from .changes import Changes
 from .clearing import remove_modifier, remove_with_data, strip_bake
+from .nodes import Nodes
+from .scene_properties import frames_of
+from .stack import DEFORMERS, PHYSICS, SUBDIVIDERS, entry_index, has_shaping_nodes, is_reshaper
 
-DEFORMERS = {
-    "ARMATURE", "CAST", "CORRECTIVE_SMOOTH", "CURVE", "DISPLACE", "HOOK", "LAPLACIANDEFORM",
-    "LAPLACIANSMOOTH", "LATTICE", "MESH_DEFORM", "SHRINKWRAP", "SIMPLE_DEFORM", "SMOOTH",
-    "SURFACE_DEFORM", "WARP", "WAVE",
-}  # fmt: skip
-PHYSICS = {"CLOTH", "SOFT_BODY", "COLLISION", "FLUID", "DYNAMIC_PAINT", "PARTICLE_SYSTEM"}
-SUBDIVIDERS = {"SUBSURF", "MULTIRES"}
-MOST_FACES_IN_VIEWPORT = 200_000
 # A cage with more faces than this is within a millimetre or so of its subdivided surface.
 MOST_FACES_TO_SUBDIVIDE = 8000
-
-
-def entry_index(obj: bpy.types.Object) -> int:
-    """Where a bake enters the stack.
-
-    It needs one vertex count in the viewport and in a render, so it also goes before a modifier
-    that only one of them shows, and before subdivision that is too dense to show in both.
-    """
-    faces = len(obj.data.polygons)
-    for index, modifier in enumerate(obj.modifiers):
-        varies = modifier.show_viewport != modifier.show_render
-        if modifier.type in SUBDIVIDERS and modifier.show_render:
-            faces *= 4**modifier.render_levels
-            varies |= modifier.levels != modifier.render_levels and faces > MOST_FACES_IN_VIEWPORT
-        if modifier.type == "ARMATURE" or modifier.type in PHYSICS or varies:
-            return index
-    return len(obj.modifiers)
+Keeps = Callable[[int, bpy.types.Modifier], bool]  # of each modifier, with its index
 
 
 def matrix_of(matrix: Any) -> Array:
@@ -64,6 +45,24 @@ def world_positions(evaluated: bpy.types.Object) -> Array:
     return transformed(matrix_of(evaluated.matrix_world), local_positions(evaluated.data))
 
 
+def triangles_of(mesh: bpy.types.Mesh) -> Array:
+    triangles = np.empty((len(mesh.loop_triangles), 3), np.int32)
+    mesh.loop_triangles.foreach_get("vertices", triangles.ravel())
+    return triangles
+
+
+def topology_of(mesh: bpy.types.Mesh) -> int:
+    """A hash that is the same for meshes whose vertices are numbered and joined alike."""
+    corners = get_attribute(mesh, ".corner_vert").tobytes() if mesh.loops else b""
+    return hash((len(mesh.vertices), len(mesh.polygons), corners))
+
+
+def probe_frames(scene: bpy.types.Scene) -> list[int]:
+    """A few that are spread over the range, ending on the first."""
+    frames = frames_of(scene) or range(scene.frame_current, scene.frame_current + 1)
+    return list(dict.fromkeys(frames[n * (len(frames) - 1) // 3] for n in (3, 2, 1, 0)))
+
+
 class StandIns:
     """Makes the copies, evaluates them at any time, and leaves the scene as it found it."""
 
@@ -71,12 +70,18 @@ class StandIns:
         self, scene: bpy.types.Scene, view_layer: bpy.types.ViewLayer, pauses_cloth: bool = True
     ) -> None:
         self.scene, self.view_layer, self._pauses_cloth = scene, view_layer, pauses_cloth
+        self.changes = Changes()
+        self.evaluations = 0
+        self.after: dict[bpy.types.Object, str] = {}  # see `entry_index`
         self._frame = (scene.frame_current, scene.frame_subframe)
         self._evaluated_frame: float | None = None
         self._temporary: list[bpy.types.ID] = []
         self._unbaked: dict[bpy.types.Object, bpy.types.Object] = {}
+        render = scene.render
+        self._simplified = (render.simplify_subdivision, render.simplify_subdivision_render)
 
     def __enter__(self) -> "StandIns":
+        simplify_as_rendered(self.changes, self.scene)
         # Cloth would simulate at every frame that is read, and keep what it found.
         garments = [obj for obj in self.scene.objects if is_loose(obj) and self._pauses_cloth]
         modifiers = [modifier for obj in garments for modifier in obj.modifiers]
@@ -86,6 +91,7 @@ class StandIns:
         return self
 
     def __exit__(self, *_: object) -> None:
+        self.changes.close()
         bpy.data.batch_remove(self._temporary)
         for obj, copy in self._unbaked.items():
             if copy.data == obj.data:
@@ -101,19 +107,29 @@ class StandIns:
     def temporary(self, data: bpy.types.ID) -> bpy.types.ID:
         """Have new data removed at the end."""
         self._temporary.append(data)
-        self._evaluated_frame = None
+        self.forget_frame()
         return data
+
+    def forget_frame(self) -> None:
+        """After a change, so that the next frame is evaluated even if it is the same one."""
+        self._evaluated_frame = None
 
     def go_to(self, frame: float) -> None:
         if frame != self._evaluated_frame:
             self.scene.frame_set(int(frame // 1), subframe=frame % 1)
             self._evaluated_frame = frame
+            self.evaluations += 1
 
-    def evaluated(self, obj: bpy.types.Object) -> bpy.types.Object:
+    def evaluated(self, obj: bpy.types.ID) -> Any:
         return obj.evaluated_get(self.view_layer.depsgraph)
 
     def world_positions(self, copy: bpy.types.Object) -> Array:
         return world_positions(self.evaluated(copy))
+
+    def retire(self, copy: bpy.types.Object) -> None:
+        """Stop evaluating a copy."""
+        self.scene.collection.objects.unlink(copy)
+        self.forget_frame()
 
     def unbaked(self, obj: bpy.types.Object) -> bpy.types.Object:
         """The object as it was before any bake. It is in no scene."""
@@ -125,57 +141,89 @@ class StandIns:
                 strip_bake(copy, name)
         return self._unbaked[obj]
 
-    def whole(self, obj: bpy.types.Object) -> bpy.types.Object:
-        """With every modifier, as it is rendered."""
-        return self._copy(obj, lambda index, modifier: True)
+    def entry(self, obj: bpy.types.Object) -> int:
+        return entry_index(self.unbaked(obj), self.after.get(obj, ""))
+
+    def level_caps(self, obj: bpy.types.Object) -> list[int | None]:
+        """For each bake that it needs, the most subdivision that comes before it; None for all.
+
+        Simplify can give the viewport other vertices than a render, and so a cache of its own.
+        """
+        earlier = self.unbaked(obj).modifiers[: self.entry(obj)]
+        levels = [m.render_levels for m in earlier if m.type in SUBDIVIDERS and m.show_render]
+        viewport, render = (min(cap, max(levels, default=0)) for cap in self._simplified)
+        return [None, viewport] if self.scene.render.use_simplify and viewport < render else [None]
 
     def bare(self, obj: bpy.types.Object) -> bpy.types.Object:
         """With no modifiers."""
-        return self._copy(obj, lambda index, modifier: False)
+        return self.partial_copy(self.unbaked(obj), lambda *_: False)
 
-    def base(self, obj: bpy.types.Object) -> bpy.types.Object:
+    def base(self, obj: bpy.types.Object, cap: int | None = None) -> bpy.types.Object:
         """With the modifiers that come before a bake."""
-        entry = entry_index(self.unbaked(obj))
-        return self._copy(obj, lambda index, modifier: index < entry)
+        return self._copy(obj, lambda *_: False, cap)
 
-    def guide(self, obj: bpy.types.Object, also: str = "") -> bpy.types.Object:
-        """With those, and the later ones that only move vertices or are of the type `also`."""
-        entry = entry_index(self.unbaked(obj))
-        return self._copy(
-            obj, lambda index, m: index < entry or m.type in DEFORMERS or m.type == also
-        )
+    def guide(self, obj: bpy.types.Object, cap: int | None = None) -> bpy.types.Object:
+        """With those, and the later ones that only move vertices."""
+        return self._copy(obj, lambda _, m: m.type in DEFORMERS, cap)
 
     def subdivided_guide(self, obj: bpy.types.Object) -> bpy.types.Object | None:
         """The surface that is rendered, if the guide is only a coarse cage around it."""
-        unbaked = self.unbaked(obj)
-        later = unbaked.modifiers[entry_index(unbaked) :]
-        is_subdivided = any(
-            m.type == "SUBSURF" and m.show_render and m.render_levels for m in later
-        )
+        is_subdivided = any(m.type == "SUBSURF" and m.render_levels for m in self._later(obj))
         if not is_subdivided or len(obj.data.polygons) > MOST_FACES_TO_SUBDIVIDE:
             return None
-        copy = self.guide(obj, also="SUBSURF")
-        for modifier in copy.modifiers[entry_index(unbaked) :]:
-            if modifier.type == "SUBSURF" and len(obj.data.polygons) > MOST_FACES_TO_SUBDIVIDE // 4:
+        return self._subdivided(obj, lambda _, m: m.type in DEFORMERS)
+
+    def reshaped(self, obj: bpy.types.Object) -> bpy.types.Object | None:
+        """With the later modifiers that make other faces too, if it has any, and real instances.
+
+        A Mask is left out, since flesh that is hidden under clothes is still there.
+        """
+        later = [m for m in self._later(obj) if is_reshaper(m) and m.type not in DEFORMERS]
+        if not later:
+            return None
+        copy = self._subdivided(obj, lambda _, m: m.type in DEFORMERS or is_reshaper(m))
+        if any(map(has_shaping_nodes, later)):
+            self.realize_instances(copy)
+        return copy
+
+    def realize_instances(self, copy: bpy.types.Object) -> None:
+        nodes, (geometry,) = Nodes.new_group("Realize")
+        group = nodes.finish(nodes.add("GeometryNodeRealizeInstances", {0: geometry})[0])
+        copy.modifiers.new("Realize", "NODES").node_group = self.temporary(group)
+
+    def _later(self, obj: bpy.types.Object) -> list[bpy.types.Modifier]:
+        return [m for m in self.unbaked(obj).modifiers[self.entry(obj) :] if m.show_render]
+
+    def _subdivided(self, obj: bpy.types.Object, keeps_later: Keeps) -> bpy.types.Object:
+        faces = len(obj.data.polygons)
+        is_coarse = faces <= MOST_FACES_TO_SUBDIVIDE
+        copy = self._copy(obj, lambda n, m: is_coarse if m.type == "SUBSURF" else keeps_later(n, m))
+        for modifier in copy.modifiers[self.entry(obj) :]:
+            if modifier.type == "SUBSURF" and faces > MOST_FACES_TO_SUBDIVIDE // 4:
                 modifier.levels = min(modifier.levels, 1)
         return copy
 
-    def _copy(self, obj: bpy.types.Object, keeps: Callable[[int, Any], bool]) -> bpy.types.Object:
-        return self.partial_copy(self.unbaked(obj), keeps)
-
-    def partial_copy(
-        self, obj: bpy.types.Object, keeps: Callable[[int, Any], bool]
+    def _copy(
+        self, obj: bpy.types.Object, keeps_later: Keeps, cap: int | None = None
     ) -> bpy.types.Object:
+        unbaked, entry = self.unbaked(obj), self.entry(obj)
+        copy = self.partial_copy(unbaked, lambda index, m: index < entry or keeps_later(index, m))
+        for modifier in copy.modifiers:
+            if cap is not None and modifier.type in SUBDIVIDERS:
+                modifier.levels = min(modifier.levels, cap)
+        return copy
+
+    def partial_copy(self, obj: bpy.types.Object, keeps: Keeps) -> bpy.types.Object:
         """With the modifiers that it `keeps`, by their index, as they are rendered."""
         copy = self.temporary(local_copy(obj))
         for index, modifier in reversed(list(enumerate(copy.modifiers))):
             if modifier.type in PHYSICS or not keeps(index, modifier):
                 remove_modifier(copy, modifier)
-                continue
-            modifier.show_viewport = modifier.show_render
-            if modifier.type in SUBDIVIDERS:
-                modifier.levels = modifier.render_levels
-        copy.piavatar.role = "NONE"
-        copy.hide_viewport, copy.display_type = False, "BOUNDS"
+        lasting = Changes()  # which go with the copy, unlike those to its node groups
+        for modifier in copy.modifiers:
+            modifier_as_rendered(lasting, modifier)
+            nodes_as_rendered(self.changes, modifier)
+        copy.piavatar.role, copy.display_type = "NONE", "BOUNDS"
+        lasting.set(copy, "hide_viewport", False)
         self.scene.collection.objects.link(copy)
         return copy

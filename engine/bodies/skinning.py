@@ -69,15 +69,17 @@ def rotations_of(matrices: Array) -> Array:
 
 
 def unskin(body: Body) -> tuple[Skin, Animation]:
-    """The rest pose, in which limbs are apart, at the size that the body has in the world.
+    """The rest pose, in which limbs are apart, at the full size that the body has in the world.
 
     Returns the animation too, restated to start from that reference space.
     """
     animation = body.animation or standing_still(len(body.vertices))
     order = np.argsort(-animation.vertex_weights, axis=1, kind="stable")
     bones = np.take_along_axis(animation.vertex_bones, order, axis=1)
-    skin = Skin(body.vertices, bones, np.take_along_axis(animation.vertex_weights, order, axis=1))
-    first = matrices_at(animation, np.zeros(1))[0]
+    vertices, first = animation.full_vertices, animation.full_matrices
+    if vertices is None or first is None:
+        vertices, first = body.vertices, matrices_at(animation, np.zeros(1))[0]
+    skin = Skin(vertices, bones, np.take_along_axis(animation.vertex_weights, order, axis=1))
     scales = np.cbrt(np.linalg.det(first[bones[:, 0], :, :3]))
     scale = np.sort(scales)[len(scales) // 2] or 1.0  # negative for a mirrored rig
     first, matrices = (each / [scale, scale, scale, 1.0] for each in (first, animation.matrices))
@@ -92,6 +94,6 @@ def unskin(body: Body) -> tuple[Skin, Animation]:
     blended[collapsed, :, 3] = heaviest[..., 3] + np.einsum(
         "nij,nj->ni", heaviest[..., :3] - turned, heads
     )
-    rest = np.linalg.solve(blended[:, :, :3], (body.vertices - blended[:, :, 3])[..., None])[..., 0]
+    rest = np.linalg.solve(blended[:, :, :3], (vertices - blended[:, :, 3])[..., None])[..., 0]
     animation = replace(animation, matrices=matrices, heads=scale * animation.heads)
     return replace(skin, positions=rest), animation

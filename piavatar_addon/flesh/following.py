@@ -8,12 +8,11 @@ from ...engine.errors import BakeError
 from ...engine.shot import Array
 from ..attributes import new_points, set_attribute
 from ..bake_record import shown_for
-from ..body_reading import triangles_of
 from ..cast import is_loose, meshes_of
 from ..clearing import remove_unused_nodes
 from ..nodes import Nodes, Socket
 from ..splats import carry_splats, harmonic_count, has_splats
-from ..stand_ins import StandIns, local_positions, matrix_of, world_positions
+from ..stand_ins import StandIns, local_positions, matrix_of, triangles_of, world_positions
 from .followers import FOLLOW, SURFACE
 
 FACE, MESH, CORNER, BACK = "face", "mesh", "corner_{}", "back_{}"

@@ -7,7 +7,8 @@ from ...engine.errors import BakeError
 from ...engine.shot import Array
 from ..bake_record import shown_for
 from ..cast import rig_of
-from ..stand_ins import DEFORMERS, StandIns
+from ..stack import DEFORMERS
+from ..stand_ins import StandIns
 from .followers import is_follower
 from .following import bind, body_under, nearest_faces, surface_of
 

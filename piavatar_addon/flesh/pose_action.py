@@ -10,7 +10,9 @@ from mathutils import Matrix
 from ...engine.errors import BakeError
 from ...engine.shot import Array
 from ..bake_record import INFLUENCE, POSE, baked_frames, influence_of, record_of
-from ..outputs.curves import curves_of, new_curve, set_keys
+from ..keying import curves_of
+from ..outputs.curves import new_curve, set_keys
+from ..scene_properties import stretch_of
 from ..stand_ins import StandIns, matrix_of
 from .skeleton import bone_matrices
 
@@ -60,13 +62,14 @@ def channels_of(bone: bpy.types.PoseBone, bases: list[Matrix]) -> Keys:
 
 
 def tracked_keys(
-    context: bpy.types.Context, rig: bpy.types.Object, pose: Any, frames: range
+    context: bpy.types.Context, rig: bpy.types.Object, pose: Any, frames: Array
 ) -> Keys:
+    """`frames` are those of the keys, which Time Stretching sets apart from the scene's."""
     bones = list(rig.pose.bones)
     keyed, tracked = [], []
     with StandIns(context.scene, context.view_layer) as stand_ins:
         for frame, departures in zip(frames, departures_of(rig, pose), strict=True):
-            stand_ins.go_to(frame)
+            stand_ins.go_to(frame / stretch_of(context.scene))
             now = stand_ins.evaluated(rig)
             world = matrix_of(now.matrix_world)
             moved = (
@@ -136,7 +139,7 @@ def bake_pose_to_action(
         raise BakeError(
             f"'{rig.name}' cannot take a new action while it is linked, or tweaked in the NLA"
         )
-    frames = baked_frames(lead)
+    frames = np.array(baked_frames(lead)) * record.get("stretch", 1.0)
     keys = tracked_keys(context, rig, record[POSE], frames)
     if not keys:
         raise BakeError(f"'{rig.name}' never leaves its animation, so there is no pose to bake")
@@ -151,9 +154,9 @@ def bake_pose_to_action(
         p: np.array(rig.path_resolve(p), float).reshape(1, -1) for p in keys if p not in animated
     }:
         animation.action_extrapolation = "HOLD"
-        add_action(rig, f"{rig.name} Unkeyed Pose", np.array(frames[:1]), unkeyed)
+        add_action(rig, f"{rig.name} Unkeyed Pose", frames[:1], unkeyed)
         push_down(rig)
-    action = add_action(rig, f"{rig.name} Simulated Pose", np.array(frames), keys)
+    action = add_action(rig, f"{rig.name} Simulated Pose", frames, keys)
     animation.use_nla, animation.action_extrapolation = True, "NOTHING"
     del record[POSE]
     if influence := influence_of(lead):

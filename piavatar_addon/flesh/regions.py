@@ -9,7 +9,6 @@ import numpy as np
 from ...engine.errors import BakeError
 from ...engine.presets import TISSUE_STIFFNESSES
 from ...engine.shot import Array, Regions
-from ..cast import deforming_rig
 from .properties import PAINTS
 from .weights import GroupWeights
 
@@ -30,7 +29,7 @@ def shape_keeping_bones(rig: bpy.types.Object) -> set[str]:
 
 
 def is_on_one_bone(groups: GroupWeights) -> bool:
-    rig = deforming_rig(groups.obj)
+    rig = groups.rig
     return rig is None or len(groups.in_use() & set(rig.pose.bones.keys())) <= 1
 
 

@@ -4,7 +4,7 @@ import bpy
 import numpy as np
 
 from ...engine.shot import Array
-from ..cast import deforming_rig, parent_bone
+from ..cast import parent_bone
 from ..stand_ins import StandIns, matrix_of
 from ..units import Space
 from .weights import GroupWeights
@@ -16,6 +16,15 @@ def bone_matrices(bones: bpy.types.bpy_prop_collection, name: str) -> Array:
     return matrices.transpose(0, 2, 1).astype(float)
 
 
+def bone_scales(evaluated: bpy.types.Object) -> Array:
+    """(B + 1,) how large each deforming bone is in the world, and then the object itself."""
+    axes = np.eye(3)[None]
+    if evaluated.pose:
+        deforms = [bone.bone.use_deform for bone in evaluated.pose.bones]
+        axes = np.r_[bone_matrices(evaluated.pose.bones, "matrix")[deforms, :3, :3], axes]
+    return np.abs(np.cbrt(np.linalg.det(matrix_of(evaluated.matrix_world)[:3, :3] @ axes)))
+
+
 class Skeleton:
     """An armature's bones, and after them one for the object itself, which carries all the rest."""
 
@@ -24,7 +33,7 @@ class Skeleton:
         self.bones = list(carrier.pose.bones) if carrier.pose else []
         self.indices = {bone.name: index for index, bone in enumerate(self.bones)}
         rest = np.array([*(bone.bone.matrix_local for bone in self.bones), np.eye(4)])
-        # Rest space is the armature's, as it lies in the world at the first frame.
+        # Rest space is the armature's, as it lies in the world now.
         placed = self._world() @ rest
         self.heads = placed[:, :3, 3]
         self._from_rest = np.linalg.pinv(placed)
@@ -62,7 +71,7 @@ class Skeleton:
     def weights(self, groups: GroupWeights) -> tuple[Array, Array]:
         """(V, 4) each vertex's heaviest bones, and their weights."""
         deforming = {}
-        if deforming_rig(groups.obj) == self.carrier:
+        if groups.rig == self.carrier:
             deforming = {
                 name: n for name, n in self.indices.items() if self.bones[n].bone.use_deform
             }

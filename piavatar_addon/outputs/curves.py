@@ -6,7 +6,7 @@ import bpy
 import numpy as np
 
 from ...engine.shot import Array
-from ..bake_record import influence_of, record_of
+from ..bake_record import Take, influence_of, record_of
 from ..keying import curves_of as curves_of
 from ..keying import path_to
 
@@ -62,5 +62,6 @@ def follow_lead(obj: bpy.types.Object, lead: bpy.types.Object) -> None:
             drive(*own, "influence", influence=leading)
 
 
-def within(frames: range) -> str:
-    return f"({frames[0] - HOLD} <= frame <= {frames[-1] + HOLD})"
+def within(take: Take) -> str:
+    first, last = take.stretch * (take.frames[0] - HOLD), take.stretch * (take.frames[-1] + HOLD)
+    return f"({first:.6f} <= frame <= {last:.6f})"

@@ -16,6 +16,8 @@ class MeshBake:
     file: Path
     times: Array  # (rows,) frames, from the first of the range to the last
     base_varies: bool  # the artist's shape keys or modifiers come before the bake
+    after: str = ""  # see `entry_index`
+    is_simplified: bool = False  # for the fewer vertices that Simplify leaves the viewport
 
     def append(self, base: Array, offsets: Array) -> None:
         with open(self.file, "ab") as file:

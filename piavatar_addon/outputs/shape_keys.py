@@ -17,7 +17,10 @@ from ..bake_record import (
 )
 from ..clearing import remove_modifier
 from ..flesh.followers import hand_followers_over
-from ..stand_ins import StandIns, entry_index
+from ..keying import drivers_on, is_animated
+from ..stack import entry_index
+from ..stand_ins import StandIns
+from ..visibility import HIDING
 from .curves import HOLD, drive, follow_lead
 from .mesh_bake import MeshBake
 
@@ -38,11 +41,26 @@ def needs_copy(obj: bpy.types.Object) -> bool:
     ) or not takes_shape_keys(obj)
 
 
+def hide(obj: bpy.types.Object) -> None:
+    """Whatever its keys or its drivers say."""
+    record = record_of(obj)
+    record["was_hidden"], record["hiding_drivers"] = (obj.hide_viewport, obj.hide_render), {}
+    for flag in [flag for flag in HIDING if is_animated(obj, flag)]:
+        artists = drivers_on(obj, flag)
+        record["hiding_drivers"][flag] = not artists  # whether the driver is ours
+        for curve in artists:
+            curve.mute = True
+        if not artists:
+            drive(obj, flag, "1")
+    obj.hide_viewport = obj.hide_render = True
+
+
 def generate_copy(
-    obj: bpy.types.Object, scene: bpy.types.Scene, take: Take, entry: int
+    obj: bpy.types.Object, scene: bpy.types.Scene, take: Take, entry: int, after: str
 ) -> bpy.types.Object:
     """A copy with the modifiers before the bake applied, which is shown in the object's place."""
     with StandIns(scene, bpy.context.view_layer) as stand_ins:
+        stand_ins.after[obj] = after
         base = stand_ins.base(obj) if entry else stand_ins.bare(obj)
         stand_ins.go_to(take.frames[0])
         depsgraph = stand_ins.view_layer.depsgraph
@@ -59,16 +77,15 @@ def generate_copy(
     for modifier in copy.modifiers[:entry]:
         remove_modifier(copy, modifier)
     adopt(obj, copy, scene, take)
-    record_of(obj)["was_hidden"] = (obj.hide_viewport, obj.hide_render)
-    obj.hide_viewport = obj.hide_render = True
+    hide(obj)
     hand_followers_over(obj, copy)
     return copy
 
 
-def fade(times: Array, row: int) -> str:
+def fade(times: Array, row: int, hold: float) -> str:
     """An expression that is 1 at a row's time, and falls to 0 at its neighbours'."""
     now = times[row]
-    rise, fall = f"(frame >= {now - HOLD})", f"(frame <= {now + HOLD})"
+    rise, fall = f"(frame >= {now - hold:.6f})", f"(frame <= {now + hold:.6f})"
     if row > 0:
         rise = f"1 + (frame - {now:.6f}) / {now - times[row - 1]:.6f}"
     if row < len(times) - 1:
@@ -86,6 +103,7 @@ class KeyWriter:
         take: Take,
         lead: bpy.types.Object,
         entry: int,
+        after: str = "",
     ) -> None:
         """The keys act after the first `entry` modifiers, and follow `lead`'s influence."""
         self.record, self.lead = start_record(obj, take), holder_of(lead)
@@ -96,7 +114,9 @@ class KeyWriter:
             )
         follow_lead(obj, lead)
         self.is_copy = entry > 0 or not takes_shape_keys(obj)
-        self.holder = holder = generate_copy(obj, scene, take, entry) if self.is_copy else obj
+        self.holder = holder = (
+            generate_copy(obj, scene, take, entry, after) if self.is_copy else obj
+        )
         keys = holder.data.shape_keys
         if not self.is_copy:
             self.record["keys"], self.record["had_keys"] = {}, keys is not None
@@ -124,8 +144,10 @@ class KeyWriter:
 def attach_shape_keys(
     bake: MeshBake, scene: bpy.types.Scene, take: Take, lead: bpy.types.Object
 ) -> None:
-    writer = KeyWriter(bake.obj, scene, take, lead, entry_index(bake.obj) * needs_copy(bake.obj))
+    entry = entry_index(bake.obj, bake.after) * bool(bake.after or needs_copy(bake.obj))
+    writer = KeyWriter(bake.obj, scene, take, lead, entry, bake.after)
     for row, (base, offsets) in enumerate(bake.rows()):
         # A copy has none of the artist's keys, so ours take on what those did.
         own = base - writer.basis if writer.is_copy else 0
-        writer.add(f"{bake.times[row]:.3f}", offsets + own, fade(bake.times, row))
+        expression = fade(take.stretch * bake.times, row, take.stretch * HOLD)
+        writer.add(f"{bake.times[row]:.3f}", offsets + own, expression)

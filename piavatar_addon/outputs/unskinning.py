@@ -28,16 +28,16 @@ def solve_damped(columns: Array, offsets: Array, least: float = LEAST_STRETCH) -
 
 
 class Unskinner:
-    def __init__(self, stand_ins: StandIns, obj: bpy.types.Object) -> None:
+    def __init__(self, stand_ins: StandIns, obj: bpy.types.Object, cap: int | None) -> None:
         self.stand_ins = stand_ins
-        self.base, self.guide = stand_ins.base(obj), stand_ins.guide(obj)
+        self.base, self.guide = stand_ins.base(obj, cap), stand_ins.guide(obj, cap)
         # Whether what reaches the bake can differ from frame to frame.
         self.base_varies = bool(self.base.modifiers or self.base.data.shape_keys)
         own = local_positions(obj.data)
         self.nudge = NUDGE * (float(np.ptp(own, axis=0).max() if len(own) else 0) or 1.0)
         self.nudged = []
         for axis in "XYZ" if len(self.guide.modifiers) > len(self.base.modifiers) else ():
-            copy = stand_ins.guide(obj)
+            copy = stand_ins.guide(obj, cap)
             modifier = copy.modifiers.new("Nudge", "DISPLACE")
             modifier.direction, modifier.mid_level, modifier.strength = axis, 0.0, self.nudge
             copy.modifiers.move(copy.modifiers.find(modifier.name), len(self.base.modifiers))

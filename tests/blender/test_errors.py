@@ -4,7 +4,7 @@ import bpy
 import pytest
 from bl_ext.user_default.piavatar.engine.errors import BakeError
 from bl_ext.user_default.piavatar.piavatar_addon import avatar_job
-from builders import add_ball, add_kick, add_leg, furthest, positions, select, simulate, snapshot
+from builders import add_kick, add_leg, furthest, positions, select, simulate, snapshot
 
 
 def assert_refused(message):
@@ -39,10 +39,11 @@ def test_nothing_selected():
     assert_refused("nothing to simulate")
 
 
-def test_a_collider_whose_vertex_count_changes():
-    add_kick()
-    add_ball((3, 0, 0), role="COLLIDER").modifiers.new("Build", "BUILD").frame_start = -50
-    assert_refused("'Ball.001' changes its number of vertices at frame 2")
+def test_flesh_whose_vertex_count_changes():
+    _, leg, _ = add_kick()
+    leg.modifiers.new("Build", "BUILD").frame_start = -50
+    leg.modifiers.move(1, 0)
+    assert_refused("'Leg' changes its number of vertices at frame 2")
 
 
 def test_a_solver_failure_keeps_the_earlier_bake():
