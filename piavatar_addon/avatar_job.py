@@ -105,7 +105,8 @@ def simulate_avatar(
         keep_particles(results, take, reading.space)
         shutil.rmtree(results, ignore_errors=True)
     for actor in cast:
-        actor.owner.piavatar.role = actor.role
+        if actor.role == "AVATAR":  # which may have been only selected
+            actor.owner.piavatar.role = actor.role
     report = report_on(worker, reading, frames)
     report.seconds = [time.perf_counter() - start]
     report.store(scene)

@@ -16,10 +16,11 @@ from . import user_folder
 from .bake_record import records_of
 from .cache_files import cache_folder, resolved
 from .cast import Actor, is_loose, require_rig
-from .fingerprints import TRANSFORM, Animated, with_sources
+from .fingerprints import TRANSFORM, Animated
 from .reports import amount
 from .scene_properties import frames_of
 from .scene_sharing import check_sharing
+from .sources import with_sources
 
 FEWEST_SOFT_VERTICES = 100
 ROW_BYTES = 12  # for each vertex
@@ -114,7 +115,8 @@ def body_warnings(actor: Actor, body: Body, shot: Shot) -> Iterator[str]:
         yield f"'{name}' will only follow its animation: add a prop, or raise its Jiggle"
     if body.kind == "SOFT" and len(body.vertices) < FEWEST_SOFT_VERTICES:
         yield f"'{name}' has too few vertices to show a squash: subdivide it"
-    if is_prop and any(path in TRANSFORM for path, _ in Animated(actor.owner).channels):
+    is_keyed = is_prop and any(path in TRANSFORM for path, _ in Animated(actor.owner).channels)
+    if is_keyed and body.presence is None:  # or its keys say where it appears
         yield f"'{name}' is a prop, so its keys are ignored: make it a Collider to keep them"
     for obj in actor.meshes if actor.has_flesh else ():
         if any(m.type in {"CLOTH", "SOFT_BODY"} for m in obj.modifiers) and not is_loose(obj):

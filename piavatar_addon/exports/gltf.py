@@ -18,7 +18,6 @@ from ..cast import rig_of
 from ..clearing import remove_modifier
 from ..flesh.skeleton import Skeleton
 from ..flesh.weights import GroupWeights
-from ..nodes import Nodes
 from ..outputs.curves import new_curve, set_keys
 from ..outputs.unskinning import solve_damped
 from ..scene_properties import stretch_of
@@ -36,9 +35,7 @@ def with_real_instances(stand_ins: StandIns, obj: bpy.types.Object) -> bpy.types
     if all(m.type != "NODES" or m.name.startswith(NAME) for m in obj.modifiers):
         return obj
     copy = stand_ins.partial_copy(obj, lambda *_: True)
-    nodes, (geometry,) = Nodes.new_group("Realize")
-    group = nodes.finish(nodes.add("GeometryNodeRealizeInstances", {0: geometry})[0])
-    copy.modifiers.new("Realize", "NODES").node_group = stand_ins.temporary(group)
+    stand_ins.realize_instances(copy)
     return copy
 
 
