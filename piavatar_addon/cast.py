@@ -193,6 +193,11 @@ def baked_objects(obj: bpy.types.Object) -> list[bpy.types.Object]:
 def require_rig(obj: bpy.types.Object) -> bpy.types.Object:
     if rig := rig_of(obj):
         return rig
+    if any(each.type == "ARMATURE" for each in instanced_by(obj)) and obj.type == "EMPTY":
+        raise BakeError(
+            f"'{obj.name}' is an instance, which cannot take dents of its own. To make it an "
+            "avatar, make a library override of it, or use Make Instances Real"
+        )
     raise BakeError(
         f"'{obj.name}' has no armature, so it cannot be an avatar. "
         "Rig it, or give it the Prop or Collider role"

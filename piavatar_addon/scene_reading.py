@@ -15,6 +15,7 @@ from ..engine.limits import MOST_BODIES
 from ..engine.shot import Array, Body, Shot
 from ..engine.sizes import LARGEST_CHARACTER, plausible_size
 from .arcs import Reader, follow_frame, read_poses, read_pre_roll
+from .blind_spots import blind_spots
 from .body_reading import BodyReader
 from .cast import Actor, deforming_rig
 from .census import Census, parts_shown
@@ -30,7 +31,6 @@ from .reshaping import takes_cache
 from .scene_properties import fps_of, frames_of, stretch_of
 from .simulations import play_through
 from .solid_reading import ColliderReader, count_vertices, read_rigid_prop
-from .sources import with_sources
 from .staging import set_stage
 from .stand_ins import StandIns, matrix_of
 from .units import Space
@@ -82,18 +82,6 @@ def gravity_of(scene: bpy.types.Scene) -> tuple[float, float, float]:
     return x, y, z
 
 
-def riders_in(cast: list[Actor]) -> Iterator[str]:
-    """Warnings of the animation that a prop's bake will change, after it has been read."""
-    props = {actor.owner for actor in cast if actor.role == "PROP" and not actor.has_flesh}
-    for actor in (actor for actor in cast if actor.role != "PROP" and props):
-        sources = with_sources([actor.owner, *actor.meshes])
-        if prop := next((obj for obj in sources if obj in props), None):
-            yield (
-                f"'{actor.owner.name}' follows the prop '{prop.name}', but is baked as if that "
-                "stood still"
-            )
-
-
 class SceneReader:
     """Its steps yield the share done. The meshes of each frame go to files in `folder`."""
 
@@ -137,7 +125,7 @@ class SceneReader:
             gravity=self.gravities[0] if is_steady else np.array(self.gravities),
         )
         actors = [actor for actor, _ in bodies]
-        warnings = [*self.warnings, *riders_in(cast), *warnings_about(actors, shot)]
+        warnings = [*self.warnings, *blind_spots(cast), *warnings_about(actors, shot)]
         return Reading(shot, self.space, movers, real_size, pace, warnings)
 
     def _is_skinned(self, actor: Actor) -> bool:

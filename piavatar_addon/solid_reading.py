@@ -53,6 +53,7 @@ class ColliderReader:
         self.times: list[float] = []
         self.matrices: list[Array] = []  # (slots so far, 3, 4) to the engine's world
         self.holders: list[bpy.types.Object] = []  # of each slot
+        self._sources: list[bpy.types.Object] = []
         self.frames: list[Array] = []  # (slots so far,) the shape in each
         self._slots: dict[Hashable, int] = {}
         self._latest = np.zeros((0, 3, 4))
@@ -74,6 +75,7 @@ class ColliderReader:
         for each, _ in new:
             self._slots[each.key] = len(self.holders)
             self.holders.append(each.holder)
+            self._sources.append(each.source)
         self._latest = np.r_[self._latest, self._in_engine([each for each, _ in new])]
         self._corners = np.r_[self._corners, [self.shapes.corners[shape] for _, shape in new]]
 
@@ -118,8 +120,10 @@ class ColliderReader:
         return np.broadcast_to(shapes, (frame_count, len(self.holders)))
 
     def visibility(self, presences: Presences, frame_count: int) -> Array:
-        """(F, slots)."""
+        """(F, slots). Particles and Geometry Nodes show a source even while it is hidden."""
         visible = np.ones((frame_count, len(self.holders)), bool)
-        for slot, holder in enumerate(self.holders):
+        for slot, (holder, source) in enumerate(zip(self.holders, self._sources, strict=True)):
             visible[:, slot] = presences.get(holder, True)
+            if holder.instance_type != "NONE":
+                visible[:, slot] &= presences.get(source, True)
         return visible

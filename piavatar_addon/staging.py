@@ -46,11 +46,11 @@ def set_stage(
     mute_bakes(stand_ins, cast)
 
     keyed = [obj for obj in flesh if any(is_animated(obj, flag) for flag in HIDING)]
-    watched = [obj for obj in dict.fromkeys([*solid, *keyed]) if obj in in_scene]
+    watched = list(dict.fromkeys([*solid, *keyed]))
     for obj in watched:
         if not is_animated(obj, "hide_viewport"):
             changes.set(obj, "hide_viewport", False)
-    reveal(changes, watched, scene, stand_ins.view_layer)
+    reveal(changes, [obj for obj in watched if obj in in_scene], scene, stand_ins.view_layer)
     presences = yield from read_presences(stand_ins, watched, frames)
     for obj in solid:
         changes.set(obj, "hide_viewport", False)

@@ -1,5 +1,8 @@
 """Props with parents and children, and avatars that are more than a skinned mesh."""
 
+import gc
+from pathlib import Path
+
 import bpy
 import numpy as np
 import pytest
@@ -21,7 +24,7 @@ from builders import (
     snapshot,
     track,
 )
-from scenery import add_box, add_nodes, bottom, centre, key, put_away, read
+from scenery import add_box, add_instance, add_nodes, bottom, centre, key, put_away, read
 
 IMPACT = np.arange(4, 8, 0.05)
 
@@ -198,10 +201,18 @@ def test_reading_leaves_no_file_open_or_mapped():
     """Windows could neither delete nor replace it."""
     add_kick()
     reading = read()
-    for body in reading.shot.bodies:
-        parts = [*vars(body).values(), *(vars(body.animation).values() if body.animation else ())]
-        assert not any(isinstance(getattr(part, "base", part), np.memmap) for part in parts)
-        assert not any(isinstance(part, np.memmap) for part in parts)
     frames = reading.shot.bodies[0].animation.frames
-    assert not np.array_equal(frames[0], frames[-1])
-    assert frames[0].flags.owndata or not isinstance(frames[0].base, np.memmap)
+    assert furthest(frames[0], frames[-1]) > 0.5
+    assert not any(isinstance(each, np.memmap) for each in gc.get_objects())
+    if (own := Path("/proc/self")).exists():
+        held = (own / "maps").read_text() + str([fd.resolve() for fd in (own / "fd").iterdir()])
+        assert str(frames.path.parent) not in held
+
+
+def test_what_cannot_be_baked_where_it_is_shown_gets_a_warning():
+    rig, leg, ball = add_kick()
+    rig.constraints.new("TRACK_TO").target = ball
+    add_instance(put_away(rig, leg), (3, 0, 0))
+    warnings = " ".join(read().warnings)
+    assert "'Leg Rig' follows the prop 'Ball'" in warnings
+    assert "'Leg Rig' is baked where it is, not where its instances are" in warnings

@@ -123,6 +123,7 @@ def nested():
 
 def nested_source():
     nested().piavatar.role, bpy.data.objects["Shelf"].piavatar.role = "NONE", "COLLIDER"
+    key(bpy.data.objects["Shelf"], "hide_render", {1: False, 4: True, 7: False})
 
 
 def on_vertices(kind="VERTS"):
