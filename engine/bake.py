@@ -1,25 +1,17 @@
 """Simulate a shot, frame by frame."""
 
+import json
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import asdict
 
 import numpy as np
 
 from .checks import check_shot
 from .mpm.solver import Solver
 from .mpm.state import PARTICLES_PER_CELL
+from .overlaps import Overlap, Overlaps
 from .shot import Array, Shot
 from .tracks import Rows, Track
-
-
-@dataclass
-class Overlap:
-    """Between two surfaces as the solver has them. The skin that is shown is pushed further out."""
-
-    depth: float  # m
-    time: float  # frames since the first
-    place: list[float]  # m
-    bodies: list[int]
 
 
 class Baking:
@@ -31,8 +23,9 @@ class Baking:
         self.tracks = {
             index: Track(solver, member)
             for index, member in enumerate(solver.members)
-            if member.prepared.solid
+            if member.prepared.mass
         }
+        self.overlaps = Overlaps([member.prepared for member in solver.members])
 
     def __iter__(self) -> Iterator[list[Rows | None]]:
         while self.solver.frame < self.solver.shot.frame_count - 1:
@@ -44,21 +37,23 @@ class Baking:
         count = solver.state.clock.numpy()["rows"][0]
         times = frame + solver.recording.times.numpy()[:count].astype(float)
         rows = {index: track.read(times) for index, track in self.tracks.items()}
-        return [rows.get(index) for index in range(len(solver.members))]
+        bodies = [rows.get(index) for index in range(len(solver.members))]
+        self.overlaps.measure(solver.frame, bodies)
+        return bodies
 
     def snapshot(self) -> dict[str, Array]:
         """All that one frame hands to the next."""
         tracks = {f"track {index}": track.last_points for index, track in self.tracks.items()}
         arrays = {name: array.numpy() for name, array in self.solver.lasting_arrays().items()}
-        return {"frame": np.array(self.solver.frame), **tracks, **arrays}
+        overlap = np.array(json.dumps(self.overlaps.deepest and asdict(self.overlaps.deepest)))
+        return {"frame": np.array(self.solver.frame), "overlap": overlap, **tracks, **arrays}
 
     def restore(self, saved: dict[str, Array]) -> bool:
         """Whether it fits: one from another number of threads does not."""
-        if any(np.shape(saved.get(name, ())) != now.shape for name, now in self.snapshot().items()):
+        if not self.solver.restore(int(saved["frame"]), saved):
             return False
-        self.solver.frame = int(saved["frame"])
-        for name, array in self.solver.lasting_arrays().items():
-            array.assign(saved[name])
+        overlap = json.loads(str(saved["overlap"]))
+        self.overlaps.deepest = overlap and Overlap(**overlap)
         for index, track in self.tracks.items():
             track.last_points, track.first = saved[f"track {index}"], None
         return True
@@ -66,7 +61,7 @@ class Baking:
     def particle_counts(self) -> list[int]:
         """By body. Only flesh is made of them."""
         solids = [member.prepared.solid for member in self.solver.members]
-        return [len(solid.masses) if solid and solid.grid else 0 for solid in solids]
+        return [len(solid.masses) if solid else 0 for solid in solids]
 
     def particle_layout(self) -> tuple[Array, Array, Array]:
         """(P,) each one's cell, (P, 3) its place from that cell's centre, m, and if it is bone."""
@@ -85,15 +80,8 @@ class Baking:
         return float(self.solver.state.vertex_dents.numpy()[rows].max())
 
     def deepest_overlap(self) -> Overlap | None:
-        """So far, apart from what overlapped at the start. None if there has been no overlap."""
-        overlaps = self.solver.state.patch_overlaps.numpy()
-        worst = overlaps[overlaps["depth"].argmax()]
-        order = [member.index for member in self.solver.members]
-        bodies = [order.index(body) for body in worst["bodies"]]
-        found = Overlap(
-            float(worst["depth"]), float(worst["time"]), worst["place"].tolist(), bodies
-        )
-        return found if found.depth > 0 else None
+        """Between the meshes as they are shown, at any frame so far."""
+        return self.overlaps.deepest
 
 
 def bake(shot: Shot) -> Iterator[list[Rows | None]]:

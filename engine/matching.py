@@ -68,9 +68,7 @@ def try_out(shot: Shot, goal: Goal, value: float) -> Trial:
     bodies = list(shot.bodies)
     bodies[goal.varied] = replace(bodies[goal.varied], **{goal.quantity: value})  # type: ignore[arg-type]
     baking = Baking(replace(shot, bodies=bodies, quality="DRAFT"))
-    solid = baking.solver.members[goal.varied].prepared.solid
-    assert solid
-    value = value or float(solid.masses.sum())
+    value = value or baking.solver.members[goal.varied].prepared.mass
     if goal.kind == "DENT":
         for _ in baking:
             pass

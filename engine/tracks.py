@@ -13,6 +13,7 @@ from .shot import Array
 # Playback is linear between rows. It may stray this far from the solver, as a share of a body's
 # sample spacing: 0.9 mm for a human at Draft, and 0.5 mm at Final.
 PLAYBACK_TOLERANCE = 0.06
+WIDEST_TOLERANCE = 1.5e-3  # m
 
 
 @dataclass
@@ -92,7 +93,7 @@ class Track:
         )
 
     def _thin(self, times: Array, points: Array) -> Array:
-        tolerance = PLAYBACK_TOLERANCE * self.member.prepared.spacing
+        tolerance = min(PLAYBACK_TOLERANCE * self.member.prepared.stride, WIDEST_TOLERANCE)
         times = np.r_[times[-1] - 1, times]
         kept = rows_to_keep(times, np.concatenate([self.last_points[None], points]), tolerance)
         self.last_points = points[-1].copy()

@@ -1,5 +1,6 @@
 """Put a shot's bodies together as the solver's model and its state at the first frame."""
 
+import itertools
 from collections import Counter, defaultdict
 
 import numpy as np
@@ -9,7 +10,8 @@ from ..geometry import up_from
 from ..limits import MOST_PARTICLES, require_at_most
 from ..mpm import state
 from ..mpm.crew import lanes_for
-from ..shot import Array, Body, Shot
+from ..shot import Array, Shot
+from .faces import bound_rows, face_rows, in_tree_order
 from .guide_frames import FLOOR_ZONE
 from .limbs import limb_shells
 from .looping import with_loop_as_lead_in
@@ -21,19 +23,17 @@ from .sampling import without_slivers
 from .starting import blank_state, restart
 from .tables import KINDS, body_rows
 
-
-def size_of(body: Body) -> float:
-    return Mesh(body.vertices, body.triangles).size()
+SAMPLES_PER_PROP = 300  # that are as much work as a rigid prop is
 
 
-def is_first_met(first: Member, members: list[Member], up: Array) -> bool:
-    """Whether anything looks for the first body. If not, no mesh of it need follow its flesh."""
+def is_looked_for(first: Member, members: list[Member], up: Array) -> bool:
+    """Whether anything looks for that body. If not, no mesh of it need follow its flesh."""
     own = first.prepared
     heights = own.body.vertices @ up
     walks = own.body.kind == "AVATAR" and not own.body.can_go_limp
     floor = heights.min() + FLOOR_ZONE * own.size if walks else -np.inf
     for other in (member.prepared for member in members if member != first):
-        if other.body.kind == "AVATAR":
+        if other.solid:
             return True
         if other.sampling and (count := other.sampling.spike_count):
             spikes = other.sampling.blend[-count:] @ other.body.vertices
@@ -46,13 +46,17 @@ def build_shells(members: list[Member], tables: Tables, points: wp.array, up: Ar
     """Add the tables of what samples collide with, and give each member its meshes."""
     shells = [(index, 0) for index in range(len(members))]
     patch_limbs: list[int] = []
+    hard = {}
     for member in members:
-        is_met = member.index > 0 or is_first_met(member, members, up)
         prepared, rows = member.prepared, member.rows
-        if is_met and not prepared.deforms:
-            member.meshes = [without_slivers(prepared.mesh).to_warp(points.device)]
-        if prepared.deforms and prepared.sampling:
+        is_met = not prepared.solid or is_looked_for(member, members, up)
+        if not prepared.deforms:
+            hard[member.index] = in_tree_order(without_slivers(prepared.mesh))
+            member.meshes = [hard[member.index].to_warp(points.device)]
+        elif prepared.sampling:
             surface = prepared.sampling.mesh
+            if not prepared.solid:
+                hard[member.index] = surface
             pieces = [surface.triangles] * is_met
             limbs: list[Array] = []
             if prepared.body.touches_itself:
@@ -73,21 +77,41 @@ def build_shells(members: list[Member], tables: Tables, points: wp.array, up: Ar
     bodies, meshes = zip(*shells, strict=True)
     tables["shells"] = table(state.Shell, len(shells), body=bodies, mesh=meshes)
     tables["patch_limbs"] = np.array(patch_limbs, np.int32)
+    add_pairs(hard, tables)
+
+
+def add_pairs(hard: dict[int, Mesh], tables: Tables) -> None:
+    """The pairs of hard bodies, given by index, that have a prop in them, and what those need."""
+    bodies, shells = tables["bodies"], tables["shells"]
+    pairs = np.array(list(itertools.combinations(sorted(hard), 2)), np.int32).reshape(-1, 2)
+    pairs = pairs[bodies["kind"][pairs[:, 0]] == state.RIGID]
+    rows: dict[str, list[Array]] = {"faces": [], "bounds": []}
+    for index in np.unique(pairs):
+        mesh, deforms = hard[index], bodies["mesh_deforms"][index]
+        shells["first_face"][index] = sum(map(len, rows["faces"]))
+        shells["first_bound"][index] = sum(map(len, rows["bounds"]))
+        shells["face_size"][index] = np.sqrt(2 * mesh.area() / len(mesh.triangles))
+        rows["faces"].append(face_rows(mesh, bool(deforms)))
+        if not deforms:
+            rows["bounds"].append(bound_rows(mesh))
+            shells["bound_count"][index] = len(rows["bounds"][-1])
+    # The finer mesh is the one that is walked, since small faces have few others near them.
+    sizes = np.where(bodies["mesh_deforms"], np.inf, shells["face_size"][: len(bodies)])[pairs]
+    tables["pairs"] = np.where(sizes[:, 1:] < sizes[:, :1], pairs[:, ::-1], pairs)
+    tables |= {
+        name: np.concatenate(each, dtype=each[0].dtype) for name, each in rows.items() if each
+    }
 
 
 def assemble(shot: Shot, device: wp.Device) -> Assembly:
-    """Softer and smaller bodies come first, since a body's samples meet later bodies' meshes."""
-    sizes = [size_of(body) for body in shot.bodies]
-    kinds = [KINDS[body.kind] for body in shot.bodies]
-    props = [
-        size for size, kind in zip(sizes, kinds, strict=True) if kind in (state.SOFT, state.RIGID)
-    ]
+    """Flesh comes first, then rigid props, and then colliders."""
     counts: Counter[str] = Counter()
     pieces = defaultdict(list)
-    placed, particles = {}, 0
-    for index in np.lexsort((sizes, kinds)):
+    placed, particles, finest = {}, 0, np.inf
+    for index in np.argsort([KINDS[body.kind] for body in shot.bodies], kind="stable"):
         body = with_loop_as_lead_in(shot.bodies[index], shot)
-        prepared = prepare(body, shot.quality, min(props, default=np.inf), device)
+        prepared = prepare(body, shot.quality, finest, device)
+        finest = min(finest, prepared.spacing) if prepared.solid else finest
         rows: dict[str, slice] = defaultdict(lambda: slice(0, 0))
         for name, piece in body_rows(prepared, counts).items():
             pieces[name].append(piece)
@@ -99,15 +123,16 @@ def assemble(shot: Shot, device: wp.Device) -> Assembly:
     members = [placed[index] for index in range(len(placed))]
     tables = {name: np.concatenate(piece, dtype=piece[0].dtype) for name, piece in pieces.items()}
 
-    has_contact = len(members) > 1 or shot.bodies[0].touches_itself
-    lanes = lanes_for(device, counts["samples"], shot.threads)
-    start = blank_state(counts, has_contact, lanes, device)
-    up = up_from(shot.gravity)
-    build_shells(members, tables, start.points, up)
+    props = sum(body.kind == "RIGID" for body in shot.bodies)
+    lanes = lanes_for(device, counts["samples"] + SAMPLES_PER_PROP * props, shot.threads)
+    up, points = up_from(shot.gravity), wp.zeros(counts["samples"], dtype=wp.vec3, device=device)
+    build_shells(members, tables, points, up)
+    counts["pairs"], counts["shells"] = len(tables["pairs"]), len(tables["shells"])
+    start = blank_state(counts, lanes, points)
 
     model = state.Model()
     for name, kind in array_fields(state.Model).items():
-        if name in tables:
+        if len(tables.get(name, ())):
             setattr(model, name, wp.array(tables[name], dtype=kind.dtype, device=device))
         else:
             setattr(model, name, wp.empty((0,) * kind.ndim, dtype=kind.dtype, device=device))

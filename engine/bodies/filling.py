@@ -7,6 +7,7 @@ import warp as wp
 from scipy import ndimage
 from scipy.spatial import cKDTree
 
+from ..geometry import unit
 from ..shot import Array
 from .meshes import Mesh
 
@@ -75,6 +76,25 @@ def fill(mesh: Mesh, spacing: float, device: wp.Device, whole: Mesh | None = Non
     # An outermost particle stands for everything up to the surface.
     shares = np.where(ndimage.binary_erosion(inside), 1.0, 0.5 + np.maximum(depths, 0))
     return Filling(spacing, origin, np.argwhere(occupied), shares[occupied] * spacing**3)
+
+
+@wp.kernel(enable_backward=False)
+def measure_thicknesses(
+    mesh: wp.uint64, starts: wp.array[wp.vec3], ways: wp.array[wp.vec3], lengths: wp.array[float]
+) -> None:
+    index = wp.tid()
+    hit = wp.mesh_query_ray(mesh, starts[index], ways[index], 1e18)
+    lengths[index] = wp.where(hit.result, hit.t, 0.0)
+
+
+def thicknesses_behind(samples: Mesh, mesh: Mesh, device: wp.Device) -> Array:
+    """(S,) from each sample inward to the next surface, m; 0 if there is none."""
+    surface, ways = mesh.to_warp(device), -unit(samples.vertex_normals())
+    starts = samples.vertices + 2e-5 * mesh.size() * ways
+    rays = [wp.array(each, dtype=wp.vec3, device=device) for each in (starts, ways)]
+    lengths = wp.empty(len(ways), dtype=float, device=device)
+    wp.launch(measure_thicknesses, len(ways), [surface.id, *rays, lengths], device=device)
+    return np.array(lengths.numpy())
 
 
 def find_bone_particles(filling: Filling) -> tuple[Array, Array]:

@@ -100,6 +100,7 @@ class GuideFrames:
         vertices = np.zeros((*guide.vertex_residuals.shape, 3), np.float32)
         floor_levels = np.zeros(guide.floor_levels.shape, np.float32)
         cuts = np.zeros(guide.cuts.shape, np.int32)
+        absent = np.zeros_like(cuts)
         parts = guide.knot_rotations.shape[1]
         strengths = np.ones((2, parts), np.float32)
         sweep = Sweep(np.zeros((parts, 8, 3)), np.zeros(parts), np.zeros(parts))
@@ -134,9 +135,11 @@ class GuideFrames:
                     np.diff(residuals, axis=0), axis=2
                 ).max()
                 sweep.slack[rows["parts"]] = np.abs(residuals).max()
+            absent[member.index] = not is_present(prepared, frame)
             if self._is_cut(member, frame):
                 cuts[member.index], sweep.travels[rows["parts"]] = 1, 0
         guide.cuts.assign(cuts)
+        self.assembly.state.absent.assign(absent)
         guide.knots.assign(knots)
         guide.knot_rotations.assign(rotations)
         guide.sample_residuals.assign(samples)

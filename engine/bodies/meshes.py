@@ -1,6 +1,7 @@
 """Triangle meshes as artists have them: unwelded, open, inside out, in many shells."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import warp as wp
@@ -9,6 +10,8 @@ from scipy.sparse.csgraph import connected_components
 
 from ..grouping import group_best, group_means, group_rows, group_sums
 from ..shot import Array
+
+WIDEST_SEAM = 1e-4  # m
 
 
 @dataclass
@@ -25,6 +28,20 @@ class Mesh:
         """(V, 3), each as long as the area of its faces, m²."""
         per_corner = np.repeat(self.face_normals(), 3, axis=0)
         return group_sums(self.triangles.ravel(), per_corner, len(self.vertices))
+
+    @cached_property
+    def edges(self) -> Array:
+        """(3 N,) the number of the edge that runs from each corner to the next."""
+        ends = np.c_[self.triangles.ravel(), np.roll(self.triangles, -1, axis=1).ravel()]
+        keys = ends.min(axis=1).astype(np.int64) * len(self.vertices) + ends.max(axis=1)
+        return np.unique(keys, return_inverse=True)[1]
+
+    def pieces(self) -> Array:
+        """(N,) the number of the connected piece that each face is in."""
+        ends = (self.triangles.ravel(), np.roll(self.triangles, 1, axis=1).ravel())
+        graph = sparse.coo_matrix((np.ones(len(ends[0])), ends), shape=(len(self.vertices),) * 2)
+        labels = connected_components(graph, directed=False)[1][self.triangles[:, 0]]
+        return np.unique(labels, return_inverse=True)[1]
 
     def area(self) -> float:
         return float(np.linalg.norm(self.face_normals(), axis=1).sum())
@@ -46,15 +63,18 @@ def without_degenerate_faces(mesh: Mesh) -> Mesh:
     return Mesh(mesh.vertices, mesh.triangles[areas > 1e-12 * areas.sum()])
 
 
-def mend(mesh: Mesh) -> Mesh:
-    """Weld seams and turn each shell's faces outward. Vertices keep their numbers."""
-    groups = group_rows(np.round(mesh.vertices / (1e-5 * mesh.size())).astype(np.int64))
+def weld(mesh: Mesh) -> Mesh:
+    """Join its seams. Vertices keep their numbers."""
+    width = min(1e-5 * mesh.size(), WIDEST_SEAM)
+    groups = group_rows(np.round(mesh.vertices / width).astype(np.int64))
     welded = group_best(groups, np.zeros(len(groups)))[groups]
-    mesh = without_degenerate_faces(Mesh(mesh.vertices, welded[mesh.triangles]))
-    triangles = mesh.triangles
-    edges = (triangles.ravel(), np.roll(triangles, 1, axis=1).ravel())
-    graph = sparse.coo_matrix((np.ones(triangles.size), edges), shape=(len(welded),) * 2)
-    shells = connected_components(graph, directed=False)[1][triangles[:, 0]]
+    return without_degenerate_faces(Mesh(mesh.vertices, welded[mesh.triangles]))
+
+
+def mend(mesh: Mesh) -> Mesh:
+    """Weld it, and turn each shell's faces outward."""
+    mesh = weld(mesh)
+    triangles, shells = mesh.triangles, mesh.pieces()
     centres = mesh.vertices[triangles].mean(axis=1)
     shell_centres = group_means(shells, centres)
     volumes = np.bincount(shells, (mesh.face_normals() * (centres - shell_centres[shells])).sum(1))

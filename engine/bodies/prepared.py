@@ -10,8 +10,9 @@ from ..errors import BakeError
 from ..grouping import group_sums
 from ..limits import MOST_PARTICLES, require_at_most
 from ..shot import Animation, Array, Body, Quality
-from .filling import Filling, fill, lattice_shape
+from .filling import Filling, fill, lattice_shape, thicknesses_behind
 from .grid import Grid, build_grid
+from .mass_properties import MassProperties, mass_properties
 from .meshes import Mesh, mend
 from .rig import Rig, build_rig, single_part
 from .sampling import Sampling, sample_surface, sample_vertices
@@ -21,26 +22,27 @@ from .tissues import Tissues, find_tissues
 
 # Particles per surface area: the spacing is √(area / count). A human gets 2 cm, or 1.1 cm.
 SURFACE_PARTICLES = {
-    "DRAFT": {"AVATAR": 4500, "SOFT": 700, "RIGID": 900},
-    "FINAL": {"AVATAR": 15000, "SOFT": 2200, "RIGID": 1800},
+    "DRAFT": {"AVATAR": 4500, "SOFT": 700},
+    "FINAL": {"AVATAR": 15000, "SOFT": 2200},
 }
 SAMPLE_SPACING = 0.75  # of the particles' spacing
-SAMPLES_ACROSS_SMALLEST_PROP = 2.5
-WIDEST_EDGE_SPACING = 0.04  # m
+RIGID_STRIDE = {"DRAFT": 0.06, "FINAL": 0.04}  # of a prop's size
 DENSITIES = {"AVATAR": 1000.0, "SOFT": 100.0, "RIGID": 100.0}  # kg/m³, when no mass is given
 MOST_LATTICE_POINTS = 100_000_000
 
 
 @dataclass
 class Solid:
-    """The inside of an avatar or a prop."""
+    """The inside of an avatar or a soft prop."""
 
     filling: Filling
-    masses: Array  # (P,) kg
+    masses: Array  # (P,) kg, that its skeleton has
+    density: float  # of its flesh, kg/m³
     parts: Array  # (P,)
-    tissues: Tissues | None  # these three if it deforms
-    grid: Grid | None = None
-    cell_skin: Skin | None = None
+    tissues: Tissues
+    grid: Grid
+    cell_skin: Skin
+    thicknesses: Array  # (S,) of the flesh behind each sample, m; 0 on a sheet
 
 
 @dataclass
@@ -51,11 +53,14 @@ class Prepared:
     mesh: Mesh  # in reference space
     size: float  # m
     rig: Rig
+    mass: float = 0.0  # kg; 0 for a collider
     spacing: float = 0.0  # between samples, m
+    stride: float = 0.0  # the length that motion in a substep is measured against, m
     deforms: bool = False  # or its mesh only moves rigidly
-    sampling: Sampling | None = None  # None for a collider that keeps its shape and has no spikes
+    sampling: Sampling | None = None  # None for a hard body that keeps its shape and has no spikes
     sample_skin: Skin | None = None
     solid: Solid | None = None
+    rigid: MassProperties | None = None
 
     @property
     def moves(self) -> bool:
@@ -69,56 +74,65 @@ def moves_rigidly(animation: Animation) -> bool:
     return keeps_shape and animation.frames is None and len(animation.parents) == 1
 
 
-def prepare(body: Body, quality: Quality, smallest_prop: float, device: wp.Device) -> Prepared:
-    """`smallest_prop`, m, is what the body's samples must not let through."""
+def prepare(body: Body, quality: Quality, finest_flesh: float, device: wp.Device) -> Prepared:
+    """`finest_flesh`, m, is the spacing of the samples that a hard body must not slip between."""
     skin, animation = unskin(body)
     mesh = mend(Mesh(skin.positions, body.triangles))
     middle = mesh.vertices.mean(axis=0)
     prepared = Prepared(
         body, animation, skin, mesh, mesh.size(), single_part(middle, len(animation.parents))
     )
-    edge_spacing = min(smallest_prop / SAMPLES_ACROSS_SMALLEST_PROP, WIDEST_EDGE_SPACING)
-    if body.kind == "COLLIDER":
-        prepared.deforms, prepared.spacing = not moves_rigidly(animation), edge_spacing
-        corners = sample_vertices(mesh, len(mesh.vertices) * prepared.deforms)
-        sampling = with_spikes(corners, mesh, edge_spacing, prepared.moves)
-        if len(sampling.faces):
-            prepared.sampling, prepared.sample_skin = sampling, skin.resampled(sampling.blend)
-        return prepared
+    if body.kind in ("AVATAR", "SOFT"):
+        return with_flesh(prepared, quality, device)
+    if body.kind == "RIGID":
+        prepared.rigid = rigid = mass_properties(mesh)
+        prepared.mass = body.mass or DENSITIES["RIGID"] * rigid.volume
+        prepared.rig = single_part(rigid.centre)
+        prepared.size = float(np.ptp(mesh.vertices[mesh.triangles.ravel()] @ rigid.axes.T, 0).max())
+    prepared.deforms = not moves_rigidly(animation)
+    prepared.spacing = finest_flesh if np.isfinite(finest_flesh) else 0.0
+    prepared.stride = RIGID_STRIDE[quality] * prepared.size if prepared.rigid else np.inf
+    sampling = sample_vertices(mesh, len(mesh.vertices) * prepared.deforms)
+    if prepared.spacing:
+        sampling = with_spikes(sampling, mesh, finest_flesh)
+    if len(sampling.faces):
+        prepared.sampling, prepared.sample_skin = sampling, skin.resampled(sampling.blend)
+    return prepared
 
+
+def with_flesh(prepared: Prepared, quality: Quality, device: wp.Device) -> Prepared:
+    body, mesh = prepared.body, prepared.mesh
     spacing = body.spacing or np.sqrt(mesh.area() / SURFACE_PARTICLES[quality][body.kind])
-    volume = abs(np.linalg.det(mesh.vertices[mesh.triangles] - middle).sum()) / 6
+    volume = abs(np.linalg.det(mesh.vertices[mesh.triangles] - prepared.rig.joints).sum()) / 6
     count = min(volume, mesh.area() ** 1.5 / 10) / spacing**3  # no more than a ball of that area
     require_at_most(f"'{body.name}'", count, MOST_PARTICLES, "particles")
     if lattice_shape(mesh, spacing).prod(dtype=float) > MOST_LATTICE_POINTS:
         raise BakeError(f"'{body.name}' has pieces too far apart, for their size, to be one body")
-    finest = max(smallest_prop / SAMPLES_ACROSS_SMALLEST_PROP, 0.3 * spacing)
-    prepared.spacing = min(SAMPLE_SPACING * spacing, finest)
+    prepared.spacing, prepared.deforms = SAMPLE_SPACING * spacing, True
+    prepared.stride = prepared.spacing
     prepared.sampling = sample_surface(mesh, prepared.spacing)
-    prepared.deforms = body.kind != "RIGID"
-    if not prepared.deforms:
-        prepared.sampling = with_spikes(prepared.sampling, mesh, edge_spacing, prepared.moves)
-    prepared.sample_skin = samples = skin.resampled(prepared.sampling.blend)
+    prepared.sample_skin = samples = prepared.skin.resampled(prepared.sampling.blend)
 
     filling = fill(mesh, spacing, device)
-    tissues = None
-    if prepared.deforms:
-        tissues = find_tissues(body, mesh, prepared.sampling, filling, device)
-    masses = filling.volumes * (tissues.densities if tissues else 1.0)
-    masses *= body.mass / masses.sum() or DENSITIES[body.kind]
-    prepared.solid = solid = Solid(filling, masses, np.zeros(len(masses), int), tissues)
-    prepared.rig = single_part(np.average(filling.positions, axis=0, weights=masses))
-    if body.kind == "RIGID":
-        return prepared
-
-    solid.grid = grid = build_grid(filling, masses)
-    cell_masses = grid.cell_masses.sum(axis=1)
+    tissues = find_tissues(body, mesh, prepared.sampling, filling, device)
+    volumes = filling.volumes * tissues.densities
+    density = body.mass / volumes.sum() or DENSITIES[body.kind]
+    masses = density * volumes
+    prepared.mass = float(masses.sum())
+    if body.kind == "AVATAR":
+        # More mass than that is in its bones: it pushes harder, and its flesh rings as ever.
+        density = min(density, DENSITIES["AVATAR"])
+    grid = build_grid(filling, density * volumes)
+    cell_masses = np.bincount(grid.particle_cells, masses)
     centres = (
         group_sums(grid.particle_cells, masses[:, None] * filling.positions) / cell_masses[:, None]
     )
     nearest = samples.take(cKDTree(samples.positions).query(centres)[1])
-    solid.cell_skin = Skin(centres, nearest.bones, nearest.weights)
+    cell_skin = Skin(centres, nearest.bones, nearest.weights)
+    prepared.rig = single_part(np.average(filling.positions, axis=0, weights=masses))
     if body.kind == "AVATAR":
-        prepared.rig = build_rig(animation, solid.cell_skin, cell_masses, prepared.size)
-        solid.parts = prepared.rig.bone_parts[nearest.bones[grid.particle_cells, 0]]
+        prepared.rig = build_rig(prepared.animation, cell_skin, cell_masses, prepared.size)
+    parts = prepared.rig.bone_parts[nearest.bones[grid.particle_cells, 0]]
+    thicknesses = thicknesses_behind(prepared.sampling.mesh, mesh, device)
+    prepared.solid = Solid(filling, masses, density, parts, tissues, grid, cell_skin, thicknesses)
     return prepared

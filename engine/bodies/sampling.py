@@ -8,7 +8,7 @@ from scipy import sparse
 
 from ..grouping import group_best, group_means, group_rows, group_sums
 from ..shot import Array
-from .meshes import Mesh, without_degenerate_faces
+from .meshes import Mesh, weld, without_degenerate_faces
 
 # A face's length times its aspect squared, which rounding errors grow with.
 SLIVER_ERROR = 1000.0  # m
@@ -66,7 +66,7 @@ def without_slivers(mesh: Mesh) -> Mesh:
     faces, shares = split_long_edges(Mesh(mesh.vertices, mesh.triangles[is_sliver]), spacing)
     points = (shares @ corners[is_sliver][faces]).reshape(-1, 3)
     pieces = len(mesh.vertices) + np.arange(len(points)).reshape(-1, 3)
-    return Mesh(np.r_[mesh.vertices, points], np.r_[mesh.triangles[~is_sliver], pieces])
+    return weld(Mesh(np.r_[mesh.vertices, points], np.r_[mesh.triangles[~is_sliver], pieces]))
 
 
 def sample_surface(mesh: Mesh, spacing: float) -> Sampling:

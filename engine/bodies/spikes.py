@@ -1,55 +1,67 @@
-"""Tips and knife edges, which would slip between another body's samples.
+"""Tips, sharp edges and thin rods of hard bodies, which would slip between the samples of flesh.
 
-So they get samples of their own, which look for the bodies that would otherwise do the looking.
+So they get samples of their own, which look for flesh.
 """
 
 import numpy as np
 
 from ..geometry import unit
-from ..grouping import group_best, group_rows, group_sums
+from ..grouping import group_best, group_rows
 from ..shot import Array
+from .faces import FLAT, edge_bends, far_corners
 from .meshes import Mesh
 from .sampling import Sampling
 
-# The angle that a tip's faces lack of a full turn, rad. A box's corner lacks a quarter.
-TIP_IF_MOVING, TIP_IF_STILL = 1.4, 1.75
-KNIFE = 1.0  # the length of the sum of an edge's unit normals: they are over 120° apart
-MOST_TIPS, MOST_EDGE_SAMPLES = 300, 400  # more edge than that is the border of a floor
+SHARP = 0.9  # rad, at an edge
+MOST_SPIKES = 6000  # on a body with more edge than that, they are further apart
+LONGEST_EDGE = 400  # samples; a longer one is the border of a floor
 
 
-def sharp_points(mesh: Mesh, spacing: float, least_defect: float) -> tuple[Array, Array]:
+def sharp_points(mesh: Mesh, spacing: float, tips: Array) -> tuple[Array, Array]:
     """(S, 2) the vertices that each lies between, and (S,) how far along it is."""
-    starts, ends = mesh.triangles.ravel(), np.roll(mesh.triangles, -1, axis=1).ravel()
-    sides = (mesh.vertices[ends] - mesh.vertices[starts]).reshape(-1, 3, 3)
-    cosines = -(unit(sides) * np.roll(unit(sides), 1, axis=1)).sum(axis=2)
-    defects = 2 * np.pi - np.bincount(starts, np.arccos(cosines.clip(-1, 1)).ravel())
-
-    pairs = np.sort(np.c_[starts, ends], axis=1)
-    edges = group_rows(pairs)
-    pairs, is_open = pairs[group_best(edges, starts)], np.bincount(edges) == 1
-    normals = group_sums(edges, np.repeat(unit(mesh.face_normals()), 3, axis=0))
-    knives = pairs[is_open | (np.linalg.norm(normals, axis=1) < KNIFE)]
-    lengths = np.linalg.norm(np.diff(mesh.vertices[knives], axis=1)[:, 0], axis=1)
-    counts = np.ceil(lengths / spacing).astype(np.int64)
-    counts *= counts.sum() <= MOST_EDGE_SAMPLES
+    chosen = group_best(mesh.edges, np.zeros(len(mesh.edges)))
+    corners, bends = mesh.triangles.ravel(), edge_bends(mesh)[chosen]
+    pairs = np.c_[corners, np.roll(mesh.triangles, -1, axis=1).ravel()][chosen]
+    starts, sides = mesh.vertices[pairs[:, 0]], np.diff(mesh.vertices[pairs], axis=1)[:, 0]
+    lengths = np.linalg.norm(sides, axis=1)
+    across = mesh.vertices[corners[far_corners(mesh)[chosen]]] - starts
+    widths = np.linalg.norm(np.cross(sides, across), axis=1) / lengths
+    # A rod's edges are each blunt, but its radius is less than the spacing.
+    is_sharp = (bends > SHARP) | ((bends > FLAT) & (widths < spacing * bends))
+    kept = np.nonzero(is_sharp & (lengths < LONGEST_EDGE * spacing))[0]
+    counts = np.ceil(lengths[kept] / max(spacing, lengths[kept].sum() / MOST_SPIKES)).astype(int)
     steps = np.arange(counts.sum()) - np.repeat(np.cumsum(counts) - counts, counts)
-
-    tips = np.setdiff1d(starts, pairs[is_open])
-    tips = tips[np.argsort(-defects[tips], kind="stable")[:MOST_TIPS]]
-    tips = np.union1d(tips[defects[tips] > least_defect], knives[counts > 0])
+    tips = np.union1d(tips, pairs[kept])
     along = np.r_[np.zeros(len(tips)), (steps + 0.5) / np.repeat(counts, counts)]
-    return np.r_[np.c_[tips, tips], np.repeat(knives, counts, axis=0)], along
+    return np.r_[np.c_[tips, tips], np.repeat(pairs[kept], counts, axis=0)], along
 
 
-def with_spikes(sampling: Sampling, mesh: Mesh, spacing: float, moves: bool) -> Sampling:
-    pairs, along = sharp_points(mesh, spacing, TIP_IF_MOVING if moves else TIP_IF_STILL)
+def angle_defects(mesh: Mesh) -> Array:
+    """(V,) the angle that each vertex's faces lack of a full turn, rad. A box's lack a quarter."""
+    points = mesh.vertices[mesh.triangles]
+    sides = unit(np.roll(points, -1, axis=1) - points)
+    angles = np.arccos(-(sides * np.roll(sides, 1, axis=1)).sum(axis=2).clip(-1, 1))
+    sums = np.bincount(mesh.triangles.ravel(), angles.ravel(), len(mesh.vertices))
+    return np.where(sums > 0, 2 * np.pi - sums, 0.0)
+
+
+def with_spikes(sampling: Sampling, mesh: Mesh, spacing: float) -> Sampling:
+    """`spacing`, m, is that of the finest flesh in the shot."""
+    defects = angle_defects(mesh)
+    pairs, along = sharp_points(mesh, spacing, np.nonzero(defects > SHARP)[0])
+    if not len(pairs):
+        return sampling
     faces, shares = pairs[:, [0, 1, 1]], np.c_[1 - along, along, 0 * along]
     points = np.einsum("sk,ski->si", shares, mesh.vertices[faces])
+    # One to a small cube, and the sharpest.
+    width = min(spacing, mesh.size() / 2) / 2
+    cubes = group_rows(np.floor(points / width).astype(np.int64))
+    kept = group_best(cubes, np.where(along == 0, defects[pairs[:, 0]], 0.0))
     return Sampling(
-        np.r_[sampling.faces, faces],
-        np.r_[sampling.shares, shares],
-        Mesh(np.r_[sampling.mesh.vertices, points], sampling.mesh.triangles),
-        np.r_[sampling.coarseness, 0 * along],
+        np.r_[sampling.faces, faces[kept]],
+        np.r_[sampling.shares, shares[kept]],
+        Mesh(np.r_[sampling.mesh.vertices, points[kept]], sampling.mesh.triangles),
+        np.r_[sampling.coarseness, np.zeros(len(kept))],
         sampling.vertex_count,
-        spike_count=len(faces),
+        spike_count=len(kept),
     )

@@ -12,20 +12,20 @@ from ..shot import Array
 from .members import Assembly, Member
 from .rows import array_fields, table
 
-CONTACTS_PER_SAMPLE = 3
+FIRST_SLOTS, FIRST_CONTACTS, FIRST_PAIR_CONTACTS = 4, 4096, 1024  # pools grow from these
 IDENTITY_TURN = (0.0, 0.0, 0.0, 1.0)
 START_OVERLAP = 0.15  # of a body's size: how deep an overlap at the first frame is recognised
 LONG_AGO = -2  # as a step
 # The arrays of `State` that have a row for each row of a table.
 ARRAYS = {
-    "bodies": "falling stirred departed has_history faintness body_urgencies rolling_grips "
-    "rolling_twists last_floors",
+    "bodies": "falling stirred departed has_history faintness body_urgencies absent props "
+    "recoveries last_floors",
     "parts": "parts joints part_impulses part_responses buried",
     "bone_parts": "held_bones",
     "tissues": "offsets strains",
     "cells": "guide_velocities departure_velocities",
     "node_bodies": "node_velocities node_urgencies",
-    "patches": "patch_targets patch_depths patch_clearances patch_changes patch_overlaps",
+    "patches": "patch_slots patch_depths patch_clearances patch_changes",
     "vertices": "vertex_dents",
     "samples": "sample_clearances",
 }
@@ -37,23 +37,28 @@ LANE_ARRAYS = {
 }
 
 
-def blank_state(counts: Counter[str], has_contact: bool, lanes: int, device: wp.Device) -> Any:
+def blank_state(counts: Counter[str], lanes: int, points: wp.array) -> Any:
     sizes: dict[str, Any] = {
         name: counts[rows] for rows, names in ARRAYS.items() for name in names.split()
     }
-    sizes |= {"clock": 1, "contact_counts": lanes, "points": counts["samples"]}
+    sizes |= {"clock": 1, "contact_counts": lanes, "pair_contact_counts": lanes, "shortages": 3}
+    sizes |= {"pairs": counts["pairs"], "near_pairs": counts["pairs"] + 1}
     for rows, names in LANE_ARRAYS.items():
         sizes |= dict.fromkeys(names.split(), (lanes, counts[rows]))
     sizes["buried"] = (counts["parts"], counts["bodies"])
     sizes["tangled"] = (2, *sizes["buried"])
-    sizes["touches"] = counts["samples"] * state.TARGETS_PER_PATCH
-    sizes["contacts"] = (
-        lanes,
-        counts["samples"] * CONTACTS_PER_SAMPLE * has_contact // max(lanes // 2, 1),
+    slots = min(FIRST_SLOTS, max(counts["shells"] - 1, 1))
+    sizes["patch_targets"], sizes["touches"] = (
+        (counts["patches"], slots),
+        (counts["samples"], slots),
     )
+    sizes["contacts"] = (lanes, FIRST_CONTACTS)
+    sizes["pair_contacts"] = (2, lanes, FIRST_PAIR_CONTACTS * (counts["pairs"] > 0))
     blank = state.State()
     for name, kind in array_fields(state.State).items():
-        setattr(blank, name, wp.zeros(sizes[name], dtype=kind.dtype, device=device))
+        if name != "points":
+            setattr(blank, name, wp.zeros(sizes[name], dtype=kind.dtype, device=points.device))
+    blank.points = points
     return blank
 
 
@@ -88,7 +93,7 @@ def restart(assembly: Assembly, keeping: list[Member]) -> None:
             arrays["stirred"][member.index] = 0
         else:
             start_afresh(arrays, member, assembly.tables["parts"]["mass"])
-    arrays["patch_targets"][:] = -1
+    arrays["patch_slots"][:] = 0
     arrays["last_floors"][:] = -np.inf
     for name, values in arrays.items():
         getattr(start, name).assign(np.array(values))
@@ -96,4 +101,8 @@ def restart(assembly: Assembly, keeping: list[Member]) -> None:
     start.jiggle_impulses.zero_()
     start.floor_heights.fill_(NONE_TOUCHED)
     start.tangled.zero_()
-    start.touches.assign(table(state.Touch, len(start.touches), step=LONG_AGO))
+    start.patch_targets.fill_(-1)
+    for name, kind in (("touches", state.Touch), ("pairs", state.Pair)):
+        rows = getattr(start, name)
+        if rows.size:
+            rows.assign(table(kind, rows.size, step=LONG_AGO).reshape(rows.shape))

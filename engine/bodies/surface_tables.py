@@ -48,7 +48,7 @@ def facet_rows(mesh: Mesh, sampling: Sampling, starts: Starts) -> Array:
 def flesh_rows(prepared: Prepared, samples: Array, footprints: Array, starts: Starts) -> Tables:
     """Tie the samples to particles, and give the rendered vertices and facets."""
     skin, solid, rows = prepared.sample_skin, prepared.solid, {}
-    assert skin and prepared.sampling and solid and solid.grid and solid.tissues
+    assert skin and prepared.sampling and solid
     particles = cKDTree(solid.filling.positions)
     places = solid.grid.particle_places + state.PARTICLES_PER_CELL * starts["cells"]
     nearest = particles.query(skin.positions)[1]
@@ -94,7 +94,7 @@ def flesh_rows(prepared: Prepared, samples: Array, footprints: Array, starts: St
 
 
 def patch_rows(prepared: Prepared, samples: Array, starts: Starts) -> Tables:
-    """Group the samples that look for contacts: a collider's spikes, or all of any other body's."""
+    """Group the samples that look for contacts: a hard body's spikes, or all of flesh's."""
     assert prepared.sampling
     is_spike = np.arange(len(samples))[::-1] < prepared.sampling.spike_count
     looking = np.nonzero(is_spike | bool(prepared.solid))[0]
@@ -128,7 +128,8 @@ def surface_rows(prepared: Prepared, starts: Starts) -> Tables:
     )
     footprints = table(state.Footprint, len(samples))
     rows = {"samples": samples, "footprints": footprints, **patch_rows(prepared, samples, starts)}
-    if prepared.solid and prepared.deforms:
+    if prepared.solid:
+        samples["is_solid"] = prepared.solid.thicknesses > 0
         samples["normal"] = unit(sampling.mesh.vertex_normals())
         rows |= flesh_rows(prepared, samples, footprints, starts)
     return rows

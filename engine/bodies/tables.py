@@ -3,6 +3,7 @@
 import numpy as np
 from scipy.spatial import cKDTree
 
+from ..geometry import unit
 from ..grouping import group_best, group_sums
 from ..mpm import state
 from ..mpm.timestep import flesh_of
@@ -21,6 +22,7 @@ KINDS = {
 # Small parts hang from joints as strong as if the body's mass were this far out, in body sizes.
 LEAST_PULL_RADIUS = 0.05
 LEAST_SLACK = 0.04  # of that, once they are limp
+ROLLING_LEVER = 0.04  # of a rigid prop's least width
 
 
 def moments(solid: Solid, masses: Array, count: int, width: float) -> tuple[Array, Array, Array]:
@@ -38,6 +40,18 @@ def moments(solid: Solid, masses: Array, count: int, width: float) -> tuple[Arra
     return totals, centres, group_sums(solid.parts, products, count)
 
 
+def inner_points(prepared: Prepared, places: Array) -> Array:
+    """(N, 3) in the flesh near those places. A thin part's particles can lie outside it."""
+    assert prepared.solid and prepared.sampling
+    particles, surface = prepared.solid.filling.positions, prepared.sampling.mesh
+    points = particles[cKDTree(particles).query(places)[1]]
+    distances, nearest = cKDTree(surface.vertices).query(points)
+    normals, spacing = unit(surface.vertex_normals())[nearest], prepared.solid.filling.spacing
+    depths = np.minimum(prepared.solid.thicknesses[nearest] / 2, spacing)
+    beneath = surface.vertices[nearest] - depths[:, None] * normals
+    return np.where(distances[:, None] < spacing, beneath, points)
+
+
 def part_rows(prepared: Prepared, starts: Starts) -> Array:
     rig, solid = prepared.rig, prepared.solid
     rows = table(
@@ -49,19 +63,22 @@ def part_rows(prepared: Prepared, starts: Starts) -> Array:
         joint=rig.joints,
         centre=rig.joints,
     )
+    if rigid := prepared.rigid:
+        rows["mass"], rows["principal_axes"] = prepared.mass, rigid.axes
+        rows["inertia"] = prepared.mass * rigid.axes.T * rigid.moments @ rigid.axes
     if solid is None:
         return rows
     masses, centres, spreads = moments(solid, solid.masses, len(rows), 1.0)
-    rows["inside"] = solid.filling.positions[cKDTree(solid.filling.positions).query(centres)[1]]
+    rows["inside"] = inner_points(prepared, centres)
     if prepared.body.kind == "SOFT":
         return rows
     traces = np.trace(spreads, axis1=1, axis2=2)
     rows["mass"], rows["centre"] = masses, centres
     rows["inertia"] = traces[:, None, None] * np.eye(3) - spreads
-    if solid.tissues:
-        # Kabsch sees points, but even a line of them must have some width to define a twist.
-        bones = moments(solid, solid.masses * solid.tissues.anchors, len(rows), 0.1)
-        rows["bone_mass"], rows["bone_centre"], rows["bone_spread"] = bones
+    # Kabsch sees points, but even a line of them must have some width to define a twist.
+    bone_masses = solid.grid.cell_masses.flat[solid.grid.particle_places] * solid.tissues.anchors
+    bones = moments(solid, bone_masses, len(rows), 0.1)
+    rows["bone_mass"], rows["bone_centre"], rows["bone_spread"] = bones
 
     hangs_from = np.eye(len(rows), dtype=bool)
     for part in range(1, len(rows)):
@@ -70,15 +87,14 @@ def part_rows(prepared: Prepared, starts: Starts) -> Array:
     hanging = (hangs_from * (masses[:, None] * distances**2 + traces[:, None])).sum(axis=0)
     least = masses.sum() * (LEAST_PULL_RADIUS * prepared.size) ** 2
     rows["pull_inertia"], rows["hanging_inertia"] = hanging + least, hanging + LEAST_SLACK * least
-    if prepared.body.kind == "AVATAR":
-        for name, column in joint_ranges(rig, prepared.animation, centres, prepared.size).items():
-            rows[name] = column
+    for name, column in joint_ranges(rig, prepared.animation, centres, prepared.size).items():
+        rows[name] = column
     return rows
 
 
 def grid_rows(prepared: Prepared, starts: Starts) -> dict[str, Array]:
     solid = prepared.solid
-    if solid is None or solid.grid is None or solid.cell_skin is None or solid.tissues is None:
+    if solid is None:
         return {}
     grid, skin = solid.grid, solid.cell_skin
     parts = prepared.rig.bone_parts[skin.bones] + starts["parts"]
@@ -128,14 +144,18 @@ def body_rows(prepared: Prepared, starts: Starts) -> dict[str, Array]:
         bounce=body.bounce,
         size=prepared.size,
         spacing=prepared.spacing,
+        rolling_lever=np.inf,
         pose_pull=body.pose_pull if body.kind == "AVATAR" else 0.0,
         can_go_limp=body.can_go_limp,
         stays_upright=body.stays_upright or body.kind != "AVATAR",
     )
-    if (solid := prepared.solid) and solid.grid and solid.tissues:
-        # An avatar's mass says how hard it pushes. Its flesh always rings as real flesh does.
-        density = solid.masses.sum() / (solid.filling.volumes * solid.tissues.densities).sum()
-        young = solid.tissues.stiffnesses.max() / (1000.0 if body.kind == "AVATAR" else density)
+    if prepared.rigid:
+        widths = np.ptp(prepared.mesh.vertices @ prepared.rigid.axes.T, axis=0)
+        bodies["rolling_lever"] = ROLLING_LEVER * widths.min()
+    if solid := prepared.solid:
+        bodies["first_cell"] = starts["cells"]
+        bodies["end_cell"] = starts["cells"] + len(solid.grid.cell_masses)
+        young = solid.tissues.stiffnesses.max() / solid.density
         bodies["flesh"] = table(state.Flesh, 1, **flesh_of(body, young, solid.grid.cell_size))
     return {
         "bodies": bodies,

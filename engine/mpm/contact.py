@@ -8,11 +8,12 @@ they never overshoot.
 import warp as wp
 
 from .skeleton import is_jointed, respond
-from .spatial import at_most, impulse_at, velocity_at
-from .state import AVATAR, COLLIDER, RIGID, Contact, Model, Side, State
+from .spatial import at_most, impulse_at, point_mobility, velocity_at
+from .state import AVATAR, RIGID, Contact, Model, Side, State
 
 STENCIL = 27
 NEGLIGIBLE_SPEED = 1e-5  # m/s
+BRACED = 0.7  # cosine between a push on a prop and the push back on it
 
 
 @wp.func
@@ -40,10 +41,9 @@ def side_mobility(model: Model, state: State, side: Side, urgency: float) -> wp.
                 mobility += weight * state.node_urgencies[node] * model.node_inverse_masses[node]
             mobility /= urgency
         return mobility * wp.identity(3, float)
-    spatial = state.joints[side.part].mobility
-    cross = wp.skew(side.lever)
-    coupling = cross * spatial[:3, 3:]
-    whole = spatial[3:, 3:] - coupling - wp.transpose(coupling) - cross * spatial[:3, :3] * cross
+    if side.is_braced:
+        return wp.mat33()
+    whole = point_mobility(state, side.part, side.lever)
     if urgency > 0.0:
         return whole * (state.body_urgencies[model.parts[side.part].body] / urgency)
     return whole
@@ -56,7 +56,7 @@ def claim(model: Model, state: State, side: Side, urgency: float) -> None:
         for k in range(STENCIL):
             weight = wp.abs(model.footprints[side.sample].weights[k])
             wp.atomic_add(state.node_urgencies, model.stencils[cell, k], weight * urgency)
-    else:
+    elif not side.is_braced:
         wp.atomic_add(state.body_urgencies, model.parts[side.part].body, urgency)
 
 
@@ -68,12 +68,13 @@ def push(model: Model, state: State, side: Side, impulse: wp.vec3) -> None:
         state.falling[body] = 1
     if side.sample >= 0:
         state.stirred[body] = state.clock[0].step
+        state.recoveries[body].contact = state.clock[0].step
         cell = model.footprints[side.sample].cell
         for k in range(STENCIL):
             node = model.stencils[cell, k]
             share = model.footprints[side.sample].weights[k] * model.node_inverse_masses[node]
             wp.atomic_add(state.node_velocities, node, share * impulse)
-    elif is_jointed(model.bodies[body]):
+    elif is_jointed(model.bodies[body]) and not side.is_braced:
         wp.atomic_add(state.part_impulses, side.part, impulse_at(side.lever, impulse))
 
 
@@ -110,6 +111,28 @@ def contact_count(state: State, lane: int) -> int:
 
 
 @wp.func
+def is_backed(model: Model, state: State, side: Side, push: wp.vec3) -> int:
+    """Whether it is a rigid prop that something hard holds against a push in that direction."""
+    body = model.parts[side.part].body
+    opposes = wp.dot(wp.normalize(state.props[body].support), push) < -BRACED
+    return int(model.bodies[body].kind == RIGID and opposes)
+
+
+@wp.kernel
+def brace_props(model: Model, state: State, threads: int) -> None:
+    """For the last iterations. Else a light prop would give way for ever, and a limb sink in."""
+    for lane in range(state.contacts.shape[0]):
+        for index in range(wp.tid(), contact_count(state, lane), threads):
+            own = state.contacts[lane, index]
+            state.contacts[lane, index].source.is_braced = is_backed(
+                model, state, own.source, own.normal
+            )
+            state.contacts[lane, index].target.is_braced = is_backed(
+                model, state, own.target, -own.normal
+            )
+
+
+@wp.func
 def measure_contact(model: Model, state: State, lane: int, index: int) -> None:
     """It claims mass in proportion to the velocity that it needs to change."""
     contact = state.contacts[lane, index]
@@ -141,9 +164,6 @@ def push_contact(model: Model, state: State, lane: int, index: int) -> None:
     state.contacts[lane, index].impulse = contact.impulse + impulse
     push(model, state, contact.source, impulse)
     push(model, state, contact.target, -impulse)
-    if model.bodies[model.parts[contact.target.part].body].kind == COLLIDER:
-        grip = contact.friction * wp.dot(impulse, contact.normal)
-        wp.atomic_add(state.rolling_grips, model.parts[contact.source.part].body, grip)
 
 
 @wp.kernel
@@ -154,26 +174,10 @@ def push_contacts(model: Model, state: State, threads: int) -> None:
                 push_contact(model, state, lane, index)
 
 
-@wp.func
-def resist_rolling(model: Model, state: State, index: int) -> None:
-    """A prop lies on a patch as wide as its samples are apart, or it would rock between them."""
-    body = model.bodies[index]
-    inertia = state.joints[body.first_part].inertia[:3, :3]
-    turning = wp.spatial_top(state.parts[body.first_part].velocity)
-    held = state.rolling_twists[index]
-    twist = at_most(
-        held - inertia * turning, body.spacing * wp.max(state.rolling_grips[index], 0.0)
-    )
-    state.rolling_twists[index] = twist
-    state.part_impulses[body.first_part] = wp.spatial_vector(twist - held, wp.vec3())
-    respond(model, state, body)
-
-
 @wp.kernel
 def move_skeletons(model: Model, state: State) -> None:
     index = wp.tid()
     if state.body_urgencies[index] > 0.0 and is_jointed(model.bodies[index]):
         respond(model, state, model.bodies[index])
-        if model.bodies[index].kind == RIGID:
-            resist_rolling(model, state, index)
+        state.props[index].change = state.clock[0].visit
     state.body_urgencies[index] = 0.0

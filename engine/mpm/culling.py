@@ -1,17 +1,15 @@
-"""List the shells near each patch of samples.
+"""The broad phase for flesh: list the shells near each patch of samples.
 
-Those are the meshes of later bodies and of all other avatars, and with self-contact its own limbs.
-A spike's are those of earlier bodies.
+Flesh looks for every other body, and with self-contact for its own limbs. A spike looks for flesh.
 Whatever is far from everything is left alone until it could have crossed that clearance.
 """
 
 import warp as wp
 
 from .crew import Lane, is_in
-from .state import AVATAR, TARGETS_PER_PATCH, Guide, Model, State, Targets
+from .state import SLOTS, SOFT, Guide, Model, State
 from .surface import nearest_on, place_sample
 
-FIRST_LIMB_SLOT = 3  # so that its own limbs never crowd out a floor
 LOOK_AHEAD = 4.0  # sample spacings
 FLESH_STRIDE = 0.1  # sample spacings that skin gains on its skeleton in a substep, kept up
 
@@ -30,18 +28,26 @@ def clearance_left(model: Model, state: State, body: int, clearance: float) -> f
 
 
 @wp.func
-def listed(targets: Targets, target: int, is_near: bool, is_limb: bool) -> Targets:
+def update_list(state: State, patch: int, target: int, is_near: bool) -> None:
     """A shell that stays near keeps its slot, and so its touches."""
-    free = int(-1)
-    for slot in range(TARGETS_PER_PATCH):
-        if targets[slot] == target:
-            targets[slot] = wp.where(is_near, target, -1)
-            return targets
-        if targets[slot] < 0 and free < 0 and (slot >= FIRST_LIMB_SLOT or not is_limb):
-            free = slot
-    if is_near and free >= 0:
-        targets[free] = target
-    return targets
+    count = state.patch_slots[patch]
+    slot, is_listed = int(count), bool(False)
+    for each in range(count):
+        if state.patch_targets[patch, each] == target:
+            slot, is_listed = each, True
+        elif state.patch_targets[patch, each] < 0 and slot == count:
+            slot = each
+    if is_listed == is_near:
+        return
+    if slot == state.patch_targets.shape[1]:
+        wp.atomic_max(state.shortages, SLOTS, slot + 1)
+        return
+    state.patch_targets[patch, slot] = wp.where(is_near, target, -1)
+    state.patch_changes[patch] = state.clock[0].step
+    count = wp.max(count, slot + 1)
+    while count > 0 and state.patch_targets[patch, wp.max(count - 1, 0)] < 0:
+        count -= 1
+    state.patch_slots[patch] = count
 
 
 @wp.kernel
@@ -65,23 +71,18 @@ def cull_patches(model: Model, guide: Guide, state: State, lane: Lane) -> None:
     position = place_sample(model, guide, state, patch.sample).position
     reach = patch.radius + search_radius(model, state, body) + depth
     clearance = LOOK_AHEAD * model.bodies[body].spacing
-    targets, bodies = Targets(state.patch_targets[index]), model.bodies.shape[0]
-    first = wp.where(model.bodies[body].kind == AVATAR, 0, body + 1)
-    end = bodies + patch.end_limb - patch.first_limb
-    if patch.is_spike:
-        first, end = 0, body
-    for candidate in range(first, end):
+    bodies = model.bodies.shape[0]
+    for candidate in range(bodies + patch.end_limb - patch.first_limb):
         target = candidate
         if candidate >= bodies:
             target = model.patch_limbs[patch.first_limb + candidate - bodies]
+        elif patch.is_spike and model.bodies[candidate].kind > SOFT:
+            break  # flesh comes first
         if target != body and model.shells[target].mesh != wp.uint64(0):
             nearest = nearest_on(model, state, target, position, reach + clearance)
             beyond = wp.length(nearest.position - position) - reach
             is_near = nearest.found and beyond < 0.0
-            targets = listed(targets, target, is_near, candidate >= bodies)
+            update_list(state, index, target, is_near)
             if nearest.found and not is_near:
                 clearance = wp.min(clearance, beyond)
-    if wp.max(wp.abs(targets - state.patch_targets[index])) > 0:
-        state.patch_changes[index] = state.clock[0].step
-    state.patch_targets[index] = targets
     state.patch_clearances[index] = clearance

@@ -9,20 +9,18 @@ import warp as wp
 from .crew import Lane, is_in, lane_of
 from .culling import clearance_left, search_radius
 from .floors import is_at_floor_level
-from .guide import NOW, frame_fraction
 from .state import (
     AVATAR,
     COLLIDER,
-    TARGETS_PER_PATCH,
     Guide,
     Model,
-    Overlap,
     State,
     Touch,
 )
 from .surface import (
     Nearest,
     Placed,
+    approach,
     guide_travel,
     lies_between,
     nearest_on,
@@ -34,6 +32,7 @@ from .touching import add_contacts, is_one_flesh, sample_surface, target_surface
 LOOK_AHEAD = 1.5  # sample spacings; a wider search costs more than it saves
 BURIED = 0.5  # sample spacings
 TANGLED = 0.015  # of the body's size
+ABOVE = 0.01  # sample spacings: what is just as much over a surface as under it is over it
 LEVEL = 0.7  # cosine of the steepest floor
 STILL_SPEED = 0.01  # m/s, of a floor
 PLANTED_GAP = 0.012  # of the body's size
@@ -46,6 +45,7 @@ def side_at_start(
 ) -> wp.vec3:
     """Roughly the direction from a surface to the side that the sample's body is on."""
     inside = wp.transform_point(state.parts[part].now.tracked, model.parts[part].inside)
+    inside += ABOVE * model.bodies[model.parts[part].body].spacing * model.up
     owner = model.bodies[model.shells[target].body]
     if owner.kind == AVATAR:  # a room may hold what begins in it, but flesh must let it out
         across = owner.size * wp.vec3(0.8, 0.5, 0.3)
@@ -94,27 +94,30 @@ def meet(
     sample = model.samples[index]
     body, part = sample.skin.body, sample.skin.part
     step = state.clock[0].step
-    touch_index = TARGETS_PER_PATCH * index + slot
-    touch = state.touches[touch_index]
+    touch = state.touches[index, slot]
     owner = model.shells[target].body
     if guide.cuts[body] or guide.cuts[owner]:
         return 0.0
     patch = model.sample_patches[index]
     is_first = step == state.clock[0].first_step
     known = not is_first and touch.step == step - 1 and touch.target == target
-    if not known:
+    spacing, reach = model.bodies[body].spacing, search_radius(model, state, body)
+    nearest, gap, normal = Nearest(), float(0.0), wp.vec3()
+    if known:
+        nearest, gap, normal = approach(model, state, touch, placed.position, spacing, reach)
+        if not nearest.found:
+            return 0.0
+    else:
         touch = Touch()
         touch.target = target
         if is_first and owner != body:
-            touch.depth = state.patch_depths[patch]
-    reach = search_radius(model, state, body) + touch.depth
-    ahead = wp.where(known, 0.0, LOOK_AHEAD * model.bodies[body].spacing)
-    nearest = nearest_on(model, state, target, placed.position, reach + ahead)
-    if not nearest.found:
-        return ahead
-    distance = wp.length(nearest.position - placed.position)
-    if distance > reach:
-        return distance - reach
+            reach += state.patch_depths[patch]
+        nearest = nearest_on(model, state, target, placed.position, reach + LOOK_AHEAD * spacing)
+        if not nearest.found:
+            return LOOK_AHEAD * spacing
+        distance = wp.length(nearest.position - placed.position)
+        if distance > reach:
+            return distance - reach
     if owner == body:
         if is_one_flesh(model, index, nearest.sample):
             return 0.5 * model.bodies[body].spacing
@@ -150,35 +153,31 @@ def meet(
         outside = placed.position - nearest.position
         if is_first and owner != body:
             outside = side_at_start(model, state, part, target, placed.position, nearest)
-    gap, normal = signed_gap(nearest, placed.position, outside)
+    if is_tangled or touch.floor or not known:
+        gap, normal = signed_gap(nearest, placed.position, outside)
     if owner == body and wp.dot(normal, nearest.face_normal) < -0.5:
         # A limb's shell is open at its joints. What has got in there is let out again.
         gap, normal, known = -wp.abs(gap), wp.vec3(nearest.face_normal), False
     if owner == body and not known and gap < -model.bodies[body].spacing:
         return 0.0
     touch.step = step
+    touch.face = nearest.face
+    touch.place = nearest.place
     touch.normal = normal
-    touch.depth = wp.max(-gap, 0.0)
-    touch.slack = wp.where(known and not touch.floor, wp.min(touch.slack, touch.depth), touch.depth)
-    if is_tangled:
-        touch.slack = touch.depth
-    state.touches[touch_index] = touch
+    touch.gap = gap
+    depth = wp.max(-gap, 0.0)
+    touch.slack = wp.where(
+        known and not (touch.floor or is_tangled), wp.min(touch.slack, depth), depth
+    )
+    state.touches[index, slot] = touch
     is_buried = touch.slack > BURIED * model.bodies[body].spacing and not touch.floor
     if is_buried or is_tangled:
         state.buried[part, owner] = step + 1
-    is_deep = is_first and are_avatars and touch.depth > TANGLED * model.bodies[body].size
+    is_deep = is_first and are_avatars and depth > TANGLED * model.bodies[body].size
     if is_deep or (is_buried and is_tangled):
         state.tangled[(step + 1) % 2, part, owner] = step + 1
-    if touch.depth > 0.0 and not is_first:
-        wp.atomic_max(state.patch_depths, patch, touch.depth)
-    if touch.depth - touch.slack > state.patch_overlaps[patch].depth:
-        time = float(state.clock[0].frame) + frame_fraction(state.clock[0], NOW)
-        overlap = Overlap()
-        overlap.depth = touch.depth - touch.slack
-        overlap.time = time
-        overlap.place = placed.position
-        overlap.bodies = wp.vec2i(body, owner)
-        state.patch_overlaps[patch] = overlap
+    if depth > 0.0 and not is_first:
+        wp.atomic_max(state.patch_depths, patch, depth)
     if is_tangled or (touch.floor and not state.departed[body]):
         return 0.0
 
@@ -196,7 +195,7 @@ def meet(
     else:
         gap += touch.slack
     add_contacts(
-        model, state, touch_index, sample_surface(model, state, index, placed, travel), other, gap
+        model, state, index, slot, sample_surface(model, state, index, placed, travel), other, gap
     )
     return 0.0
 
@@ -207,17 +206,16 @@ def find_contacts(model: Model, guide: Guide, state: State, lane: Lane) -> None:
     patch = model.sample_patches[index]
     if patch < 0 or not is_in(lane, patch):
         return
-    targets = state.patch_targets[patch]
-    if wp.max(targets) < 0:
+    if state.patch_slots[patch] == 0:
         return
     body = model.samples[index].skin.body
     clearance = clearance_left(model, state, body, state.sample_clearances[index])
     if clearance <= 0.0 or state.patch_changes[patch] == state.clock[0].step:
         placed = place_sample(model, guide, state, index)
         clearance = LOOK_AHEAD * model.bodies[body].spacing
-        slots = int(TARGETS_PER_PATCH)  # a variable, so that the loop is not unrolled
-        for slot in range(slots):
-            if targets[slot] >= 0:
-                found = meet(model, guide, state, index, placed, slot, targets[slot])
+        for slot in range(state.patch_slots[patch]):
+            target = state.patch_targets[patch, slot]
+            if target >= 0:
+                found = meet(model, guide, state, index, placed, slot, target)
                 clearance = wp.min(clearance, found)
     state.sample_clearances[index] = clearance

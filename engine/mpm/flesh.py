@@ -37,6 +37,11 @@ def is_awake(model: Model, state: State, body: int) -> bool:
 
 
 @wp.func
+def is_waiting(model: Model, state: State, body: int) -> bool:
+    return model.bodies[body].kind == SOFT and state.absent[body] != 0
+
+
+@wp.func
 def decouple(strain: wp.mat33, guide: wp.mat33, gradient: wp.mat33, dt: float) -> wp.mat33:
     """Deformation gradient decoupling, F ← (I + dt ∇v) F (I + dt ∇vᵏ)⁻¹, as F - I.
 
@@ -106,7 +111,8 @@ def advance_particle(
         momentum -= dt * frequency * frequency * heading
 
     deformation = wp.identity(3, float) + decouple(strain, guide, gradient, flesh.viscous_time)
-    stress = tissue.firmness * guide * piola_stress(flesh, tissue.corotated, deformation)
+    firmness = tissue.firmness * (1.0 - state.recoveries[cell.body].loss)
+    stress = firmness * guide * piola_stress(flesh, tissue.corotated, deformation)
     affine = (0.25 * share * flesh.cell_size) * gradient - (dt / flesh.cell_size) * stress
     return momentum, wp.transpose(mass * affine), heading
 
@@ -115,7 +121,8 @@ def advance_particle(
 def transfer_cells(model: Model, state: State, lane: Lane) -> None:
     """G2P2G for one cell: read its 27 nodes once, and add to each of them once."""
     index = wp.tid()
-    if not (is_in(lane, index) and is_awake(model, state, model.cells[index].body)):
+    body = model.cells[index].body
+    if not (is_in(lane, index) and is_awake(model, state, body)) or is_waiting(model, state, body):
         return
     cell = model.cells[index]
     guide = wp.quat_to_matrix(cell_rotation(state, cell))
@@ -167,6 +174,8 @@ def transfer_cells(model: Model, state: State, lane: Lane) -> None:
 def update_nodes(model: Model, state: State) -> None:
     node = wp.tid()
     body = model.node_bodies[node]
+    if is_waiting(model, state, body):
+        return
     impulse = wp.vec3()
     for lane in range(state.node_impulses.shape[0]):
         impulse += state.node_impulses[lane, node]

@@ -17,6 +17,12 @@ def cofactor(deformation: wp.mat33) -> wp.mat33:
 
 
 @wp.func
+def green_strain(change: wp.mat33) -> wp.mat33:
+    """From F - I."""
+    return 0.5 * (change + wp.transpose(change) + wp.transpose(change) * change)
+
+
+@wp.func
 def piola_stress(flesh: Flesh, corotated: int, deformation: wp.mat33) -> wp.mat33:
     """First Piola-Kirchhoff stress per unit density, m²/s²."""
     areas = cofactor(deformation)

@@ -27,8 +27,7 @@ class Planner:
         self.least_substeps = max(self._substeps_for_sound(member) for member in assembly.members)
         self.spacings = np.full(len(assembly.tables["parts"]), np.inf)
         for member in assembly.members:
-            if member.prepared.solid:
-                self.spacings[member.rows["parts"]] = member.prepared.spacing
+            self.spacings[member.rows["parts"]] = member.prepared.stride
         bodies = assembly.tables["parts"]["body"]
         moves = np.isfinite(self.spacings)
         self.touches_itself = np.zeros(len(bodies), bool)
@@ -92,7 +91,7 @@ class Planner:
         speeds = np.maximum(speeds, np.linalg.norm(momenta, axis=1) / np.where(masses, masses, 1))
         for member in self.assembly.members:
             rows, solid = member.rows, member.prepared.solid
-            if solid and solid.grid and member.prepared.body.kind == "SOFT":
+            if solid and member.prepared.body.kind == "SOFT":
                 places = solid.grid.particle_places + PARTICLES_PER_CELL * rows["cells"].start
                 corners[rows["parts"]] = box_corners(
                     solid.filling.positions + state.offsets.numpy()[places]

@@ -3,6 +3,7 @@
 import warp as wp
 
 from .guide import cell_rotation
+from .materials import green_strain
 from .state import PARTICLES_PER_CELL, Model, State
 
 
@@ -17,8 +18,7 @@ def probe_cells(
         particle = PARTICLES_PER_CELL * index + slot
         offset += cell.masses[slot] * state.offsets[particle]
         mass += cell.masses[slot]
-        change = state.strains[particle]
-        green = 0.5 * (change + wp.transpose(change) + wp.transpose(change) * change)
+        green = green_strain(state.strains[particle])
         strain = wp.max(strain, wp.sqrt(wp.ddot(green, green)))
     first = wp.transform_point(state.parts[cell.part].now.tracked, cell.centre)
     second = wp.transform_point(state.parts[cell.second_part].now.tracked, cell.centre)

@@ -6,8 +6,8 @@ from .crew import Lane, is_in
 from .flesh import is_awake
 from .guide import NOW, frame_fraction, place_on_guide
 from .spatial import at_most
-from .state import AVATAR, TARGETS_PER_PATCH, Guide, Model, State, Touch
-from .surface import local_dent, nearest_on, signed_gap, to_world_axes
+from .state import AVATAR, Guide, Model, State, Touch
+from .surface import approach, local_dent, nearest_on, to_world_axes
 
 PROBE_DEPTH = 2.5  # sample spacings
 
@@ -64,8 +64,8 @@ def is_near_any(model: Model, state: State, sample: int) -> bool:
     """A quick test, before its touches are read."""
     if sample < 0:
         return False
-    targets = state.patch_targets[model.sample_patches[sample]]
-    return wp.max(targets) >= 0 and state.sample_clearances[sample] <= 0.0
+    is_listed = state.patch_slots[model.sample_patches[sample]] > 0
+    return is_listed and state.sample_clearances[sample] <= 0.0
 
 
 @wp.func
@@ -75,15 +75,12 @@ def push_out(model: Model, state: State, sample: int, position: wp.vec3) -> wp.v
     This presses their shape into the mesh more finely than the grid can.
     """
     push = wp.vec3()
-    slots = int(TARGETS_PER_PATCH)  # a variable, so that the loop is not unrolled
-    for slot in range(slots):
-        touch = state.touches[TARGETS_PER_PATCH * sample + slot]
+    for slot in range(state.patch_slots[model.sample_patches[sample]]):
+        touch = state.touches[sample, slot]
         if is_pressed_on(model, state, sample, touch):
             spacing = model.bodies[model.samples[sample].skin.body].spacing
-            reach = touch.depth + state.clock[0].margin + 2.0 * spacing
-            nearest = nearest_on(model, state, touch.target, position + push, reach)
+            nearest, gap, normal = approach(model, state, touch, position + push, spacing, spacing)
             if nearest.found:
-                gap, normal = signed_gap(nearest, position + push, touch.normal)
                 push += normal * wp.max(-gap - touch.slack, 0.0)
     return push
 
@@ -151,9 +148,8 @@ def measure_faces(model: Model, state: State, recording: Recording, lane: Lane) 
     body = model.samples[facet.sample].skin.body
     if not is_dented(model, state, body):
         return
-    slots = int(TARGETS_PER_PATCH)  # a variable, so that the loop is not unrolled
-    for slot in range(slots):
-        touch = state.touches[TARGETS_PER_PATCH * facet.sample + slot]
+    for slot in range(state.patch_slots[model.sample_patches[facet.sample]]):
+        touch = state.touches[facet.sample, slot]
         if is_pressed_on(model, state, facet.sample, touch):
             corners = wp.mat33()
             for k in range(3):

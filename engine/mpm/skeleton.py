@@ -85,8 +85,6 @@ def solve_skeletons(model: Model, state: State) -> None:
     body = model.bodies[body_index]
     if not is_jointed(body):
         return
-    state.rolling_grips[body_index] = 0.0
-    state.rolling_twists[body_index] = wp.vec3()
     root = body.first_part
     mass = float(0.0)
     for index in range(root, body.end_part):
@@ -110,7 +108,7 @@ def solve_skeletons(model: Model, state: State) -> None:
         inherited = follow * state.joints[model.parts[index].parent].mobility * wp.transpose(follow)
         state.joints[index].mobility = state.joints[index].give + inherited
         state.parts[index].velocity = wp.spatial_vector()
-    if state.falling[body_index]:
+    if state.falling[body_index] and not state.absent[body_index]:
         weight = wp.spatial_vector(wp.vec3(), state.clock[0].dt * mass * state.clock[0].gravity)
         state.part_impulses[root] = state.part_impulses[root] + weight
     respond(model, state, body)
@@ -142,6 +140,25 @@ def track_bone(model: Model, state: State, index: int, spring: float) -> None:
     state.parts[index].spin = state.parts[index].spin + twist + wp.cross(lever, impulse)
 
 
+@wp.func
+def move_freely(model: Model, state: State, index: int, velocity: wp.spatial_vector) -> None:
+    """A rigid prop. Its tumbling is split into turns that are each exact, so no energy is gained.
+
+    One is about its angular momentum, and the others are about its thinnest and its widest axis.
+    """
+    part, dt = model.parts[index], state.clock[0].dt
+    state.parts[index].shift = state.parts[index].shift + dt * wp.spatial_bottom(velocity)
+    spin = wp.spatial_top(state.joints[index].inertia * velocity)
+    axes = part.principal_axes
+    moments = wp.get_diag(axes * part.inertia * wp.transpose(axes))
+    turn = rotation_from_vector(dt / moments[1] * spin) * state.parts[index].turn
+    for n in range(3):
+        k, share = wp.where(n == 1, 0, 2), wp.where(n == 1, 1.0, 0.5)
+        rate = wp.dot(wp.quat_rotate(turn, axes[k]), spin) * (1.0 / moments[k] - 1.0 / moments[1])
+        turn = turn * wp.quat_from_axis_angle(axes[k], share * dt * rate)
+    state.parts[index].turn = wp.normalize(turn)
+
+
 @wp.kernel
 def advance_parts(model: Model, state: State) -> None:
     """Move each part by its velocity, and give it the momentum that its flesh has passed on."""
@@ -158,6 +175,10 @@ def advance_parts(model: Model, state: State) -> None:
     linear = wp.spatial_bottom(momentum)
     state.parts[index].momentum = linear
     state.parts[index].spin = wp.spatial_top(momentum) - wp.cross(lever, linear)
+    if body.kind == RIGID:
+        if not state.absent[part.body]:
+            move_freely(model, state, index, state.props[part.body].motion)
+        return
     track_bone(model, state, index, dt * body.flesh.anchor_frequency * body.flesh.anchor_frequency)
 
     turning = wp.spatial_top(velocity)

@@ -9,7 +9,7 @@ from ..bodies.rows import array_fields, table
 from ..bodies.starting import allow_overlaps, restart
 from ..devices import choose_device
 from ..shot import Array, Shot
-from . import probing, recording
+from . import pools, probing, recording
 from .crew import Crew
 from .planning import REGULAR_ROWS, Planner
 from .state import Clock, State
@@ -37,10 +37,17 @@ class Solver:
         self.planner = Planner(shot, self.assembly)
         self.recording = self._blank_recording()
         self.substep = Substep(shot, self.assembly, self.guide_frames.guide, self.recording)
-        self._pose = self.crew.program(self.substep.posing())
+        self._capture(with_contact=False)
         self._start()
         self._pre_roll()
-        self._step = self.crew.program(self.substep.stages(self.state.contacts.size > 0))
+        self._capture(with_contact=len(self.model.shells) > 1)
+
+    def _capture(self, with_contact: bool) -> None:
+        """Again whenever an array of the state is replaced."""
+        self.with_contact = with_contact
+        self._pose = self.crew.program(self.substep.posing())
+        self._step = self.crew.program(self.substep.stages(with_contact))
+        self._spares = [(each, wp.empty_like(each)) for each in self.lasting_arrays().values()]
 
     def _start(self) -> None:
         self.guide_frames.load(self.frame)
@@ -57,7 +64,6 @@ class Solver:
         ]
         if self.pre_rolled:
             self.frame = -max(lead_ins)
-            self._step = self.crew.program(self.substep.stages(with_contact=False))
             self._start()
             while self.frame < 0:
                 self.step_frame()
@@ -73,15 +79,45 @@ class Solver:
             allow_overlaps(self.assembly)
         self.state.clock.assign(clock)
         self._pose()
-        for _ in range(clock["substeps"][0]):
-            self._step()
+        while not self._try_frame(int(clock["substeps"][0])):
+            pass
         self.frame += 1
         self.substeps_done += int(clock["substeps"][0])
+
+    def _try_frame(self, substeps: int) -> bool:
+        """Whether all its contacts found room. If not, it is undone, and more room is made."""
+        for array, spare in self._spares:
+            wp.copy(spare, array)
+        for _ in range(substeps):
+            self._step()
+        shortages = self.state.shortages.numpy().copy()
+        if shortages.any():
+            for array, spare in self._spares:
+                wp.copy(array, spare)
+            pools.grow(self.state, shortages)
+            self._capture(self.with_contact)
+            self._pose()
+        return not shortages.any()
+
+    def restore(self, frame: int, arrays: dict[str, Array]) -> bool:
+        """Go on from saved `lasting_arrays`, if they fit: those of other threads do not."""
+        for name, array in self.lasting_arrays().items():
+            axes = slice(-1 if name in pools.POOLS else None)
+            if np.shape(arrays.get(name, ()))[axes] != array.shape[axes]:
+                return False
+        for name in pools.POOLS.keys() & self.lasting_arrays().keys():
+            pools.resize(self.state, name, arrays[name].shape[-1])
+        for name, array in self.lasting_arrays().items():
+            array.assign(arrays[name])
+        self.frame = frame
+        self._capture(self.with_contact)
+        return True
 
     def lasting_arrays(self) -> dict[str, wp.array]:
         """The state that outlasts a substep."""
         names = array_fields(State).keys() - {"contacts"}
-        return {name: getattr(self.state, name) for name in names}
+        arrays = {name: getattr(self.state, name) for name in names}
+        return {name: array for name, array in arrays.items() if array.size}
 
     def probe(self) -> tuple[Array, Array]:
         """Each cell's (C, 7) position and rotation, and the (C,) size of its Green strain."""

@@ -30,9 +30,30 @@ def impulse_at(lever: wp.vec3, impulse: wp.vec3) -> wp.spatial_vector:
 
 
 @wp.func
-def velocity_at(state: State, part: int, lever: wp.vec3) -> wp.vec3:
-    velocity = state.parts[part].velocity
+def point_velocity(velocity: wp.spatial_vector, lever: wp.vec3) -> wp.vec3:
     return wp.spatial_bottom(velocity) + wp.cross(wp.spatial_top(velocity), lever)
+
+
+@wp.func
+def velocity_at(state: State, part: int, lever: wp.vec3) -> wp.vec3:
+    return point_velocity(state.parts[part].velocity, lever)
+
+
+@wp.func
+def point_mobility(state: State, part: int, lever: wp.vec3) -> wp.mat33:
+    """Velocity per impulse at a point of a part, 1/kg."""
+    spatial = state.joints[part].mobility
+    cross = wp.skew(lever)
+    coupling = cross * spatial[:3, 3:]
+    return spatial[3:, 3:] - coupling - wp.transpose(coupling) - cross * spatial[:3, :3] * cross
+
+
+@wp.func
+def keyed_travel(state: State, part: int, point: wp.vec3) -> wp.vec3:
+    """How far a part's animation takes a point of it in this substep, m."""
+    now, ahead = state.parts[part].now.tracked, state.parts[part].next.tracked
+    local = wp.transform_point(wp.transform_inverse(now), point)
+    return wp.transform_point(ahead, local) - wp.transform_point(now, local)
 
 
 @wp.func

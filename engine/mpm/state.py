@@ -10,10 +10,9 @@ import warp as wp
 
 AVATAR, SOFT, RIGID, COLLIDER = range(4)
 PARTICLES_PER_CELL = 8
-TARGETS_PER_PATCH = 6
+SLOTS, CONTACTS, PAIR_CONTACTS = range(3)  # what there can be a shortage of
 
 Affine: TypeAlias = wp.types.matrix((3, 4), wp.float32)  # type: ignore[valid-type]
-Targets: TypeAlias = wp.types.vector(TARGETS_PER_PATCH, wp.int32)  # type: ignore[valid-type]
 Levers: TypeAlias = wp.types.matrix((8, 3), wp.float32)  # type: ignore[valid-type]
 Vec27: TypeAlias = wp.types.vector(27, wp.float32)  # type: ignore[valid-type]
 Vec8: TypeAlias = wp.types.vector(8, wp.float32)  # type: ignore[valid-type]
@@ -49,6 +48,29 @@ class Shell:
 
     body: int
     mesh: wp.uint64  # 0 if nothing collides with it
+    # Of a rigid prop or a collider
+    first_face: int
+    first_bound: int
+    bound_count: int  # 0 if it deforms
+    face_size: float  # the mean length of an edge, m
+
+
+@wp.struct
+class Face:
+    """A triangle of a rigid prop or a collider. Corners count through its mesh, three to a face."""
+
+    owns: int  # bits 0 to 2 for its vertices and 3 to 5 for its edges: one face answers for each
+    opposites: wp.vec3i  # the far corner of the face across each edge; its own at a border
+    fans: wp.vec3i  # the next corner at each vertex, in a ring
+
+
+@wp.struct
+class Bound:
+    """A sphere around some faces. A mesh's form a binary tree, in the order of a heap."""
+
+    centre: wp.vec3  # reference, m
+    radius: float  # m
+    faces: wp.vec2i  # a range
 
 
 @wp.struct
@@ -56,12 +78,15 @@ class BodyModel:
     kind: int
     first_part: int
     end_part: int
+    first_cell: int
+    end_cell: int
     first_sample: int
     mesh_deforms: int  # the mesh's points are the samples, in the world; else in reference space
     friction: float
     bounce: float
     size: float  # m
     spacing: float  # between samples, m
+    rolling_lever: float  # rigid props: half the width of the patch that they lie on, m
     pose_pull: float  # rad/s
     can_go_limp: int
     stays_upright: int
@@ -78,8 +103,9 @@ class Part:
     joint: wp.vec3  # reference, m
     mass: float  # kg; 0 if contact cannot move it
     centre: wp.vec3  # of mass, reference, m
-    inside: wp.vec3  # the particle nearest that centre, reference, m
+    inside: wp.vec3  # a point in its flesh near that centre, reference, m
     inertia: wp.mat33  # about the centre, kg m²
+    principal_axes: wp.mat33  # of a rigid prop's inertia, as rows, from the least moment up
     hanging_inertia: float  # of all that hangs from this joint, kg m²
     pull_inertia: float  # what the pull at this joint is tuned to move, kg m²
     bone_mass: float  # of its bone particles, kg
@@ -127,6 +153,7 @@ class Sample:
     reach: float  # the greatest dent that shows, m
     core: float  # a depth that is still inside, however it is dented, m
     normal: wp.vec3  # outward, reference
+    is_solid: int  # there is flesh behind it, as there is not behind a cape
 
 
 @wp.struct
@@ -167,7 +194,7 @@ class Patch:
     radius: float  # m
     first_limb: int  # its range of `patch_limbs`
     end_limb: int
-    is_spike: int  # it looks for the bodies before its own, and not for those after
+    is_spike: int  # it is on a rigid prop or a collider, and looks only for flesh
 
 
 @wp.struct
@@ -219,19 +246,13 @@ class Touch:
 
     target: int  # a shell
     step: int  # it is valid on the next one only
-    normal: wp.vec3  # from that surface toward the sample's side
-    depth: float  # how far through the sample is, m
-    slack: float  # how much of that it started with, m
+    face: int  # where on that surface it was last
+    place: wp.vec2  # barycentric
+    normal: wp.vec3  # from there toward the sample's side
+    gap: float  # negative if the sample is through, m
+    slack: float  # how far through it started, m
     impact_speed: float  # m/s
     floor: int
-
-
-@wp.struct
-class Overlap:
-    depth: float  # m
-    time: float  # frames since the first
-    place: wp.vec3  # m
-    bodies: wp.vec2i
 
 
 @wp.struct
@@ -241,6 +262,7 @@ class Side:
     part: int
     lever: wp.vec3  # from the part's joint, m
     sample: int  # its flesh takes the impulse; if -1, the part does
+    is_braced: int  # a prop that is pressed against something hard, and so cannot give way
 
 
 @wp.struct
@@ -258,6 +280,72 @@ class Contact:
 
 
 @wp.struct
+class Pair:
+    """What two hard meshes remember of each other."""
+
+    step: int  # it is valid on the next one only
+    first_contact: int  # the head of a list, or -1
+    lane: int  # whose pool holds that list
+    slack: wp.vec3  # the shift of the first that undoes the overlap which they started with, m
+    jammed_until: int  # the step at which to look again for a shift, if there was none
+    twist: wp.vec3  # of rolling friction, on the first, N m s
+    visit: int  # when the solver last worked on it
+
+
+@wp.struct
+class Meeting:
+    """A vertex and a face, or two edges: one from each of two triangles."""
+
+    kind: int
+    corners: wp.vec2i  # in each mesh, where the vertex or the edge begins
+    first_shares: wp.vec3  # barycentric, from that corner on
+    second_shares: wp.vec3
+    normal: wp.vec3  # toward the first, in the second mesh's axes
+    gap: float  # m
+
+
+@wp.struct
+class PairContact:
+    next: int  # in its pair's list, or -1
+    meeting: Meeting  # with the meshes where they are
+    contact: Contact
+    gap: float  # beyond the pair's slack, m
+    closing: float  # before the solve, m/s
+    first_mobility: wp.mat33  # 1/kg
+    second_mobility: wp.mat33
+    load: wp.vec3  # what it has passed between bodies of their true masses, N s
+    start_load: float  # the normal share of that, as this substep started, N s
+    settled_load: wp.vec3  # all of it, once it stopped closing: the next substep starts from this
+    held: wp.vec3  # the impulse that stopped it closing, N s
+
+
+@wp.struct
+class Prop:
+    """A rigid prop, in the solver for hard contacts. Velocities are of its centre and about it."""
+
+    weight: float  # times its mass, while it is squeezed
+    heaviest: float  # of the props that it presses on, kg
+    liveliest: float  # their greatest kinetic energy, J
+    energy: float  # its own before the solve, J
+    tugs: float  # the sum of the changes that its pairs made in this sweep, m/s
+    before: wp.spatial_vector  # its velocity before that sweep
+    change: int  # the visit on which its velocity last changed
+    stopped: wp.spatial_vector  # once its contacts stop closing
+    motion: wp.spatial_vector  # what moves it in this substep: that, and coming out of overlaps
+    support: wp.vec3  # the impulse of its hard contacts, N s
+
+
+@wp.struct
+class Recovery:
+    """How a soft prop springs back."""
+
+    contact: int  # the last step at which it was pushed
+    strain: float  # the sum of m |E|² over its particles, kg
+    peak: float  # the greatest of that since it was last struck; 0 once it has recovered
+    loss: float  # the share of its stress that it withholds
+
+
+@wp.struct
 class Clock:
     """Set by the host at the start of a frame."""
 
@@ -272,6 +360,7 @@ class Clock:
     record_every: int  # substeps
     recording: int
     rows: int  # recorded in this frame
+    visit: int  # counts the hard contact solver's work in this substep
     impact_until: int  # step
 
 
@@ -279,6 +368,9 @@ class Clock:
 class Model:
     bodies: wp.array[BodyModel]
     shells: wp.array[Shell]
+    faces: wp.array[Face]
+    bounds: wp.array[Bound]
+    pairs: wp.array[wp.vec2i]  # of hard bodies that can meet; the first keeps its shape
     parts: wp.array[Part]
     bone_parts: wp.array[int]
     cells: wp.array[Cell]
@@ -287,7 +379,7 @@ class Model:
     node_bodies: wp.array[int]
     node_inverse_masses: wp.array[float]  # 1/kg
     samples: wp.array[Sample]
-    sample_patches: wp.array[int]  # -1 on a collider, where only spikes look for contacts
+    sample_patches: wp.array[int]  # -1 for those that look for no contacts
     footprints: wp.array[Footprint]  # (samples,)
     patches: wp.array[Patch]
     patch_limbs: wp.array[int]  # the shells of its own body that a patch can touch
@@ -325,8 +417,9 @@ class State:
     has_history: wp.array[int]  # whether it has had a substep, to take differences from
     faintness: wp.array[float]  # 1 once a blow has knocked it out
     body_urgencies: wp.array[float]
-    rolling_grips: wp.array[float]  # the friction that colliders allow it in this substep, N s
-    rolling_twists: wp.array[wp.vec3]  # what that has taken from its spin, N m s
+    absent: wp.array[int]  # in this frame; a prop then waits as it is
+    props: wp.array[Prop]
+    recoveries: wp.array[Recovery]
     last_floors: wp.array[float]  # the height of the last one that it touched, m
     floor_heights: wp.array2d[float]  # by lane: the lowest that it touches in this substep, m
     # Parts
@@ -349,16 +442,22 @@ class State:
     node_urgencies: wp.array[float]
     # Contact
     points: wp.array[wp.vec3]  # (samples,) of the meshes that deform, m
-    patch_targets: wp.array[Targets]
+    patch_targets: wp.array2d[int]  # (patches, slots) shells, or -1
+    patch_slots: wp.array[int]  # how many are in use, empty ones between them included
     patch_depths: wp.array[float]  # m
     patch_clearances: wp.array[float]  # to the nearest shell that is not listed, m
     patch_changes: wp.array[int]  # the last step at which its list changed
-    patch_overlaps: wp.array[Overlap]  # the deepest so far
     # (parts, bodies) the last step, plus one, on which a part was deep in a body that it began in
     buried: wp.array2d[int]
     tangled: wp.array3d[int]  # likewise, between avatars; by the step's parity, so no lanes race
     vertex_dents: wp.array[float]  # the deepest so far, m
     sample_clearances: wp.array[float]  # to coming within reach of any that is, m
-    touches: wp.array[Touch]  # (samples * TARGETS_PER_PATCH,)
+    touches: wp.array2d[Touch]  # (samples, slots)
     contacts: wp.array2d[Contact]  # by lane
     contact_counts: wp.array[int]
+    pairs: wp.array[Pair]
+    pair_contacts: wp.array3d[PairContact]  # by the step's parity, then by lane
+    pair_contact_counts: wp.array[int]  # by lane
+    near_pairs: wp.array[int]  # those that have contacts; the last item is their number
+    # The most slots, contacts and pair contacts that were wanted, if there was no room for them.
+    shortages: wp.array[int]

@@ -6,10 +6,25 @@ import warp as wp
 
 from ..bodies.members import Assembly
 from ..shot import Shot
-from . import contact, culling, detection, flesh, guide, jiggle, recording, skeleton, surface
+from . import (
+    contact,
+    culling,
+    detection,
+    flesh,
+    guide,
+    hysteresis,
+    jiggle,
+    pairs,
+    recording,
+    rigid_contact,
+    skeleton,
+    surface,
+)
 from .crew import Stage
+from .rigid_contact import BOUNCE, PART, STOP
 
 CONTACT_ITERATIONS = {"DRAFT": 6, "FINAL": 8}
+BRACED_ITERATIONS = 2  # the last
 CONTACT_THREADS_ON_GPU = 8192
 
 
@@ -33,11 +48,11 @@ class Substep:
         def is_recording() -> bool:
             return bool(clock["recording"][0])
 
-        touching = [Stage(self._cull, True), Stage(self._find, True), Stage(self._solve_contacts)]
+        touching = [Stage(self._find, True), Stage(self._solve_contacts)]
         pressing = [Stage(self._measure_faces, True, is_recording), Stage(self._clear_faces)]
         return [
             Stage(self._solve_skeletons),
-            *(touching if with_contact else ()),
+            *(touching if with_contact else [Stage(self._release_props)]),
             # Apart from the transfer, which would else race with the flesh that this wakes.
             *([Stage(self._jiggle, True)] * any(body.jiggle for body in self.shot.bodies)),
             Stage(self._transfer, True),
@@ -54,24 +69,35 @@ class Substep:
     def _solve_skeletons(self, _: Any) -> None:
         self._launch(skeleton.solve_skeletons, self.model.bodies, self.model, self.state)
 
-    def _cull(self, lane: Any) -> None:
-        self._launch(
-            culling.cull_patches, self.model.patches, self.model, self.frames, self.state, lane
-        )
-
     def _find(self, lane: Any) -> None:
-        self._launch(
-            detection.find_contacts, self.model.samples, self.model, self.frames, self.state, lane
-        )
+        """A lane needs only its own patches' lists, so the threads need not meet in between."""
+        inputs = (self.model, self.frames, self.state, lane)
+        self._launch(culling.cull_patches, self.model.patches, *inputs)
+        self._launch(detection.find_contacts, self.model.samples, *inputs)
+        if len(self.model.pairs):
+            self._launch(pairs.find_pair_contacts, self.model.pairs, *inputs)
 
-    def _solve_contacts(self, _: Any) -> None:
+    def _solve_contacts(self, lane: Any) -> None:
         model, state = self.model, self.state
         threads = CONTACT_THREADS_ON_GPU if self.device.is_cuda else 1
-        for _ in range(CONTACT_ITERATIONS[self.shot.quality]):
+        has_pairs = len(model.pairs) > 0
+        if has_pairs:
+            self._launch(rigid_contact.start_pairs, 1, model, state)
+            self._launch(rigid_contact.solve_pairs, 1, model, state, STOP, STOP)
+        for left in range(CONTACT_ITERATIONS[self.shot.quality] * (len(model.cells) > 0), 0, -1):
+            if has_pairs and left == BRACED_ITERATIONS:
+                self._launch(contact.brace_props, threads, model, state, threads)
             state.node_urgencies.zero_()
             self._launch(contact.measure_contacts, threads, model, state, threads)
             self._launch(contact.push_contacts, threads, model, state, threads)
             self._launch(contact.move_skeletons, model.bodies, model, state)
+            if has_pairs:
+                self._launch(rigid_contact.solve_pairs, 1, model, state, STOP, STOP)
+        self._release_props(lane)
+
+    def _release_props(self, _: Any) -> None:
+        if any(body.kind == "RIGID" for body in self.shot.bodies):
+            self._launch(rigid_contact.solve_pairs, 1, self.model, self.state, PART, BOUNCE)
 
     def _jiggle(self, lane: Any) -> None:
         self._launch(
@@ -82,6 +108,8 @@ class Substep:
         self._launch(flesh.transfer_cells, self.model.cells, self.model, self.state, lane)
 
     def _advance(self, _: Any) -> None:
+        if any(body.kind == "SOFT" for body in self.shot.bodies):
+            self._launch(hysteresis.recover, self.model.bodies, self.model, self.state)
         self._launch(flesh.update_nodes, self.model.node_bodies, self.model, self.state)
         self._launch(skeleton.advance_parts, self.model.parts, self.model, self.state)
         self._launch(recording.tick, 1, self.state, self.rows)

@@ -5,9 +5,10 @@ import warp as wp
 from .crew import Lane, is_in
 from .guide import NEXT, NOW, cell_rotation, place_on_guide
 from .spatial import at_most
-from .state import PARTICLES_PER_CELL, Guide, Model, State
+from .state import PARTICLES_PER_CELL, Guide, Model, State, Touch
 
 MOST_CROSSINGS = 32
+LIFT = 0.03  # sample spacings: nearer to a surface than this, a side is in doubt
 ROUNDING, GREATEST_ROUNDING = 1e-6, 0.01  # of a face's length
 
 
@@ -73,6 +74,8 @@ class Nearest:
     found: bool
     position: wp.vec3  # m
     face_normal: wp.vec3  # to either side
+    face: int
+    place: wp.vec2  # barycentric
     sample: int  # the nearest corner of that face, if the mesh deforms
 
 
@@ -122,6 +125,8 @@ def nearest_on(model: Model, state: State, target: int, position: wp.vec3, reach
     nearest = Nearest()
     if query.result:
         nearest.found = True
+        nearest.face = query.face
+        nearest.place = wp.vec2(query.u, query.v)
         point = wp.mesh_eval_position(mesh, query.face, query.u, query.v)
         normal = wp.mesh_eval_face_normal(mesh, query.face)
         beneath = local - normal * wp.dot(local - point, normal)
@@ -150,3 +155,42 @@ def signed_gap(nearest: Nearest, position: wp.vec3, outside: wp.vec3) -> tuple[f
             return height, normal
         return wp.abs(height), normal * wp.sign(height)
     return distance, offset / distance
+
+
+@wp.func
+def approach(
+    model: Model, state: State, touch: Touch, position: wp.vec3, spacing: float, reach: float
+) -> tuple[Nearest, float, wp.vec3]:
+    """The surface that a point meets as it comes from where a touch was last, its gap and normal.
+
+    It is through if the way from there crosses a face, and then it slides along that face. So it
+    stays on its own side of a sheet or in its own dent of a solid, and is free once past an edge.
+    """
+    mesh, pose = model.shells[touch.target].mesh, mesh_pose(model, state, touch.target)
+    lift = LIFT * spacing + ROUNDING * wp.length(position)
+    last = wp.mesh_eval_position(mesh, touch.face, touch.place[0], touch.place[1])
+    start = wp.transform_point(pose, last) + touch.normal * wp.max(touch.gap, lift)
+    way = position - lift * touch.normal - start
+    to_mesh = wp.transform_inverse(pose)
+    hit = wp.mesh_query_ray(
+        mesh,
+        wp.transform_point(to_mesh, start),
+        wp.transform_vector(to_mesh, wp.normalize(way)),
+        wp.length(way),
+    )
+    free, outside = wp.vec3(position), wp.vec3(touch.normal)
+    if hit.result:
+        outside = wp.transform_vector(pose, hit.normal)
+        outside *= -wp.sign(wp.dot(outside, way))
+        height = wp.dot(position - start - hit.t * wp.normalize(way), outside)
+        free += outside * wp.max(lift - height, 0.0)
+    nearest = nearest_on(model, state, touch.target, free, reach)
+    away = free - nearest.position
+    if wp.length(away) < 0.25 * lift:
+        away = start - nearest.position
+        away = nearest.face_normal * wp.sign(wp.dot(nearest.face_normal, away))
+    normal = wp.normalize(away)
+    facing = wp.dot(normal, nearest.face_normal)
+    if wp.abs(facing) > 0.99:  # the face's own normal has less rounding in it
+        normal = nearest.face_normal * wp.sign(facing)
+    return nearest, wp.dot(position - nearest.position, normal), normal

@@ -10,7 +10,8 @@ HIGHEST_FREQUENCY = 2.7  # of a lone particle, which is the worst case
 ANCHOR_FREQUENCY = 1.5
 TRANSFER_RATE = 0.3
 AVATAR_VISCOSITY = 0.15  # the retardation time, in the inverse of those units
-DEAD_PROP_VISCOSITY = 3.0  # at bounce 0
+DEAD_PROP_VISCOSITY = 3.0  # times the square of 1 - bounce
+MOST_VISCOSITY = 0.75  # more would shorten the step, and `hysteresis` takes more from a bounce
 CFL_NUMBER = 0.85
 
 
@@ -21,7 +22,8 @@ def flesh_of(body: Body, young: float, cell_size: float) -> dict[str, float]:
     shear = young / (2 * (1 + ratio))
     lame = young * ratio / ((1 + ratio) * (1 - 2 * ratio))
     rate = math.sqrt(max(lame + 2 * shear, 1.0)) / cell_size
-    viscosity = AVATAR_VISCOSITY if is_avatar else DEAD_PROP_VISCOSITY * (1 - body.bounce) ** 2
+    viscosity = min(DEAD_PROP_VISCOSITY * (1 - body.bounce) ** 2, MOST_VISCOSITY)
+    viscosity = AVATAR_VISCOSITY if is_avatar else viscosity
     return {
         "shear": shear,
         "lame": lame,

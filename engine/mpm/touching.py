@@ -4,12 +4,12 @@ import warp as wp
 
 from ..shot import BONES_PER_VERTEX
 from .crew import lane_of
-from .spatial import velocity_at
+from .spatial import keyed_travel, velocity_at
 from .state import (
     AVATAR,
+    CONTACTS,
     RIGID,
     SOFT,
-    TARGETS_PER_PATCH,
     BodyModel,
     Contact,
     Guide,
@@ -82,15 +82,11 @@ def target_surface(
         travel, _departure = guide_travel(model, guide, state, nearest.sample, placed)
         return sample_surface(model, state, nearest.sample, placed, travel)
     part = model.bodies[body].first_part
-    local = wp.transform_point(
-        wp.transform_inverse(state.parts[part].now.tracked), nearest.position
-    )
     surface = Surface()
     surface.side.part = part
     surface.side.lever = nearest.position - state.parts[part].origin
     surface.side.sample = -1
-    surface.travel = wp.transform_point(state.parts[part].next.tracked, local)
-    surface.travel -= wp.transform_point(state.parts[part].now.tracked, local)
+    surface.travel = keyed_travel(state, part, nearest.position)
     return surface
 
 
@@ -120,21 +116,23 @@ def add_contact(state: State, lane: int, contact: Contact, fastest: float) -> No
         index = wp.atomic_add(state.contact_counts, lane, 1)
         if index < state.contacts.shape[1]:
             state.contacts[lane, index] = contact
+        else:
+            wp.atomic_max(state.shortages, CONTACTS, index + 1)
 
 
 @wp.func
 def add_contacts(
-    model: Model, state: State, touch: int, source: Surface, target: Surface, gap: float
+    model: Model, state: State, sample: int, slot: int, source: Surface, target: Surface, gap: float
 ) -> None:
     """Flesh takes the load first. At the greatest squash, or to bounce, the skeletons do."""
     clock = state.clock[0]
     source_body = model.bodies[model.parts[source.side.part].body]
     target_body = model.bodies[model.parts[target.side.part].body]
-    lane = lane_of(model.sample_patches[touch // TARGETS_PER_PATCH], state.contacts.shape[0])
+    lane = lane_of(model.sample_patches[sample], state.contacts.shape[0])
     contact = Contact()
     contact.source = source.side
     contact.target = target.side
-    contact.normal = state.touches[touch].normal
+    contact.normal = state.touches[sample, slot].normal
     contact.drift = (source.travel - target.travel) / clock.dt
     contact.friction = wp.sqrt(source_body.friction * target_body.friction)
     velocity = contact.drift + velocity_at(state, source.side.part, source.side.lever)
@@ -172,7 +170,7 @@ def add_contacts(
     contact.target.sample = -1
     contact.least_speed = least_speed(bone_gap + source.squash + target.squash, clock.dt)
     # Newton's restitution: once the two have stopped closing, they part at a share of that speed.
-    impact = state.touches[touch].impact_speed * (1.0 - clock.dt / IMPACT_MEMORY)
+    impact = state.touches[sample, slot].impact_speed * (1.0 - clock.dt / IMPACT_MEMORY)
     if bone_gap > 0.25 * source_body.spacing:
         impact = 0.0
     if closing > SLOWEST_IMPACT and bone_gap < closing * clock.dt:
@@ -181,5 +179,5 @@ def add_contacts(
         rebound = pair_bounce(source_body, target_body) * impact
         contact.least_speed = wp.max(contact.least_speed, rebound)
         impact = 0.0
-    state.touches[touch].impact_speed = impact
+    state.touches[sample, slot].impact_speed = impact
     add_contact(state, lane, contact, fastest)

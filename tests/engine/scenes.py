@@ -2,7 +2,7 @@
 
 import numpy as np
 import warp as wp
-from piavatar.engine.bake import bake
+from piavatar.engine.bake import Baking
 from piavatar.engine.bodies.skinning import Skin, matrices_at
 from piavatar.engine.shot import Animation, Body
 from scipy.spatial import ConvexHull
@@ -142,8 +142,8 @@ class Playback:
 
     def __init__(self, shot):
         self.bodies = shot.bodies
-        self.times, self.values = {}, {}
-        for index, rows in enumerate(zip(*bake(shot), strict=True)):
+        self.times, self.values, self.baking = {}, {}, Baking(shot)
+        for index, rows in enumerate(zip(*self.baking, strict=True)):
             if rows[0] is not None:
                 start = (
                     np.eye(3, 4) if self.bodies[index].kind == "RIGID" else 0 * rows[0].values[0]

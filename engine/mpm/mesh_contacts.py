@@ -1,0 +1,234 @@
+"""The narrow phase between two hard meshes, on their own vertices, edges and faces.
+
+The first mesh's tree of spheres is walked, and each leaf's triangles meet those of the second mesh
+that are near. All is worked out in the second mesh's space.
+"""
+
+import warp as wp
+
+from .guide import NEXT, place_on_guide
+from .meetings import (
+    EDGE_EDGE,
+    FACE_VERTEX,
+    VERTEX_FACE,
+    area_normal,
+    direction_of,
+    heights_over,
+    is_foremost,
+    moved,
+    owns_edge,
+    owns_vertex,
+    pierces,
+    places_of,
+    rolled,
+    triangle_from,
+)
+from .state import PAIR_CONTACTS, Guide, Meeting, Model, State
+
+NEIGHBOURHOOD = 2.0  # edges: on a fine mesh, only faces this near the nearest one can matter
+
+
+@wp.struct
+class Query:
+    bodies: wp.vec2i
+    pose: wp.transform  # from the first mesh's space to the second's
+    ahead: wp.transform  # the same a substep on, if nothing touches them
+    reach: float  # m
+    rim: float  # how far past its rim a feature still meets another, m
+    depth: float  # how far through each other features may be, m
+    lean: float  # see `is_foremost`
+    lane: int  # whose pool takes the contacts; if -1, it only asks whether any is within reach
+
+
+@wp.struct
+class Found:
+    is_blocked: bool  # they cross; or when it only asks, they are within reach
+    normals: wp.mat33  # of two faces that do, in the first two rows
+    first_contact: int
+
+
+@wp.func
+def travel_of(model: Model, guide: Guide, state: State, body: int, corner: int) -> wp.mat33:
+    """Of a face's corners within its own mesh's space in this substep, m."""
+    travel = wp.mat33()
+    if model.bodies[body].mesh_deforms:
+        for k in range(3):
+            vertex = wp.mesh_get_index(
+                model.shells[body].mesh, corner - corner % 3 + (corner + k) % 3
+            )
+            index = model.bodies[body].first_sample + vertex
+            ahead, _departure = place_on_guide(
+                guide, state, model.samples[index].skin, guide.sample_residuals, index, NEXT
+            )
+            travel[k] = ahead - state.points[index]
+    return travel
+
+
+@wp.func
+def add_meeting(state: State, lane: int, meeting: Meeting, head: int) -> int:
+    """Put it before the `head` of a list. Returns the new head."""
+    index = wp.atomic_add(state.pair_contact_counts, lane, 1)
+    if index >= state.pair_contacts.shape[2]:
+        wp.atomic_max(state.shortages, PAIR_CONTACTS, index + 1)
+        return head
+    parity = state.clock[0].step % 2
+    state.pair_contacts[parity, lane, index].meeting = meeting
+    state.pair_contacts[parity, lane, index].next = head
+    return index
+
+
+@wp.func
+def meet_features(
+    model: Model,
+    query: Query,
+    kind: int,
+    corners: wp.vec2i,
+    first: wp.mat33,
+    second: wp.mat33,
+    first_travel: wp.mat33,
+    second_travel: wp.mat33,
+) -> Meeting:
+    """Of kind -1, unless they face each other now, or will when their gap has closed."""
+    meeting = Meeting()
+    meeting.kind = -1
+    on_first, on_second, outside = places_of(kind, first, second)
+    if outside > query.rim + query.reach:
+        return meeting
+    normal = direction_of(kind, first, second)
+    gap = wp.dot(first[0] - second[0], normal)
+    if wp.abs(gap) > query.reach:
+        return meeting
+    normal, gap = normal * wp.sign(gap), wp.abs(gap)
+    if outside > query.rim:
+        closing = wp.dot(on_second * second_travel - on_first * first_travel, normal)
+        when = gap / wp.max(closing, gap + 1e-30)
+        on_first, on_second, outside = places_of(
+            kind, first + when * first_travel, second + when * second_travel
+        )
+        if outside > query.rim:
+            return meeting
+    meeting.kind = kind
+    meeting.corners = corners
+    meeting.first_shares = on_first
+    meeting.second_shares = on_second
+    meeting.normal = normal
+    meeting.gap = gap
+    if query.lane < 0:
+        return meeting
+    for _side in range(wp.where(gap < query.depth, 2, 1)):
+        if is_foremost(
+            model, query.bodies, meeting, wp.transform_get_rotation(query.pose), query.lean
+        ):
+            return meeting
+        meeting.normal = -normal
+        meeting.gap = -gap
+    meeting.kind = -1
+    return meeting
+
+
+@wp.func
+def is_clear(heights: wp.vec3, reach: float) -> bool:
+    return wp.min(heights) > reach or wp.max(heights) < -reach
+
+
+@wp.func
+def meet_faces(
+    model: Model,
+    guide: Guide,
+    state: State,
+    query: Query,
+    faces: wp.vec2i,
+    first: wp.mat33,
+    first_travel: wp.mat33,
+    found: Found,
+) -> Found:
+    shells = query.bodies
+    second = triangle_from(model.shells[shells[1]].mesh, 3 * faces[1])
+    first_normal = wp.normalize(area_normal(first))
+    second_normal = wp.normalize(area_normal(second))
+    first_heights = heights_over(second, second_normal, first)
+    second_heights = heights_over(first, first_normal, second)
+    if is_clear(first_heights, query.reach) or is_clear(second_heights, query.reach):
+        return found
+    result = Found()
+    result.is_blocked = found.is_blocked
+    result.normals = found.normals
+    result.first_contact = found.first_contact
+    if pierces(first, first_heights, second, query.depth) or pierces(
+        second, second_heights, first, query.depth
+    ):
+        result.is_blocked = True
+        result.normals = wp.matrix_from_rows(second_normal, first_normal, wp.vec3())
+
+    one = model.faces[model.shells[shells[0]].first_face + faces[0]]
+    other = model.faces[model.shells[shells[1]].first_face + faces[1]]
+    second_travel = wp.mat33()
+    if query.lane >= 0:
+        second_travel = travel_of(model, guide, state, shells[1], 3 * faces[1])
+    # Three vertices of each, then nine pairs of edges.
+    for feature in range(wp.where(other.owns == 0, 3, 15)):
+        kind, a, b = int(EDGE_EDGE), feature // 3 - 2, feature % 3
+        is_owned = bool(False)
+        if feature < 3:
+            kind, a, b = VERTEX_FACE, feature, 0
+            is_owned = owns_vertex(one, a) and wp.abs(first_heights[a]) <= query.reach
+        elif feature < 6:
+            kind, a = FACE_VERTEX, 0
+            is_owned = owns_vertex(other, b) and wp.abs(second_heights[b]) <= query.reach
+        else:
+            is_owned = owns_edge(one, a) and owns_edge(other, b)
+        if is_owned:
+            meeting = meet_features(
+                model,
+                query,
+                kind,
+                3 * faces + wp.vec2i(a, b),
+                rolled(first, a),
+                rolled(second, b),
+                rolled(first_travel, a),
+                rolled(second_travel, b),
+            )
+            if meeting.kind >= 0:
+                if query.lane < 0:
+                    result.is_blocked = True
+                else:
+                    result.first_contact = add_meeting(
+                        state, query.lane, meeting, result.first_contact
+                    )
+    return result
+
+
+@wp.func
+def collide(model: Model, guide: Guide, state: State, query: Query) -> Found:
+    walked, other = model.shells[query.bodies[0]], model.shells[query.bodies[1]]
+    found = Found()
+    found.first_contact = -1
+    node = int(1)
+    while node > 0:
+        bound = model.bounds[walked.first_bound + node - 1]
+        centre = wp.transform_point(query.pose, bound.centre)
+        near = wp.mesh_query_point_no_sign(other.mesh, centre, bound.radius + query.reach)
+        if near.result and 2 * node < walked.bound_count:
+            node *= 2
+            continue
+        if near.result:
+            nearest = wp.mesh_eval_position(other.mesh, near.face, near.u, near.v)
+            enough = wp.length(nearest - centre) + NEIGHBOURHOOD * other.face_size
+            for face in range(bound.faces[0], bound.faces[1]):
+                own = triangle_from(walked.mesh, 3 * face)
+                first, travel = moved(query.pose, own), wp.mat33()
+                if query.lane >= 0:
+                    travel = moved(query.ahead, own) - first
+                reach = wp.vec3(wp.min(query.reach, enough))
+                low = wp.min(wp.min(first[0], first[1]), first[2]) - reach
+                high = wp.max(wp.max(first[0], first[1]), first[2]) + reach
+                candidates, candidate = wp.mesh_query_aabb(other.mesh, low, high), int(0)
+                while wp.mesh_query_next(candidates, candidate):
+                    faces = wp.vec2i(face, candidate)
+                    found = meet_faces(model, guide, state, query, faces, first, travel, found)
+                    if found.is_blocked and query.lane < 0:
+                        return found
+        while node % 2 == 1:  # up from each second child, and on to the next branch
+            node //= 2
+        node += wp.where(node > 0, 1, 0)
+    return found
