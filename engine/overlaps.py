@@ -1,8 +1,9 @@
 """Measure how far the meshes that are shown go through each other. It knows nothing of contacts.
 
-From both ends of an edge that crosses another mesh, a walk goes from vertex to vertex away from
-that mesh. The one that ends nearer to it has found the depth. That needs no inside, so it holds for
-sheets, and for meshes that are wound any way.
+Each of two measures can be too large, so the lesser counts. From both ends of an edge that crosses
+the other mesh, a walk goes from vertex to vertex away from that mesh, and the shorter walk is the
+depth; but that takes no account of a way out past a rim. The least shift that parts the meshes
+does, but is no measure of a thing that is gripped from both sides. Neither needs an inside.
 """
 
 from collections.abc import Sequence
@@ -14,13 +15,15 @@ from scipy.spatial.transform import Rotation
 
 from .bodies.guide_frames import is_present
 from .bodies.prepared import Prepared
+from .bodies.rows import table
 from .bodies.skinning import matrices_at
-from .geometry import box_corners, transformed
-from .shot import Array
+from .geometry import box_corners
 from .tracks import Rows
 
 GRAZE = 1e-5  # m; an edge that ends this near a surface only touches it
-RIM_STEP = 1e-3  # m past an edge, to see whether its surface goes on
+WAYS_OUT = 29  # both sides of the face that is crossed, and a cube's 27 directions
+BISECTIONS = 5
+LEAST_OVERLAP = 5e-5  # m, that is worth reporting
 MOST_STEPS = 200
 FAR = 1e9  # m
 
@@ -34,15 +37,13 @@ class Overlap:
 
 
 @wp.struct
-class Crossings:
-    """Of one mesh's edges through another mesh. Places are in the other's space."""
+class Crossing:
+    """Of an edge through another mesh, in that one's space."""
 
-    clipped: float  # the deepest that an edge is between going in and coming out, m
-    through: float  # the deepest walk from an edge that goes in, m
-    skewered: float  # the same, from an edge that goes right through a plate, m
-    place: wp.vec3  # of the deepest
-    has_rim: int  # whether a border or a sharp edge crosses
-    rim: wp.vec3  # where one does
+    depth: float  # m
+    place: wp.vec3  # of that depth, m
+    entry: wp.vec3  # where it crosses, m
+    normal: wp.vec3  # of the face that is crossed
 
 
 @wp.func
@@ -95,92 +96,116 @@ def lesser_walk(
 
 @wp.func
 def cross_edge(
-    own: wp.uint64, other: wp.uint64, pose: wp.transform, corner: int, found: Crossings
-) -> Crossings:
+    own: wp.uint64, other: wp.uint64, pose: wp.transform, corner: int, is_measured: bool
+) -> Crossing:
     first = wp.mesh_get_point(own, corner)
     second = wp.mesh_get_point(own, corner - corner % 3 + (corner + 1) % 3)
     start, length = wp.transform_point(pose, first), wp.length(second - first)
     way = wp.transform_vector(pose, wp.normalize(second - first))
-    entry = wp.mesh_query_ray(other, start, way, length)
-    if not entry.result:
-        return found
+    entry, found = wp.mesh_query_ray(other, start, way, length), Crossing()
     slope = wp.abs(wp.dot(way, entry.normal))
-    if slope * wp.min(entry.t, length - entry.t) < GRAZE:
+    if not entry.result or slope * wp.min(entry.t, length - entry.t) < GRAZE:
         return found
-    result, place, depth = found, start + entry.t * way, float(0.0)
-    deepest = wp.max(found.clipped, found.through)
-    outward = wp.cross(wp.normalize(second - first), wp.mesh_eval_face_normal(own, corner // 3))
-    beyond = wp.lerp(first, second, entry.t / length) + RIM_STEP * outward
-    if distance_to(own, beyond, RIM_STEP) > 0.8 * RIM_STEP:
-        result.has_rim = 1
-        result.rim = place
-    leaving = wp.mesh_query_ray(other, start + length * way, -way, length)
-    span = length - leaving.t - entry.t
-    facing = wp.dot(entry.normal, leaving.normal)
-    is_inside = leaving.face == entry.face or (span * slope < GRAZE and facing > 0.99)
-    if not is_inside:
-        place += 0.5 * span * way
+    found.depth = GRAZE
+    found.normal = entry.normal
+    if is_measured:
+        leaving = wp.mesh_query_ray(other, start + length * way, -way, length)
+        place = start + 0.5 * (entry.t + length - leaving.t) * way
         depth = distance_to(other, place, FAR)
-        result.clipped = wp.max(found.clipped, depth)
-    if is_inside or (wp.abs(facing) > 0.9 and depth > 0.45 * span * slope):
-        end, walked = lesser_walk(own, other, pose, first, second)
-        if is_inside:
-            place, depth = end, walked
-            result.through = wp.max(found.through, walked)
-        else:
-            result.skewered = wp.max(found.skewered, walked)
-    if depth > deepest:
-        result.place = place
-    return result
+        # One that comes out of a face at an angle to the first has only clipped a corner.
+        if wp.abs(wp.dot(entry.normal, leaving.normal)) > 0.9:
+            place, depth = lesser_walk(own, other, pose, first, second)
+        found.depth = depth
+        found.place = place
+        found.entry = start + entry.t * way
+    return found
+
+
+@wp.func
+def cross_meshes(
+    own: wp.uint64,
+    other: wp.uint64,
+    pose: wp.transform,
+    middle: wp.vec3,
+    half: wp.vec3,
+    is_measured: bool,
+) -> Crossing:
+    """The deepest, or else the first. The other mesh has a box, and `pose` is to its space."""
+    back = wp.transform_inverse(pose)
+    axes = wp.quat_to_matrix(wp.transform_get_rotation(back))
+    reach = wp.vec3(
+        wp.dot(wp.abs(axes[0]), half), wp.dot(wp.abs(axes[1]), half), wp.dot(wp.abs(axes[2]), half)
+    )
+    centre, deepest, face = wp.transform_point(back, middle), Crossing(), int(0)
+    query = wp.mesh_query_aabb(own, centre - reach, centre + reach)
+    while wp.mesh_query_next(query, face):
+        for corner in range(3 * face, 3 * face + 3):
+            found = cross_edge(own, other, pose, corner, is_measured)
+            if found.depth > deepest.depth:
+                deepest = found
+                if not is_measured:
+                    return deepest
+    return deepest
+
+
+@wp.struct
+class Placed:
+    mesh: wp.uint64
+    pose: wp.transform
+    middle: wp.vec3  # of a box around it, in its own space, m
+    half: wp.vec3  # of that box's sides, m
+
+
+@wp.func
+def cross_bodies(first: Placed, second: Placed, shift: wp.vec3, is_measured: bool) -> Crossing:
+    """With the first one shifted. The answer is in the world."""
+    own = first
+    other = second
+    deepest = Crossing()
+    own.pose = wp.transform(shift, wp.quat_identity()) * first.pose
+    ways = int(2)  # a variable, so that the loop is not unrolled
+    for _ in range(ways):
+        pose = wp.transform_inverse(other.pose) * own.pose
+        found = cross_meshes(own.mesh, other.mesh, pose, other.middle, other.half, is_measured)
+        if found.depth > deepest.depth:
+            deepest.depth = found.depth
+            deepest.place = wp.transform_point(other.pose, found.place)
+            deepest.entry = wp.transform_point(other.pose, found.entry)
+            deepest.normal = wp.transform_vector(other.pose, found.normal)
+            if not is_measured:
+                break
+        swapped = own
+        own = other
+        other = swapped
+    return deepest
 
 
 @wp.kernel(enable_backward=False)
-def find_crossings(
-    meshes: wp.array2d[wp.uint64],
-    poses: wp.array[wp.transform],
-    boxes: wp.array2d[wp.vec3],
-    results: wp.array[Crossings],
+def measure_pairs(
+    bodies: wp.array[Placed], pairs: wp.array[wp.vec2i], record: float, results: wp.array[Crossing]
 ) -> None:
-    """For each pair: the second mesh's box is in the first's space, and the pose goes back."""
-    pair, face = wp.tid(), int(0)
-    found = Crossings()
-    query = wp.mesh_query_aabb(meshes[pair, 0], boxes[pair, 0], boxes[pair, 1])
-    while wp.mesh_query_next(query, face):
-        for corner in range(3 * face, 3 * face + 3):
-            found = cross_edge(meshes[pair, 0], meshes[pair, 1], poses[pair], corner, found)
-    results[pair] = found
-
-
-def deepest_of(
-    meshes: Array, poses: Array, corners: Array, pairs: Array
-) -> tuple[int, float, Array]:
-    """Which of (N, 2) pairs overlaps most, how far, m, and where.
-
-    By body: its mesh's id, its (4, 4) pose, and the (8, 3) corners of a box around it in its space.
-    """
-    own, other = np.r_[pairs, pairs[:, ::-1]].T
-    relative = np.linalg.inv(poses[other]) @ poses[own]
-    boxes = (corners[other] - relative[:, None, :3, 3]) @ relative[:, :3, :3]
-    turns = Rotation.from_matrix(relative[:, :3, :3]).as_quat()
-    inputs = [
-        wp.array(meshes[np.c_[own, other]], dtype=wp.uint64, device="cpu"),
-        wp.array(np.c_[relative[:, :3, 3], turns], dtype=wp.transform, device="cpu"),
-        wp.array(np.stack([boxes.min(axis=1), boxes.max(axis=1)], 1), dtype=wp.vec3, device="cpu"),
-        results := wp.zeros(len(own), dtype=Crossings, device="cpu"),
-    ]
-    wp.launch(find_crossings, len(own), inputs, device="cpu")
-    found = results.numpy()
-    reverse = np.roll(found, len(pairs))
-    # A walk takes a surface to be endless. Where its rim is in the other mesh, that is a way out.
-    of_reverse = np.maximum(reverse["clipped"], reverse["through"])
-    through = np.minimum(found["through"], np.where(reverse["has_rim"], of_reverse, np.inf))
-    rims = np.einsum("nij,nj->ni", poses[other, :3, :3], found["rim"]) + poses[other, :3, 3]
-    apart = np.linalg.norm(rims - np.roll(rims, len(pairs), axis=0), axis=1)
-    through = np.minimum(through, np.where(found["has_rim"] & reverse["has_rim"], apart, np.inf))
-    depths = np.max([found["clipped"], through, found["skewered"] * (of_reverse == 0)], axis=0)
-    worst = int(depths.argmax())
-    place = transformed(poses[other[worst]], found["place"][worst])
-    return worst % len(pairs), float(depths[worst]), place
+    """A depth is exact only if it is more than the `record`."""
+    first = bodies[pairs[wp.tid()][0]]
+    second = bodies[pairs[wp.tid()][1]]
+    deepest = cross_bodies(first, second, wp.vec3(), True)
+    walked = deepest.depth
+    for n in range(WAYS_OUT):
+        way = deepest.normal * float(2 * n - 1)
+        if n >= 2:
+            cube = wp.vec3i((n - 2) % 3, (n - 2) // 3 % 3, (n - 2) // 9)
+            way = wp.normalize(wp.vec3(cube) - wp.vec3(1.0))
+        # From the record upward, doubling until they are free, and then halving the doubt.
+        blocked, trial, left = float(0.0), float(record), int(BISECTIONS)
+        while trial < deepest.depth and left > 0 and deepest.depth > record:
+            if cross_bodies(first, second, trial * way, False).depth == 0.0:
+                deepest.depth = trial
+            else:
+                blocked = trial
+            left -= int(2.0 * blocked >= deepest.depth)
+            trial = wp.min(2.0 * blocked, 0.5 * (blocked + deepest.depth))
+    if deepest.depth < 0.5 * walked:
+        deepest.place = deepest.entry
+    results[wp.tid()] = deepest
 
 
 class Shown:
@@ -224,8 +249,27 @@ class Overlaps:
         reaches &= [is_present(shown.prepared, frame) for shown in self.shown]
         moves = np.array([rows is not None for rows in bodies])
         pairs = np.argwhere(np.triu(reaches & reaches.T & (moves[:, None] | moves), 1))
-        if len(pairs):
-            meshes = np.array([shown.mesh.id for shown in self.shown], np.uint64)
-            pair, depth, place = deepest_of(meshes, poses, corners, pairs)
-            if depth > (self.deepest.depth if self.deepest else 0):
-                self.deepest = Overlap(depth, frame, place.tolist(), pairs[pair].tolist())
+        if not len(pairs):
+            return
+        placed = table(
+            Placed,
+            len(poses),
+            mesh=[shown.mesh.id for shown in self.shown],
+            pose=np.c_[poses[:, :3, 3], Rotation.from_matrix(poses[:, :3, :3]).as_quat()],
+            middle=corners.mean(axis=1),
+            half=np.ptp(corners, axis=1) / 2 + GRAZE,
+        )
+        record = self.deepest.depth if self.deepest else LEAST_OVERLAP
+        inputs = [
+            wp.array(placed, dtype=Placed, device="cpu"),
+            wp.array(pairs, dtype=wp.vec2i, device="cpu"),
+            record,
+            results := wp.zeros(len(pairs), dtype=Crossing, device="cpu"),
+        ]
+        wp.launch(measure_pairs, len(pairs), inputs, device="cpu")
+        found = results.numpy()
+        worst = found["depth"].argmax()
+        if (depth := float(found["depth"][worst])) > np.float32(record):
+            self.deepest = Overlap(
+                depth, frame, found["place"][worst].tolist(), pairs[worst].tolist()
+            )

@@ -27,6 +27,7 @@ SURFACE_PARTICLES = {
 }
 SAMPLE_SPACING = 0.75  # of the particles' spacing
 RIGID_STRIDE = {"DRAFT": 0.06, "FINAL": 0.04}  # of a prop's size
+LEAST_RIGID_STRIDE = 0.004  # m
 DENSITIES = {"AVATAR": 1000.0, "SOFT": 100.0, "RIGID": 100.0}  # kg/m³, when no mass is given
 MOST_LATTICE_POINTS = 100_000_000
 
@@ -91,7 +92,8 @@ def prepare(body: Body, quality: Quality, finest_flesh: float, device: wp.Device
         prepared.size = float(np.ptp(mesh.vertices[mesh.triangles.ravel()] @ rigid.axes.T, 0).max())
     prepared.deforms = not moves_rigidly(animation)
     prepared.spacing = finest_flesh if np.isfinite(finest_flesh) else 0.0
-    prepared.stride = RIGID_STRIDE[quality] * prepared.size if prepared.rigid else np.inf
+    stride = max(RIGID_STRIDE[quality] * prepared.size, LEAST_RIGID_STRIDE)
+    prepared.stride = stride if prepared.rigid else np.inf
     sampling = sample_vertices(mesh, len(mesh.vertices) * prepared.deforms)
     if prepared.spacing:
         sampling = with_spikes(sampling, mesh, finest_flesh)

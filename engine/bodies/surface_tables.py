@@ -129,7 +129,7 @@ def surface_rows(prepared: Prepared, starts: Starts) -> Tables:
     footprints = table(state.Footprint, len(samples))
     rows = {"samples": samples, "footprints": footprints, **patch_rows(prepared, samples, starts)}
     if prepared.solid:
-        samples["is_solid"] = prepared.solid.thicknesses > 0
+        samples["thickness"] = prepared.solid.thicknesses
         samples["normal"] = unit(sampling.mesh.vertex_normals())
         rows |= flesh_rows(prepared, samples, footprints, starts)
     return rows

@@ -86,19 +86,19 @@ class Crew:
     def program(self, stages: Sequence[Stage]) -> Callable[[], None]:
         """Capture them once. Calling the result runs them, in order."""
         steps = []
-        for is_shared, run in itertools.groupby(stages, lambda s: s.is_shared and self.lanes > 1):
-            if is_shared:
-                for stage in run:
-                    lanes = range(self.lanes)
-                    steps.append(
-                        (stage.is_due, [self._capture([stage], n, self.lanes) for n in lanes])
-                    )
-            else:
-                steps.append((None, [self._capture(list(run), 0, 1)]))
+        on_cpu = self.device.is_cpu
+
+        def kind(stage: Stage) -> tuple[Any, Any]:
+            """Neighbours of one kind go in one graph."""
+            return stage.is_shared and self.lanes > 1 and stage, on_cpu and stage.is_due
+
+        for (is_shared, is_due), group in itertools.groupby(stages, kind):
+            run, lanes = list(group), self.lanes if is_shared else 1
+            steps.append((is_due, [self._capture(run, n, lanes) for n in range(lanes)]))
 
         def replay() -> None:
             for is_due, graphs in steps:
-                if is_due is None or is_due():
+                if not is_due or is_due():
                     self._replay(graphs)
 
         return replay

@@ -12,6 +12,7 @@ from .floors import is_at_floor_level
 from .state import (
     AVATAR,
     COLLIDER,
+    SOFT,
     Guide,
     Model,
     State,
@@ -26,6 +27,7 @@ from .surface import (
     nearest_on,
     place_sample,
     signed_gap,
+    skin_normal,
 )
 from .touching import add_contacts, is_one_flesh, sample_surface, target_surface
 
@@ -33,6 +35,7 @@ LOOK_AHEAD = 1.5  # sample spacings; a wider search costs more than it saves
 BURIED = 0.5  # sample spacings
 TANGLED = 0.015  # of the body's size
 ABOVE = 0.01  # sample spacings: what is just as much over a surface as under it is over it
+BEHIND = 0.3  # cosine between a push and the normal of the skin, past which it would be a pull
 LEVEL = 0.7  # cosine of the steepest floor
 STILL_SPEED = 0.01  # m/s, of a floor
 PLANTED_GAP = 0.012  # of the body's size
@@ -73,6 +76,15 @@ def can_prick(
         and wp.length(travel) < STILL_SPEED * state.clock[0].dt
         and is_at_floor_level(model, guide, state, owner, placed.position)
     )
+
+
+@wp.func
+def is_in_flesh(model: Model, state: State, owner: int, nearest: Nearest, normal: wp.vec3) -> bool:
+    """Whether a sample meets a body's skin from within, as it can after a crease has closed."""
+    if model.bodies[owner].kind > SOFT or wp.dot(normal, nearest.face_normal) > -0.9:
+        return False
+    is_thick = model.samples[nearest.sample].thickness > model.bodies[owner].spacing
+    return is_thick and wp.dot(normal, skin_normal(model, state, nearest.sample)) < -0.7
 
 
 @wp.func
@@ -158,6 +170,8 @@ def meet(
     if owner == body and wp.dot(normal, nearest.face_normal) < -0.5:
         # A limb's shell is open at its joints. What has got in there is let out again.
         gap, normal, known = -wp.abs(gap), wp.vec3(nearest.face_normal), False
+    elif known and is_in_flesh(model, state, owner, nearest, normal):
+        gap, normal = -wp.abs(gap), -normal
     if owner == body and not known and gap < -model.bodies[body].spacing:
         return 0.0
     touch.step = step
@@ -180,6 +194,8 @@ def meet(
         wp.atomic_max(state.patch_depths, patch, depth)
     if is_tangled or (touch.floor and not state.departed[body]):
         return 0.0
+    if sample.thickness > spacing and wp.dot(skin_normal(model, state, index), normal) > BEHIND:
+        return 0.0  # it has got past that surface, which could only pull
 
     travel, departure = guide_travel(model, guide, state, index, placed)
     if touch.floor:

@@ -9,10 +9,11 @@ import warp as wp
 from .materials import green_strain
 from .state import PARTICLES_PER_CELL, SOFT, Model, State
 
-ELASTIC_BOUNCE = 0.75  # what is left of a soft ball's speed with no hysteresis
+ELASTIC_BOUNCE = 0.8  # what is left of a soft ball's speed with no hysteresis
 SLOWEST_RECOVERY = 8.0  # 1/s, of its strain energy
 BLOW = 60.0  # 1/s: its strain energy grows at least this fast
-RECOVERED = 0.02  # of the strain energy at its peak
+RECOVERED = 0.005  # of the strain energy at its peak
+SETTLED = 0.1  # of that: if it grows again from here, that is the prop's weight or its wobble
 
 
 @wp.kernel
@@ -23,15 +24,15 @@ def recover(model: Model, state: State) -> None:
     if body.kind != SOFT or body.bounce >= ELASTIC_BOUNCE:
         return
     strain = float(0.0)
-    is_pushed = own.contact == clock.step
-    for cell in range(body.first_cell, wp.where(is_pushed, body.end_cell, 0)):
+    is_watched = own.contact == clock.step or own.peak > 0.0
+    for cell in range(body.first_cell, wp.where(is_watched, body.end_cell, 0)):
         for slot in range(PARTICLES_PER_CELL):
             green = green_strain(state.strains[PARTICLES_PER_CELL * cell + slot])
             strain += model.cells[cell].masses[slot] * wp.ddot(green, green)
     rate = (strain - own.strain) / (clock.dt * strain + 1e-30)
     if rate > BLOW or own.peak > 0.0:
         own.peak = wp.max(own.peak, strain)
-    if strain <= RECOVERED * own.peak:
+    if strain <= RECOVERED * own.peak or (rate > 0.0 and strain < SETTLED * own.peak):
         own.peak = 0.0
     kept = wp.pow(body.bounce / ELASTIC_BOUNCE, 2.0)
     own.loss = wp.where(own.peak > 0.0, wp.clamp(-rate / SLOWEST_RECOVERY, 0.0, 1.0 - kept), 0.0)

@@ -268,7 +268,7 @@ def update_pair(model: Model, guide: Guide, state: State, index: int, lane: int)
     query.lane = lane
     query.rim = 0.25 * clearance
     query.depth = 0.5 * clearance
-    query.lean = LEAN + 2.0 * spin
+    query.lean = LEAN + 2.0 * (spin + wp.length(back) / wp.min(sizes))
     remeasure(model, state, query, 1 - parity, before)
     slack = wp.transform_vector(to_second, before.slack)
     shift, _short = shift_to_clear(state, 1 - parity, before, slack, clearance)

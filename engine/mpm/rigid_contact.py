@@ -13,6 +13,7 @@ from .state import RIGID, Contact, Model, Pair, State
 from .touching import IMPACT_SUBSTEPS, SLOWEST_IMPACT, least_speed, pair_bounce
 
 MOST_SWEEPS = 48
+FADING_SWEEPS = 8  # the last
 PLAIN_SWEEPS = 3  # before any prop is made heavier
 SETTLED_SPEED = 2e-5  # m/s
 TUG_OF_WAR = 0.3  # a prop's net change in a sweep, as a share of all that its pairs did to it
@@ -79,7 +80,7 @@ def move_prop(
 
 
 @wp.func
-def solve_pair(model: Model, state: State, index: int) -> float:
+def solve_pair(model: Model, state: State, index: int, relaxation: float) -> float:
     """One pass over its contacts. Returns the greatest speed of a collider that pushes, m/s."""
     bodies, parity = model.pairs[index], state.clock[0].step % 2
     pair = state.pairs[index]
@@ -96,7 +97,7 @@ def solve_pair(model: Model, state: State, index: int) -> float:
         if is_closing or wp.length_sq(contact.impulse) > 0.0:
             mobility = lightness[0] * state.pair_contacts[parity, pair.lane, row].first_mobility
             mobility += lightness[1] * state.pair_contacts[parity, pair.lane, row].second_mobility
-            impulse = coulomb(contact, mobility)
+            impulse = relaxation * coulomb(contact, mobility)
             state.pair_contacts[parity, pair.lane, row].contact.impulse = contact.impulse + impulse
             if wp.min(lightness) == 1.0:
                 load = state.pair_contacts[parity, pair.lane, row].load
@@ -154,6 +155,8 @@ def settle(model: Model, state: State) -> None:
                 state.props[body].liveliest = 0.0
             state.props[body].tugs = 0.0
             state.props[body].before = state.parts[model.bodies[body].first_part].velocity
+        # If they cannot all be met, ever smaller steps share out the shortfall.
+        relaxation = 1.0 / float(wp.max(sweep + FADING_SWEEPS + 2 - MOST_SWEEPS, 1))
         start = state.clock[0].visit
         for n in range(near_pair_count(state)):
             index = state.near_pairs[n]
@@ -163,7 +166,7 @@ def settle(model: Model, state: State) -> None:
                 visit = state.clock[0].visit + 1
                 state.clock[0].visit = visit
                 state.pairs[index].visit = visit
-                driven = wp.max(driven, solve_pair(model, state, index))
+                driven = wp.max(driven, solve_pair(model, state, index, relaxation))
         if state.clock[0].visit == start:
             break
 

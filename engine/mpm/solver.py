@@ -9,10 +9,10 @@ from ..bodies.rows import array_fields, table
 from ..bodies.starting import allow_overlaps, restart
 from ..devices import choose_device
 from ..shot import Array, Shot
-from . import pools, probing, recording
+from . import pools, probing
 from .crew import Crew
 from .planning import REGULAR_ROWS, Planner
-from .state import Clock, State
+from .state import Clock, Recording, State
 from .substep import Substep
 
 ROW_BUDGET = 30_000_000  # vertices recorded in one frame
@@ -103,7 +103,7 @@ class Solver:
         """Go on from saved `lasting_arrays`, if they fit: those of other threads do not."""
         for name, array in self.lasting_arrays().items():
             axes = slice(-1 if name in pools.POOLS else None)
-            if np.shape(arrays.get(name, ()))[axes] != array.shape[axes]:
+            if np.shape(arrays.get(name, ()))[axes] != array.numpy().shape[axes]:
                 return False
         for name in pools.POOLS.keys() & self.lasting_arrays().keys():
             pools.resize(self.state, name, arrays[name].shape[-1])
@@ -129,15 +129,16 @@ class Solver:
         wp.launch(probing.probe_cells, count, inputs, device=self.device)
         return poses.numpy(), strains.numpy()
 
-    def _blank_recording(self) -> recording.Recording:
+    def _blank_recording(self) -> Recording:
         vertices, parts = len(self.model.vertices), len(self.model.parts)
         rows = int(np.clip(ROW_BUDGET // max(vertices, 1), 2 * REGULAR_ROWS[1], 128))
-        blank = recording.Recording()
+        blank = Recording()
         blank.times = wp.zeros(rows, dtype=float, device=self.device)
         blank.offsets = wp.empty((rows, vertices), dtype=wp.vec3, device=self.device)
         blank.animated = wp.zeros((rows, parts), dtype=wp.quat, device=self.device)
         blank.departures = wp.zeros((rows, parts), dtype=wp.transform, device=self.device)
         blank.positions = wp.zeros(vertices, dtype=wp.vec3, device=self.device)
+        blank.passes = wp.zeros(vertices, dtype=int, device=self.device)
         by_lane = (self.crew.lanes, vertices)
         blank.face_pushes = wp.zeros(by_lane, dtype=wp.vec3, device=self.device)
         blank.face_depths = wp.zeros(by_lane, dtype=float, device=self.device)

@@ -153,7 +153,7 @@ class Sample:
     reach: float  # the greatest dent that shows, m
     core: float  # a depth that is still inside, however it is dented, m
     normal: wp.vec3  # outward, reference
-    is_solid: int  # there is flesh behind it, as there is not behind a cape
+    thickness: float  # of the flesh behind it, m; 0 on a sheet, such as a cape
 
 
 @wp.struct
@@ -360,6 +360,7 @@ class Clock:
     record_every: int  # substeps
     recording: int
     rows: int  # recorded in this frame
+    face_pass: int  # the last pass over the rendered faces that has work to do
     visit: int  # counts the hard contact solver's work in this substep
     impact_until: int  # step
 
@@ -461,3 +462,18 @@ class State:
     near_pairs: wp.array[int]  # those that have contacts; the last item is their number
     # The most slots, contacts and pair contacts that were wanted, if there was no room for them.
     shortages: wp.array[int]
+
+
+@wp.struct
+class Recording:
+    """The rows of the current frame."""
+
+    times: wp.array[float]  # (rows,) fractions of the frame
+    offsets: wp.array2d[wp.vec3]  # (rows, vertices) from the animation, in its parts' axes, m
+    animated: wp.array2d[wp.quat]  # (rows, parts) those axes
+    departures: wp.array2d[wp.transform]  # (rows, parts)
+    # Of the row that is being recorded, by vertex
+    positions: wp.array[wp.vec3]  # m
+    face_pushes: wp.array2d[wp.vec3]  # by lane: the sum of what its faces need, m
+    face_depths: wp.array2d[float]  # by lane: the most that any needs, m
+    passes: wp.array[int]  # the last pass over the faces that has to look at it

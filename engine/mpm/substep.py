@@ -1,5 +1,6 @@
 """One substep, as the kernels that it launches."""
 
+from functools import partial
 from typing import Any
 
 import warp as wp
@@ -13,6 +14,7 @@ from . import (
     flesh,
     guide,
     hysteresis,
+    imprints,
     jiggle,
     pairs,
     recording,
@@ -49,7 +51,15 @@ class Substep:
             return bool(clock["recording"][0])
 
         touching = [Stage(self._find, True), Stage(self._solve_contacts)]
-        pressing = [Stage(self._measure_faces, True, is_recording), Stage(self._clear_faces)]
+
+        def is_pass_due(turn: int) -> bool:
+            return is_recording() and bool(clock["face_pass"][0] >= turn)
+
+        pressing = [
+            Stage(partial(launch, turn), is_shared, partial(is_pass_due, turn))
+            for turn in range(imprints.FACE_PASSES)
+            for launch, is_shared in ((self._measure_faces, True), (self._clear_faces, False))
+        ]
         return [
             Stage(self._solve_skeletons),
             *(touching if with_contact else [Stage(self._release_props)]),
@@ -139,10 +149,10 @@ class Substep:
             recording.record_vertices, model.vertices, model, self.frames, state, rows, lane
         )
 
-    def _measure_faces(self, lane: Any) -> None:
-        self._launch(
-            recording.measure_faces, self.model.facets, self.model, self.state, self.rows, lane
-        )
+    def _measure_faces(self, turn: int, lane: Any) -> None:
+        inputs = (self.model, self.state, self.rows, turn, lane)
+        self._launch(imprints.measure_faces, self.model.facets, *inputs)
 
-    def _clear_faces(self, _: Any) -> None:
-        self._launch(recording.clear_faces, self.model.vertices, self.model, self.state, self.rows)
+    def _clear_faces(self, turn: int, _: Any) -> None:
+        inputs = (self.model, self.state, self.rows, turn)
+        self._launch(imprints.clear_faces, self.model.vertices, *inputs)

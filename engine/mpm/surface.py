@@ -4,6 +4,7 @@ import warp as wp
 
 from .crew import Lane, is_in
 from .guide import NEXT, NOW, cell_rotation, place_on_guide
+from .materials import cofactor
 from .spatial import at_most
 from .state import PARTICLES_PER_CELL, Guide, Model, State, Touch
 
@@ -46,6 +47,16 @@ def place_sample(model: Model, guide: Guide, state: State, index: int) -> Placed
     placed.departure = departure
     placed.position = animated + departure + placed.dent
     return placed
+
+
+@wp.func
+def skin_normal(model: Model, state: State, index: int) -> wp.vec3:
+    """Out of the flesh at a sample, as it is now."""
+    sample = model.samples[index]
+    if sample.particle < 0:
+        return wp.transform_vector(state.parts[sample.skin.part].now.tracked, sample.normal)
+    normal = cofactor(wp.identity(3, float) + state.strains[sample.particle]) * sample.normal
+    return to_world_axes(model, state, sample.particle, wp.normalize(normal))
 
 
 @wp.func

@@ -88,7 +88,7 @@ def random_drop(seed, quality="DRAFT"):
     frames = FALLING + RISING + 1
     sizes = np.exp(rng.uniform(np.log(0.01), np.log(3), rng.integers(1, 5)))
     bodies = [floor()]
-    if rng.random() < 0.25:
+    if rng.random() < 0.2:
         bodies.append(lying_avatar(frames, rng.uniform(0.3, 1.5)))
     elif rng.random() < 0.9:
         name = rng.choice(list(COLLIDERS))
@@ -111,7 +111,7 @@ def random_drop(seed, quality="DRAFT"):
         settings = {"bounce": rng.uniform(0, 0.8), "friction": rng.uniform(0.1, 1)}
         bodies.append(Body(f"{name} of {size:.3f} m", kind, vertices, faces, **settings))
     gravity = np.outer(np.where(np.arange(frames) < FALLING, -9.81, 9.81), (0, 0, 1))
-    return Shot(bodies, frames, quality=quality, gravity=gravity)
+    return Shot(bodies, frames, quality=quality, gravity=gravity, threads=1)
 
 
 def judge_drop(seed, quality="DRAFT"):

@@ -4,11 +4,11 @@ import itertools
 
 import numpy as np
 import warp as wp
-from scenes import FPS, sphere
+from scenes import FPS, least_distance, sphere
 
 BARS = {"DRAFT": 0.010, "FINAL": 0.005}  # m
 WAYS = np.r_[np.eye(3), -np.eye(3), sphere(1.0, np.zeros(3), 80)[0]]
-SHIFTS = 0.001 * np.array([0.5, 1, 2, 3, 4, 5, 7, 10, 15, 25, 50, 100])  # m
+SHIFTS = [mm / 1e3 for mm in (0.5, 1, 2, 3, 4, 5, 7, 10, 15, 25, 50, 100)]  # m
 STEPS_PER_FRAME = 8
 
 
@@ -73,11 +73,29 @@ def frees(first, second, shifts):
     return not results.numpy().all()
 
 
-def overlap(first, second):
-    """The least shift that frees two (points, faces), rounded up to one of `SHIFTS`, m."""
+def depth_in(flesh, other):
+    """Of the deepest point of the other's faces in a closed mesh, m."""
+    corners = other[0][near_faces(*other, flesh[0], 0.0)]
+    while (is_long := np.ptp(corners, axis=1).max(axis=1) > 0.006).any():
+        long = corners[is_long]
+        middles = (long + np.roll(long, 1, axis=1)) / 2
+        tips = np.stack([long, middles, np.roll(middles, -1, axis=1)], axis=2).reshape(-1, 3, 3)
+        points = np.r_[corners[~is_long], middles, tips].reshape(-1, 3)
+        corners = points[near_faces(points, np.arange(len(points)).reshape(-1, 3), flesh[0], 0.0)]
+    return -float(least_distance(np.r_[corners[:, 0], other[0]], *flesh))
+
+
+def overlap(first, second, flesh):
+    """The least shift that frees two (points, faces), rounded up to one of `SHIFTS`, m.
+
+    No shift frees what flesh grips from both sides, so there the depth in that flesh counts.
+    """
     if frees(first, second, np.zeros((1, 3))):
         return 0.0
-    return next((shift for shift in SHIFTS if frees(first, second, shift * WAYS)), np.inf)
+    shift = next((shift for shift in SHIFTS if frees(first, second, shift * WAYS)), np.inf)
+    if shift > min(BARS.values()) and any(flesh):
+        return min(shift, depth_in(first, second) if flesh[0] else depth_in(second, first))
+    return shift
 
 
 def shown(playback, index, frame):
@@ -98,7 +116,9 @@ def deepest_overlap(playback, frames):
     worst = (0.0, 0, pairs[0])
     for frame in frames:
         meshes = [shown(playback, index, frame) for index in range(len(playback.bodies))]
-        worst = max(worst, *((overlap(meshes[a], meshes[b]), frame, (a, b)) for a, b in pairs))
+        for a, b in pairs:
+            flesh = [playback.bodies[n].kind in ("AVATAR", "SOFT") for n in (a, b)]
+            worst = max(worst, (overlap(meshes[a], meshes[b], flesh), frame, (a, b)))
     return worst
 
 
@@ -166,7 +186,7 @@ def faults(playback, masses, quality, falling, rising):
     """In words, and the deepest overlap, m. After `falling` frames, gravity points up."""
     names, last = [body.name for body in playback.bodies], falling + rising
     depth, frame, (a, b) = deepest_overlap(playback, np.arange(0.5, last + 0.1, 0.5))
-    found = [f"{names[a]} is {1e3 * depth:g} mm in {names[b]} at {frame}"] * (depth > BARS[quality])
+    found = [f"{names[a]} is {1e3 * depth:.3g} mm in {names[b]} at {frame}"] * (depth > BARS[quality])
     for prop, other in prop_pairs(playback.bodies):
         if passes_through(playback, prop, other, last):
             found.append(f"{names[prop]} passes through {names[other]}")

@@ -137,6 +137,19 @@ def signed_distances(mesh: wp.uint64, points: wp.array[wp.vec3], distances: wp.a
         distances[index] = query.sign * wp.length(points[index] - nearest)
 
 
+def least_distance(points, vertices, triangles):
+    """From points to a closed surface, m; negative inside it."""
+    surface = wp.Mesh(
+        wp.array(vertices, dtype=wp.vec3),
+        wp.array(triangles.ravel(), dtype=int),
+        support_winding_number=True,
+    )
+    distances = wp.empty(len(points), dtype=float)
+    inputs = [surface.id, wp.array(points, dtype=wp.vec3), distances]
+    wp.launch(signed_distances, len(points), inputs)
+    return distances.numpy().min()
+
+
 class Playback:
     """A baked shot, played as Blender plays it: linearly between rows."""
 
@@ -160,7 +173,7 @@ class Playback:
 
     def animated(self, index, frame):
         body = self.bodies[index]
-        if body.animation is None:
+        if body.animation is None or not np.ptp(body.animation.matrices, axis=0).any():
             return body.vertices
         first, now = matrices_at(body.animation, np.array([0, frame]))
         skin = Skin(body.vertices, body.animation.vertex_bones, body.animation.vertex_weights)
@@ -188,15 +201,8 @@ class Playback:
 
     def gap(self, index, other, frame):
         """From one body's vertices to the other's closed surface, m; negative for an overlap."""
-        points = wp.array(self.mesh(index, frame), dtype=wp.vec3)
-        surface = wp.Mesh(
-            wp.array(self.mesh(other, frame), dtype=wp.vec3),
-            wp.array(self.bodies[other].triangles.ravel(), dtype=int),
-            support_winding_number=True,
-        )
-        distances = wp.empty(len(points), dtype=float)
-        wp.launch(signed_distances, len(points), [surface.id, points, distances])
-        return distances.numpy().min()
+        surface = (self.mesh(other, frame), self.bodies[other].triangles)
+        return least_distance(self.mesh(index, frame), *surface)
 
 
 def momentum(solver, index):

@@ -1,0 +1,165 @@
+"""Press what flesh touches into its rendered mesh, more finely than the grid can.
+
+Vertices are pushed out of other bodies. Then faces are pushed clear of the tips and edges that
+still jut through them.
+"""
+
+import warp as wp
+
+from .crew import Lane, is_in
+from .flesh import is_awake
+from .meetings import area_normal, beneath, moved, triangle_from
+from .spatial import at_most
+from .state import Model, Recording, State, Touch
+from .surface import approach, mesh_pose
+
+PROBE_DEPTH = 2.5  # sample spacings
+FACE_PASSES = 3
+UNSEEN = 2e-4  # m; a face that is no further through than this needs no further pass
+
+
+@wp.func
+def is_dented(model: Model, state: State, body: int) -> bool:
+    return (state.departed[body] or not model.sleeping) and is_awake(model, state, body)
+
+
+@wp.func
+def in_part_axes(model: Model, state: State, vertex: int, offset: wp.vec3) -> wp.vec3:
+    return wp.quat_rotate_inv(state.parts[model.vertices[vertex].skin.part].now.animated, offset)
+
+
+@wp.func
+def is_pressed_on(model: Model, state: State, sample: int, touch: Touch) -> bool:
+    """Not by a floor, nor by what its part began in: that would print the overlap as a dent."""
+    step = state.clock[0].step
+    if touch.step != step - 1 or touch.floor:
+        return False
+    return state.buried[model.samples[sample].skin.part, model.shells[touch.target].body] != step
+
+
+@wp.func
+def is_near_any(model: Model, state: State, sample: int) -> bool:
+    """A quick test, before its touches are read."""
+    if sample < 0:
+        return False
+    is_listed = state.patch_slots[model.sample_patches[sample]] > 0
+    return is_listed and state.sample_clearances[sample] <= 0.0
+
+
+@wp.func
+def push_out(model: Model, state: State, sample: int, position: wp.vec3) -> wp.vec3:
+    """What takes a point out of all that a sample near it touches, m."""
+    push = wp.vec3()
+    for slot in range(state.patch_slots[model.sample_patches[sample]]):
+        touch = state.touches[sample, slot]
+        if is_pressed_on(model, state, sample, touch):
+            spacing = model.bodies[model.samples[sample].skin.body].spacing
+            nearest, gap, normal = approach(model, state, touch, position + push, spacing, spacing)
+            if nearest.found:
+                push += normal * wp.max(-gap - touch.slack, 0.0)
+    return push
+
+
+@wp.func
+def deepest_under(face: wp.mat33, edges: wp.mat33, limit: float) -> tuple[float, wp.vec3]:
+    """How far a triangle's edges go straight under a face, up to `limit`, m, and where on it."""
+    outward, shares = wp.normalize(area_normal(face)), wp.mat33()
+    depths, deepest, place = wp.vec3(), float(0.0), wp.vec3()
+    for k in range(3):
+        depths[k] = wp.dot(face[0] - edges[k], outward)
+    if wp.max(depths) <= 0.0 or wp.min(depths) >= limit:
+        return deepest, place
+    for k in range(3):
+        under, _outside = beneath(face, edges[k])
+        shares[k] = under
+    for k in range(3):
+        start, end = shares[k], shares[(k + 1) % 3]
+        first, last = float(0.0), float(1.0)
+        for side in range(3):
+            if start[side] < 0.0 and end[side] < 0.0:
+                last = -1.0
+            elif start[side] < 0.0:
+                first = wp.max(first, start[side] / (start[side] - end[side]))
+            elif end[side] < 0.0:
+                last = wp.min(last, start[side] / (start[side] - end[side]))
+        along = wp.where(depths[k] > depths[(k + 1) % 3], first, last)
+        depth = wp.lerp(depths[k], depths[(k + 1) % 3], along)
+        if first <= last and depth > deepest and depth < limit:
+            deepest, place = depth, wp.lerp(start, end, along)
+    return deepest, place
+
+
+@wp.kernel
+def measure_faces(model: Model, state: State, recording: Recording, turn: int, lane: Lane) -> None:
+    """An edge or a corner can poke through a face whose vertices are all clear of it."""
+    if not (state.clock[0].recording and is_in(lane, wp.tid())):
+        return
+    facet = model.facets[wp.tid()]
+    if not is_near_any(model, state, facet.sample):
+        return
+    sample = model.samples[facet.sample]
+    corners, latest = wp.mat33(), int(0)
+    for k in range(3):
+        corners[k] = recording.positions[facet.vertices[k]]
+        latest = wp.max(latest, recording.passes[facet.vertices[k]])
+    if latest < turn or not is_dented(model, state, sample.skin.body):
+        return
+    spacing = model.bodies[sample.skin.body].spacing
+    limit = wp.min(PROBE_DEPTH * spacing, sample.core)
+    for slot in range(state.patch_slots[model.sample_patches[facet.sample]]):
+        touch = state.touches[facet.sample, slot]
+        if not is_pressed_on(model, state, facet.sample, touch):
+            continue
+        if touch.gap > spacing + state.clock[0].margin:
+            continue
+        # A sheet's outside is where the other body is.
+        is_flipped = sample.thickness == 0.0 and wp.dot(area_normal(corners), touch.normal) > 0.0
+        outer = wp.where(is_flipped, wp.matrix_from_rows(corners[0], corners[2], corners[1]), corners)
+        mesh, pose = model.shells[touch.target].mesh, mesh_pose(model, state, touch.target)
+        face = moved(wp.transform_inverse(pose), outer)
+        middle = wp.transform_point(wp.transform_inverse(pose), facet.shares * corners)
+        low = wp.max(wp.min(wp.min(face[0], face[1]), face[2]), middle - wp.vec3(2.0 * spacing))
+        high = wp.min(wp.max(wp.max(face[0], face[1]), face[2]), middle + wp.vec3(2.0 * spacing))
+        down = -limit * wp.normalize(area_normal(face))
+        query = wp.mesh_query_aabb(mesh, wp.min(low, low + down), wp.max(high, high + down))
+        through, shares, other = float(0.0), wp.vec3(), int(0)
+        while wp.mesh_query_next(query, other):
+            depth, place = deepest_under(face, triangle_from(mesh, 3 * other), limit)
+            if depth > through:
+                through, shares = depth, place
+        through -= touch.slack
+        if through > 0.0:
+            inward = -wp.normalize(area_normal(outer))
+            for k in range(3):
+                # The least motion of the three vertices that clears that point.
+                own = through * shares[k] / wp.length_sq(shares)
+                vertex = facet.vertices[wp.where(is_flipped, (3 - k) % 3, k)]
+                wp.atomic_add(recording.face_pushes, lane.index, vertex, own * inward)
+                wp.atomic_max(recording.face_depths, lane.index, vertex, own)
+
+
+@wp.kernel
+def clear_faces(model: Model, state: State, recording: Recording, turn: int) -> None:
+    index = wp.tid()
+    if not state.clock[0].recording or state.clock[0].face_pass < turn:
+        return
+    direction, depth = wp.vec3(), float(0.0)
+    for lane in range(recording.face_depths.shape[0]):
+        if recording.face_depths[lane, index] > 0.0:
+            direction += recording.face_pushes[lane, index]
+            depth = wp.max(depth, recording.face_depths[lane, index])
+            recording.face_pushes[lane, index] = wp.vec3()
+            recording.face_depths[lane, index] = 0.0
+    if depth > 0.0:
+        reach = model.vertices[index].reach / float(turn + 1)
+        push = wp.normalize(direction) * wp.min(depth, reach)
+        # Clear of one thing must not mean into another.
+        if is_near_any(model, state, model.vertices[index].sample):
+            position = recording.positions[index] + push
+            push += at_most(push_out(model, state, model.vertices[index].sample, position), depth)
+        row = state.clock[0].rows - 1
+        recording.offsets[row, index] += in_part_axes(model, state, index, push)
+        recording.positions[index] = recording.positions[index] + push
+        if depth > UNSEEN:
+            recording.passes[index] = turn + 1
+            state.clock[0].face_pass = turn + 1
