@@ -114,7 +114,9 @@ def measure_faces(model: Model, state: State, recording: Recording, turn: int, l
             continue
         # A sheet's outside is where the other body is.
         is_flipped = sample.thickness == 0.0 and wp.dot(area_normal(corners), touch.normal) > 0.0
-        outer = wp.where(is_flipped, wp.matrix_from_rows(corners[0], corners[2], corners[1]), corners)
+        outer = wp.where(
+            is_flipped, wp.matrix_from_rows(corners[0], corners[2], corners[1]), corners
+        )
         mesh, pose = model.shells[touch.target].mesh, mesh_pose(model, state, touch.target)
         face = moved(wp.transform_inverse(pose), outer)
         middle = wp.transform_point(wp.transform_inverse(pose), facet.shares * corners)

@@ -190,7 +190,7 @@ def fill_contact(
     filled.next = row.next
     filled.meeting = meeting
     filled.contact = contact
-    filled.closing = -wp.dot(velocity, contact.normal)
+    filled.approach = velocity
     filled.first_mobility = point_mobility(state, contact.source.part, contact.source.lever)
     filled.second_mobility = point_mobility(state, contact.target.part, contact.target.lever)
     return filled

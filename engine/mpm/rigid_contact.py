@@ -8,7 +8,7 @@ import warp as wp
 
 from .contact import coulomb
 from .kabsch import vector_from_rotation
-from .spatial import at_most, impulse_at, point_velocity
+from .spatial import at_most, impulse_at, point_velocity, velocity_at
 from .state import RIGID, Contact, Model, Pair, State
 from .touching import IMPACT_SUBSTEPS, SLOWEST_IMPACT, least_speed, pair_bounce
 
@@ -18,7 +18,7 @@ PLAIN_SWEEPS = 3  # before any prop is made heavier
 SETTLED_SPEED = 2e-5  # m/s
 TUG_OF_WAR = 0.3  # a prop's net change in a sweep, as a share of all that its pairs did to it
 HARMLESS_OVERLAP = 1e-4  # m
-STOP, PART, BOUNCE = range(3)  # the solves of a substep
+STOP, PART, BOUNCE, LAST_CURB = 0, 1, 2, 6  # the solves of a substep
 
 
 @wp.func
@@ -116,7 +116,7 @@ def solve_pair(model: Model, state: State, index: int, relaxation: float) -> flo
         ease = lightness[0] * state.joints[one.first_part].mobility[:3, :3]
         ease += lightness[1] * state.joints[other.first_part].mobility[:3, :3]
         lever = wp.min(one.rolling_lever, other.rolling_lever)
-        twist = at_most(pair.twist - rolling / wp.sqrt(wp.ddot(ease, ease)), lever * grip)
+        twist = at_most(pair.twist - rolling / wp.trace(ease), lever * grip)
         state.pairs[index].twist = twist
         change = wp.spatial_vector(twist - pair.twist, wp.vec3())
         first += lightness[0] * response(state, one.first_part, change)
@@ -203,7 +203,8 @@ def start_pairs(model: Model, state: State) -> None:
             state.pair_contacts[clock.step % 2, pair.lane, row] = own
             if own.start_load > 0.0:
                 give(model, state, own.contact, own.load)
-            if own.closing > SLOWEST_IMPACT and own.gap < 2.0 * own.closing * clock.dt:
+            closing = -wp.dot(own.approach, own.contact.normal)
+            if closing > SLOWEST_IMPACT and own.gap < 2.0 * closing * clock.dt:
                 state.clock[0].impact_until = clock.step + IMPACT_SUBSTEPS
             row = own.next
     state.near_pairs[state.near_pairs.shape[0] - 1] = count
@@ -227,13 +228,37 @@ def aim_pair(model: Model, state: State, index: int, pair: Pair, solve: int) -> 
             speed, is_changed = least_speed(own.gap + 0.5 * HARMLESS_OVERLAP, clock.dt), True
         if solve == BOUNCE and wp.dot(own.held, own.contact.normal) > 0.0:
             # It has closed its gap by the end of this substep, and leaves from there.
-            if own.closing > SLOWEST_IMPACT:
-                speed, is_changed = bounce * own.closing, True
+            closing = -wp.dot(own.approach, own.contact.normal)
+            if closing > SLOWEST_IMPACT:
+                speed, is_changed = bounce * closing, True
         own.contact.least_speed = speed
         state.pair_contacts[clock.step % 2, pair.lane, row] = own
         if is_changed:
             state.pairs[index].visit = 0
         row = own.next
+
+
+@wp.func
+def curb_bounce(state: State, index: int, share: float) -> None:
+    """With friction, or at several points at once, Newton's rule can make energy. Then do less."""
+    pair, parity = state.pairs[index], state.clock[0].step % 2
+    work, bounced, row = float(0.0), float(0.0), int(pair.first_contact)
+    while row >= 0:
+        own = state.pair_contacts[parity, pair.lane, row]
+        contact = own.contact
+        leaving = contact.drift + velocity_at(state, contact.source.part, contact.source.lever)
+        leaving -= velocity_at(state, contact.target.part, contact.target.lever)
+        work += wp.dot(contact.impulse, own.approach + leaving)
+        bounced += wp.dot(contact.impulse, contact.normal) * wp.max(contact.least_speed, 0.0)
+        row = own.next
+    row = wp.where(bounced > 0.0 and work > 0.01 * bounced, pair.first_contact, -1)
+    while row >= 0:
+        speed = state.pair_contacts[parity, pair.lane, row].contact.least_speed
+        state.pair_contacts[parity, pair.lane, row].contact.least_speed = wp.min(
+            speed, share * speed
+        )
+        state.pairs[index].visit = 0
+        row = state.pair_contacts[parity, pair.lane, row].next
 
 
 @wp.func
@@ -259,7 +284,11 @@ def solve_pairs(model: Model, state: State, first: int, last: int) -> None:
     but they do not keep its speed. The third gives them the speed that they keep, by Newton's rule.
     """
     for solve in range(first, last + 1):
-        if solve > STOP:
+        if solve > BOUNCE:
+            share = float(LAST_CURB - solve) / float(LAST_CURB - solve + 1)
+            for n in range(near_pair_count(state)):
+                curb_bounce(state, state.near_pairs[n], share)
+        elif solve > STOP:
             for body in range(model.bodies.shape[0]):
                 if model.bodies[body].kind == RIGID:
                     part = model.bodies[body].first_part

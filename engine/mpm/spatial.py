@@ -16,10 +16,17 @@ def from_blocks(a: wp.mat33, b: wp.mat33, c: wp.mat33, d: wp.mat33) -> wp.spatia
 
 
 @wp.func
+def inverse(matrix: wp.mat33) -> wp.mat33:
+    """Of a positive one. A needle's inertia has a determinant too small for single precision."""
+    scale = 1.0 / wp.trace(matrix)
+    return scale * wp.inverse(scale * matrix)
+
+
+@wp.func
 def invert_inertia(inertia: wp.spatial_matrix) -> wp.spatial_matrix:
-    linear = wp.inverse(inertia[3:, 3:])
+    linear = inverse(inertia[3:, 3:])
     coupling = inertia[:3, 3:] * linear
-    angular = wp.inverse(inertia[:3, :3] - coupling * inertia[3:, :3])
+    angular = inverse(inertia[:3, :3] - coupling * inertia[3:, :3])
     cross = -angular * coupling
     return from_blocks(angular, cross, wp.transpose(cross), linear - wp.transpose(coupling) * cross)
 

@@ -310,7 +310,7 @@ class PairContact:
     meeting: Meeting  # with the meshes where they are
     contact: Contact
     gap: float  # beyond the pair's slack, m
-    closing: float  # before the solve, m/s
+    approach: wp.vec3  # the relative velocity before the solve, m/s
     first_mobility: wp.mat33  # 1/kg
     second_mobility: wp.mat33
     load: wp.vec3  # what it has passed between bodies of their true masses, N s

@@ -23,7 +23,7 @@ from . import (
     surface,
 )
 from .crew import Stage
-from .rigid_contact import BOUNCE, PART, STOP
+from .rigid_contact import LAST_CURB, PART, STOP
 
 CONTACT_ITERATIONS = {"DRAFT": 6, "FINAL": 8}
 BRACED_ITERATIONS = 2  # the last
@@ -107,7 +107,7 @@ class Substep:
 
     def _release_props(self, _: Any) -> None:
         if any(body.kind == "RIGID" for body in self.shot.bodies):
-            self._launch(rigid_contact.solve_pairs, 1, self.model, self.state, PART, BOUNCE)
+            self._launch(rigid_contact.solve_pairs, 1, self.model, self.state, PART, LAST_CURB)
 
     def _jiggle(self, lane: Any) -> None:
         self._launch(

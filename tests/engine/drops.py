@@ -71,7 +71,10 @@ COLLIDERS = {  # about 1 m wide, on the floor
     "bars": lambda rng: joined(
         *(box(np.array([0.01, 1, 0.01]), (x, 0, 0.3)) for x in np.linspace(-0.4, 0.4, 7))
     ),
-    "blade": lambda rng: (np.array([(0, -0.5, 0), (0, 0.5, 0), (0, 0, 0.4)]), np.array([[0, 1, 2]])),
+    "blade": lambda rng: (
+        np.array([(0, -0.5, 0), (0, 0.5, 0), (0, 0, 0.4)]),
+        np.array([[0, 1, 2]]),
+    ),
     "dome": lambda rng: sphere(0.3, np.array([0, 0, 0.1])),
 }
 

@@ -122,9 +122,27 @@ def deepest_overlap(playback, frames):
     return worst
 
 
+def is_swallowed(playback, prop, flesh, last):
+    """Whether a prop is ever in flesh, without crossing its skin."""
+    for frame in np.arange(4 * last + 1) / 4:
+        own, around = shown(playback, prop, frame), shown(playback, flesh, frame)
+        is_within = (own[0] > around[0].min(axis=0)).all() and (
+            own[0] < around[0].max(axis=0)
+        ).all()
+        is_whole = is_within and frees(own, around, np.zeros((1, 3)))
+        if is_whole and least_distance(own[0], *around) < -BARS["FINAL"]:
+            return True
+    return False
+
+
 def passes_through(playback, prop, other, last):
-    """Whether there is a time at which every vertex of a prop has gone through the other body."""
+    """Whether there is a time at which every vertex of a prop has gone through the other body.
+
+    Less far than an overlap may be deep does not count, though that is all through for a sheet.
+    """
     body = playback.bodies[other]
+    if body.kind in ("AVATAR", "SOFT"):
+        return is_swallowed(playback, prop, other, last)
     surface = warp_mesh(body.vertices, body.triangles)
     sums = wp.zeros(len(playback.bodies[prop].vertices), dtype=wp.vec3, device="cpu")
     before = None
@@ -133,18 +151,15 @@ def passes_through(playback, prop, other, last):
         if body.kind == "RIGID":
             motion = playback.value(other, frame)
             points = (points - motion[:, 3]) @ motion[:, :3]
-        elif body.kind != "COLLIDER":
-            theirs = playback.mesh(other, frame)
-            drift = (theirs - body.vertices).mean(axis=0)
-            points = points - drift
-            surface.points.assign((theirs - drift).astype(np.float32))
-            surface.refit()
         if before is not None:
             inputs = [surface.id, vectors(before), vectors(points), sums]
             wp.launch(add_passages, len(points), inputs, device="cpu")
         before = points
         if frame % 1 == 0 and np.linalg.norm(sums.numpy(), axis=1).min() > 0.9:
-            return True
+            mesh = shown(playback, other, frame)
+            distances = (least_distance(point[None], *mesh) for point in playback.mesh(prop, frame))
+            if any(abs(distance) > BARS["FINAL"] for distance in distances):
+                return True
     return False
 
 
@@ -170,23 +185,29 @@ def energies(playback, masses, last):
         path = np.array([blend @ playback.mesh(index, frame) for frame in range(last + 1)])
         heights = path[..., 2] @ shares
         speeds = ((FPS * np.diff(path, axis=0)) ** 2).sum(axis=2) @ shares
-        total += mass * np.r_[9.81 * heights[0], 9.81 * (heights[1:] + heights[:-1]) / 2 + speeds / 2]
+        total += (
+            mass * np.r_[9.81 * heights[0], 9.81 * (heights[1:] + heights[:-1]) / 2 + speeds / 2]
+        )
     return total
 
 
 def is_roofed(playback, prop, frame):
-    """Whether anything else is just over any vertex of a prop, or just under any of its faces."""
-    own = shown(playback, prop, frame)
-    lifts = np.outer([0.002, 0.005, 0.01, 0.02], (0, 0, 1))
+    """Whether anything else is just over a prop's edges."""
+    points, faces = shown(playback, prop, frame)
+    above = len(points) + faces
+    fence = np.c_[faces.ravel(), np.roll(faces, 1, axis=1).ravel(), above.ravel()]
+    own = (np.r_[points, points + np.array([0, 0, 0.02])], np.r_[fence, above])
     others = (shown(playback, n, frame) for n in range(len(playback.bodies)) if n != prop)
-    return any(not frees(own, other, lift[None]) for other in others for lift in lifts)
+    return any(not frees(own, other, np.zeros((1, 3))) for other in others)
 
 
 def faults(playback, masses, quality, falling, rising):
     """In words, and the deepest overlap, m. After `falling` frames, gravity points up."""
     names, last = [body.name for body in playback.bodies], falling + rising
     depth, frame, (a, b) = deepest_overlap(playback, np.arange(0.5, last + 0.1, 0.5))
-    found = [f"{names[a]} is {1e3 * depth:.3g} mm in {names[b]} at {frame}"] * (depth > BARS[quality])
+    found = [f"{names[a]} is {1e3 * depth:.3g} mm in {names[b]} at {frame}"] * (
+        depth > BARS[quality]
+    )
     for prop, other in prop_pairs(playback.bodies):
         if passes_through(playback, prop, other, last):
             found.append(f"{names[prop]} passes through {names[other]}")

@@ -11,7 +11,17 @@ from piavatar.engine.bodies import starting
 from piavatar.engine.bodies.mass_properties import mass_properties
 from piavatar.engine.bodies.meshes import Mesh, mend
 from piavatar.engine.shot import Body, Shot
-from scenes import FPS, LEG_RADIUS, NO_GRAVITY, Playback, ball, box, floor, leg, moving_collider, sphere
+from scenes import (
+    FPS,
+    LEG_RADIUS,
+    NO_GRAVITY,
+    Playback,
+    ball,
+    box,
+    floor,
+    moving_collider,
+    sphere,
+)
 from scipy.spatial.transform import Rotation
 
 
@@ -29,7 +39,10 @@ def lowest(playback, index, frame):
 
 def test_boards_of_any_thinness_lie_still_on_a_plane():
     rng = np.random.default_rng(0)
-    sides = np.geomspace(0.1, 2, 24)[:, None] * np.c_[[1] * 24, [0.6] * 24, rng.uniform(0.005, 0.03, 24)]
+    sides = (
+        np.geomspace(0.1, 2, 24)[:, None]
+        * np.c_[[1] * 24, [0.6] * 24, rng.uniform(0.005, 0.03, 24)]
+    )
     sides = np.r_[sides, [(0.088, 0.063, 0.0003)]]
     boards = [block(each, (n % 5 * 3, n // 5 * 3, each[2] / 2)) for n, each in enumerate(sides)]
     sheet = Body("Sheet", "RIGID", grid(2, lambda x, y: 0 * x)[0] - (3, 0, 0), grid(2, np.add)[1])
@@ -65,7 +78,9 @@ def test_eight_boxes_stand_for_100_frames():
 def test_a_ball_among_many_pebbles_does_not_lose_its_floor(kind):
     turns = np.linspace(0, 2 * np.pi, 12, endpoint=False)
     pebbles = [
-        Body("Pebble", "RIGID", *sphere(0.005, (0.09 * np.cos(turn), 0.09 * np.sin(turn), 0.005), 40))
+        Body(
+            "Pebble", "RIGID", *sphere(0.005, (0.09 * np.cos(turn), 0.09 * np.sin(turn), 0.005), 40)
+        )
         for turn in turns
     ]
     large = ball((0, 0, 0.3), 0.3, kind, mass=2, stiffness=3e4)
@@ -109,7 +124,9 @@ def test_a_light_plank_balances_heavy_loads_by_their_weights():
 def test_a_box_that_is_knocked_off_a_shelf_falls(kind):
     shelf = block((0.15, 0.15, 0.03), (0, 0, 0.985), "COLLIDER")
     fist = moving_collider(
-        sphere(0.04, np.array([0.01, -0.2, 1.2])), lambda time: (0, *np.array([1.3, -0.5]) * min(time, 0.2)), 24
+        sphere(0.04, np.array([0.01, -0.2, 1.2])),
+        lambda time: (0, *np.array([1.3, -0.5]) * min(time, 0.2)),
+        24,
     )
     playback = Playback(Shot([block([0.25] * 3, (0, 0, 1.125), kind, mass=1), shelf, fist], 24))
     assert playback.mesh(0, 23)[:, 2].max() < 0.5
@@ -118,9 +135,13 @@ def test_a_box_that_is_knocked_off_a_shelf_falls(kind):
 def test_a_wire_ring_hangs_on_a_wire():
     along_x = Rotation.from_euler("y", np.pi / 2)
     bar = Body("Bar", "COLLIDER", along_x.apply(rod(0.002)[0]), rod(0.002)[1])
-    hoop = Body("Hoop", "RIGID", along_x.apply(ring(0.2, 0.002)[0]) + (0, 0.05, 0.1), ring(0.2, 0.002)[1])
+    hoop = Body(
+        "Hoop", "RIGID", along_x.apply(ring(0.2, 0.002)[0]) + (0, 0.05, 0.1), ring(0.2, 0.002)[1]
+    )
     playback = Playback(Shot([hoop, bar], 30))
-    assert min(playback.centre(0, frame)[2] for frame in range(30)) == pytest.approx(-0.196, abs=0.005)
+    assert min(playback.centre(0, frame)[2] for frame in range(30)) == pytest.approx(
+        -0.196, abs=0.005
+    )
 
 
 @pytest.mark.parametrize("sunk", [0.002, 0.03])
@@ -134,13 +155,21 @@ def test_a_prop_that_starts_in_a_corner_is_not_launched_and_can_leave(sunk):
 
 
 def test_a_box_slides_over_the_seams_of_a_tiled_floor_as_over_a_plane():
-    tiles = Body("Tiles", "COLLIDER", *joined(*(box(np.array([0.3, 1, 0.1]), (0.3 * n, 0, -0.05)) for n in range(8))))
-    playback = Playback(Shot([block((0.2, 0.2, 0.05), (0, 0, 0.025), velocity=(3, 0, 0)), tiles], 20))
+    tiles = Body(
+        "Tiles",
+        "COLLIDER",
+        *joined(*(box(np.array([0.3, 1, 0.1]), (0.3 * n, 0, -0.05)) for n in range(8))),
+    )
+    playback = Playback(
+        Shot([block((0.2, 0.2, 0.05), (0, 0, 0.025), velocity=(3, 0, 0)), tiles], 20)
+    )
     assert playback.centre(0, 19) == pytest.approx((9 / 9.81, 0, 0.025), abs=0.01)
 
 
 def test_a_tumbling_prop_keeps_its_energy_and_its_angular_momentum():
-    solver = Baking(Shot([block((0.4, 0.1, 0.004), (0, 0, 0), mass=1)], 2, gravity=NO_GRAVITY)).solver
+    solver = Baking(
+        Shot([block((0.4, 0.1, 0.004), (0, 0, 0), mass=1)], 2, gravity=NO_GRAVITY)
+    ).solver
     parts = solver.state.parts.numpy()
     parts["spin"] = spin = (0.004, 0.4, 0.02)
     solver.state.parts.assign(parts)
@@ -166,9 +195,9 @@ def test_mass_properties_are_those_of_the_closed_forms():
 
 def test_stiffness_alone_sets_the_dent_under_a_load():
     def dent(**settings):
-        limb = replace(lying_avatar(13, 0.5), **settings)
+        limb = replace(lying_avatar(17, 0.5), **settings)
         load = block([0.15] * 3, (0, 0, 0.2955), mass=3, bounce=0)
-        points = Playback(Shot([limb, load], 13)).mesh(0, 12)[np.abs(limb.vertices[:, 0]) < 0.006]
+        points = Playback(Shot([limb, load], 17)).mesh(0, 16)[np.abs(limb.vertices[:, 0]) < 0.006]
         return 2 * LEG_RADIUS - np.ptp(points[:, 2])
 
     light, heavy = dent(mass=20), dent(mass=200)
@@ -176,7 +205,9 @@ def test_stiffness_alone_sets_the_dent_under_a_load():
     assert dent(mass=200, stiffness=2.5e4) > 2 * heavy
 
 
-@pytest.mark.parametrize(("bounce", "least", "most"), [(0, 0, 0.15), (0.3, 0.2, 0.4), (0.6, 0.5, 0.7)])
+@pytest.mark.parametrize(
+    ("bounce", "least", "most"), [(0, 0, 0.15), (0.3, 0.2, 0.4), (0.6, 0.5, 0.7)]
+)
 def test_a_soft_ball_keeps_its_bounce_of_its_speed_and_gets_its_shape_back(bounce, least, most):
     thrown = ball((0, 0, 0.12), kind="SOFT", mass=2, bounce=bounce, velocity=(0, 0, -3))
     playback = Playback(Shot([thrown, floor()], 13, gravity=NO_GRAVITY))
