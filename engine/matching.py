@@ -53,8 +53,10 @@ def landing_place(baking: Baking, goal: Goal) -> Array:
             velocity = (next_place - place) * shot.fps / (next_time - time)
             if has_flown and next_place @ up <= level:
                 return place + velocity * (level - place @ up) / (velocity @ up)
-            place, time = next_place, next_time
-    weight, rise = np.linalg.norm(shot.gravity), velocity @ up
+            place, time, span = next_place, next_time, (next_time - time) / shot.fps
+    gravity = np.reshape(shot.gravity, (-1, 3))[-1]
+    velocity = velocity + gravity * span / 2  # from its mean between the last rows
+    weight, rise = np.linalg.norm(gravity), velocity @ up
     if has_flown and weight:  # still in the air, as the range ends
         return (
             place

@@ -14,6 +14,7 @@ from .shot import Array
 # sample spacing: 0.9 mm for a human at Draft, and 0.5 mm at Final.
 PLAYBACK_TOLERANCE = 0.06
 WIDEST_TOLERANCE = 1.5e-3  # m
+LONGEST_MOVE = 1e6  # m in a frame; single precision holds nothing of a prop that goes further
 
 
 @dataclass
@@ -62,7 +63,7 @@ class Track:
         recording, rows, count = self.solver.recording, self.member.rows, len(times)
         if self.is_rigid:
             motions = recording.departures[:count].numpy()[:, rows["parts"].start].astype(float)
-            self._require_finite(motions)
+            self._require_finite(motions, np.ptp(motions, axis=0).max() < LONGEST_MOVE)
             axes = Rotation.from_quat(motions[:, 3:]).as_matrix()
             kept = self._thin(times, self.extremes @ axes.swapaxes(1, 2) + motions[:, None, :3])
             return Rows(times[kept], np.concatenate([axes, motions[:, :3, None]], axis=2)[kept])
@@ -99,8 +100,8 @@ class Track:
         self.last_points = points[-1].copy()
         return np.array(kept) - 1
 
-    def _require_finite(self, values: Array) -> None:
-        if not np.isfinite(values).all():
+    def _require_finite(self, values: Array, is_in_range: bool = True) -> None:
+        if not (np.isfinite(values).all() and is_in_range):
             raise BakeError(
                 f"The solver lost '{self.member.prepared.body.name}' {self.solver.frame} frames "
                 "into the shot: its motion is no longer finite. Check its mass, stiffness and speed"

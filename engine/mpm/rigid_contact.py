@@ -10,7 +10,14 @@ from .contact import coulomb
 from .kabsch import vector_from_rotation
 from .spatial import at_most, impulse_at, point_velocity, velocity_at
 from .state import RIGID, Contact, Model, Pair, State
-from .touching import IMPACT_SUBSTEPS, SLOWEST_IMPACT, least_speed, pair_bounce
+from .touching import (
+    GREATEST_RECOVERY_SPEED,
+    IMPACT_SUBSTEPS,
+    OVERLAP_RECOVERY,
+    SLOWEST_IMPACT,
+    least_speed,
+    pair_bounce,
+)
 
 MOST_SWEEPS = 48
 FADING_SWEEPS = 8  # the last
@@ -225,7 +232,9 @@ def aim_pair(model: Model, state: State, index: int, pair: Pair, solve: int) -> 
         speed = least_speed(wp.max(own.gap, 0.0), clock.dt)
         is_changed = bool(False)
         if solve == PART and own.gap < -HARMLESS_OVERLAP:
-            speed, is_changed = least_speed(own.gap + 0.5 * HARMLESS_OVERLAP, clock.dt), True
+            # Deeper is always faster, so that what is crushed from two sides stays in the middle.
+            speed = -OVERLAP_RECOVERY * (own.gap + 0.5 * HARMLESS_OVERLAP) / clock.dt
+            speed, is_changed = wp.min(speed, wp.sqrt(GREATEST_RECOVERY_SPEED * speed)), True
         if solve == BOUNCE and wp.dot(own.held, own.contact.normal) > 0.0:
             # It has closed its gap by the end of this substep, and leaves from there.
             closing = -wp.dot(own.approach, own.contact.normal)

@@ -135,9 +135,8 @@ def test_a_box_that_is_knocked_off_a_shelf_falls(kind):
 def test_a_wire_ring_hangs_on_a_wire():
     along_x = Rotation.from_euler("y", np.pi / 2)
     bar = Body("Bar", "COLLIDER", along_x.apply(rod(0.002)[0]), rod(0.002)[1])
-    hoop = Body(
-        "Hoop", "RIGID", along_x.apply(ring(0.2, 0.002)[0]) + (0, 0.05, 0.1), ring(0.2, 0.002)[1]
-    )
+    vertices, faces = ring(0.2, 0.002)
+    hoop = Body("Hoop", "RIGID", along_x.apply(vertices) + np.array([0, 0.05, 0.1]), faces)
     playback = Playback(Shot([hoop, bar], 30))
     assert min(playback.centre(0, frame)[2] for frame in range(30)) == pytest.approx(
         -0.196, abs=0.005
@@ -196,7 +195,7 @@ def test_mass_properties_are_those_of_the_closed_forms():
 def test_stiffness_alone_sets_the_dent_under_a_load():
     def dent(**settings):
         limb = replace(lying_avatar(17, 0.5), **settings)
-        load = block([0.15] * 3, (0, 0, 0.2955), mass=3, bounce=0)
+        load = block((0.1, 0.15, 0.03), (0, 0, 0.2355), mass=3, bounce=0)
         points = Playback(Shot([limb, load], 17)).mesh(0, 16)[np.abs(limb.vertices[:, 0]) < 0.006]
         return 2 * LEG_RADIUS - np.ptp(points[:, 2])
 
@@ -227,7 +226,7 @@ def test_a_prop_waits_until_it_appears(kind):
 @pytest.mark.parametrize(
     ("other", "depth"),
     [
-        (replace(floor(), vertices=floor().vertices + (0, 0, 0.007)), 0.007),
+        (replace(floor(), vertices=np.add(floor().vertices, (0, 0, 0.007))), 0.007),
         (block([0.2] * 3, (0.19, 0.1, 0.25), "COLLIDER"), 0.01),
         (Body("Pin", "COLLIDER", rod(0.002)[0] + (0.02, 0.03, 0.67), rod(0.002)[1]), 0.03),
         (block([0.2] * 3, (0.201, 0, 0.1), "COLLIDER"), 0),
