@@ -91,7 +91,8 @@ class ChildProcess:
             self._leave_gpu(cause)
         elif "error" in self.facts:
             raise (MachineError if self.facts["is_machine"] else BakeError)(self.facts["error"])
-        elif cause := self.facts.get("failure") or (status is not None and self._cause_of(status)):
+        elif "failure" in self.facts or status is not None:
+            cause = self.facts.get("failure") or self._cause_of(status or 0)
             raise self._with_log(f"The solver failed on {self.subject}: {cause}")
         return True
 
