@@ -90,6 +90,8 @@ class BodyReader:
         if self.actor.has_flesh:
             extras = [index > 0 for index, own in enumerate(by_mesh) for _ in own]
             self.regions = read_regions(self.actor.owner, groups, extras)
+            if self.regions.follow is not None:
+                self.regions.follow[np.concatenate([mesh.is_firm for mesh in self.meshes])] = 1
         if not self.is_animated:
             return
 

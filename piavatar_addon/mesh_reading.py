@@ -6,29 +6,16 @@ import bpy
 import numpy as np
 
 from ..engine.errors import BakeError
-from ..engine.geometry import normals_at_vertices, transformed
+from ..engine.geometry import transformed
 from ..engine.shot import Array
 from .bake_record import shown_for
 from .cast import deforming_rig, is_loose, with_cages
-from .flesh.binding import Binding, tree_of
+from .flesh.binding import Binding
 from .flesh.weights import GroupWeights
-from .reshaping import last_to_follow, stands_out
+from .reshaping import CLOSE, last_to_follow, stands_out
 from .stand_ins import StandIns, matrix_of, topology_of, triangles_of
 
 MOSTLY = 0.9  # of the vertices
-
-
-def lifted(cage: Array, faces: Array, skin: Array, triangles: Array) -> Array:
-    """(V, 3) each vertex of a cage, moved out to the outer side of the skin that lies over it."""
-    over, under = tree_of(skin, triangles), tree_of(cage, faces)
-    normals, places = normals_at_vertices(cage, faces), cage.copy()
-    starts = cage + 1e-4 * np.ptp(cage, axis=0).max() * normals
-    for index, (start, normal) in enumerate(zip(starts.tolist(), normals.tolist(), strict=True)):
-        place, facing, _, height = over.ray_cast(start, normal)
-        # Skin that is much nearer to another part of the cage is that part's.
-        if place and facing.dot(normal) > 0 and under.find_nearest(place)[3] > 0.5 * height:
-            places[index] = place
-    return places
 
 
 def nearest_bones(points: Array, ends: Array) -> Array:
@@ -89,19 +76,17 @@ class MeshReader:
         self.triangles = (
             triangles_of(self._mesh(self.surface))[: None if self.is_solid else 0] + first
         )
+        self.is_firm = np.zeros(starts[-1], bool)  # of each vertex: whether it cannot show a dent
         if self.is_reshaped:
-            self._bind_surface()
-
-    def _bind_surface(self) -> None:
-        """A dent is on the skin that is shown, so that is where each cage's vertices are put."""
-        skin, triangles = self._shape(self.surface)
-        cages = [self._shape(cage) for cage in self.cages]
-        self.topology = topology_of(self._mesh(self.surface))
-        self.lifts = [
-            Binding.to_nearest(lifted(*cage, skin, triangles), skin, triangles) for cage in cages
-        ]
-        self.on_cage = Binding.to_nearest(skin, self.lifts[0].positions(skin), cages[0][1])
-        self.carried = Binding(skin, cages[0][0], self.on_cage.corners)
+            skin, (cage, faces) = (
+                self.stand_ins.world_positions(self.surface),
+                self._shape(self.cages[0]),
+            )
+            self.topology = topology_of(self._mesh(self.surface))
+            self.on_cage = Binding.to_nearest(skin, cage, faces)
+            self.carried = Binding(skin, cage, self.on_cage.corners)
+            gaps = np.linalg.norm(skin - self.on_cage.positions(cage), axis=1)
+            self.is_firm[first:] = gaps > CLOSE * np.ptp(cage, axis=0).max()
 
     def positions(self) -> Array:
         """(V, 3) in Blender's world, now."""
@@ -117,7 +102,7 @@ class MeshReader:
             skin = self.stand_ins.world_positions(self.surface)
             if topology_of(self._mesh(self.surface)) != self.topology:
                 skin = self.carried.positions(pieces[0])
-            pieces = [*(lift.positions(skin) for lift in self.lifts), skin]
+            pieces.append(skin)
         return np.concatenate(pieces)
 
     def groups(self) -> list[GroupWeights]:

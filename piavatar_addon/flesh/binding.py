@@ -7,14 +7,10 @@ from ...engine.geometry import unit
 from ...engine.shot import Array
 
 
-def tree_of(vertices: Array, triangles: Array) -> BVHTree:
-    return BVHTree.FromPolygons(vertices.tolist(), triangles.tolist(), all_triangles=True)
-
-
 def nearest_on(points: Array, vertices: Array, triangles: Array) -> tuple[Array, Array, Array]:
     """For each point, the (N, 3) nearest place on a mesh, its (N, 3) normal, and its (N,) face."""
-    find = tree_of(vertices, triangles).find_nearest
-    places, normals, faces, _ = zip(*map(find, points.tolist()), strict=True)
+    tree = BVHTree.FromPolygons(vertices.tolist(), triangles.tolist(), all_triangles=True)
+    places, normals, faces, _ = zip(*map(tree.find_nearest, points.tolist()), strict=True)
     return np.array(places), np.array(normals), np.array(faces)
 
 

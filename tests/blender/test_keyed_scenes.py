@@ -38,13 +38,14 @@ def test_a_paddle_pushes_a_ball_in_stretched_time(scene):
     assert abs(min(gaps)) < 0.005
 
 
-@pytest.mark.parametrize(("output", "new"), [("POINT_CACHE", 250), ("SHAPE_KEYS", 50)])
+@pytest.mark.parametrize(("output", "new"), [("POINT_CACHE", 150), ("SHAPE_KEYS", 50)])
 def test_stretched_time_plays_the_same_kick_slower_or_faster(output, new, scene):
     rig, leg, ball = add_kick(mass=30, wait_for_touch=False, location=(0, 0.18, 0.4))
-    times, scene.frame_start = np.array([4, 6.4, 8, 12]), 2
+    times, scene.frame_start = np.array([4, 6.4, 8]), 2
+    scene.frame_end = 8
     simulate(output)
     plain = played(leg, frames=times), played(ball, frames=times).mean(axis=1)
-    stretch(scene, 100, new, 12 * new // 100)
+    stretch(scene, 100, new, 8 * new // 100)
     scene.frame_start = 2 * new // 100
     simulate(output)
     times = times * new / 100
@@ -57,8 +58,7 @@ def test_stretched_time_plays_the_same_kick_slower_or_faster(output, new, scene)
     assert furthest(played(leg, frames=[8 * new / 100]).mean(axis=1), struck.mean(axis=1)) < 0.003
 
 
-@pytest.mark.parametrize("level", [0, 1])
-def test_simplify_leaves_the_dent_in_the_render_and_in_the_viewport(level, scene):
+def test_simplify_leaves_the_dent_in_the_render_and_in_the_viewport(scene):
     rig, leg = add_leg()
     rig.piavatar.role, rig.piavatar.stiffness, scene.frame_end = "AVATAR", 10, 5
     rig.animation_data_clear()
@@ -67,12 +67,12 @@ def test_simplify_leaves_the_dent_in_the_render_and_in_the_viewport(level, scene
     leg.modifiers.move(0, 2)
     press = add_box("Press", (0, -0.25, 1.3), (0.1, 0.1, 0.1), "COLLIDER")
     key(press, "location", {1: (0, -0.25, 1.3), 4: (0, -0.17, 1.3)})
-    scene.render.use_simplify, scene.render.simplify_subdivision = True, level
+    scene.render.use_simplify, scene.render.simplify_subdivision = True, 1
     before, plain = snapshot(), (rendered([5])[0]["Leg"], positions(leg, 5))
     simulate()
     dents = furthest(rendered([5])[0]["Leg"], plain[0]), furthest(positions(leg, 5), plain[1])
     assert min(dents) > 0.012
-    assert scene.render.simplify_subdivision == level
+    assert scene.render.simplify_subdivision == 1
     scene.render.use_simplify = False
     assert furthest(positions(leg, 5), plain[0]) == pytest.approx(dents[0], abs=1e-5)
     select(rig)

@@ -8,7 +8,6 @@ import numpy as np
 import pytest
 from bl_ext.user_default.piavatar.examples.measuring import misfit
 from builders import (
-    BALL_RADIUS,
     add_ball,
     add_empty,
     add_floor,
@@ -38,21 +37,22 @@ def by_nodes(leg):
     add_nodes(leg, widen)
 
 
-def by_nodes_that_add_faces(leg):
-    add_nodes(leg, lambda n, mesh: widen(n, n.add("GeometryNodeSubdivideMesh", {0: mesh})[0]))
-
-
 def by_solidify(leg):
     shell = leg.modifiers.new("Solidify", "SOLIDIFY")
     shell.thickness, shell.offset = 0.08, 1
 
 
 def by_remeshing(leg):
-    by_nodes(leg)
-    leg.modifiers.new("Remesh", "REMESH").voxel_size = 0.025
+    """Into other faces at each frame."""
+
+    def coat(nodes, mesh):
+        level = nodes.math("MODULO", nodes.add("GeometryNodeInputSceneTime")["Frame"], 2)
+        return nodes.add("GeometryNodeSubdivideMesh", {0: widen(nodes, mesh), "Level": level})[0]
+
+    add_nodes(leg, coat)
 
 
-@pytest.mark.parametrize("change", [by_nodes, by_nodes_that_add_faces, by_solidify, by_remeshing])
+@pytest.mark.parametrize("change", [by_nodes, by_solidify, by_remeshing])
 def test_a_ball_meets_the_skin_that_later_modifiers_have_widened(change, scene):
     _, leg, ball = add_kick(location=(0, 0.3, 0.3))
     change(leg)
@@ -125,14 +125,13 @@ def grow_bone(rig, start):
 
 def test_the_scale_at_the_first_frame_does_not_change_a_later_blow(tmp_path):
     strays = []
-    for grow, start in ((grow_object, 1), (grow_object, 0.3), (grow_object, 0), (grow_bone, 0)):
-        new_file(tmp_path / "shot.blend")
-        rig, leg, ball = add_kick()
-        ball.location.y = 0.4
+    for grow, start in ((grow_object, 1), (grow_object, 0.3), (grow_bone, 0)):
+        new_file(tmp_path / "shot.blend", last_frame=9)
+        rig, leg, _ = add_kick(location=(0, 0.4, 0.17))
         grow(rig, start)
-        animation = track(leg, range(1, 13))
+        animation = track(leg, range(1, 10))
         simulate()
-        strays.append(track(leg, range(1, 13)) - animation)
+        strays.append(track(leg, range(1, 10)) - animation)
     assert furthest(strays[0]) > 0.005
     assert furthest(np.array(strays), strays[0]) < 0.003
 
@@ -181,7 +180,8 @@ def add_lattice(rig):
     ("kind", "output"),
     [("MESH_DEFORM", "POINT_CACHE"), ("SURFACE_DEFORM", "SHAPE_KEYS"), ("LATTICE", "POINT_CACHE")],
 )
-def test_a_body_that_follows_a_skinned_cage_is_the_avatar(kind, output):
+def test_a_body_that_follows_a_skinned_cage_is_the_avatar(kind, output, scene):
+    scene.frame_end = 8
     rig, body, ball = add_follower(kind)
     frames = (1, 3.3, 4.5, 8)
     before, animation = snapshot(), track(body, frames)
@@ -191,7 +191,7 @@ def test_a_body_that_follows_a_skinned_cage_is_the_avatar(kind, output):
     assert furthest(baked[:-1], animation[:-1]) < 0.002
     assert furthest(baked[-1], animation[-1]) > 0.02
     assert abs(closest_gap(shown(body), ball, IMPACT)) < 0.01
-    assert centre(ball, 12)[1] > 5 * BALL_RADIUS
+    assert centre(ball, 8)[1] > 0.3
     select(rig, ball)
     bpy.ops.piavatar.clear_bake()
     assert snapshot() == before

@@ -99,14 +99,19 @@ def test_a_collider_that_blenders_rigid_body_world_moves_pushes_where_it_is_show
     assert scene.rigidbody_world.point_cache.is_baked == is_baked
 
 
+def remeshed(nodes, mesh):
+    level = nodes.math("MODULO", nodes.add("GeometryNodeInputSceneTime")["Frame"], 3)
+    return nodes.add("GeometryNodeSubdivideMesh", {0: mesh, "Level": level})[0]
+
+
 def test_a_remeshed_floor_lifts_a_ball_though_its_faces_keep_changing():
     shelf = add_shelf()
     lift = shelf.modifiers.new("Lift", "DISPLACE")
     lift.direction, lift.mid_level = "Z", 0
     key(lift, "strength", {1: 0, 12: 0.2})
-    rounding = shelf.modifiers.new("Remesh", "REMESH")
-    key(rounding, "voxel_size", {1: 0.03, 12: 0.045})
+    add_nodes(shelf, remeshed)
     ball = drop_ball()
+    assert len({len(positions(shelf, frame)) for frame in (6, 7, 8)}) == 3
     simulate()
     for frame in (6, 9, 12):
         assert bottom(ball, frame) == pytest.approx(positions(shelf, frame)[:, 2].max(), abs=0.01)
@@ -228,7 +233,7 @@ def scaled_flat():
 
 def skinned_and_remeshed():
     rig, leg = add_leg()
-    leg.modifiers.new("Remesh", "REMESH").voxel_size = 0.06
+    leg.modifiers.new("Decimate", "DECIMATE").ratio = 0.1
     return rig
 
 
