@@ -13,6 +13,22 @@ from .stand_ins import local_positions, topology_of, triangles_of
 
 NO_SHAPE = -1
 FURTHEST_MORPH = 0.25  # of a mesh's size, in one frame
+MOSTLY = 0.75
+
+
+def fitted_to_box(positions: Array, goal: Array) -> Array:
+    """Moved and stretched as a whole, which nearest points miss wherever a surface slides.
+
+    Not if most of the vertices are shared, since then faces have only come or gone.
+    """
+    kept = {row.tobytes() for row in goal}
+    shared = sum(row.tobytes() in kept for row in positions.astype(goal.dtype))
+    box, other = (np.array([each.min(axis=0), each.max(axis=0)]) for each in (positions, goal))
+    sides, other_sides = box[1] - box[0], other[1] - other[0]
+    is_far = np.abs(other - box).max() > FURTHEST_MORPH * np.linalg.norm(sides)
+    if is_far or shared > MOSTLY * min(len(positions), len(goal)):
+        return positions
+    return other[0] + (positions - box[0]) * other_sides / np.where(sides > 0, sides, 1)
 
 
 class Shapes:
@@ -79,8 +95,10 @@ class Shapes:
 
         Only where the two are one surface that swells or sinks: faces that go stay where they are.
         """
+        goal = self.positions(target)
+        positions = fitted_to_box(positions, goal)
         own = normals_at_vertices(positions, self.triangles(shape))
-        places, normals, _ = nearest_on(positions, self.positions(target), self.triangles(target))
+        places, normals, _ = nearest_on(positions, goal, self.triangles(target))
         rises = ((places - positions) * normals).sum(axis=1)
         gaps = np.linalg.norm(places - positions, axis=1)
         is_same = ((own * normals).sum(axis=1) > 0.5) & (np.abs(rises) > 0.7 * gaps)
