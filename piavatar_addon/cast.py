@@ -10,7 +10,7 @@ import bpy
 from ..engine.errors import BakeError
 from .bake_record import POSE, is_generated, lead_of, original_of, record_of
 from .flesh.followers import is_follower, surface_inputs
-from .sources import closure, instanced_by, instances_children
+from .sources import closure, data_instanced_by, instanced_by, instances_children
 from .visibility import in_rendered_collections, is_rendered
 
 SHAPED = {"MESH", "CURVE", "SURFACE", "FONT", "META", "CURVES", "POINTCLOUD"}  # types of object
@@ -245,9 +245,13 @@ def marked_in(scene: bpy.types.Scene) -> list[bpy.types.Object]:
 def instancers_in(scene: bpy.types.Scene) -> dict[bpy.types.Object, list[bpy.types.Object]]:
     """For each object that is instanced, the rendered ones that do so."""
     shown, instancers = in_rendered_collections(scene), defaultdict(list)
+    alike = defaultdict(list)  # a forest has many instancers of few things
     for obj in scene.objects:
-        for source in instanced_by(obj) if obj in shown and is_rendered(obj) else ():
-            instancers[source].append(obj)
+        if (data := data_instanced_by(obj)) and obj in shown and is_rendered(obj):
+            alike[tuple(data)].append(obj)
+    for objects in alike.values():
+        for source in instanced_by(objects[0]):
+            instancers[source] += objects
     return dict(instancers)
 
 
