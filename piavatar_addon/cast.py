@@ -244,7 +244,8 @@ def marked_in(scene: bpy.types.Scene) -> list[bpy.types.Object]:
 
 def instancers_in(scene: bpy.types.Scene) -> dict[bpy.types.Object, list[bpy.types.Object]]:
     """For each object that is instanced, the rendered ones that do so."""
-    shown, instancers = in_rendered_collections(scene), defaultdict(list)
+    shown = in_rendered_collections(scene)
+    instancers: dict[bpy.types.Object, list[bpy.types.Object]] = defaultdict(list)
     alike = defaultdict(list)  # a forest has many instancers of few things
     for obj in scene.objects:
         if (data := data_instanced_by(obj)) and obj in shown and is_rendered(obj):
