@@ -14,11 +14,15 @@ import numpy as np
 
 from ..errors import BakeError
 from ..limits import require_modest_expansion
+from .las_units import PROJECTION, metres_per_unit
 from .scan import Scan, check_count, unit_colours
 
 # The signature, where the points start, and the number of variable-length records.
 HEADER = struct.Struct("<4s92xII")
 RECORD_HEADER_BYTES = 54
+EXTENDED_RECORD = struct.Struct("<2x16sHQ32x")  # its user, its number and its length
+LONGEST_PROJECTION, MOST_EXTENDED_RECORDS = 1 << 16, 1000
+NOISE = (7, 18)  # classes of points: low and high
 BATCH_BYTES = 1 << 24
 # LAZ compressors with chunks, and the layers in a chunk for each item of LAS 1.4.
 CHUNKED, LAYERED = 2, 3
@@ -52,6 +56,8 @@ def read_points(file: BinaryIO, file_size: int) -> Scan:
     # The parallel backend allocates a whole chunk, of whatever size the file declares.
     reader = laspy.open(file, closefd=False, laz_backend=laspy.LazBackend.Lazrs, read_evlrs=False)
     header = reader.header
+    units = metres_per_unit(projection_records(file, header, file_size))
+    file.seek(points_start)
     check_count(header.point_count)
     if header.are_points_compressed:
         require_modest_expansion("it", file_size, header.point_count * header.point_format.size)
@@ -63,14 +69,37 @@ def read_points(file: BinaryIO, file_size: int) -> Scan:
     has_colours = "red" in header.point_format.dimension_names
     positions, colours = [], []
     for batch in reader.chunk_iterator(BATCH_BYTES // header.point_format.size):
-        positions.append(np.c_[batch.X, batch.Y, batch.Z] * header.scales + header.offsets)
+        classes = np.asarray(batch.classification)
+        is_dropped = (
+            np.asarray(batch.withheld, bool) | (classes == NOISE[0]) | (classes == NOISE[1])
+        )
+        batch = batch[~is_dropped] if is_dropped.any() else batch
+        whole = np.c_[batch.X, batch.Y, batch.Z]
+        positions.append(whole * (header.scales * units) + header.offsets * units)
         if has_colours:
             colours.append(np.c_[batch.red, batch.green, batch.blue])
+    if not any(map(len, positions)):
+        raise BakeError("all of its points are marked as withheld or as noise")
     # A scanner with no camera leaves the colour fields at zero.
     is_coloured = any(batch.any() for batch in colours)
     return Scan(
         np.concatenate(positions), unit_colours(np.concatenate(colours)) if is_coloured else None
     )
+
+
+def projection_records(file: BinaryIO, header: laspy.LasHeader, file_size: int) -> dict[int, bytes]:
+    """By their numbers, from before the points and after them."""
+    records = {v.record_id: v.record_data_bytes() for v in header.vlrs if v.user_id == PROJECTION}
+    start = header.start_of_first_evlr
+    for _ in range(min(header.number_of_evlrs, MOST_EXTENDED_RECORDS)):
+        if start + EXTENDED_RECORD.size > file_size:
+            break
+        file.seek(start)
+        user, number, length = EXTENDED_RECORD.unpack(file.read(EXTENDED_RECORD.size))
+        if user.rstrip(b"\0") == PROJECTION.encode():
+            records[number] = file.read(min(length, LONGEST_PROJECTION))
+        start += EXTENDED_RECORD.size + length
+    return records
 
 
 def read_number(file: BinaryIO, start: int, code: str) -> int:

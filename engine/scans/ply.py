@@ -22,6 +22,7 @@ COLOUR_NAMES = (
 )
 # The lists of a triangle mesh. Knowing their lengths, plyfile needs no loop over the faces.
 TRIANGLE_LISTS = {"face": {"vertex_indices": 3, "vertex_index": 3, "texcoord": 6}}
+FLATNESS = 0.01  # of its width: a splat with no thickness at all cannot be drawn
 CUT_OFF = "it is cut off: it holds less than its header declares"
 
 
@@ -103,8 +104,11 @@ def text_rows(file: BinaryIO, element: PlyElement) -> Array:
 
 
 def splats(vertices: Array) -> Splats:
+    scales = np.exp(numbered(vertices, "scale", 3 if "scale_2" in names(vertices) else 2))
+    if scales.shape[1] == 2:  # 2D Gaussians, which are discs across their third axis
+        scales = np.c_[scales, FLATNESS * scales.min(axis=1)]
     return Splats(
-        scales=np.exp(numbered(vertices, "scale", 3)),
+        scales=scales,
         rotations=numbered(vertices, "rot", 4),
         opacities=1 / (1 + np.exp(-columns(vertices, ["opacity"])[:, 0])),
         base=numbered(vertices, "f_dc", 3),

@@ -1,4 +1,7 @@
-"""A scan as plain arrays, in its file's own axes and units. Needs only numpy."""
+"""A scan as plain arrays, in its file's own axes. Needs only numpy.
+
+It is in metres if the file names its units, and else in those.
+"""
 
 from dataclasses import dataclass
 

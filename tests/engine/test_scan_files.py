@@ -86,6 +86,15 @@ def test_a_splat_ply_is_read_up_to_degree_three_in_any_field_order(read, degree)
     assert scan.usual_up == "-Y"
 
 
+def test_splats_with_two_scales_are_flat(read):
+    fields = write.splat_fields(FEW)
+    del fields["scale_2"]
+    scales = read("plant.ply", write.ply({"vertex": fields})).splats.scales
+    assert scales[:, :2] == pytest.approx(FEW["scales"][:, :2], rel=1e-5)
+    assert (scales[:, 2] > 0).all()
+    assert (scales[:, 2] < 0.02 * scales[:, :2].min(axis=1)).all()
+
+
 def test_broken_splats_are_dropped_and_fully_opaque_ones_kept(read):
     fields = write.splat_fields(FEW)
     fields["opacity"][0], fields["scale_1"][1], fields["x"][2] = np.inf, np.nan, np.inf
