@@ -19,7 +19,7 @@ from piavatar.engine.trees.tree import Tree
 BREAST_HEIGHT = 1.3  # m
 
 scan, *cylinders = map(Path, sys.argv[1:])
-rig, _ = rig_tree(Tree(scan.name, read_scan(scan).positions))
+rig = rig_tree(Tree(scan.name, read_scan(scan).positions))
 measured = Frame(rig.branches).modes(3)[0]
 if cylinders:
     rows = np.loadtxt(cylinders[0], delimiter=",", skiprows=1)

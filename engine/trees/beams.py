@@ -101,6 +101,18 @@ class Frame:
         """(free freedoms,) from (J, 3) forces, N."""
         return np.c_[forces, 0 * forces].ravel()[self.free]
 
+    def sway_frequency(self) -> float:
+        """Hz, by Rayleigh's quotient of its sag under sideways gravity, in the mean of two ways.
+
+        The lowest mode may be that of one loose twig. This is the whole tree's.
+        """
+        pulls = np.array([self.as_load(np.tile(way, (self.count, 1))) for way in np.eye(3)[:2]])
+        sags = self.static.solve((self.masses * pulls).T).T
+        return float(
+            np.sqrt((self.masses * pulls * sags).sum() / (self.masses * sags**2).sum())
+            / (2 * np.pi)
+        )
+
     def modes(self, count: int) -> tuple[Array, Array]:
         """The lowest natural frequencies, Hz, and their mass-normalised shapes, as rows."""
         roots, size = np.sqrt(self.masses), len(self.masses)

@@ -6,14 +6,15 @@ import numpy as np
 
 from ..grouping import group_best, group_sums
 from ..shot import Array
-from .geodesics import Paths, Slices, slice_up, subtree_sums
-from .grains import Grains
+from .geodesics import Paths, Slices, slice_up, spreads_of, subtree_sums
+from .grains import Grains, rung
 
 MOST_NODES = 1500
 SLICE = 1 / 60  # of the height
 LINKS_IN_SLICE = 3.0  # at least, or a sparse scan's rings fall apart
 WIDEST_CLUMP = 0.035  # of the height, or this many trunk radii:
 TRUNKS_IN_CLUMP = 2.0
+TRUNK_SLICES = 5
 RING_ERROR = 0.3  # of its radius: how far from a circle the points of bare wood may be
 THICKENING = 1.15  # the most that wood can be of the radius before it
 CROWN = 2.0  # whatever is this many times as wide is foliage
@@ -21,7 +22,10 @@ SWELLING = 1.3  # and so is what is this many times as wide, unless it is a ring
 THINNING = 0.85  # the least that wood can be of what its load calls for
 SPARE_PIPES = 3.0  # the most section that a branch has, over its share of its parent's
 MEMORY = 0.92  # how much of a radius still counts one node on
+FOOT_NODES, FLARING = 9, 1.4  # a foot is at most that many times as thick as so many nodes
 TAPER = 0.3  # where no wood shows, radius goes as this power of the bending load
+WEAKEST, LEAST_TAPER = 0.55, 0.4  # of that from the foot: no crown hangs by a twig
+FOOT_LOAD = 0.8
 LEAST_CLUMP = 1 / 250  # of the height: anything that spreads less is a twig
 THINNEST = 1 / 1500  # of the height
 
@@ -71,7 +75,33 @@ def fit_rings(grains: Grains, slices: Slices, axes: Array) -> tuple[Array, Array
     errors = np.sqrt(np.bincount(nodes, (distances - radii[nodes]) ** 2) / counts)
     is_ring = (errors < RING_ERROR * spreads) & (radii < 1.6 * spreads) & (counts >= 6)
     shifts = np.einsum("nij,ni->nj", planes, centres) * is_ring[:, None]
-    return slices.centres + shifts, np.where(is_ring, radii, spreads), is_ring
+    fitted = np.where(is_ring, radii, spreads)
+    for base in np.nonzero(slices.parents < 0)[0]:  # only its upper half is surely not ground
+        own = nodes == base
+        upper = flat[own][grains.positions[own, 2] >= np.median(grains.positions[own, 2])]
+        if len(upper) > 2 and not is_ring[base]:
+            fitted[base] = np.linalg.norm(upper.std(axis=0, ddof=1)) + 1e-9
+    return slices.centres + shifts, fitted, is_ring
+
+
+def steadied(parents: Array, heirs: Array, fitted: Array, is_ring: Array) -> Array:
+    """With each stem's foot as thick as the rings above it: all of its wood is judged from there.
+
+    Bits of ground make a foot seem stouter, and a ragged rim thinner.
+    """
+    fitted = fitted.copy()
+    for base in np.nonzero(parents < 0)[0]:
+        stem = [base]
+        while len(stem) < FOOT_NODES and heirs[stem[-1]] != stem[-1]:
+            stem.append(heirs[stem[-1]])
+        above = stem[1:]
+        if len(rings := fitted[above][is_ring[above]]) > 2:
+            usual = np.percentile(rings, 40, method="nearest")
+            foot = stem[: 1 + int(np.argmax(fitted[above] == usual))]
+            fitted[foot] = fitted[foot].clip(usual, FLARING * usual)
+        elif len(stem) == FOOT_NODES:
+            fitted[base] = min(fitted[base], FLARING * np.percentile(fitted[above], 25))
+    return fitted
 
 
 def wood_radii(
@@ -82,8 +112,12 @@ def wood_radii(
     Where foliage hides that, trees grow to bear their load.
     """
     radii, recent = fitted.copy(), fitted.copy()  # `recent` outlasts one thin fit of few points
+    bases, feet = np.arange(len(parents)), np.arange(len(parents))
     for node, parent in enumerate(parents):
         if parent >= 0:
+            # The foot itself may flare, so a stem is judged a little above it.
+            is_low = loads[node] > FOOT_LOAD * loads[bases[parent]]
+            bases[node], feet[node] = bases[parent], node if is_low else feet[parent]
             called_for = most = radii[parent] * (loads[node] / loads[parent]) ** TAPER
             allowed = recent[parent] * min(
                 np.sqrt(SPARE_PIPES * carried[node] / carried[parent]), 1
@@ -92,16 +126,22 @@ def wood_radii(
                 most = max(called_for, allowed * (THICKENING if is_ring[node] else 1.0))
             radii[node] = max(min(fitted[node], most), THINNING * called_for)
             recent[node] = max(radii[node], MEMORY * allowed)
-    return radii
+    return np.maximum(radii, WEAKEST * radii[feet] * (loads / loads[feet]) ** LEAST_TAPER)
 
 
 def choose_slices(grains: Grains, paths: Paths, height: float) -> Slices:
-    thickness = max(SLICE * height, LINKS_IN_SLICE * float(np.median(grains.lengths())))
-    trunk = grains.positions[paths.distances < thickness, :2]
-    trunk_radius = min(float(np.linalg.norm(trunk.std(axis=0))), 0.1 * height)
-    widest = max(WIDEST_CLUMP * height, TRUNKS_IN_CLUMP * trunk_radius)
+    height = rung(height)
+    thickness = max(SLICE * height, rung(LINKS_IN_SLICE * float(np.median(grains.lengths()))))
+    # The narrowest of a few slices, since ground may widen the foot and the crown may start low.
+    levels = (paths.distances / thickness).astype(int)
+    is_low = (levels < TRUNK_SLICES) & (levels > 0)
+    slabs = np.unique(levels[is_low], return_inverse=True)[1]
+    spreads = spreads_of(slabs, grains.positions[is_low] * (1, 1, 0)) if is_low.any() else [0]
+    trunk_radius = min(*spreads, 0.1 * height)
+    stoutness = max(TRUNKS_IN_CLUMP * trunk_radius / (WIDEST_CLUMP * height), 1)
+    widest = WIDEST_CLUMP * height * rung(stoutness**0.25) ** 4
     while len((slices := slice_up(grains, paths, thickness, widest)).parents) > MOST_NODES:
-        coarser = max(1.15, (len(slices.parents) / MOST_NODES) ** 0.4)
+        coarser = rung(max(1.15, (len(slices.parents) / MOST_NODES) ** 0.4))
         thickness, widest = thickness * coarser, widest * coarser
     return slices
 
@@ -121,6 +161,8 @@ def find_branches(
     axes = slices.centres[after] - slices.centres[before] + (0, 0, 1e-9)
     axes /= np.linalg.norm(axes, axis=1, keepdims=True)
     positions, fitted, is_ring = fit_rings(grains, slices, axes)
+
+    fitted = steadied(parents, after, fitted, is_ring)
 
     along = np.bincount(nodes, paths.distances) / counts
     is_base, is_tip = parents < 0, after == np.arange(len(parents))

@@ -40,8 +40,8 @@ class BranchModes:
         The one that the wind plays.
         """
         self.rig, self.frame = rig, Frame(rig.branches)
-        frequencies, self.modes = self.frame.modes(MODES)
-        self.pace = first_frequency / frequencies[0]
+        self.modes = self.frame.modes(MODES)[1]
+        self.pace = first_frequency / self.frame.sway_frequency()
         self.mass = float(self.frame.masses[::6].sum())  # kg
         # What bears much of the tree is trunk. With that held still, a pull bends only its limb.
         branches = rig.branches

@@ -20,16 +20,17 @@ class Gauges:
     def __init__(self, rig: TreeRig, tree: Tree) -> None:
         self.rig = rig
         rng = np.random.default_rng(0)
-        some = rng.choice(rig.free_points(), PAIRS // NEIGHBOURS)
-        ranks = np.minimum(np.arange(2, NEIGHBOURS + 2), len(tree.points))
-        search = cKDTree(tree.points, balanced_tree=False, compact_nodes=False)
-        pairs = np.c_[
-            np.repeat(some, NEIGHBOURS), search.query(tree.points[some], ranks)[1].ravel()
-        ]
+        free = rig.free_points()
+        some = rng.choice(free, PAIRS // NEIGHBOURS)
+        ranks = np.minimum(np.arange(2, NEIGHBOURS + 2), len(free))
+        search = cKDTree(tree.points[free], balanced_tree=False, compact_nodes=False)
+        nearest = free[search.query(tree.points[some], ranks)[1].ravel()]
+        pairs = np.c_[np.repeat(some, NEIGHBOURS), nearest]
         # In a cloud, neighbours are all that is known to be joined. A mesh has its edges.
         joined = np.ones(len(pairs), bool)
-        if tree.triangles is not None and len(tree.triangles):
-            edges = rng.permuted(rng.choice(tree.triangles, PAIRS), axis=1)[:, :2]
+        triangles = np.zeros((0, 3), int) if tree.triangles is None else tree.triangles
+        if len(triangles := triangles[np.isin(triangles, free).any(axis=1)]):
+            edges = rng.permuted(rng.choice(triangles, PAIRS), axis=1)[:, :2]
             pairs, joined = np.r_[pairs, edges], np.r_[~joined, np.ones(PAIRS, bool)]
         points = rig.stance.place(tree.points[pairs])
         spans = points[:, 1] - points[:, 0]

@@ -6,11 +6,12 @@ Each connected piece of a slice is a node.
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import sparse
 from scipy.sparse.csgraph import dijkstra
 
 from ..grouping import group_best, group_means, group_rows
 from ..shot import Array
-from .grains import Grains, graph, pieces
+from .grains import Grains, from_top, graph, pieces
 
 # A link this many times the usual length is a gap in the scan, which paths avoid if they can.
 GAP = 2.5
@@ -31,19 +32,26 @@ class Slices:
     centres: Array  # (J, 3) m
 
 
-def shortest_paths(grains: Grains, seeds: Array) -> Paths:
+def path_costs(grains: Grains) -> sparse.csr_matrix:
     lengths = grains.lengths() + 1e-9
     costs = lengths * np.maximum(lengths / (GAP * np.median(lengths)), 1) ** 2
-    network = graph(grains.links, len(grains.positions), costs)
-    previous = dijkstra(
-        network, directed=False, indices=seeds, min_only=True, return_predecessors=True
-    )[1]
-    # The true lengths of those paths, by doubling how far back each grain has summed.
+    return graph(grains.links, len(grains.positions), costs)
+
+
+def path_lengths(positions: Array, previous: Array) -> Array:
+    """(G,) by doubling how far back each grain has summed."""
     behind = np.where(previous < 0, np.arange(len(previous)), previous)
-    distances = np.linalg.norm(grains.positions - grains.positions[behind], axis=1)
+    distances = np.linalg.norm(positions - positions[behind], axis=1)
     while (behind != behind[behind]).any():
         distances, behind = distances + distances[behind], behind[behind]
-    return Paths(distances, previous)
+    return distances
+
+
+def shortest_paths(grains: Grains, seeds: Array) -> Paths:
+    previous = dijkstra(
+        path_costs(grains), directed=False, indices=seeds, min_only=True, return_predecessors=True
+    )[1]
+    return Paths(path_lengths(grains.positions, previous), previous)
 
 
 def subtree_sums(parents: Array, values: Array) -> Array:
@@ -64,11 +72,14 @@ def spreads_of(groups: Array, positions: Array) -> Array:
 
 def slice_up(grains: Grains, paths: Paths, thickness: float, widest: float) -> Slices:
     """A piece that spreads further than `widest` is foliage, and is cut into clumps."""
-    levels = (paths.distances / thickness).astype(np.int64)
+    # Counted from the far end, slices stay where they are when the ground is found a little higher.
+    furthest = paths.distances.max()
+    levels = ((furthest - paths.distances) / thickness).astype(np.int64)
+    levels = np.minimum(levels, round(furthest / thickness) - 1)
     level_links = grains.links[levels[grains.links[:, 0]] == levels[grains.links[:, 1]]]
     labels = pieces(level_links, len(levels))
     is_wide = spreads_of(labels, grains.positions)[labels] > widest
-    clumps = np.floor(grains.positions / (2 * widest)).astype(np.int64) * is_wide[:, None]
+    clumps = np.floor(from_top(grains.positions) / (2 * widest)).astype(np.int64) * is_wide[:, None]
     labels = group_rows(np.c_[labels, clumps])
 
     # A node's parent is that of its first grain, which keeps the nodes a tree.

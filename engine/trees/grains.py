@@ -11,6 +11,7 @@ from ..grouping import group_best
 from ..shot import Array
 
 NEIGHBOURS = 8
+RUNG = 1.09  # times, from one size of grid to the next
 
 
 @dataclass
@@ -24,6 +25,28 @@ class Grains:
         return np.linalg.norm(
             self.positions[self.links[:, 0]] - self.positions[self.links[:, 1]], axis=1
         )
+
+
+def rung(size: float) -> float:
+    """The nearest on a fixed ladder, so that a scan that differs a little gets the same grid."""
+    return float(RUNG ** np.round(np.log(size) / np.log(RUNG)))
+
+
+def from_top(points: Array) -> Array:
+    """Grids start at the highest point, which no ground can change."""
+    return points - points[points[:, 2].argmax()]
+
+
+def heading_of(points: Array) -> Array:
+    """(3, 3) the turn about Z that lays the longest span of the upper half along X.
+
+    Branches are found on a grid. One that turns with the plant finds the same ones at any turn.
+    """
+    upper = points[points[:, 2] >= points[:, 2].max() - np.ptp(points[:, 2]) / 2, :2]
+    end = upper[((upper - upper.mean(axis=0)) ** 2).sum(axis=1).argmax()]
+    x, y = end - upper[((upper - end) ** 2).sum(axis=1).argmax()]
+    cosine, sine = np.cos(angle := np.arctan2(y, x)), np.sin(angle)
+    return np.array([[cosine, sine, 0], [-sine, cosine, 0], [0, 0, 1]])
 
 
 def cube_numbers(cubes: Array) -> Array:
@@ -50,9 +73,10 @@ def pieces(links: Array, count: int) -> Array:
 
 
 def unique_links(links: Array) -> Array:
-    low, high = links.min(axis=1).astype(np.int64), links.max(axis=1)
+    low, high = np.minimum(*links.T).astype(np.int64), np.maximum(*links.T)
     count = high.max(initial=0) + 1
-    return np.column_stack(np.divmod(np.unique((low * count + high)[low != high]), count))
+    numbers = np.sort((low * count + high)[low != high])
+    return np.column_stack(np.divmod(numbers[np.diff(numbers, prepend=-1) > 0], count))
 
 
 def bridge_gaps(positions: Array, links: Array) -> Array:
@@ -73,8 +97,8 @@ def bridge_gaps(positions: Array, links: Array) -> Array:
                     others[nearest[nearer]],
                 )
         best = group_best(np.unique(labels[loose], return_inverse=True)[1], -distances)
-        links = np.r_[links, np.c_[loose[best], targets[best]]]
-    return unique_links(links)
+        links = np.r_[links, unique_links(np.c_[loose[best], targets[best]])]
+    return links
 
 
 def make_grains(points: Array, size: float, most: int) -> Grains:
@@ -86,6 +110,6 @@ def make_grains(points: Array, size: float, most: int) -> Grains:
         chosen, point_grains = chosen[fewer], merged[point_grains]
     positions = points[chosen]
     ranks = list(range(1, min(NEIGHBOURS + 1, len(chosen)) + 1))
-    nearest = cKDTree(positions).query(positions, ranks, workers=-1)[1]
+    nearest = cKDTree(positions, balanced_tree=False).query(positions, ranks, workers=-1)[1]
     links = np.c_[np.repeat(np.arange(len(chosen)), len(ranks)), nearest.ravel()]
     return Grains(positions, chosen, point_grains, bridge_gaps(positions, unique_links(links)))

@@ -10,6 +10,7 @@ from .branches import Branches
 REFERENCE_SPEED = WIND_SPEEDS["WIND"]
 MODES = 32  # higher ones follow the load without ringing
 TRUNK_DAMPING, BRANCH_DAMPING = 0.07, 0.12
+BELOW_RAYLEIGH = 0.9  # about where the lower of the two sideways modes lies
 EDDY_LENGTH = 2.0  # of the height
 CROSSWIND = (1.0, 0.75, 0.4)  # turbulence along the wind, across it, and upward
 EDDIES = 6  # plane waves at each frequency
@@ -56,6 +57,11 @@ class Buffeting:
     def __init__(self, branches: Branches, height: float) -> None:
         self.branches, self.height, self.frame = branches, height, Frame(branches)
         self.frequencies, self.shapes = self.frame.modes(MODES)
+        # The mode in which the whole tree sways, which a loose twig's may lie below.
+        self.frequency = self.frame.sway_frequency()
+        self.resonance = self.frequencies[
+            np.abs(self.frequencies / self.frequency - BELOW_RAYLEIGH).argmin()
+        ]
 
     def motions(self, ratios: Array, axes: Array, rng: np.random.Generator) -> Array:
         """(1 + K, J, 6) of the nodes, in a wind with these `wind_axes`.
@@ -63,7 +69,7 @@ class Buffeting:
         The lean, then the amplitude under a unit gust at each ratio to the first frequency.
         """
         branches, frame, own = self.branches, self.frame, self.frequencies
-        frequencies, speed = own[0] * ratios, air_speed(own[0], self.height)
+        frequencies, speed = self.resonance * ratios, air_speed(self.resonance, self.height)
         places = branches.positions @ axes.T
         exposure = np.clip(places[:, 2] / self.height, 0.05, None) ** 0.4
         drags = (exposure * (2 * branches.radii * frame.lengths + branches.leaf_areas))[:, None]
@@ -72,6 +78,6 @@ class Buffeting:
 
         static = frame.static.solve(loads.real.T).T + 1j * frame.static.solve(loads.imag.T).T
         beats = np.r_[0, frequencies][:, None] / own
-        damping = np.where(own < 1.2 * own[0], TRUNK_DAMPING, BRANCH_DAMPING)
+        damping = np.where(np.abs(own / self.resonance - 1) < 0.2, TRUNK_DAMPING, BRANCH_DAMPING)
         ringing = (1 / (1 - beats**2 + 2j * damping * beats) - 1) / (2 * np.pi * own) ** 2
         return frame.on_nodes(static + (ringing * (loads @ self.shapes.T)) @ self.shapes)

@@ -1,4 +1,4 @@
-"""Guess how a scan stands: which way is up, and what is ground or pot."""
+"""Find where a plant leaves its pot, or the patch of ground that it was cut out with."""
 
 from dataclasses import dataclass
 
@@ -6,22 +6,24 @@ import numpy as np
 from scipy.sparse.csgraph import dijkstra
 from scipy.spatial import cKDTree
 
+from ..grouping import group_means
 from ..shot import Array
 from .geodesics import shortest_paths, spreads_of
-from .grains import Grains, cube_numbers, graph, make_grains, pieces
-from .tree import AXES
+from .grains import Grains, cube_numbers, from_top, graph, make_grains, pieces, rung
+from .strays import LOWEST_STEM
 
 OUTLIERS = 0.05  # per cent of the points, at each end, that may be floaters
-CLEAR_TRUNK, NO_TRUNK = 4.0, 2.0  # how many times wider than its trunk a crown is
 GROUND_GRAIN, SLAB = 1 / 200, 1 / 70  # of the height
 BASE_LAYER = 1 / 300  # of the height
+ASLANT = 0.35  # of its radius
 MOST_GROUND_GRAINS = 60_000
 FAR_NEARER = 3.0  # times
 NECK = 0.3  # a trunk is at most this wide, of the ground or pot that it stands in
 ABRUPT = 0.045  # of the height: a trunk that narrows more slowly is only tapering
-LOW_GROUND = 0.12  # of the height
+LOW_GROUND = 0.055  # of the height
+AT_RIM, WIDE_AGAIN = 0.8, 0.7  # of the width of what is below
+TALLEST_WALL = 0.25  # of the height
 HIGHEST_POT = 0.5  # of the height
-LOWEST_STEM = 0.3  # of the height: anything shorter that stands apart on the ground stays still
 
 
 @dataclass
@@ -35,42 +37,24 @@ def span(heights: Array) -> tuple[float, float]:
     return float(low), float(high)
 
 
-def trunk_score(points: Array, up: Array) -> float:
-    """How many times wider than its lower end a tree is; 0 if that end is a cone, as tops are."""
-    heights = points @ up
-    low, high = span(heights)
-    flat = points - heights[:, None] * up
-
-    def width(start: float, end: float) -> float:
-        band = flat[(heights >= low + start * (high - low)) & (heights <= low + end * (high - low))]
-        return float(np.linalg.norm(band.std(axis=0))) if len(band) > 3 else np.nan
-
-    lower, upper = width(0.05, 0.12), width(0.15, 0.22)
-    return width(0.4, 1.0) / max(lower, upper) if 0 < upper < 1.4 * lower else 0.0
-
-
-def guess_up(points: Array, usual: str = "Z") -> str:
-    """The usual axis, unless it shows no trunk and another clearly does."""
-    some = points[:: len(points) // 30_000 + 1]
-    scores = {name: np.nan_to_num(trunk_score(some, np.array(axis))) for name, axis in AXES.items()}
-    best = max(scores, key=lambda name: scores[name])
-    return best if scores[usual] < NO_TRUNK and scores[best] > CLEAR_TRUNK else usual
-
-
-def upright(up: str) -> Array:
-    """(3, 3) the rotation that turns an axis to Z."""
-    z = np.array(AXES[up])
-    x = np.array([0.0, 0.0, -z[0]] if z[0] else [1.0, 0.0, 0.0])
-    return np.array([x, np.cross(z, x), z])
-
-
 def lowest_layer(heights: Array, among: Array, thickness: float) -> Array:
     return among & (heights <= np.percentile(heights[among], OUTLIERS) + thickness)
 
 
+def base_of(points: Array, among: Array, height: float) -> Array:
+    """The lowest layer, thick enough to hold a stout trunk's rim that is a little aslant."""
+    foot = points[lowest_layer(points[:, 2], among, SLAB * height), :2]
+    thickness = np.clip(
+        ASLANT * np.linalg.norm(foot.std(axis=0)), BASE_LAYER * height, SLAB * height
+    )
+    return lowest_layer(points[:, 2], among, thickness)
+
+
 def footing_above(points: Array, level: float, height: float) -> Footing:
     is_ground = points[:, 2] < level
-    return Footing(is_ground, lowest_layer(points[:, 2], ~is_ground, BASE_LAYER * height))
+    if is_ground.all():
+        return Footing(is_ground, ~is_ground)
+    return Footing(is_ground, base_of(points, ~is_ground, height))
 
 
 def slab_pieces(positions: Array, thickness: float) -> tuple[Array, Array]:
@@ -96,14 +80,21 @@ def way_down(grains: Grains, seeds: Array, height: float) -> Array:
 def find_neck(positions: Array, way: Array, labels: Array, height: float) -> int:
     """The step of the way at which it first narrows, or 0.
 
-    What is wide only higher up is a crown.
+    What is wide only higher up is a crown. What is narrow at the rim, and soon wide again, is
+    a fragment of a pot's wall.
     """
     widths, heights = spreads_of(labels, positions)[labels[way]], positions[way, 2]
     is_recent = np.tril(heights[:, None] - heights < ABRUPT * height)
     wide = np.minimum(
         (widths * is_recent).max(axis=1), widths[heights < LOW_GROUND * height].max(initial=0)
     )
-    return int(((widths < NECK * wide) & (heights < HIGHEST_POT * height)).argmax())
+    centres = group_means(labels, positions)[labels[way], :2]
+    asides = np.linalg.norm(centres - centres[(widths * is_recent).argmax(axis=1)], axis=1)
+    is_next = np.triu(heights - heights[:, None] < TALLEST_WALL * height)
+    is_wall = (asides > AT_RIM * wide) & ((widths * is_next).max(axis=1) > WIDE_AGAIN * wide)
+    is_close = np.triu(heights - heights[:, None] < SLAB * height)
+    is_narrow = np.maximum((widths * is_close).max(axis=1), np.r_[widths[1:], 0]) < NECK * wide
+    return int((is_narrow & ~is_wall & (heights < HIGHEST_POT * height)).argmax())
 
 
 def distances_from(grains: Grains, sources: Array, among: Array) -> Array:
@@ -118,10 +109,11 @@ def find_footing(points: Array, height: float, root: Array | None) -> Footing:
 
     The points are upright, from 0 to `height`. A `root` says where that is.
     """
-    grains = make_grains(points, GROUND_GRAIN * height, MOST_GROUND_GRAINS)
+    grains = make_grains(from_top(points), GROUND_GRAIN * rung(height), MOST_GROUND_GRAINS)
+    grains.positions = points[grains.points]
     positions, layer = grains.positions, BASE_LAYER * height
     heights, everywhere = positions[:, 2], np.ones(len(positions), bool)
-    slabs, labels = slab_pieces(positions, SLAB * height)
+    slabs, labels = slab_pieces(from_top(points)[grains.points], SLAB * rung(height))
     if root is None:
         way = way_down(grains, np.nonzero(lowest_layer(heights, everywhere, layer))[0], height)
         way = way[(neck := find_neck(positions, way, labels, height)) :]
@@ -133,7 +125,7 @@ def find_footing(points: Array, height: float, root: Array | None) -> Footing:
 
     # Above the neck, a pot's rim and undergrowth belong to the ground that they are far nearer to.
     is_stem = labels == labels[way[0]]
-    is_base = lowest_layer(heights, is_stem, 2 * layer)
+    is_base = lowest_layer(heights, is_stem, 2 * layer) | base_of(positions, is_stem, height)
     is_stem[way] = True
     to_stem, to_ground = (
         distances_from(grains, is_stem, is_above),

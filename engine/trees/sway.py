@@ -15,19 +15,24 @@ from .physical import REFERENCE_SPEED
 from .rigging import TreeRig
 from .tree import Tree
 
-LEAN, SWAY = 0.012, 0.021  # of the height, at the top, at that speed and default gustiness
+REACH = 0.03  # of the height, at the top, at that speed and default gustiness
+LEAN = 0.57  # of the sway about it
 FURTHEST = 0.045  # of the height, for any branch then
 FLUTTER_STRETCH = 0.01  # between neighbours then, at default flutter
 MOST_STRETCH, MOST_STORM_STRETCH = 0.04, 0.042  # between any neighbours; between joined ones
 # Where the crown alone would stretch too far, or the trunk not move, the trunk takes on more.
-TRUNK_SHARES = (0.0, 0.2, 0.4, 0.55, 0.7)
+TRUNK_SHARES = (0.0, 0.2, 0.4, 0.55, 0.7, 0.85, 0.95)
 LEAST_TRUNK_SWAY = 0.1  # at half height, of the top's
+MOST_FOR_TRUNKS_SAKE = 0.7
+HELPING = 0.93  # of the stretch before
 GROWTH = 1.15  # sway goes as this power of speed: crowns streamline, so not as its square
 GREATEST_STRENGTH = 4.0  # of the sway at the reference speed
 FLUTTER_BINS = 4
 GREATEST_ROCKING = 0.04  # rad, of a clump of leaves at each of those
 GREATEST_FLUTTER = 1.4  # of that at the reference speed
-SLIGHT_CUT, GREATEST_CUT = 1.25, 2.0  # of the sway, to keep within those bounds
+SLIGHT_EXCESS = 1.25  # over those bounds: the trunk takes that on, and no stiffer fit is tried
+GREATEST_CUT = 2.0  # of the sway, where nothing else keeps it within them
+TOP_PROBES, PEAK_INSTANTS = 64, 377
 INSTANTS = 48  # of the loop, at which stretch is measured
 
 
@@ -80,6 +85,7 @@ class Sway:
 
     def __init__(self, rig: TreeRig, tree: Tree, cycles: Array) -> None:
         self.rig, self.tree, self.cycles = rig, tree, cycles
+        self.length = rig.stance.height - max(rig.stance.root[2], 0)  # m, above its pot
         self.gauges = gauges = Gauges(rig, tree)
         flutter = fluttering(rig, 1 + len(cycles), tree.wind.seed)
         faint = gauges.stretch(self._changes(1e-3 * flutter))
@@ -98,16 +104,23 @@ class Sway:
         return (levels >= 0.9) & (levels <= 1), from_middle <= from_middle.min() + 0.03
 
     def _sized(self, motions: Array, is_top: Array) -> Array:
-        """With the lean and the sway scaled to their shares of the height."""
+        """With the lean in proportion to the sway, and both together at their reach."""
         tops = self.gauges.offsets(motions)[:, is_top]
         lean = np.linalg.norm(tops[0], axis=1).mean()
-        tops[0] = 0
-        sway = reaches(self.cycles, tops).mean()
-        scales = np.r_[LEAN / (lean or 1), np.full(len(self.cycles), SWAY / (sway or 1))]
-        return self.rig.stance.height * scales[:, None, None] * motions
+        sway = reaches(self.cycles, np.r_[0 * tops[:1], tops[1:]]).mean()
+        scales = np.r_[LEAN / (lean or 1), np.full(len(self.cycles), 1 / (sway or 1))][
+            :, None, None
+        ]
+        return self._to_reach(scales * tops) * scales * motions
+
+    def _to_reach(self, tops: Array) -> float:
+        """The factor for these amplitudes of the top probes, by their very furthest in the loop."""
+        some, count = tops[:, :TOP_PROBES], PEAK_INSTANTS
+        peaks = np.linalg.norm(over_loop(self.cycles, some, count), axis=2).max(axis=0)
+        return float(REACH * self.length / (peaks.mean() or 1))
 
     def _overreach(self, reach: Array) -> float:
-        return float(reach.max() / (FURTHEST * self.rig.stance.height))
+        return float(reach.max() / (FURTHEST * self.length))
 
     def _overstretch(self, changes: Array) -> float:
         """Above 1 where the scan would tear, now or in a storm."""
@@ -126,26 +139,33 @@ class Sway:
         bent = self._sized(trunk_bending(self.rig, own_offsets[:, is_top].mean(axis=1)), is_top)
         bent_offsets = gauges.offsets(bent)
         own_changes, bent_changes = self._changes(own), self._changes(bent)
-        excesses = {}
+        excesses, scales = {}, {}
         for share in TRUNK_SHARES:
-            reach = reaches(self.cycles, own_offsets + share * (bent_offsets - own_offsets))
-            changes = own_changes + share * (bent_changes - own_changes)
-            excesses[share] = max(self._overreach(reach), self._overstretch(changes))
+            offsets = own_offsets + share * (bent_offsets - own_offsets)
+            reach = reaches(self.cycles, offsets)
+            scales[share] = scale = self._to_reach(offsets[:, is_top])
+            changes = scale * (own_changes + share * (bent_changes - own_changes))
+            excesses[share] = max(self._overreach(scale * reach), self._overstretch(changes))
             trunk_moves = reach[is_middle].min() >= LEAST_TRUNK_SWAY * reach[is_top].mean()
-            if excesses[share] <= 1 and trunk_moves:
+            if excesses[share] <= 1 and (trunk_moves or share >= MOST_FOR_TRUNKS_SAKE):
                 break
         if excesses[share] > 1:
             share = min(excesses, key=lambda share: excesses[share])
-        return (own + share * (bent - own)) / np.clip(excesses[share], 1, GREATEST_CUT)
+        scale = scales[share] / np.clip(excesses[share], 1, GREATEST_CUT)
+        return scale * (own + share * (bent - own))
 
     def first_within_bounds(self, candidates: Iterable[Array]) -> Array:
-        """Sized. A smaller sway of the right shape is better than a full one that is stiffer."""
+        """Sized, from ever stiffer fits, for as long as those help."""
+        least = np.inf
         for motions in candidates:
             own = self._sized(motions, self._tops_and_middles(motions)[0])
             reach = reaches(self.cycles, self.gauges.offsets(own))
-            own /= np.clip(self._overreach(reach), 1, GREATEST_CUT)
-            if (excess := self._overstretch(self._changes(own))) <= SLIGHT_CUT:
-                return own / max(excess, 1)
+            stretch = self._overstretch(self._changes(own))
+            if max(self._overreach(reach), stretch) <= 1:
+                return own
+            if stretch <= SLIGHT_EXCESS or stretch > HELPING * least:
+                break
+            least = stretch
         return self.shared_with_trunk(own)
 
     def as_asked(self, motions: Array) -> Array:

@@ -1,12 +1,24 @@
 """Voxelise a cloud along its connected structure, and compress any animation of it."""
 
+from dataclasses import replace
+
 import numpy as np
 from scipy import ndimage, sparse
 from scipy.sparse.linalg import splu
 
 from ..grouping import group_best
 from ..shot import Array
-from .grains import Grains, make_grains, pieces, thin, unique_links
+from .grains import (
+    RUNG,
+    Grains,
+    cube_numbers,
+    from_top,
+    make_grains,
+    pieces,
+    rung,
+    thin,
+    unique_links,
+)
 from .spectrum import CORNERS, FREQUENCIES, RESOLUTION, Voxels, VoxelSpectrum
 
 # A crown so dense that it has more voxels than this gets larger ones: it bounds file size and
@@ -18,7 +30,7 @@ FIT_SMOOTHING = 1e-4  # settles the voxels that too few points see
 
 
 def voxel_size(points: Array, resolution: int) -> float:
-    size = float(np.ptp(points, axis=0).max()) / resolution
+    size = rung(np.ptp(points, axis=0).max()) / resolution
     some = points[thin(points, size / 2)[0]]
     while True:
         cubes = np.floor(some / size).astype(int)
@@ -28,16 +40,28 @@ def voxel_size(points: Array, resolution: int) -> float:
         count = ndimage.maximum_filter(occupied, 2).sum()
         if count <= MOST_VOXELS:
             return size
-        size *= max(1.05, (count / MOST_VOXELS) ** 0.4)
+        size *= rung(max(RUNG, (count / MOST_VOXELS) ** 0.4))
 
 
-def voxelise(points: Array, resolution: int = RESOLUTION) -> tuple[Voxels, Grains]:
-    size = voxel_size(points, resolution)
-    grains = make_grains(points, size / GRAINS_PER_VOXEL, MOST_GRAINS)
-    cubes = np.floor(grains.positions / size).astype(np.int64)
-    first, second = grains.links.T
-    grain_cells = pieces(grains.links[(cubes[first] == cubes[second]).all(axis=1)], len(cubes))
+def find_grains(points: Array, resolution: int = RESOLUTION) -> tuple[Grains, float]:
+    """And the size of the voxels that they suit."""
+    shifted = from_top(points)
+    size = voxel_size(shifted, resolution)
+    grains = make_grains(shifted, size / GRAINS_PER_VOXEL, MOST_GRAINS)
+    return replace(grains, positions=points[grains.points]), size
+
+
+def cells_of(grains: Grains, size: float) -> tuple[Array, Array]:
+    """Each grain's cube, and its connected piece of that cube."""
+    cubes = np.floor(from_top(grains.positions) / size).astype(np.int64)
+    first, second = cube_numbers(cubes)[grains.links.T]
+    return cubes, pieces(grains.links[first == second], len(cubes))
+
+
+def voxelise(grains: Grains, size: float) -> Voxels:
+    cubes, grain_cells = cells_of(grains, size)
     cubes = cubes[group_best(grain_cells, np.zeros(len(cubes)))]
+    top = grains.positions[grains.positions[:, 2].argmax()]
 
     # Cells that are linked share the voxels at their common corners.
     first, second = unique_links(grain_cells[grains.links]).T
@@ -48,8 +72,8 @@ def voxelise(points: Array, resolution: int = RESOLUTION) -> tuple[Voxels, Grain
     ]
     cells = pieces(same, 8 * len(cubes)).reshape(-1, 8)
     positions = np.empty((cells.max() + 1, 3))
-    positions[cells] = size * (cubes[:, None] + CORNERS)
-    return Voxels(size, positions, cells, grain_cells[grains.point_grains]), grains
+    positions[cells] = top + size * (cubes[:, None] + CORNERS)
+    return Voxels(size, positions, cells, grain_cells[grains.point_grains])
 
 
 def fit_voxels(voxels: Voxels, points: Array, offsets: Array) -> Array:
@@ -68,7 +92,7 @@ def compress(
     points: Array, frames: Array, resolution: int = RESOLUTION
 ) -> tuple[Voxels, VoxelSpectrum]:
     """One loop of an animation, (T, N, 3) positions, as its strongest frequencies on voxels."""
-    voxels, _ = voxelise(points, resolution)
+    voxels = voxelise(*find_grains(points, resolution))
     count = len(frames)
     bins = np.fft.rfft(frames - points, axis=0) / count
     bins[1 : (count + 1) // 2] *= 2  # each stands for its negative frequency too

@@ -9,7 +9,8 @@ from ..errors import BakeError
 from .branches import Branches
 from .learned import learned_motions
 from .physical import Buffeting, gust_sizes, wind_axes
-from .rigging import Stance, TreeRig, rig_tree
+from .planting import Stance, find_plant
+from .rigging import TreeRig, attach_floaters, rig_plant
 from .spectrum import Voxels, VoxelSpectrum
 from .sway import Sway
 from .timing import Timing, choose_cycles, choose_timing
@@ -35,19 +36,21 @@ def bake_wind(tree: Tree, sampler: Sampler | None = None) -> WindBake:
         model = SpectrumModel(sampler or Sampler()) if tree.generator == "LEARNED" else None
     except BakeError as error:
         raise BakeError(f"'{tree.name}' cannot be baked: {error}") from None
-    rig, points = rig_tree(tree)
+    plant = find_plant(tree)
+    rig = rig_plant(tree, plant)
     wind, beams = tree.wind, Buffeting(rig.branches, rig.stance.height)
-    timing = choose_timing(float(beams.frequencies[0] * np.sqrt(tree.stiffness)), wind)
+    timing = choose_timing(float(beams.frequency * np.sqrt(tree.stiffness)), wind)
     cycles = choose_cycles(timing, wind)
     ratios, sway = cycles / timing.first_cycles, Sway(rig, tree, cycles)
     axes = wind_axes(rig.stance.to_rig[:3, :3] @ wind.direction)
-    gusts = gust_sizes(beams.frequencies[0], rig.stance.height, ratios)
+    gusts = gust_sizes(beams.frequency, rig.stance.height, ratios)
     if model:
-        candidates = learned_motions(model, rig, points, axes, ratios, gusts, wind.seed)
+        candidates = learned_motions(model, rig, plant.points, axes, ratios, gusts, wind.seed)
         motions = sway.first_within_bounds(candidates)
     else:
         motions = beams.motions(ratios, axes, np.random.default_rng(wind.seed))
         motions = sway.shared_with_trunk(np.r_[1, gusts][:, None, None] * motions)
     lean, *coefficients = rig.voxel_offsets(sway.as_asked(motions).astype(np.complex64))
     spectrum = VoxelSpectrum(timing.loop_frames, cycles, np.array(coefficients), lean.real)
+    attach_floaters(rig, tree, plant)
     return WindBake(rig, spectrum, timing)

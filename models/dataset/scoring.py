@@ -44,14 +44,14 @@ class Judge:
         self.pairs, self.to_probes = numbers[: pairs.size].reshape(-1, 2), chosen[:, self.points]
         self.tree, self.places = tree, tree.points[self.points]
         self.beams, self.rng = Buffeting(tree.branches, tree.height), rng
-        timing = choose_timing(self.beams.frequencies[0], Wind())
+        timing = choose_timing(self.beams.frequency, Wind())
         self.ratios = choose_cycles(timing, Wind()) / timing.first_cycles
         self.truth = self._summary(self.true_motion(TRUE_DRAWS))
 
     def true_motion(self, draws: int) -> Motion:
         tree, ratios = self.tree, self.ratios
         motions = self.beams.motions(np.tile(ratios, draws), np.eye(3), self.rng)[1:]
-        gusts = np.tile(gust_sizes(self.beams.frequencies[0], tree.height, ratios), draws)
+        gusts = np.tile(gust_sizes(self.beams.frequency, tree.height, ratios), draws)
         motions = (gusts[:, None, None] * motions).astype(np.complex64)
         offsets = carried(
             tree.weights()[self.points], tree.branches.positions, self.places, motions
@@ -66,7 +66,7 @@ class Judge:
     def rule_of_thumb(self) -> Motion:
         """One damped oscillator in the same gusts, whose sway grows with the height squared."""
         ratios = self.ratios
-        gusts = gust_sizes(self.beams.frequencies[0], self.tree.height, ratios)
+        gusts = gust_sizes(self.beams.frequency, self.tree.height, ratios)
         phases = np.exp(2j * np.pi * self.rng.random((len(ratios), 3))) * (1, 0.75, 0)
         tops = (gusts / (1 - ratios**2 + 0.14j * ratios))[:, None] * phases
         return Motion(ratios, (tops[:, None] * self.places[:, 2:] ** 2)[None])

@@ -85,7 +85,10 @@ def sample(
     `denoise` takes noisy fields and their levels to clean ones.
     """
     levels = np.geomspace(MOST_NOISE, 2 * LEAST_NOISE, steps, dtype=np.float32)
+    # The mean is drawn by itself, so a seed sways the whole tree alike whatever its voxels are.
+    means = np.array([rng.standard_normal((1, CHANNELS), np.float32) for rng in rngs])
     field = np.concatenate([canvas.noise(levels[:1], rng) for rng in rngs])
+    field += levels[0] * means - field.mean(axis=1, keepdims=True)
     for level, after in zip(levels, (*levels[1:], 0.0), strict=True):
         clean = denoise(field, np.full(len(rngs), level))
         field = clean + (field - clean) * (after / level)

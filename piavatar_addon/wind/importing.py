@@ -10,23 +10,31 @@ from scipy.spatial import cKDTree
 from ...engine.scans.reading import read_scan
 from ...engine.scans.scan import Scan, Splats
 from ...engine.shot import Array
-from ...engine.trees.standing import guess_up, span, upright
+from ...engine.trees.standing import span
+from ...engine.trees.strays import rough_size, size_of
+from ...engine.trees.surveying import Site, survey
+from ...engine.trees.up_axis import upright
 from ..attributes import add_faces, new_points, set_attribute
 from ..splats import BASE, COLOUR, HARMONIC, OPACITY, ROTATION, SCALE
 from .display import coloured_material, show_as_ellipsoids, show_as_points
 from .selection import ORIGIN
 
 NEAR = 3.0  # of a scan's size
+FOOT = 0.03  # of its height
 BARK = (0.3, 0.25, 0.19)  # sRGB, for a scan with no colours
 
 
-def choose_origin(scene: bpy.types.Scene, points: Array, turn: Array) -> Array:
-    """The file's own if it is near, or that of another scan of the same place, or else the base."""
-    middle, size = np.median(points[::16], axis=0), np.ptp(points, axis=0).max()
+def choose_origin(scene: bpy.types.Scene, site: Site) -> Array:
+    """The file's own if it is near, or that of another scan of the same place, or else the foot."""
+    heights, turn = site.plant[:, 2], upright(site.up)
+    low, high = span(heights)
+    foot = np.median(site.plant[heights <= low + FOOT * (high - low)], axis=0)
+    foot[2] = foot[2] - site.terrain.clearances(foot[None])[0] if site.terrain else low
+    size = max(size_of(site.plant), site.terrain.spread if site.terrain else 0)
     for origin in (np.zeros(3), *(np.array(obj[ORIGIN]) for obj in scene.objects if ORIGIN in obj)):
-        if np.linalg.norm(middle - origin) <= NEAR * size:
+        if np.linalg.norm(np.median(site.plant, axis=0) @ turn - origin) <= NEAR * size:
             return origin
-    return middle + (span(points @ turn[2])[0] - middle @ turn[2]) * turn[2]
+    return foot @ turn
 
 
 def set_colours(data: bpy.types.ID, count: int, colours: Array | None) -> None:
@@ -60,9 +68,11 @@ def point_radius(points: Array) -> float:
     """Enough for neighbours to touch, judged on a thinned copy of a surface."""
     step = len(points) // 50_000 + 1
     some = points[::step]
-    gaps = cKDTree(some).query(some[:: len(some) // 2000 + 1], min(3, len(some)))[0]
+    gaps = cKDTree(some, balanced_tree=False, compact_nodes=False).query(
+        some[:: len(some) // 2000 + 1], min(3, len(some))
+    )[0]
     return float(
-        max(0.7 * np.percentile(gaps.T[-1], 85) / np.sqrt(step), 2e-4 * np.ptp(some, axis=0).max())
+        max(0.7 * np.percentile(gaps.T[-1], 85) / np.sqrt(step), 2e-4 * rough_size(some)[1])
     )
 
 
@@ -85,8 +95,8 @@ def import_scans(context: bpy.types.Context, paths: list[Path]) -> None:
     for obj in context.selected_objects:
         obj.select_set(False)
     for path, scan in zip(paths, scans, strict=True):
-        turn = upright(guess_up(scan.positions, scan.usual_up))
-        origin = choose_origin(context.scene, scan.positions, turn)
+        site = survey(scan.positions, scan.usual_up)
+        turn, origin = upright(site.up), choose_origin(context.scene, site)
         obj = new_object(path.stem, scan.positions - origin, scan)
         obj[ORIGIN] = origin.tolist()
         obj.matrix_world = Matrix(

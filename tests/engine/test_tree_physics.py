@@ -52,7 +52,7 @@ def test_a_pole_is_seen_to_sway_at_that_frequency():
 def test_a_scanned_tree_has_the_first_frequencies_of_its_true_wood(seed):
     wood = grow(seed, orders=2)
     true = natural_frequencies(wood.starts, wood.ends, wood.radii, wood.parents)
-    assert Frame(rig_tree(scanned(wood))[0].branches).modes(3)[0] == pytest.approx(true, rel=0.2)
+    assert Frame(rig_tree(scanned(wood)).branches).modes(3)[0] == pytest.approx(true, rel=0.2)
 
 
 @pytest.fixture(scope="module")

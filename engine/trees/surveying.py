@@ -1,0 +1,91 @@
+"""Survey a scan from a sample: which way is up, where its plant is, and the ground under that."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..shot import Array
+from .standing import OUTLIERS
+from .strays import main_body, size_of, some_of
+from .terrain import Terrain, evened, fit_terrain, thin_planes
+from .up_axis import guess_up, upright
+
+SURVEYED, PLANT_POINTS, FEWEST_STANDING = 20_000, 5000, 20
+MOST_SEARCHED = 200_000  # for a small plant on dense ground
+BURIED = 0.3  # the most that may be under the ground, of what stands on it
+WIDE = 0.06  # the least spread of the ground, of the plant's size
+FOOT, WIDER = 0.03, 2.5  # and times the half width of that lowest share of it
+PATCH = 0.15  # of the height: a small patch of ground is looked for below this
+GROUNDED = 0.6  # of its size: the most that may be missing between a plant and its ground
+
+
+@dataclass
+class Site:
+    up: str
+    plant: Array  # (n, 3) some of its points, turned upright
+    terrain: Terrain | None  # under those
+
+
+def opposite(up: str) -> str:
+    return up[1:] if up.startswith("-") else f"-{up}"
+
+
+def body_of(points: Array) -> Array:
+    return points[main_body(points).is_kept] if len(points) else points
+
+
+def site_on(points: Array, among: Array, seeds: Array, up: str) -> Site | None:
+    """If the `seeds` grow through `among` into ground, on one side of which a plant stands."""
+    turn = upright(up)
+    if not (terrain := fit_terrain(among @ turn.T, seeds @ turn.T)):
+        return None
+    for most in (SURVEYED, MOST_SEARCHED):
+        some = some_of(points, most) @ turn.T
+        clearances = terrain.clearances(some)
+        is_off = np.abs(clearances) > 1.3 * terrain.thickness
+        if is_off.sum() > PLANT_POINTS or most >= len(points):
+            break
+    over, under = (body_of(some[is_off & side]) for side in (clearances > 0, clearances < 0))
+    if BURIED * len(under) > len(over):
+        return site_on(points, among, seeds, opposite(up))
+    if len(over) < FEWEST_STANDING or len(under) > BURIED * len(over):
+        return None
+    size, clearances = size_of(over), terrain.clearances(over)
+    foot = over[clearances < clearances.min() + FOOT * size, :2]
+    # The flat underside of a crown reaches no further than what is on it.
+    is_wide = terrain.spread > max(
+        WIDE * size, WIDER * np.median(np.abs(foot - np.median(foot, axis=0)))
+    )
+    return Site(up, over, terrain) if is_wide and clearances.min() < GROUNDED * size else None
+
+
+def sites_in(points: Array, group: Array, ups: list[str]) -> Iterator[Site]:
+    """Those whose ground is much of a `group` of the points."""
+    axes, among = {"XYZ".index(name[-1]): name for name in ups}, evened(group)
+    for axis, seeds in thin_planes(among, list(axes)):
+        if site := site_on(points, among, seeds, axes[axis]):
+            yield site
+
+
+def survey(points: Array, usual: str = "Z", up: str | None = None, has_ground: bool = True) -> Site:
+    """An `up` axis is taken as it is; without one, the `usual` axis needs less evidence."""
+    some = some_of(points, SURVEYED)
+    is_body = main_body(some).is_kept
+    body, ups = some[is_body], [up] if up else [usual, *(n for n in "ZYX" if n != usual[-1])]
+    # Wide ground is much of the largest piece, unless it is so sparse that it passes for strays.
+    for group in (body, some[~is_body]) if has_ground else ():
+        for site in sites_in(points, group, ups):
+            plant = some_of(site.plant, PLANT_POINTS) @ upright(site.up)
+            if site.up == (up or guess_up(plant, usual, site.up)):
+                return site
+    up = up or guess_up(some_of(body, PLANT_POINTS), usual)
+    bare = Site(up, body @ upright(up).T, None)
+    heights = bare.plant[:, 2] - bare.plant[:, 2].min()
+    for site in sites_in(points, body[heights < PATCH * heights.max()], [up]) if has_ground else ():
+        # A whorl of low branches is as flat, but the trunk goes on below it.
+        if site.up == up and (terrain := site.terrain):
+            depth = -np.percentile(terrain.clearances(bare.plant), OUTLIERS) - terrain.thickness
+            if depth < FOOT * heights.max():
+                return site
+    return bare
