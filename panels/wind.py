@@ -4,7 +4,8 @@ import bpy
 
 from ..operators.drag import DragBranchTool
 from ..piavatar_addon.cast import baked_objects
-from ..piavatar_addon.wind.selection import draggable, findings, settings_owner, wind_field
+from ..piavatar_addon.wind.fields import wind_field
+from ..piavatar_addon.wind.selection import draggable, findings, settings_owner
 from .bake import draw_staleness
 from .sidebar import SidebarPanel
 
@@ -84,7 +85,7 @@ class PIAVATAR_PT_wind_tree(TreePanel):
             layout.prop_search(
                 settings, "pin_group", owner, "vertex_groups", results_are_suggestions=True
             )
-        else:
+        elif hasattr(owner.data, "attributes"):
             layout.prop_search(settings, "pin_group", owner.data, "attributes")
 
 

@@ -10,6 +10,9 @@ WIDTHS = {"FLOAT_VECTOR": 3, "FLOAT4": 4, "FLOAT_COLOR": 4, "BYTE_COLOR": 4, "QU
 
 
 def point_count(obj: bpy.types.Object) -> int:
+    """Those that the artist edits."""
+    if hasattr(obj.data, "splines"):
+        return sum(len(each.points) + len(each.bezier_points) for each in obj.data.splines)
     return len(obj.data.vertices if obj.type == "MESH" else obj.data.points)
 
 

@@ -8,9 +8,9 @@ import bpy
 import numpy as np
 
 from ..engine.shot import Array
-from .bake_record import NAME
-from .outputs.curves import curves_of
-from .stand_ins import PHYSICS
+from .bake_record import NAME, record_of
+from .keying import curves_of
+from .stack import PHYSICS
 
 TRANSFORM = (
     "location", "rotation_mode", "rotation_euler", "rotation_quaternion", "rotation_axis_angle",
@@ -23,6 +23,8 @@ STRIP = (
 )  # fmt: skip
 # These change nothing that is baked.
 COSMETIC = ("name", "show_", "is_", "active", "levels", "use_pin_to_last", "open_")
+EDITING = ("texspace_", "use_auto_texspace", "display_", "eval_time", "edit_", "warning_")
+OUTLINED = {"CURVE", "SURFACE", "FONT", "META", "LATTICE"}  # types of object
 WEIGHTS_READ = 2000  # vertices of a mesh; reading all of them would stall the interface
 
 
@@ -55,9 +57,9 @@ def artists(items: Iterable[Any]) -> list[Any]:
 
 
 class Animated:
-    """The animation of an object, or of its shape keys."""
+    """The animation of an object, its shape keys or other data; or only that of some `paths`."""
 
-    def __init__(self, data: bpy.types.ID | None) -> None:
+    def __init__(self, data: bpy.types.ID | None, paths: tuple[str, ...] = ("",)) -> None:
         self.data, self.items, self.channels = data, [], set()
         if not (animation := data and data.animation_data):
             return
@@ -65,8 +67,13 @@ class Animated:
         strips = [strip for track in tracks for strip in track.strips if not strip.mute]
         self.items += [getattr(strip, name) for strip in strips for name in STRIP]
         actions = [each.action for each in (animation, *strips) if each.action]
-        for curve in (*(c for action in actions for c in curves_of(action)), *animation.drivers):
-            if NAME not in curve.data_path and not curve.mute:
+        curves = [curve for action in actions for curve in curves_of(action) if not curve.mute]
+        # To hide an object, a bake adds a driver of its own, or else mutes the artist's.
+        is_object = isinstance(data, bpy.types.Object)
+        is_ours = dict(record_of(data).get("hiding_drivers", {})) if is_object else {}
+        curves += [c for c in animation.drivers if not is_ours.get(c.data_path, c.mute)]
+        for curve in curves:
+            if NAME not in curve.data_path and curve.data_path.startswith(paths):
                 self.channels.add((curve.data_path, curve.array_index))
                 self.items += self._shape_of(curve)
 
@@ -104,7 +111,7 @@ def stack_of(obj: bpy.types.Object) -> list[Any]:
     return artists([*constraints, *(m for m in obj.modifiers if m.type not in PHYSICS)])
 
 
-def with_sources(objects: list[bpy.types.Object]) -> list[bpy.types.Object]:
+def movers_of(objects: list[bpy.types.Object]) -> list[bpy.types.Object]:
     """And all the objects that move them: parents, and the targets of modifiers and constraints."""
     found = list(objects)
     for obj in found:
@@ -129,11 +136,40 @@ def motion_of(obj: bpy.types.Object) -> Iterator[Any]:
         yield from animated.unkeyed(item, plain_names(item))
 
 
+def own_settings(animated: Animated, struct: Any, base: Any) -> Iterator[Any]:
+    """Less the ones that every `base` has."""
+    common = base.bl_rna.properties
+    names = [name for name in plain_names(struct) if name not in common]
+    return animated.unkeyed(struct, [name for name in names if not name.startswith(EDITING)])
+
+
+def outline_of(data: bpy.types.ID) -> Iterator[Any]:
+    """Of a curve, a text, a metaball or a lattice."""
+    animated = Animated(data)
+    yield from (*animated.items, *own_settings(animated, data, bpy.types.ID))
+    for element in getattr(data, "elements", ()):
+        yield from animated.unkeyed(element, ("type", "co", "radius", "rotation", "stiffness"))
+    if animated.channels:  # its points may be among them
+        return
+    if hasattr(data, "points"):
+        yield floats(data.points, "co_deform", 3)
+    for spline in getattr(data, "splines", ()):
+        yield spline.type, spline.use_cyclic_u, spline.resolution_u
+        yield floats(spline.points, "co", 4)
+        for name in ("co", "handle_left", "handle_right"):
+            yield floats(spline.bezier_points, name, 3)
+        for points in (spline.points, spline.bezier_points):
+            yield from (floats(points, name, 1) for name in ("radius", "tilt"))
+
+
 def shape_of(obj: bpy.types.Object) -> Iterator[Any]:
     data = obj.data
     if obj.type == "ARMATURE":
         yield floats(data.bones, "matrix_local", 16)
         yield data.pose_position
+        return
+    if not hasattr(data, "attributes"):
+        yield from outline_of(data) if data and obj.type in OUTLINED else ()
         return
     if "position" in data.attributes:
         yield floats(data.attributes["position"].data, "vector", 3)

@@ -19,7 +19,7 @@ Mix = Callable[[int], list[tuple[int, Socket]]]  # a harmonic as a weighted sum 
 
 
 def has_splats(obj: bpy.types.Object) -> bool:
-    kinds = {attribute.name: attribute.data_type for attribute in obj.data.attributes}
+    kinds = {each.name: each.data_type for each in getattr(obj.data, "attributes", ())}
     return kinds.get(SCALE) == "FLOAT_VECTOR" and kinds.get(ROTATION) == "QUATERNION"
 
 

@@ -76,14 +76,20 @@ def play_rows(modifier: bpy.types.Modifier, bake: MeshBake, take: Take) -> None:
         drive(modifier, "show_render", within(take))
 
 
-def attach_point_cache(bake: MeshBake, path: Path, take: Take, lead: bpy.types.Object) -> None:
-    """`lead` is the mesh whose influence the others of its avatar follow."""
-    obj = bake.obj
-    record, entry = start_record(obj, take), entry_index(obj, bake.after)
+def show_rendered_levels(obj: bpy.types.Object, entry: int) -> None:
+    """A cache fits one number of vertices, so subdivision before it must be as in a render."""
+    record = record_of(obj)
     record["levels"] = {}
     for earlier in obj.modifiers[:entry]:
         if earlier.type in SUBDIVIDERS and earlier.levels != earlier.render_levels:
             record["levels"][earlier.name], earlier.levels = earlier.levels, earlier.render_levels
+
+
+def attach_point_cache(bake: MeshBake, path: Path, take: Take, lead: bpy.types.Object) -> None:
+    """`lead` is the mesh whose influence the others of its avatar follow."""
+    obj = bake.obj
+    start_record(obj, take)
+    show_rendered_levels(obj, entry := entry_index(obj, bake.after))
     play_rows(add_mesh_cache(obj, path, entry), bake, take)
     follow_lead(obj, lead)
 

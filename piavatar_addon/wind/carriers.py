@@ -1,16 +1,24 @@
 """Hidden meshes that hold a tree's spectrum for Geometry Nodes. They are in no scene."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import bpy
 import numpy as np
+from scipy.spatial import cKDTree
 
 from ...engine.errors import BakeError
+from ...engine.geometry import transformed
 from ...engine.records import pack, unpack
 from ...engine.shot import Array
 from ...engine.trees.wind_bake import RECORDS, WindBake
 from ..attributes import get_attribute, new_points, set_attribute
 from ..bake_record import nodes_of
+from ..fingerprints import floats
+from ..keying import keys_on
+from ..outputs.curves import new_curve, set_keys
+from ..staleness import has_same_shape
+from .reading import Piece
 
 VERSION = 1  # of the attributes below, and of the fields of `RECORDS`
 STORED = "piavatar_wind"
@@ -37,17 +45,44 @@ def carrier(obj: bpy.types.Object, name: str) -> bpy.types.Object:
     return wind_nodes_of(obj).nodes[name].inputs["Object"].default_value
 
 
-def reusable_drags(obj: bpy.types.Object, positions: Array) -> bpy.types.Object | None:
-    """Recorded drags outlast a change of wind, which leaves the voxels as they were."""
-    if nodes_of(obj) is None:
-        return None
-    before = get_attribute(carrier(obj, "Voxels").data, "position")
-    return carrier(obj, "Drags") if np.array_equal(before, positions.astype(np.float32)) else None
+def kept_drags(lead: Piece, bake: WindBake) -> bpy.types.Object:
+    """Recorded drags outlast another bake of the same shape, even one that has other voxels."""
+    obj, places = lead.obj, bake.rig.voxels.positions
+    if nodes_of(obj):
+        before, layer = (
+            get_attribute(carrier(obj, "Voxels").data, "position"),
+            carrier(obj, "Drags"),
+        )
+        if np.array_equal(before, places.astype(np.float32)):
+            return layer
+    drags = new_points(f".{obj.name} Drags", 0 * places)
+    if nodes_of(obj) and layer.data.shape_keys and has_same_shape(obj):
+        old_rig = np.reshape(wind_nodes_of(obj)["to_rig"], (4, 4))
+        to_new = bake.rig.stance.to_rig @ lead.to_tree @ np.linalg.inv(old_rig)
+        nearest = cKDTree(transformed(to_new, before)).query(places)[1]
+        is_free = bake.rig.weights.sum(axis=1).A > 0
+        copy_keys(layer, drags, lambda offsets: is_free * offsets[nearest] @ to_new[:3, :3].T)
+    return drags
 
 
-def make_carriers(obj: bpy.types.Object, bake: WindBake) -> Carriers:
-    """For a tree whose lead is `obj`, before its earlier bake is cleared."""
-    name, grid, spectrum = obj.name, bake.rig.voxels, bake.spectrum
+def copy_keys(
+    old: bpy.types.Object, new: bpy.types.Object, moved: Callable[[Array], Array]
+) -> None:
+    """With their animation."""
+    new.shape_key_add(name="Basis")
+    for key in old.data.shape_keys.key_blocks[1:]:
+        for curve in keys_on(key, "value"):
+            copy = new.shape_key_add(name=key.name, from_mix=False)
+            copy.slider_min = key.slider_min
+            offsets = moved(floats(key.points, "co", 3).reshape(-1, 3))
+            copy.points.foreach_set("co", offsets.astype(np.float32).ravel())
+            keys = floats(curve.keyframe_points, "co", 2).reshape(-1, 2)
+            set_keys(new_curve(copy.id_data, copy.path_from_id("value"), 0), *keys.T)
+
+
+def make_carriers(lead: Piece, bake: WindBake) -> Carriers:
+    """Before the tree's earlier bake is cleared."""
+    name, grid, spectrum = lead.obj.name, bake.rig.voxels, bake.spectrum
     voxels = new_points(f".{name} Voxels", grid.positions)
     set_attribute(voxels.data, LEAN, "FLOAT_VECTOR", spectrum.lean)
     for index, coefficients in enumerate(spectrum.coefficients):
@@ -62,8 +97,7 @@ def make_carriers(obj: bpy.types.Object, bake: WindBake) -> Carriers:
     rig = replace(bake.rig, voxels=replace(grid, positions=nothing, point_cells=nothing))
     rest = replace(bake, rig=rig, spectrum=replace(spectrum, coefficients=nothing, lean=nothing))
     voxels.data[STORED] = {"version": VERSION, "bake": pack(rest)}
-    drags = reusable_drags(obj, grid.positions)
-    return Carriers(voxels, cells, drags or new_points(f".{name} Drags", 0 * grid.positions))
+    return Carriers(voxels, cells, kept_drags(lead, bake))
 
 
 def load_bake(name: str, voxels: bpy.types.Object) -> WindBake:

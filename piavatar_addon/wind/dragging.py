@@ -7,6 +7,7 @@ import bpy
 import numpy as np
 
 from ...engine.errors import BakeError
+from ...engine.geometry import transformed
 from ...engine.shot import Array
 from ...engine.trees.drag import BranchModes, Drag, condense, spectrum_basis
 from ...engine.trees.wind_bake import WindBake
@@ -14,8 +15,10 @@ from ..attributes import point_count
 from ..bake_record import modifier_of
 from ..outputs.curves import new_curve, set_keys
 from ..scene_properties import fps_of
-from ..stand_ins import matrix_of, world_positions
+from ..stand_ins import local_positions, matrix_of
 from .carriers import CELL, carrier, load_bake, wind_nodes_of
+from .generated import geometry_of
+from .selection import TESSELLATED
 
 LIVE = "Live"
 SETTLED = 1e-5  # of the most energy that the pull had
@@ -156,7 +159,10 @@ def pick(
 ) -> tuple[bpy.types.Object, Array, int | None] | None:
     """The point that is under the mouse: its object, its place, and its number if that is known."""
     depsgraph = context.evaluated_depsgraph_get()
-    clouds = [world_positions(obj.evaluated_get(depsgraph)) for obj in objects]
+    clouds = [
+        transformed(matrix_of(now.matrix_world), local_positions(geometry_of(now)))
+        for now in (obj.evaluated_get(depsgraph) for obj in objects)
+    ]
     points, to_view = np.concatenate(clouds), matrix_of(context.region_data.perspective_matrix)
     clip = points @ to_view[:, :3].T + to_view[:, 3]
     pixels = (
@@ -172,5 +178,9 @@ def pick(
     starts = np.cumsum([0, *map(len, clouds)])
     which = int(np.searchsorted(starts, front, "right")) - 1
     obj, count = objects[which], len(clouds[which])
-    is_own = modifier_of(obj) == obj.modifiers[0] and count == point_count(obj)
+    is_own = (
+        obj.type not in TESSELLATED
+        and modifier_of(obj) == obj.modifiers[0]
+        and count == point_count(obj)
+    )
     return obj, points[front], int(front - starts[which]) if is_own else None

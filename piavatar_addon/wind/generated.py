@@ -1,13 +1,11 @@
-"""Trees that Geometry Nodes grow or put leaves on. The wind comes after those modifiers.
-
-Before them, leaves that are scattered on the bark would come and go as it stretches.
-"""
+"""Trees that modifiers or a curve's bevel make: see `entering`."""
 
 import bpy
 
 from ..nodes import Nodes, Socket
 from ..stand_ins import StandIns
-from .selection import ORIGIN
+from .entering import COPIERS, shaping_count
+from .selection import TESSELLATED
 
 
 def reads_any(copy: bpy.types.Object, others: list[bpy.types.Object]) -> bool:
@@ -30,26 +28,36 @@ def instances_as_vertices() -> bpy.types.NodeTree:
 
 
 def grown_copy(
-    stand_ins: StandIns, obj: bpy.types.Object, tree: list[bpy.types.Object]
-) -> tuple[bpy.types.Object, int] | None:
-    """A stand-in whose vertices are all that sways, and how many modifiers come before the wind.
+    stand_ins: StandIns, obj: bpy.types.Object, tree: list[bpy.types.Object], with_nodes: bool
+) -> tuple[bpy.types.Object, int]:
+    """A stand-in whose vertices are all that sways, and how many modifiers come before the wind."""
+    unbaked, others = stand_ins.unbaked(obj), [other for other in tree if other != obj]
+    entry, without_nodes = shaping_count(unbaked, with_nodes), shaping_count(unbaked, False)
+    if entry and others and obj.type == "MESH":
+        # A Mirror only asks where its object is, which the wind leaves alone.
+        readers = stand_ins.partial_copy(unbaked, lambda n, m: n < entry and m.type not in COPIERS)
+        if reads_any(readers, others):
+            return stand_ins.bare(obj), 0
+    copy = stand_ins.partial_copy(unbaked, lambda index, _: index < entry)
+    nodes = [
+        n for n, m in enumerate(unbaked.modifiers[:entry]) if m.type == "NODES" and m.show_render
+    ]
+    if not (nodes and with_nodes):
+        return copy, entry
+    copy.modifiers.new("Origins", "NODES").node_group = stand_ins.temporary(instances_as_vertices())
+    if entry > without_nodes:
+        # Nodes that add no points, such as those that shade smooth, can come after the wind.
+        first = min(n for n in nodes if n >= without_nodes)
+        before = stand_ins.partial_copy(unbaked, lambda index, _: index < first)
+        stand_ins.go_to(stand_ins.scene.frame_current)
+        if len({len(stand_ins.evaluated(each).data.vertices) for each in (before, copy)}) == 1:
+            return grown_copy(stand_ins, obj, tree, False)
+    return copy, entry
 
-    None if the object's own points will do.
-    """
-    unbaked = stand_ins.unbaked(obj)
-    places = [n for n, m in enumerate(unbaked.modifiers) if m.type == "NODES" and m.show_render]
-    if not places or obj.type != "MESH" or ORIGIN in obj:
-        return None
-    before = stand_ins.partial_copy(unbaked, lambda index, _: index < places[0])
-    after = stand_ins.partial_copy(unbaked, lambda index, _: index <= places[-1])
-    if reads_any(after, [other for other in tree if other != obj]):
-        return None
-    after.modifiers.new("Origins", "NODES").node_group = stand_ins.temporary(
-        instances_as_vertices()
-    )
-    stand_ins.go_to(stand_ins.scene.frame_current)
-    counts = {len(stand_ins.evaluated(copy).data.vertices) for copy in (before, after)}
-    return (after, places[-1] + 1) if len(counts) > 1 else None
+
+def geometry_of(evaluated: bpy.types.Object) -> bpy.types.ID:
+    """A mesh, a point cloud or hair. It lasts until the scene is next evaluated."""
+    return evaluated.to_mesh() if evaluated.type in TESSELLATED else evaluated.data
 
 
 def move_with_instances(nodes: Nodes, geometry: Socket, transform: Socket) -> Socket:

@@ -124,10 +124,10 @@ def wind_nodes(
     local = cell_transforms(nodes, voxels, bake.rig.voxels.size, to_rig)
 
     # The artist's mesh is never altered, so each point's cell is kept on a carrier too.
-    points = new_points(f".{obj.name} Points", piece.points * bool(piece.entry))
+    points = new_points(f".{obj.name} Points", piece.points * piece.is_generated)
     set_attribute(points.data, CELL, "INT", cells)
     bound = nodes.geometry_of(points, "Points")
-    if piece.entry:  # a render may grow more than the viewport does, so points are found by place
+    if piece.is_generated:  # points are found by place
         index = nodes.add("GeometryNodeSampleNearest", {0: bound})[0]
     else:
         index = nodes.add("GeometryNodeInputIndex")[0]
@@ -136,5 +136,5 @@ def wind_nodes(
     if has_splats(obj):
         geometry = carry_splats(nodes, geometry, transform, harmonic_count(obj.data))
     nodes.tree["to_rig"] = to_rig.ravel().tolist()
-    move = move_with_instances if piece.entry else Nodes.moved
+    move = move_with_instances if piece.is_generated else Nodes.moved
     return nodes.finish(move(nodes, geometry, transform))

@@ -29,7 +29,7 @@ class WindSettings:
     wind_direction: FloatProperty(
         name="Direction",
         description="Where the wind blows toward, turned from the X axis. A Wind force "
-        "field replaces it",
+        "field that blows across the ground replaces it",
         subtype="ANGLE",
         **FIXED,
     )
@@ -74,7 +74,7 @@ class WindSettings:
     )
     real_height: FloatProperty(
         name="Height (m)",
-        description="The real height of the whole scan, which sets how fast it sways. At 0 "
+        description="The real height of the tree with any pot, which sets how fast it sways. At 0 "
         "it is guessed",
         min=0.0,
         max=200.0,

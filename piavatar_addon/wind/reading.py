@@ -13,14 +13,14 @@ from ...engine.shot import Array
 from ...engine.trees.tree import Tree, Wind
 from ..attributes import get_attribute, point_count
 from ..bake_record import original_of
-from ..body_reading import triangles_of
 from ..flesh.weights import GroupWeights
 from ..problems import check_takes_bake
 from ..scene_properties import fps_of
-from ..staleness import tree_inputs
-from ..stand_ins import StandIns, local_positions, matrix_of
-from .generated import grown_copy
-from .selection import KINDS, settings_owner, wind_field
+from ..staleness import wind_inputs
+from ..stand_ins import StandIns, local_positions, matrix_of, triangles_of
+from .fields import blowing, wind_field
+from .generated import geometry_of, grown_copy
+from .selection import TESSELLATED, can_sway, settings_owner
 
 
 @dataclass
@@ -31,8 +31,13 @@ class Piece:
     points: Array  # (N, 3) in its own space
     world: Array  # (4, 4) in Blender's units
     to_tree: Array  # (4, 4) to the space of `Tree.points`
-    inputs: str  # see `staleness`
-    entry: int  # how many of its modifiers come before the wind; see `generated`
+    entry: int  # how many of its modifiers come before the wind; see `entering`
+    inputs: str = ""  # see `staleness`
+
+    @property
+    def is_generated(self) -> bool:
+        """If so, a render may have other points than the viewport."""
+        return bool(self.entry) or self.obj.type in TESSELLATED
 
 
 def selected_objects(context: bpy.types.Context) -> list[bpy.types.Object]:
@@ -40,14 +45,16 @@ def selected_objects(context: bpy.types.Context) -> list[bpy.types.Object]:
     selected = [original_of(obj) for obj in context.selected_objects]
     if not selected:
         raise BakeError("Nothing is selected: select a tree's meshes, point clouds or splats")
-    found = [obj for obj in selected if obj.type in KINDS]
+    if metaball := next((obj for obj in selected if obj.type == "META"), None):
+        raise BakeError(f"'{metaball.name}' is a metaball, which cannot sway: convert it to a mesh")
+    found = [obj for obj in selected if can_sway(obj)]
     found = found or [
-        child for obj in selected for child in obj.children_recursive if child.type in KINDS
+        child for obj in selected for child in obj.children_recursive if can_sway(child)
     ]
     found = [obj for obj in found if point_count(obj) or obj.modifiers]
     if not found:
         raise BakeError(
-            f"'{selected[0].name}' has no points: wind needs a mesh or a point cloud with some"
+            f"'{selected[0].name}' has no points: wind needs a mesh, a cloud or a bevelled curve"
         )
     for obj in found:
         check_takes_bake(obj)
@@ -57,12 +64,12 @@ def selected_objects(context: bpy.types.Context) -> list[bpy.types.Object]:
     return sorted(dict.fromkeys(found), key=lambda obj: obj != owner)
 
 
-def pins_of(obj: bpy.types.Object, name: str) -> Array | None:
-    """Of an evaluated object."""
-    attribute = obj.data.attributes.get(name)
+def pins_of(obj: bpy.types.Object, data: bpy.types.ID, name: str) -> Array | None:
+    """Of an evaluated object, and its geometry."""
+    attribute = data.attributes.get(name)
     if attribute and (attribute.data_type, attribute.domain) == ("FLOAT", "POINT"):
-        return get_attribute(obj.data, name).clip(0, 1)
-    return GroupWeights(obj, obj.data).total([name]) if name in obj.vertex_groups else None
+        return get_attribute(data, name).clip(0, 1)
+    return GroupWeights(obj, data).total([name]) if name in obj.vertex_groups else None
 
 
 def read_piece(
@@ -70,23 +77,24 @@ def read_piece(
 ) -> tuple[Piece, Array, Array | None]:
     """With its triangles and its pins, as they are where the wind enters."""
     scene = stand_ins.scene
-    grown = scene.piavatar.wind_output == "GEOMETRY_NODES" and grown_copy(stand_ins, obj, tree)
-    copy, entry = grown or (stand_ins.bare(obj), 0)
+    copy, entry = grown_copy(stand_ins, obj, tree, scene.piavatar.wind_output == "GEOMETRY_NODES")
     stand_ins.go_to(scene.frame_current)
     now = stand_ins.evaluated(copy)
     world = matrix_of(now.matrix_world)
     if not np.linalg.det(world):
         raise BakeError(f"'{obj.name}' has a scale of zero")
     to_tree = np.diag([*[scene.unit_settings.scale_length] * 3, 1.0]) @ world
-    piece = Piece(obj, local_positions(now.data), world, to_tree, tree_inputs(obj), entry)
-    triangles = triangles_of(now.data) if obj.type == "MESH" else np.zeros((0, 3), np.int32)
-    return piece, triangles, pins_of(now, tree[0].piavatar.pin_group)
+    data = geometry_of(now)
+    piece = Piece(obj, local_positions(data), world, to_tree, entry)
+    is_mesh = isinstance(data, bpy.types.Mesh)
+    triangles = triangles_of(data) if is_mesh else np.zeros((0, 3), np.int32)
+    return piece, triangles, pins_of(now, data, tree[0].piavatar.pin_group)
 
 
 def read_wind(scene: bpy.types.Scene, settings: bpy.types.PropertyGroup) -> Wind:
     direction = (cos(settings.wind_direction), sin(settings.wind_direction), 0.0)
     if field := wind_field(scene):
-        direction = tuple(field.matrix_world.col[2].xyz * (-1 if field.field.strength < 0 else 1))
+        direction = tuple(blowing(field).normalized())
     return Wind(
         settings.wind_speed,
         direction,
@@ -104,8 +112,10 @@ def read_tree(context: bpy.types.Context) -> tuple[Tree, list[Piece]]:
     with StandIns(scene, context.view_layer) as stand_ins:
         read = [read_piece(stand_ins, obj, objects) for obj in objects]
     if not (read := [each for each in read if len(each[0].points)]):
-        raise BakeError(f"'{name}' has no points: wind needs a mesh or a point cloud with some")
+        raise BakeError(f"'{name}' has no points: wind needs a mesh, a cloud or a bevelled curve")
     pieces, faces, pins = map(list, zip(*read, strict=True))
+    for piece in pieces:
+        piece.inputs = wind_inputs(piece.obj, [each.obj for each in pieces], scene)
     counts = [len(piece.points) for piece in pieces]
     require_at_most(f"'{name}'", sum(counts), MOST_POINTS, "points")
     starts = np.cumsum([0, *counts[:-1]])

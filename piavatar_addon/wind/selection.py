@@ -6,10 +6,20 @@ import bpy
 
 from ..bake_record import lead_of, nodes_of, original_of, record_of
 
-KINDS = {"MESH", "POINTCLOUD"}
+TESSELLATED = {"CURVE", "SURFACE", "FONT"}  # types of object that Blender makes a mesh of
+KINDS = {"MESH", "POINTCLOUD", "CURVES", *TESSELLATED}
 ORIGIN = "piavatar_file_origin"  # on an imported scan: the file's coordinates of its origin
 WIND = "wind"  # in a bake's record: what was found
 BRANCHES = "branches"  # and their ends, in the lead's own space
+
+
+def can_sway(obj: bpy.types.Object) -> bool:
+    """A curve with no thickness is only a guide."""
+    if obj.type != "CURVE":
+        return obj.type in KINDS
+    data = obj.data
+    is_filled = data.dimensions == "2D" and data.fill_mode != "NONE"
+    return bool(data.bevel_depth or data.extrude or data.bevel_object or is_filled or obj.modifiers)
 
 
 def settings_owner(context: bpy.types.Context) -> bpy.types.Object:
@@ -19,11 +29,7 @@ def settings_owner(context: bpy.types.Context) -> bpy.types.Object:
     candidates += [
         child for obj in selected if obj.type == "EMPTY" for child in obj.children_recursive
     ]
-    return next((original_of(obj) for obj in candidates if obj.type in KINDS), None)
-
-
-def wind_field(scene: bpy.types.Scene) -> bpy.types.Object | None:
-    return next((obj for obj in scene.objects if obj.field and obj.field.type == "WIND"), None)
+    return next((original_of(obj) for obj in candidates if can_sway(obj)), None)
 
 
 def draggable(context: bpy.types.Context) -> bpy.types.Object | None:

@@ -15,7 +15,12 @@ from ...engine.trees.wind_bake import WindBake
 from ..bake_record import Take, record_of, start_record
 from ..clearing import clear_bakes
 from ..outputs.curves import drive, follow_lead
-from ..outputs.point_cache import add_mesh_cache, add_modifier, write_point_caches
+from ..outputs.point_cache import (
+    add_mesh_cache,
+    add_modifier,
+    show_rendered_levels,
+    write_point_caches,
+)
 from ..outputs.shape_keys import KeyWriter
 from ..splats import has_splats
 from .carriers import make_carriers
@@ -30,7 +35,7 @@ def check_output(pieces: list[Piece], output: str) -> None:
     for piece in pieces:
         if output != "GEOMETRY_NODES" and (piece.obj.type != "MESH" or has_splats(piece.obj)):
             raise BakeError(
-                f"'{piece.obj.name}' is a point cloud or splats, which only the "
+                f"'{piece.obj.name}' is a curve, a point cloud or splats, which only the "
                 f"Geometry Nodes output can move"
             )
 
@@ -68,17 +73,16 @@ def attach_wind(bake: WindBake, pieces: list[Piece], scene: bpy.types.Scene, out
         )
     if output == "GEOMETRY_NODES":
         # Made first, so that the new groups are users of any carrier that is kept.
-        carriers = make_carriers(lead, bake)
+        carriers = make_carriers(pieces[0], bake)
         groups = [wind_nodes(piece, bake, carriers, cells, start) for piece, cells in bound]
     clear_bakes([piece.obj for piece in pieces])
 
     for index, (piece, cells) in enumerate(bound):
         obj, take = piece.obj, Take(frames, uuid.uuid4().hex[:8], piece.inputs)
         if output == "SHAPE_KEYS":
-            writer, to_points = (
-                KeyWriter(obj, scene, take, lead, 0),
-                devoxeliser(bake, piece, cells),
-            )
+            after = obj.modifiers[piece.entry - 1].name if piece.entry else ""
+            writer = KeyWriter(obj, scene, take, lead, piece.entry, after)
+            to_points = devoxeliser(bake, piece, cells)
             writer.add("Lean", to_points(spectrum.lean), "1")
             for cycles, coefficients in zip(spectrum.cycles, spectrum.coefficients, strict=True):
                 for wave, offsets in (("cos", coefficients.real), ("sin", -coefficients.imag)):
@@ -88,8 +92,9 @@ def attach_wind(bake: WindBake, pieces: list[Piece], scene: bpy.types.Scene, out
             continue
         start_record(obj, take)
         if output == "POINT_CACHE":
+            show_rendered_levels(obj, piece.entry)
             drive(
-                add_mesh_cache(obj, paths[index], 0),
+                add_mesh_cache(obj, paths[index], piece.entry),
                 "eval_frame",
                 f"{len(frames)} * ({phase} - floor({phase}))",
             )

@@ -1,0 +1,81 @@
+"""All that a tree's bake depends on, to tell later whether it is stale."""
+
+from typing import Any
+
+import bpy
+import numpy as np
+
+from ..attributes import get_attribute
+from ..effect_fingerprints import modifier_settings
+from ..fingerprints import (
+    Animated,
+    artists,
+    digest,
+    motion_of,
+    movers_of,
+    settings_of,
+    shape_of,
+    stack_of,
+)
+from ..properties import TREE_SETTINGS
+from ..scene_properties import fps_of
+from ..sources import TARGETS
+from .entering import shaping_count
+from .fields import blowing, wind_field
+
+# A duplicate keeps its wind wherever it is put, so these are not asked of it.
+PLACED = ("turn", "arrangement", "root", "pieces")
+
+
+def unless_moving(objects: list[bpy.types.Object], numbers: Any) -> list[float] | str:
+    """Numbers that come from where objects are; or their animation, if the frame has a say."""
+    movers = movers_of(objects)
+    if any(Animated(obj).channels or artists(obj.constraints) for obj in movers):
+        return digest(sorted(digest(motion_of(obj)) for obj in movers))
+    return list(np.ravel(numbers).tolist())
+
+
+def shaping_of(obj: bpy.types.Object) -> str:
+    """Its modifiers up to the wind, the objects that they name, and its shape keys' values."""
+    modifiers = artists(obj.modifiers)[: shaping_count(obj)]
+    modifiers = [modifier for modifier in modifiers if modifier in stack_of(obj)]
+    items = [item for modifier in modifiers for item in modifier_settings(obj, modifier)]
+    for target in (getattr(modifier, name, None) for modifier in modifiers for name in TARGETS):
+        if isinstance(target, bpy.types.Object):
+            items += shape_of(target)
+    keys = Animated(getattr(obj.data, "shape_keys", None))
+    for key in artists(keys.data.key_blocks[1:]) if keys.data else ():
+        items += keys.unkeyed(key, ("value", "mute"))
+    return digest(items)
+
+
+def pins_digest(obj: bpy.types.Object, name: str) -> str:
+    """A vertex group's weights are part of the shape."""
+    attribute = getattr(obj.data, "attributes", {}).get(name)
+    is_pins = attribute and (attribute.data_type, attribute.domain) == ("FLOAT", "POINT")
+    return digest([get_attribute(obj.data, name) if is_pins else obj.vertex_groups.find(name)])
+
+
+def tree_inputs(
+    obj: bpy.types.Object, tree: list[bpy.types.Object], scene: bpy.types.Scene
+) -> dict[str, Any]:
+    """Of one of a `tree`'s objects, whose first has the settings."""
+    lead, settings, field = tree[0], tree[0].piavatar, wind_field(scene)
+    origin = lead.matrix_world.translation
+    root = None if settings.use_ground else settings.tree_root
+    return {
+        "shape": digest(shape_of(obj)),
+        "settings": digest(settings_of(obj, TREE_SETTINGS)),
+        "shaping": shaping_of(obj),
+        "pins": pins_digest(obj, settings.pin_group) if settings.pin_group else "",
+        "rate": fps_of(scene),
+        "start": scene.frame_start,
+        "units": scene.unit_settings.scale_length,
+        "field": field and unless_moving([field], blowing(field).xy.normalized()),
+        "turn": unless_moving([obj], obj.matrix_world.to_3x3()),
+        "arrangement": unless_moving([obj, lead], obj.matrix_world.translation - origin)
+        if obj != lead
+        else None,
+        "root": root and unless_moving([root, lead], root.matrix_world.translation - origin),
+        "pieces": len(tree) if obj == lead else None,
+    }
