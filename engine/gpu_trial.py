@@ -41,17 +41,19 @@ class Run:
 
 
 def points_in(body: Body, quality: Quality) -> float:
+    if not len(body.triangles):
+        return 0.0
     a, b, c = (body.vertices - body.vertices.mean(axis=0))[body.triangles.T]
     normals = np.cross(b - a, c - a)
     area, volume = np.linalg.norm(normals, axis=1).sum() / 2, abs((a * normals).sum()) / 6
     spacing = body.spacing or np.sqrt(area / SURFACE_PARTICLES[quality][body.kind])
-    flesh = min(volume, area**1.5 / 10) * (body.kind != "RIGID")
+    flesh = min(volume, area**1.5 / 10)
     return float(area / (SAMPLE_SPACING * spacing) ** 2 + flesh / spacing**3) if area else 0.0
 
 
 def size_of(shot: Shot) -> float:
-    """Roughly its particles and surface samples, without the cost of making them."""
-    solids = [body for body in shot.bodies if body.kind != "COLLIDER" and len(body.triangles)]
+    """Roughly its flesh's particles and surface samples, without the cost of making them."""
+    solids = [body for body in shot.bodies if body.kind in ("AVATAR", "SOFT")]
     return float(np.nansum([points_in(body, shot.quality) for body in solids]))
 
 

@@ -21,7 +21,7 @@ from piavatar.engine.trial_shot import trial_shot
 from scenes import ball, leg
 
 KEY = "Stand-in, driver 580, PIAvatar 1"
-FASTER = asdict(Verdict("", [1e4, 1e5], cpu=[2e-3, 2e-2], gpu=[1e-4, 2e-4]))
+FASTER = asdict(Verdict("", [1e4, 1e5], cpu=[3e-3, 2e-2], gpu=[1e-4, 2e-4]))
 DROP = Shot([ball((0, 0, 0))], 4)
 
 
