@@ -52,7 +52,8 @@ def finite_part(scan: Scan) -> Scan:
     splat_arrays = list(vars(scan.splats).values()) if scan.splats else []
     keep = np.ones(len(scan.positions), bool)
     for values in (scan.positions, *splat_arrays):
-        keep &= np.isfinite(values).all(axis=tuple(range(1, values.ndim)))
+        if not (is_finite := np.isfinite(values)).all():
+            keep &= is_finite.all(axis=tuple(range(1, values.ndim)))
     if not keep.any():
         raise BakeError("it has no points with finite values")
     if scan.face_sizes is not None and scan.face_vertices is not None:

@@ -11,6 +11,7 @@ from ..grouping import group_best
 from ..shot import Array
 
 NEIGHBOURS = 8
+SPARSEST_TABLE = 20  # cubes for each point: up to this, a table of them is quicker than sorting
 RUNG = 1.09  # times, from one size of grid to the next
 
 
@@ -51,15 +52,21 @@ def heading_of(points: Array) -> Array:
 
 def cube_numbers(cubes: Array) -> Array:
     """(N,) one integer for each distinct row of (N, 3) integers."""
-    cubes = cubes - cubes.min(axis=0)
-    return np.ravel_multi_index(tuple(cubes.T), tuple(cubes.max(axis=0) + 1))
+    x, y, z = (column.astype(np.int64) - column.min() for column in cubes.T)
+    return (x * (y.max() + 1) + y) * (z.max() + 1) + z
 
 
 def thin(points: Array, size: float) -> tuple[Array, Array]:
     """One point of each occupied cube, and each point's cube."""
     numbers = cube_numbers(np.floor(points / size).astype(np.int64))
-    _, chosen, point_grains = np.unique(numbers, return_index=True, return_inverse=True)
-    return chosen, point_grains
+    if numbers.max() > SPARSEST_TABLE * len(numbers):
+        _, chosen, point_grains = np.unique(numbers, return_index=True, return_inverse=True)
+        return chosen, point_grains
+    table = np.full(numbers.max() + 1, -1, np.int32)
+    table[numbers[::-1]] = np.arange(len(numbers), dtype=np.int32)[::-1]
+    occupied = np.flatnonzero(table >= 0)
+    chosen, table[occupied] = table[occupied].astype(np.intp), np.arange(len(occupied))
+    return chosen, table[numbers].astype(np.intp)
 
 
 def graph(links: Array, count: int, weights: Array | None = None) -> sparse.csr_matrix:

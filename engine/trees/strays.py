@@ -31,7 +31,8 @@ def some_of(points: Array, most: int) -> Array:
     """Evenly through the file, in a way that no scanner's pattern repeats."""
     if len(points) <= most:
         return points
-    return points[(np.arange(most) * 0.6180339887 % 1 * len(points)).astype(int)]
+    turns = np.arange(most) * 0.6180339887
+    return points.take(((turns - np.floor(turns)) * len(points)).astype(int), axis=0)
 
 
 def size_of(points: Array) -> float:

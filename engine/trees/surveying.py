@@ -24,7 +24,8 @@ GROUNDED = 0.6  # of its size: the most that may be missing between a plant and 
 class Site:
     up: str
     plant: Array  # (n, 3) some of its points, turned upright
-    terrain: Terrain | None  # under those
+    thinning: float  # how many it has for each of those
+    terrain: Terrain | None  # under them
 
 
 def opposite(up: str) -> str:
@@ -57,7 +58,11 @@ def site_on(points: Array, among: Array, seeds: Array, up: str) -> Site | None:
     is_wide = terrain.spread > max(
         WIDE * size, WIDER * np.median(np.abs(foot - np.median(foot, axis=0)))
     )
-    return Site(up, over, terrain) if is_wide and clearances.min() < GROUNDED * size else None
+    return (
+        Site(up, over, len(points) / len(some), terrain)
+        if is_wide and clearances.min() < GROUNDED * size
+        else None
+    )
 
 
 def sites_in(points: Array, group: Array, ups: list[str]) -> Iterator[Site]:
@@ -80,7 +85,7 @@ def survey(points: Array, usual: str = "Z", up: str | None = None, has_ground: b
             if site.up == (up or guess_up(plant, usual, site.up)):
                 return site
     up = up or guess_up(some_of(body, PLANT_POINTS), usual)
-    bare = Site(up, body @ upright(up).T, None)
+    bare = Site(up, body @ upright(up).T, len(points) / len(some), None)
     heights = bare.plant[:, 2] - bare.plant[:, 2].min()
     for site in sites_in(points, body[heights < PATCH * heights.max()], [up]) if has_ground else ():
         # A whorl of low branches is as flat, but the trunk goes on below it.

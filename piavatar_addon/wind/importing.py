@@ -11,7 +11,7 @@ from ...engine.scans.reading import read_scan
 from ...engine.scans.scan import Scan, Splats
 from ...engine.shot import Array
 from ...engine.trees.standing import span
-from ...engine.trees.strays import rough_size, size_of
+from ...engine.trees.strays import size_of, some_of
 from ...engine.trees.surveying import Site, survey
 from ...engine.trees.up_axis import upright
 from ..attributes import add_faces, new_points, set_attribute
@@ -38,9 +38,10 @@ def choose_origin(scene: bpy.types.Scene, site: Site) -> Array:
 
 
 def set_colours(data: bpy.types.ID, count: int, colours: Array | None) -> None:
-    srgb = np.broadcast_to(BARK, (count, 3)) if colours is None else colours
+    srgb = np.ones((count, 4), np.float32)
+    srgb[:, :3] = BARK if colours is None else colours
     attribute = data.attributes.new(COLOUR, "BYTE_COLOR", "POINT")
-    attribute.data.foreach_set("color_srgb", np.c_[srgb, np.ones(count)].astype(np.float32).ravel())
+    attribute.data.foreach_set("color_srgb", srgb.ravel())
 
 
 def new_splats(name: str, points: Array, splats: Splats, colours: Array | None) -> bpy.types.Object:
@@ -64,25 +65,21 @@ def new_splats(name: str, points: Array, splats: Splats, colours: Array | None) 
     return obj
 
 
-def point_radius(points: Array) -> float:
-    """Enough for neighbours to touch, judged on a thinned copy of a surface."""
-    step = len(points) // 50_000 + 1
-    some = points[::step]
-    gaps = cKDTree(some, balanced_tree=False, compact_nodes=False).query(
-        some[:: len(some) // 2000 + 1], min(3, len(some))
-    )[0]
-    return float(
-        max(0.7 * np.percentile(gaps.T[-1], 85) / np.sqrt(step), 2e-4 * rough_size(some)[1])
-    )
+def point_radius(site: Site) -> float:
+    """Enough for neighbours on the plant to touch, judged on some of its points."""
+    some = some_of(site.plant, 10_000)
+    gaps = cKDTree(some, balanced_tree=False).query(some_of(some, 1000), [min(3, len(some))])[0]
+    thinning = site.thinning * len(site.plant) / len(some)
+    return float(max(0.7 * np.percentile(gaps, 85) / np.sqrt(thinning), 2e-4 * size_of(some)))
 
 
-def new_object(name: str, points: Array, scan: Scan) -> bpy.types.Object:
+def new_object(name: str, points: Array, scan: Scan, site: Site) -> bpy.types.Object:
     if scan.splats is not None:
         return new_splats(name, points, scan.splats, scan.colours)
     obj = new_points(name, points)
     set_colours(obj.data, len(points), scan.colours)
     if scan.face_sizes is None or scan.face_vertices is None:
-        show_as_points(obj, point_radius(points))
+        show_as_points(obj, point_radius(site))
     else:
         add_faces(obj.data, scan.face_sizes, scan.face_vertices)
         obj.data.materials.append(coloured_material(name, False))
@@ -97,7 +94,7 @@ def import_scans(context: bpy.types.Context, paths: list[Path]) -> None:
     for path, scan in zip(paths, scans, strict=True):
         site = survey(scan.positions, scan.usual_up)
         turn, origin = upright(site.up), choose_origin(context.scene, site)
-        obj = new_object(path.stem, scan.positions - origin, scan)
+        obj = new_object(path.stem, scan.positions - origin, scan, site)
         obj[ORIGIN] = origin.tolist()
         obj.matrix_world = Matrix(
             (turn / context.scene.unit_settings.scale_length).tolist()
