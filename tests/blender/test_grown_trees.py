@@ -45,7 +45,8 @@ def test_instanced_leaves_stay_on_their_twigs_and_none_come_or_go():
     before, rest, wood = snapshot(), leaves_at(1), positions(bark, 1)
     gaps, twigs = cKDTree(wood).query(rest[:, :3, 3])
     bake(bark)
-    for frame in (10, 47, 101.5):
+    swings = {frame: furthest(positions(bark, frame), wood) for frame in np.arange(1, 120, 9.5)}
+    for frame in sorted(swings, key=swings.get)[-3:]:
         leaves = leaves_at(frame)
         assert len(leaves) == len(rest) > 200
         assert furthest(leaves[:, :3, 3], rest[:, :3, 3]) > 0.1

@@ -164,9 +164,10 @@ def test_splats_turn_and_stretch_with_their_branch_and_so_does_their_colour(tmp_
     bpy.ops.piavatar.import_scan(filepath=str(tmp_path / "splats.ply"))
     splats = bpy.context.object
     splats.piavatar.wind_preset, splats.piavatar.wood_stiffness = "STORM", 0.6
+    rest = positions(splats, 1)
     bake()
 
-    go_to(20)
+    go_to(max(range(1, 60, 4), key=lambda frame: furthest(positions(splats, frame), rest)))
     moved = evaluated_attribute(splats, "position", "vector", 3)
     now = Rotation.from_quat(
         evaluated_attribute(splats, "rotation", "value", 4)[:count, [1, 2, 3, 0]]
