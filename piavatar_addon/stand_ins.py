@@ -40,9 +40,14 @@ def local_positions(mesh: bpy.types.Mesh) -> Array:
     )
 
 
+def geometry_of(evaluated: bpy.types.Object) -> bpy.types.ID:
+    """Its own, or the mesh that Blender makes of a curve, which lasts until the next evaluation."""
+    return evaluated.to_mesh() if isinstance(evaluated.data, bpy.types.Curve) else evaluated.data
+
+
 def world_positions(evaluated: bpy.types.Object) -> Array:
     """(V, 3) in Blender's units."""
-    return transformed(matrix_of(evaluated.matrix_world), local_positions(evaluated.data))
+    return transformed(matrix_of(evaluated.matrix_world), local_positions(geometry_of(evaluated)))
 
 
 def triangles_of(mesh: bpy.types.Mesh) -> Array:

@@ -54,7 +54,7 @@ class MorphedMesh:
             )
         )
         self.skeleton = Skeleton(stand_ins, self.rig or source, Space(1.0, np.zeros(3)))
-        self.bones, self.weights = self.skeleton.weights(GroupWeights(source, evaluated.data))
+        self.bones, self.weights = self.skeleton.weights(GroupWeights(source, self.mesh))
         self.from_world = np.linalg.pinv(
             matrix_of(stand_ins.evaluated(self.rig or source).matrix_world)
         )
@@ -103,6 +103,11 @@ class MorphedMesh:
         return targets
 
     def _moving_as_it_does(self) -> bpy.types.Object:
+        if self.obj.type != "MESH":  # a curve's object cannot be given a mesh
+            plain = self.stand_ins.temporary(bpy.data.objects.new("Plain", self.mesh))
+            plain.constraints.new("COPY_TRANSFORMS").target = self.obj
+            plain.matrix_world = self.obj.matrix_world
+            return plain
         plain = self.stand_ins.temporary(local_copy(self.obj))
         plain.data = self.mesh
         for modifier in list(plain.modifiers):

@@ -7,7 +7,6 @@ import bpy
 import numpy as np
 
 from ...engine.errors import BakeError
-from ...engine.geometry import transformed
 from ...engine.shot import Array
 from ...engine.trees.drag import BranchModes, Drag, condense, spectrum_basis
 from ...engine.trees.wind_bake import WindBake
@@ -15,9 +14,8 @@ from ..attributes import point_count
 from ..bake_record import modifier_of
 from ..outputs.curves import new_curve, set_keys
 from ..scene_properties import fps_of
-from ..stand_ins import local_positions, matrix_of
+from ..stand_ins import matrix_of, world_positions
 from .carriers import CELL, carrier, load_bake, wind_nodes_of
-from .generated import geometry_of
 from .selection import TESSELLATED
 
 LIVE = "Live"
@@ -159,10 +157,7 @@ def pick(
 ) -> tuple[bpy.types.Object, Array, int | None] | None:
     """The point that is under the mouse: its object, its place, and its number if that is known."""
     depsgraph = context.evaluated_depsgraph_get()
-    clouds = [
-        transformed(matrix_of(now.matrix_world), local_positions(geometry_of(now)))
-        for now in (obj.evaluated_get(depsgraph) for obj in objects)
-    ]
+    clouds = [world_positions(obj.evaluated_get(depsgraph)) for obj in objects]
     points, to_view = np.concatenate(clouds), matrix_of(context.region_data.perspective_matrix)
     clip = points @ to_view[:, :3].T + to_view[:, 3]
     pixels = (

@@ -5,7 +5,6 @@ import bpy
 from ..nodes import Nodes, Socket
 from ..stand_ins import StandIns
 from .entering import COPIERS, shaping_count
-from .selection import TESSELLATED
 
 
 def reads_any(copy: bpy.types.Object, others: list[bpy.types.Object]) -> bool:
@@ -53,11 +52,6 @@ def grown_copy(
         if len({len(stand_ins.evaluated(each).data.vertices) for each in (before, copy)}) == 1:
             return grown_copy(stand_ins, obj, tree, False)
     return copy, entry
-
-
-def geometry_of(evaluated: bpy.types.Object) -> bpy.types.ID:
-    """A mesh, a point cloud or hair. It lasts until the scene is next evaluated."""
-    return evaluated.to_mesh() if evaluated.type in TESSELLATED else evaluated.data
 
 
 def move_with_instances(nodes: Nodes, geometry: Socket, transform: Socket) -> Socket:

@@ -17,9 +17,9 @@ from ..flesh.weights import GroupWeights
 from ..problems import check_takes_bake
 from ..scene_properties import fps_of
 from ..staleness import wind_inputs
-from ..stand_ins import StandIns, local_positions, matrix_of, triangles_of
+from ..stand_ins import StandIns, geometry_of, local_positions, matrix_of, triangles_of
 from .fields import blowing, wind_field
-from .generated import geometry_of, grown_copy
+from .generated import grown_copy
 from .selection import TESSELLATED, can_sway, settings_owner
 
 

@@ -71,6 +71,20 @@ def test_a_bevelled_curve_and_its_leaves_are_one_tree(curve_leads):
     assert not wood.modifiers
 
 
+def test_a_swaying_curve_is_exported_as_a_mesh(tmp_path):
+    wood = add_bevelled_wood()
+    bake(wood, loop_frames=8)
+    wood.location.x = 2
+    expected = np.add(surface(wood, 4), (2, 0, 0))
+    for suffix in ("pc2", "glb"):
+        bpy.ops.piavatar.export_bake(filepath=str(tmp_path / f"wood.{suffix}"))
+    (cache,) = tmp_path.glob("*.pc2")
+    rows = np.fromfile(cache, "<f4", offset=32).reshape(-1, len(expected), 3)
+    assert furthest(rows[3], expected) < 1e-4
+    bpy.ops.import_scene.gltf(filepath=str(tmp_path / "wood.glb"))
+    assert cKDTree(expected).query(positions(bpy.data.objects["Wood_baked"], 3))[0].max() < 2e-3
+
+
 @pytest.mark.parametrize("output", ["GEOMETRY_NODES", "SHAPE_KEYS", "POINT_CACHE"])
 def test_both_halves_of_a_mirrored_tree_lean_downwind(output, scene):
     half = add_cloud(np.c_[np.abs(POINTS[:, 0]), POINTS[:, 1:]])
