@@ -4,6 +4,7 @@ from pathlib import Path
 
 import bpy
 from bl_ext.user_default.piavatar.piavatar_addon.cast import meshes_of
+from bl_ext.user_default.piavatar.piavatar_addon.outputs.curves import curves_of
 
 
 def play(rig: bpy.types.Object, clip: str) -> None:
@@ -13,6 +14,10 @@ def play(rig: bpy.types.Object, clip: str) -> None:
     rig.animation_data.action = action
     if hasattr(rig.animation_data, "action_slot"):
         rig.animation_data.action_slot = rig.animation_data.action_suitable_slots[0]
+
+
+def moves_bones(action: bpy.types.Action) -> bool:
+    return any("pose.bones" in curve.data_path for curve in curves_of(action))
 
 
 def load(path: Path, clip: str = "", most_frames: int = 48) -> list[bpy.types.Object]:

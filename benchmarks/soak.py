@@ -12,7 +12,7 @@ from pathlib import Path
 
 import bpy
 import numpy as np
-from _clips import load, play
+from _clips import load, moves_bones, play
 from bl_ext.user_default.piavatar.examples.kick import add_pitch
 from bl_ext.user_default.piavatar.examples.measuring import furthest, offsets, positions, track
 from bl_ext.user_default.piavatar.examples.staging import add_ball, key
@@ -67,9 +67,7 @@ def clips() -> int:
     for path in sorted(Path(FOLDER).glob("*.glb")):
         meshes, results, start = load(path), [], time.perf_counter()
         rig, scene = bpy.context.object, bpy.context.scene
-        actions = [
-            a for a in bpy.data.actions if any("pose.bones" in c.data_path for c in curves_of(a))
-        ]
+        actions = [action for action in bpy.data.actions if moves_bones(action)]
         for action in actions:
             before = set(scene.objects)
             play(rig, action.name)

@@ -27,6 +27,17 @@ def group_best(groups: Array, scores: Array) -> Array:
     return order[np.cumsum(np.bincount(groups)) - 1]
 
 
+def next_in_group(groups: Array) -> Array:
+    """For each row, the next of the same group, and for the last the first."""
+    order = np.argsort(groups, kind="stable")
+    following = np.arange(1, len(order) + 1)
+    ends = np.nonzero(np.diff(groups[order], append=-1))[0]
+    following[ends] = np.r_[0, ends[:-1] + 1]
+    rings = np.empty(len(order), np.int32)
+    rings[order] = order[following]
+    return rings
+
+
 def group_heaviest(
     groups: Array, labels: Array, weights: Array, shape: tuple[int, int], otherwise: int = 0
 ) -> tuple[Array, Array]:

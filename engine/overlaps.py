@@ -23,8 +23,10 @@ from .tracks import Rows
 GRAZE = 1e-5  # m; an edge that ends this near a surface only touches it
 WAYS_OUT = 29  # both sides of the face that is crossed, and a cube's 27 directions
 BISECTIONS = 5
+BETTER = 0.9  # of the least shift so far: a way that is still blocked there is given up
 LEAST_OVERLAP = 5e-5  # m, that is worth reporting
 MOST_STEPS = 200
+NEAR = 0.02  # m
 FAR = 1e9  # m
 
 
@@ -44,6 +46,7 @@ class Crossing:
     place: wp.vec3  # of that depth, m
     entry: wp.vec3  # where it crosses, m
     normal: wp.vec3  # of the face that is crossed
+    is_walked: bool
 
 
 @wp.func
@@ -96,8 +99,14 @@ def lesser_walk(
 
 @wp.func
 def cross_edge(
-    own: wp.uint64, other: wp.uint64, pose: wp.transform, corner: int, is_measured: bool
+    own: wp.uint64,
+    other: wp.uint64,
+    pose: wp.transform,
+    corner: int,
+    is_measured: bool,
+    last: Crossing,
 ) -> Crossing:
+    """Near the `last` that was walked from, a walk would only end where that one did."""
     first = wp.mesh_get_point(own, corner)
     second = wp.mesh_get_point(own, corner - corner % 3 + (corner + 1) % 3)
     start, length = wp.transform_point(pose, first), wp.length(second - first)
@@ -108,16 +117,18 @@ def cross_edge(
         return found
     found.depth = GRAZE
     found.normal = entry.normal
+    found.entry = start + entry.t * way
     if is_measured:
         leaving = wp.mesh_query_ray(other, start + length * way, -way, length)
         place = start + 0.5 * (entry.t + length - leaving.t) * way
         depth = distance_to(other, place, FAR)
         # One that comes out of a face at an angle to the first has only clipped a corner.
-        if wp.abs(wp.dot(entry.normal, leaving.normal)) > 0.9:
+        is_new = wp.length(found.entry - last.entry) >= 2.0 * wp.min(last.depth, NEAR)
+        if wp.abs(wp.dot(entry.normal, leaving.normal)) > 0.9 and is_new:
             place, depth = lesser_walk(own, other, pose, first, second)
+            found.is_walked = True
         found.depth = depth
         found.place = place
-        found.entry = start + entry.t * way
     return found
 
 
@@ -137,10 +148,13 @@ def cross_meshes(
         wp.dot(wp.abs(axes[0]), half), wp.dot(wp.abs(axes[1]), half), wp.dot(wp.abs(axes[2]), half)
     )
     centre, deepest, face = wp.transform_point(back, middle), Crossing(), int(0)
+    last = Crossing()
     query = wp.mesh_query_aabb(own, centre - reach, centre + reach)
     while wp.mesh_query_next(query, face):
         for corner in range(3 * face, 3 * face + 3):
-            found = cross_edge(own, other, pose, corner, is_measured)
+            found = cross_edge(own, other, pose, corner, is_measured, last)
+            if found.is_walked:
+                last = found
             if found.depth > deepest.depth:
                 deepest = found
                 if not is_measured:
@@ -190,12 +204,16 @@ def measure_pairs(
     deepest = cross_bodies(first, second, wp.vec3(), True)
     walked = deepest.depth
     for n in range(WAYS_OUT):
+        if deepest.depth <= record:
+            break
         way = deepest.normal * float(2 * n - 1)
         if n >= 2:
             cube = wp.vec3i((n - 2) % 3, (n - 2) // 3 % 3, (n - 2) // 9)
             way = wp.normalize(wp.vec3(cube) - wp.vec3(1.0))
         # From the record upward, doubling until they are free, and then halving the doubt.
         blocked, trial, left = float(0.0), float(record), int(BISECTIONS)
+        if n >= 2 and cross_bodies(first, second, BETTER * deepest.depth * way, False).depth > 0.0:
+            continue
         while trial < deepest.depth and left > 0 and deepest.depth > record:
             if cross_bodies(first, second, trial * way, False).depth == 0.0:
                 deepest.depth = trial

@@ -17,12 +17,14 @@ from .limbs import limb_shells
 from .looping import with_loop_as_lead_in
 from .members import Assembly, Member
 from .meshes import Mesh
-from .prepared import prepare
+from .prepared import Prepared, prepare
 from .rows import Tables, array_fields, table
 from .sampling import without_slivers
+from .spikes import FleshRange
 from .starting import blank_state, restart
 from .tables import KINDS, body_rows
 
+ROAMING_SPEED = 15.0  # m/s, that flesh which is free may average over a shot
 SAMPLES_PER_PROP = 300  # that are as much work as a rigid prop is
 
 
@@ -85,33 +87,47 @@ def add_pairs(hard: dict[int, Mesh], tables: Tables) -> None:
     bodies, shells = tables["bodies"], tables["shells"]
     pairs = np.array(list(itertools.combinations(sorted(hard), 2)), np.int32).reshape(-1, 2)
     pairs = pairs[bodies["kind"][pairs[:, 0]] == state.RIGID]
-    rows: dict[str, list[Array]] = {"faces": [], "bounds": []}
-    for index in np.unique(pairs):
-        mesh, deforms = hard[index], bodies["mesh_deforms"][index]
-        shells["first_face"][index] = sum(map(len, rows["faces"]))
-        shells["first_bound"][index] = sum(map(len, rows["bounds"]))
+    for index, mesh in hard.items():
         shells["face_size"][index] = np.sqrt(2 * mesh.area() / len(mesh.triangles))
-        rows["faces"].append(face_rows(mesh, bool(deforms)))
-        if not deforms:
-            rows["bounds"].append(bound_rows(mesh))
-            shells["bound_count"][index] = len(rows["bounds"][-1])
     # The finer mesh is the one that is walked, since small faces have few others near them.
     sizes = np.where(bodies["mesh_deforms"], np.inf, shells["face_size"][: len(bodies)])[pairs]
-    tables["pairs"] = np.where(sizes[:, 1:] < sizes[:, :1], pairs[:, ::-1], pairs)
+    tables["pairs"] = pairs = np.where(sizes[:, 1:] < sizes[:, :1], pairs[:, ::-1], pairs)
+    rows: dict[str, list[Array]] = {"faces": [], "bounds": []}
+    for index in np.unique(pairs):
+        mesh, deforms = hard[index], bool(bodies["mesh_deforms"][index])
+        shells["first_face"][index] = sum(map(len, rows["faces"]))
+        shells["first_bound"][index] = sum(map(len, rows["bounds"]))
+        rows["faces"].append(face_rows(mesh, deforms))
+        if not deforms:
+            rows["bounds"].append(bound_rows(mesh, index in pairs[:, 0]))
+            shells["bound_count"][index] = len(rows["bounds"][-1])
     tables |= {
         name: np.concatenate(each, dtype=each[0].dtype) for name, each in rows.items() if each
     }
+
+
+def widen(flesh: FleshRange, prepared: Prepared, shot: Shot) -> None:
+    """To hold that body too, wherever it is animated, knocked or thrown."""
+    body, matrices = prepared.body, prepared.animation.matrices[:, prepared.rig.bones]
+    joints = np.einsum("tbij,bj->tbi", matrices[..., :3], prepared.rig.joints) + matrices[..., 3]
+    points, reach = np.r_[joints.reshape(-1, 3), body.vertices], 2 * prepared.size
+    if body.kind == "SOFT" or body.can_go_limp:
+        reach += (np.linalg.norm(body.velocity) + ROAMING_SPEED) * shot.frame_count / shot.fps
+    flesh.spacing = min(flesh.spacing, prepared.spacing)
+    flesh.low = np.minimum(flesh.low, points.min(axis=0) - reach)
+    flesh.high = np.maximum(flesh.high, points.max(axis=0) + reach)
 
 
 def assemble(shot: Shot, device: wp.Device) -> Assembly:
     """Flesh comes first, then rigid props, and then colliders."""
     counts: Counter[str] = Counter()
     pieces = defaultdict(list)
-    placed, particles, finest = {}, 0, np.inf
+    placed, particles, flesh = {}, 0, FleshRange()
     for index in np.argsort([KINDS[body.kind] for body in shot.bodies], kind="stable"):
         body = with_loop_as_lead_in(shot.bodies[index], shot)
-        prepared = prepare(body, shot.quality, finest, device)
-        finest = min(finest, prepared.spacing) if prepared.solid else finest
+        prepared = prepare(body, shot.quality, flesh, device)
+        if prepared.solid:
+            widen(flesh, prepared, shot)
         rows: dict[str, slice] = defaultdict(lambda: slice(0, 0))
         for name, piece in body_rows(prepared, counts).items():
             pieces[name].append(piece)

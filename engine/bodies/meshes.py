@@ -8,7 +8,7 @@ import warp as wp
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
-from ..grouping import group_best, group_means, group_rows, group_sums
+from ..grouping import group_best, group_means, group_rows, group_sums, next_in_group
 from ..shot import Array
 
 WIDEST_SEAM = 1e-4  # m
@@ -32,9 +32,14 @@ class Mesh:
     @cached_property
     def edges(self) -> Array:
         """(3 N,) the number of the edge that runs from each corner to the next."""
-        ends = np.c_[self.triangles.ravel(), np.roll(self.triangles, -1, axis=1).ravel()]
-        keys = ends.min(axis=1).astype(np.int64) * len(self.vertices) + ends.max(axis=1)
+        ends = (self.triangles.ravel(), np.roll(self.triangles, -1, axis=1).ravel())
+        keys = np.minimum(*ends).astype(np.int64) * len(self.vertices) + np.maximum(*ends)
         return np.unique(keys, return_inverse=True)[1]
+
+    @cached_property
+    def across(self) -> Array:
+        """(3 N,) the corner that the same edge runs from in the next face; at a border, itself."""
+        return next_in_group(self.edges)
 
     def pieces(self) -> Array:
         """(N,) the number of the connected piece that each face is in."""

@@ -17,7 +17,7 @@ from .meshes import Mesh, mend
 from .rig import Rig, build_rig, single_part
 from .sampling import Sampling, sample_surface, sample_vertices
 from .skinning import Skin, unskin
-from .spikes import with_spikes
+from .spikes import FleshRange, with_spikes
 from .tissues import Tissues, find_tissues
 
 # Particles per surface area: the spacing is √(area / count). A human gets 2 cm, or 1.1 cm.
@@ -75,8 +75,8 @@ def moves_rigidly(animation: Animation) -> bool:
     return keeps_shape and animation.frames is None and len(animation.parents) == 1
 
 
-def prepare(body: Body, quality: Quality, finest_flesh: float, device: wp.Device) -> Prepared:
-    """`finest_flesh`, m, is the spacing of the samples that a hard body must not slip between."""
+def prepare(body: Body, quality: Quality, flesh: FleshRange, device: wp.Device) -> Prepared:
+    """A hard body must not slip between the samples of that `flesh`."""
     skin, animation = unskin(body)
     mesh = mend(Mesh(skin.positions, body.triangles))
     middle = mesh.vertices.mean(axis=0)
@@ -91,12 +91,12 @@ def prepare(body: Body, quality: Quality, finest_flesh: float, device: wp.Device
         prepared.rig = single_part(rigid.centre)
         prepared.size = float(np.ptp(mesh.vertices[mesh.triangles.ravel()] @ rigid.axes.T, 0).max())
     prepared.deforms = not moves_rigidly(animation)
-    prepared.spacing = finest_flesh if np.isfinite(finest_flesh) else 0.0
+    prepared.spacing = flesh.spacing if np.isfinite(flesh.spacing) else 0.0
     stride = max(RIGID_STRIDE[quality] * prepared.size, LEAST_RIGID_STRIDE)
     prepared.stride = stride if prepared.rigid else np.inf
     sampling = sample_vertices(mesh, len(mesh.vertices) * prepared.deforms)
     if prepared.spacing:
-        sampling = with_spikes(sampling, mesh, finest_flesh)
+        sampling = with_spikes(sampling, mesh, flesh, None if prepared.moves else body.vertices)
     if len(sampling.faces):
         prepared.sampling, prepared.sample_skin = sampling, skin.resampled(sampling.blend)
     return prepared

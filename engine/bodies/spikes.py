@@ -3,6 +3,8 @@
 So they get samples of their own, which look for flesh.
 """
 
+from dataclasses import dataclass, field
+
 import numpy as np
 
 from ..geometry import unit
@@ -17,9 +19,26 @@ MOST_SPIKES = 6000  # on a body with more edge than that, they are further apart
 LONGEST_EDGE = 400  # samples; a longer one is the border of a floor
 
 
-def sharp_points(mesh: Mesh, spacing: float, tips: Array) -> tuple[Array, Array]:
-    """(S, 2) the vertices that each lies between, and (S,) how far along it is."""
-    chosen = group_best(mesh.edges, np.zeros(len(mesh.edges)))
+@dataclass
+class FleshRange:
+    """Of all the flesh in a shot."""
+
+    spacing: float = np.inf  # between its finest samples, m
+    low: Array = field(default_factory=lambda: np.full(3, np.inf))  # a box that it stays in, m
+    high: Array = field(default_factory=lambda: np.full(3, -np.inf))
+
+    def reaches(self, points: Array) -> Array:
+        """(N,) whether it meets the box around each of (N, K, 3) points."""
+        return np.all((points.max(axis=1) >= self.low) & (points.min(axis=1) <= self.high), axis=1)
+
+
+def sharp_points(mesh: Mesh, spacing: float, tips: Array, is_near: Array) -> tuple[Array, Array]:
+    """(S, 2) the vertices that each lies between, and (S,) how far along it is.
+
+    They are the `tips`, and points on the sharp edges of the faces that are near flesh.
+    """
+    chosen = group_best(mesh.edges, np.repeat(is_near, 3))
+    chosen = chosen[is_near[chosen // 3]]
     corners, bends = mesh.triangles.ravel(), edge_bends(mesh)[chosen]
     pairs = np.c_[corners, np.roll(mesh.triangles, -1, axis=1).ravel()][chosen]
     starts, sides = mesh.vertices[pairs[:, 0]], np.diff(mesh.vertices[pairs], axis=1)[:, 0]
@@ -45,10 +64,19 @@ def angle_defects(mesh: Mesh) -> Array:
     return np.where(sums > 0, 2 * np.pi - sums, 0.0)
 
 
-def with_spikes(sampling: Sampling, mesh: Mesh, spacing: float) -> Sampling:
-    """`spacing`, m, is that of the finest flesh in the shot."""
-    defects = angle_defects(mesh)
-    pairs, along = sharp_points(mesh, spacing, np.nonzero(defects > SHARP)[0])
+def with_spikes(sampling: Sampling, mesh: Mesh, flesh: FleshRange, place: Array | None) -> Sampling:
+    """`place` is (V, 3), its vertices in the world, if it stays there."""
+    spacing, defects = flesh.spacing, angle_defects(mesh)
+    is_near = (
+        np.ones(len(mesh.triangles), bool)
+        if place is None
+        else flesh.reaches(place[mesh.triangles])
+    )
+    pairs, along = sharp_points(mesh, spacing, np.nonzero(defects > SHARP)[0], is_near)
+    if place is not None:
+        spots = place[pairs[:, 0]] + along[:, None] * np.diff(place[pairs], axis=1)[:, 0]
+        is_near = flesh.reaches(spots[:, None])
+        pairs, along = pairs[is_near], along[is_near]
     if not len(pairs):
         return sampling
     faces, shares = pairs[:, [0, 1, 1]], np.c_[1 - along, along, 0 * along]

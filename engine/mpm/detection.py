@@ -36,6 +36,7 @@ BURIED = 0.5  # sample spacings
 TANGLED = 0.015  # of the body's size
 ABOVE = 0.01  # sample spacings: what is just as much over a surface as under it is over it
 BEHIND = 0.3  # cosine between a push and the normal of the skin, past which it would be a pull
+ASIDE, LOST = -0.5, 1.5  # past that cosine, skin is let go once it is so many spacings through
 LEVEL = 0.7  # cosine of the steepest floor
 STILL_SPEED = 0.01  # m/s, of a floor
 PLANTED_GAP = 0.012  # of the body's size
@@ -115,10 +116,15 @@ def meet(
     known = not is_first and touch.step == step - 1 and touch.target == target
     spacing, reach = model.bodies[body].spacing, search_radius(model, state, body)
     nearest, gap, normal = Nearest(), float(0.0), wp.vec3()
-    if known:
+    if known and not touch.floor:
         nearest, gap, normal = approach(model, state, touch, placed.position, spacing, reach)
         if not nearest.found:
             return 0.0
+    elif known:  # a floor, whose side is never in doubt
+        nearest = nearest_on(model, state, target, placed.position, reach + wp.max(-touch.gap, 0.0))
+        if not nearest.found:
+            return 0.0
+        gap, normal = signed_gap(nearest, placed.position, touch.normal)
     else:
         touch = Touch()
         touch.target = target
@@ -194,8 +200,18 @@ def meet(
         wp.atomic_max(state.patch_depths, patch, depth)
     if is_tangled or (touch.floor and not state.departed[body]):
         return 0.0
-    if sample.thickness > spacing and wp.dot(skin_normal(model, state, index), normal) > BEHIND:
-        return 0.0  # it has got past that surface, which could only pull
+    if sample.thickness > 0.0:
+        # A surface that skin has got past could only pull it. If the skin is through, it lets go.
+        facing = wp.dot(skin_normal(model, state, index), normal)
+        is_behind = facing > BEHIND and sample.thickness > spacing
+        if (
+            depth - touch.slack > wp.where(is_behind and touch.slack == 0.0, 0.0, LOST * spacing)
+            and facing > ASIDE
+        ):
+            state.touches[index, slot].step = step - 1
+            return 0.0
+        if is_behind:
+            return 0.0
 
     travel, departure = guide_travel(model, guide, state, index, placed)
     if touch.floor:

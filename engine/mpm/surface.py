@@ -180,22 +180,31 @@ def approach(
     mesh, pose = model.shells[touch.target].mesh, mesh_pose(model, state, touch.target)
     lift = LIFT * spacing + ROUNDING * wp.length(position)
     last = wp.mesh_eval_position(mesh, touch.face, touch.place[0], touch.place[1])
-    start = wp.transform_point(pose, last) + touch.normal * wp.max(touch.gap, lift)
+    last = wp.transform_point(pose, last)
+    start = last + touch.normal * wp.max(touch.gap, lift)
     way = position - lift * touch.normal - start
-    to_mesh = wp.transform_inverse(pose)
-    hit = wp.mesh_query_ray(
-        mesh,
-        wp.transform_point(to_mesh, start),
-        wp.transform_vector(to_mesh, wp.normalize(way)),
-        wp.length(way),
-    )
-    free, outside = wp.vec3(position), wp.vec3(touch.normal)
-    if hit.result:
-        outside = wp.transform_vector(pose, hit.normal)
-        outside *= -wp.sign(wp.dot(outside, way))
-        height = wp.dot(position - start - hit.t * wp.normalize(way), outside)
-        free += outside * wp.max(lift - height, 0.0)
-    nearest = nearest_on(model, state, touch.target, free, reach)
+    free, nearest = wp.vec3(position), Nearest()
+    # No face is between two points that are nearer to each other than one of them is to any.
+    if touch.gap > 2.0 * lift:
+        bound = wp.length(position - last) + lift
+        nearest = nearest_on(model, state, touch.target, position, wp.min(reach, bound))
+    clear = wp.where(nearest.found, wp.length(position - nearest.position), reach)
+    if touch.gap <= 2.0 * lift or clear < wp.length(way) + lift:
+        to_mesh = wp.transform_inverse(pose)
+        hit = wp.mesh_query_ray(
+            mesh,
+            wp.transform_point(to_mesh, start),
+            wp.transform_vector(to_mesh, wp.normalize(way)),
+            wp.length(way),
+        )
+        if hit.result:
+            outside = wp.transform_vector(pose, hit.normal)
+            outside *= -wp.sign(wp.dot(outside, way))
+            height = wp.dot(position - start - hit.t * wp.normalize(way), outside)
+            free += outside * wp.max(lift - height, 0.0)
+        if hit.result or not nearest.found:
+            bound = wp.length(free - last) + lift
+            nearest = nearest_on(model, state, touch.target, free, wp.min(reach, bound))
     away = free - nearest.position
     if wp.length(away) < 0.25 * lift:
         away = start - nearest.position

@@ -10,6 +10,7 @@ BARS = {"DRAFT": 0.010, "FINAL": 0.005}  # m
 WAYS = np.r_[np.eye(3), -np.eye(3), sphere(1.0, np.zeros(3), 80)[0]]
 SHIFTS = [mm / 1e3 for mm in (0.5, 1, 2, 3, 4, 5, 7, 10, 15, 25, 50, 100)]  # m
 STEPS_PER_FRAME = 8
+PULLED = 0.05  # m
 
 
 @wp.kernel(enable_backward=False)
@@ -201,6 +202,23 @@ def is_roofed(playback, prop, frame):
     return any(not frees(own, other, np.zeros((1, 3))) for other in others)
 
 
+def furthest_pull(playback, index, last):
+    """How far any vertex stands out from the mean of its neighbours, beyond how it is at rest, m."""
+    faces = playback.bodies[index].triangles
+    counts = np.bincount(faces.ravel()).clip(1)[:, None]
+
+    def prominences(points):
+        corners = points[faces]
+        sums, normals = np.zeros((2, *points.shape))
+        np.add.at(sums, faces, (3 * corners - corners.sum(axis=1, keepdims=True)) / 2)
+        np.add.at(normals, faces, np.cross(*np.diff(corners, axis=1).swapaxes(0, 1))[:, None])
+        outward = (sums * normals).sum(axis=1) > 0
+        return np.linalg.norm(sums / counts, axis=1) * outward
+
+    rest = prominences(playback.mesh(index, 0))
+    return max((prominences(playback.mesh(index, frame)) - rest).max() for frame in range(last + 1))
+
+
 def faults(playback, masses, quality, falling, rising):
     """In words, and the deepest overlap, m. After `falling` frames, gravity points up."""
     names, last = [body.name for body in playback.bodies], falling + rising
@@ -211,6 +229,12 @@ def faults(playback, masses, quality, falling, rising):
     for prop, other in prop_pairs(playback.bodies):
         if passes_through(playback, prop, other, last):
             found.append(f"{names[prop]} passes through {names[other]}")
+    for index, body in enumerate(playback.bodies):
+        if (
+            body.kind in ("AVATAR", "SOFT")
+            and (length := furthest_pull(playback, index, last)) > PULLED
+        ):
+            found.append(f"the skin of {body.name} is pulled out by {1e3 * length:.0f} mm")
     energy = energies(playback, masses, falling)
     # Flesh gives back what it stores, and a frame's mean speed is less than the speed in a bounce.
     for frame in range(1, falling + 1):

@@ -9,6 +9,7 @@ from piavatar.engine.bake import bake
 from piavatar.engine.bodies.filling import fill
 from piavatar.engine.bodies.meshes import Mesh, mend
 from piavatar.engine.bodies.prepared import prepare
+from piavatar.engine.bodies.spikes import FleshRange
 from piavatar.engine.errors import BakeError
 from piavatar.engine.job_files import load_record, save_record
 from piavatar.engine.shot import Body, Shot
@@ -44,7 +45,7 @@ def test_a_plate_thinner_than_the_lattice_keeps_a_layer_of_particles():
 def test_parts_are_jointed_where_their_flesh_meets_whatever_the_hierarchy(parents):
     body = leg()
     body.animation.parents = np.array(parents)
-    rig = prepare(body, "DRAFT", np.inf, wp.get_device()).rig
+    rig = prepare(body, "DRAFT", FleshRange(), wp.get_device()).rig
     assert rig.bones.tolist() == [0, 1, 2]
     assert rig.parents.tolist() == [-1, 0, 1]
     assert rig.joints[1:] == pytest.approx(np.array([HIP, KNEE]))
