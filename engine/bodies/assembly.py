@@ -20,6 +20,7 @@ from .meshes import Mesh
 from .prepared import Prepared, prepare
 from .rows import Tables, array_fields, table
 from .sampling import without_slivers
+from .simplifying import simplified
 from .spikes import FleshRange
 from .starting import blank_state, restart
 from .tables import KINDS, body_rows
@@ -53,7 +54,9 @@ def build_shells(members: list[Member], tables: Tables, points: wp.array, up: Ar
         prepared, rows = member.prepared, member.rows
         is_met = not prepared.solid or is_looked_for(member, members, up)
         if not prepared.deforms:
-            hard[member.index] = in_tree_order(without_slivers(prepared.mesh))
+            hard[member.index] = in_tree_order(
+                without_slivers(simplified(prepared.mesh, points.device))
+            )
             member.meshes = [hard[member.index].to_warp(points.device)]
         elif prepared.sampling:
             surface = prepared.sampling.mesh
@@ -88,7 +91,7 @@ def add_pairs(hard: dict[int, Mesh], tables: Tables) -> None:
     pairs = np.array(list(itertools.combinations(sorted(hard), 2)), np.int32).reshape(-1, 2)
     pairs = pairs[bodies["kind"][pairs[:, 0]] == state.RIGID]
     for index, mesh in hard.items():
-        shells["face_size"][index] = np.sqrt(2 * mesh.area() / len(mesh.triangles))
+        shells["face_size"][index] = mesh.face_size()
     # The finer mesh is the one that is walked, since small faces have few others near them.
     sizes = np.where(bodies["mesh_deforms"], np.inf, shells["face_size"][: len(bodies)])[pairs]
     tables["pairs"] = pairs = np.where(sizes[:, 1:] < sizes[:, :1], pairs[:, ::-1], pairs)

@@ -47,7 +47,7 @@ def face_rows(mesh: Mesh, deforms: bool) -> Array:
     return table(
         state.Face,
         len(mesh.triangles),
-        owns=np.hstack(owns.reshape(2, -1, 3)) @ 2 ** np.arange(6),
+        owns=owns.reshape(2, -1, 3).swapaxes(0, 1).reshape(-1, 6) @ 2 ** np.arange(6),
         opposites=far_corners(mesh).reshape(-1, 3),
         fans=fans.reshape(-1, 3),
     )

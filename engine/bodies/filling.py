@@ -87,10 +87,10 @@ def measure_thicknesses(
     lengths[index] = wp.where(hit.result, hit.t, 0.0)
 
 
-def thicknesses_behind(samples: Mesh, mesh: Mesh, device: wp.Device) -> Array:
-    """(S,) from each sample inward to the next surface, m; 0 if there is none."""
-    surface, ways = mesh.to_warp(device), -unit(samples.vertex_normals())
-    starts = samples.vertices + 2e-5 * mesh.size() * ways
+def thicknesses_behind(points: Array, normals: Array, mesh: Mesh, device: wp.Device) -> Array:
+    """(N,) from points on a mesh inward to the next surface, m; 0 if there is none."""
+    surface, ways = mesh.to_warp(device), -unit(normals)
+    starts = points + 2e-5 * mesh.size() * ways
     rays = [wp.array(each, dtype=wp.vec3, device=device) for each in (starts, ways)]
     lengths = wp.empty(len(ways), dtype=float, device=device)
     wp.launch(measure_thicknesses, len(ways), [surface.id, *rays, lengths], device=device)

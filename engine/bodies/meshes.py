@@ -51,6 +51,10 @@ class Mesh:
     def area(self) -> float:
         return float(np.linalg.norm(self.face_normals(), axis=1).sum())
 
+    def face_size(self) -> float:
+        """About the length of an edge, m."""
+        return float(np.sqrt(2 * self.area() / len(self.triangles)))
+
     def size(self) -> float:
         """The longest side of the bounding box, m."""
         return float(np.ptp(self.vertices[self.triangles.ravel()], axis=0).max())

@@ -135,6 +135,7 @@ def with_flesh(prepared: Prepared, quality: Quality, device: wp.Device) -> Prepa
     if body.kind == "AVATAR":
         prepared.rig = build_rig(prepared.animation, cell_skin, cell_masses, prepared.size)
     parts = prepared.rig.bone_parts[nearest.bones[grid.particle_cells, 0]]
-    thicknesses = thicknesses_behind(prepared.sampling.mesh, mesh, device)
+    surface = prepared.sampling.mesh
+    thicknesses = thicknesses_behind(surface.vertices, surface.vertex_normals(), mesh, device)
     prepared.solid = Solid(filling, masses, density, parts, tissues, grid, cell_skin, thicknesses)
     return prepared

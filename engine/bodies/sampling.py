@@ -6,9 +6,9 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
-from ..grouping import group_best, group_means, group_rows, group_sums
 from ..shot import Array
 from .meshes import Mesh, weld, without_degenerate_faces
+from .simplifying import cluster
 
 # A face's length times its aspect squared, which rounding errors grow with.
 SLIVER_ERROR = 1000.0  # m
@@ -78,14 +78,7 @@ def sample_surface(mesh: Mesh, spacing: float) -> Sampling:
     normals = blend @ mesh.vertex_normals()
     points = blend @ mesh.vertices
 
-    # The two sides of a thin plate must not merge. An oblique plane keeps round numbers apart.
-    side = normals @ np.array([0.53, 0.59, 0.61]) > 0
-    cubes = group_rows(np.c_[np.floor(points / spacing + 0.37).astype(np.int64), side])
-    from_mean = points - group_means(cubes, points)[cubes]
-    outward = group_sums(cubes, normals)[cubes]
-    outward /= np.linalg.norm(outward, axis=1, keepdims=True) + 1e-30
-    prominence = (from_mean * outward).sum(axis=1) - 0.1 * np.linalg.norm(from_mean, axis=1)
-    kept = group_best(cubes, prominence)
+    cubes, kept = cluster(points, normals, spacing)
 
     sides = np.diff(mesh.vertices[mesh.triangles[faces[kept]][:, [0, 1, 2, 0]]], axis=1)
     longest = np.linalg.norm(sides, axis=2).max(axis=1)

@@ -1,12 +1,15 @@
 """A prepared body's samples, patches, rendered vertices and facets, as rows of the model."""
 
 import numpy as np
+import warp as wp
 from scipy.spatial import cKDTree
 
 from ..geometry import unit
 from ..grouping import group_best, group_means, group_rows
 from ..mpm import state
 from ..shot import Array
+from .faces import edge_bends, far_corners
+from .filling import thicknesses_behind
 from .meshes import Mesh
 from .prepared import Prepared
 from .rows import Starts, Tables, table
@@ -16,6 +19,7 @@ from .skinning import Skin
 # Between its vertices a mesh cannot show a dent, so a coarse one is squashed less.
 COARSE_FACE = 0.035  # of the body's size
 LEAST_SQUASH = 0.0012  # of the body's size
+STEEPEST_TAPER = 10.0
 PATCH_WIDTH = 4  # samples
 STRETCH = 1.5  # the most that a patch which deforms is taken to widen
 PARTICLES_PER_VERTEX = 8
@@ -33,14 +37,34 @@ def skin_rows(prepared: Prepared, skin: Skin, starts: Starts) -> Array:
     )
 
 
+def face_tapers(mesh: Mesh) -> Array:
+    """(N, 3) by the corner that is opposite each edge, 1/m. See `Facet`."""
+    points, normals = mesh.vertices[mesh.triangles], mesh.face_normals()
+    beyond = points.reshape(-1, 3)[far_corners(mesh)].reshape(-1, 3, 3) - points
+    is_convex = np.einsum("nki,ni->nk", beyond, normals) < 0
+    is_convex &= (mesh.across != np.arange(len(mesh.across))).reshape(-1, 3)
+    slopes = is_convex * np.tan(edge_bends(mesh).reshape(-1, 3) / 2).clip(0, STEEPEST_TAPER)
+    lengths = np.linalg.norm(np.roll(points, -1, axis=1) - points, axis=2)
+    return np.roll(slopes * lengths / (2 * np.linalg.norm(normals, axis=1))[:, None], -1, axis=1)
+
+
 def facet_rows(mesh: Mesh, sampling: Sampling, starts: Starts) -> Array:
     nearest = cKDTree(sampling.mesh.vertices).query(mesh.vertices[mesh.triangles].mean(axis=1))[1]
     samples = np.r_[nearest, : len(sampling.faces)]
+    vertices = np.r_[mesh.triangles, sampling.faces]
+    faces, tapers = group_rows(vertices), np.zeros(vertices.shape)
+    tapers[faces[: len(mesh.triangles)]] = face_tapers(mesh)
+    shares = np.r_[np.full(mesh.triangles.shape, 1 / 3), sampling.shares]
+    # Drawn in from the edges, along which a ray would only graze the next face.
+    points = np.einsum("nk,nki->ni", 0.7 * shares + 0.1, mesh.vertices[vertices])
+    normals = Mesh(mesh.vertices, vertices).face_normals()
     return table(
         state.Facet,
         len(samples),
-        vertices=np.r_[mesh.triangles, sampling.faces] + starts["vertices"],
-        shares=np.r_[np.full(mesh.triangles.shape, 1 / 3), sampling.shares],
+        tapers=tapers[faces],
+        vertices=vertices + starts["vertices"],
+        shares=shares,
+        thickness=thicknesses_behind(points, normals, mesh, wp.get_device("cpu")),
         sample=samples + starts["samples"],
     )
 

@@ -1,4 +1,4 @@
-"""Find contacts: each body's surface samples, swept over a substep, against nearby shells.
+"""The narrow phase for flesh: samples and spikes against the shells that are near them.
 
 A sample knows its side of a surface from the substep before, so open meshes collide as well as
 closed ones, and whatever overlaps at the first frame is never pushed apart.
@@ -8,11 +8,20 @@ import warp as wp
 
 from .crew import Lane, is_in, lane_of
 from .culling import clearance_left, search_radius
-from .floors import is_at_floor_level
+from .floors import STILL_SPEED, is_at_floor_level
+from .sides import (
+    can_prick,
+    facing_of,
+    is_behind,
+    is_doubtful,
+    is_in_flesh,
+    is_lost,
+    side_at_start,
+    tangles,
+)
 from .state import (
     AVATAR,
     COLLIDER,
-    SOFT,
     Guide,
     Model,
     State,
@@ -23,80 +32,18 @@ from .surface import (
     Placed,
     approach,
     guide_travel,
-    lies_between,
     nearest_on,
     place_sample,
     signed_gap,
-    skin_normal,
 )
 from .touching import add_contacts, is_one_flesh, sample_surface, target_surface
 
 LOOK_AHEAD = 1.5  # sample spacings; a wider search costs more than it saves
 BURIED = 0.5  # sample spacings
 TANGLED = 0.015  # of the body's size
-ABOVE = 0.01  # sample spacings: what is just as much over a surface as under it is over it
-BEHIND = 0.3  # cosine between a push and the normal of the skin, past which it would be a pull
-ASIDE, LOST = -0.5, 1.5  # past that cosine, skin is let go once it is so many spacings through
 LEVEL = 0.7  # cosine of the steepest floor
-STILL_SPEED = 0.01  # m/s, of a floor
 PLANTED_GAP = 0.012  # of the body's size
 PLANTED_SPEED = 1.2  # body sizes a second; a faster foot only skims the floor
-
-
-@wp.func
-def side_at_start(
-    model: Model, state: State, part: int, target: int, position: wp.vec3, nearest: Nearest
-) -> wp.vec3:
-    """Roughly the direction from a surface to the side that the sample's body is on."""
-    inside = wp.transform_point(state.parts[part].now.tracked, model.parts[part].inside)
-    inside += ABOVE * model.bodies[model.parts[part].body].spacing * model.up
-    owner = model.bodies[model.shells[target].body]
-    if owner.kind == AVATAR:  # a room may hold what begins in it, but flesh must let it out
-        across = owner.size * wp.vec3(0.8, 0.5, 0.3)
-        if lies_between(model, state, target, inside, inside + across):
-            if lies_between(model, state, target, inside, inside - across):
-                return nearest.face_normal
-    away = position - nearest.position
-    if wp.length(away) < 1e-3 * wp.length(inside - position):  # resting on it
-        return nearest.face_normal * wp.dot(inside - position, nearest.face_normal)
-    return wp.where(lies_between(model, state, target, inside, position), -away, away)
-
-
-@wp.func
-def can_prick(
-    model: Model, guide: Guide, state: State, index: int, placed: Placed, near: Nearest, owner: int
-) -> bool:
-    """A spike comes from outside. A still one by an avatar's feet is floor, which it walks on."""
-    if wp.dot(placed.position - near.position, near.face_normal) <= 0.0:
-        return False
-    travel, _departure = guide_travel(model, guide, state, index, placed)
-    return not (
-        model.bodies[owner].kind == AVATAR
-        and model.bodies[model.samples[index].skin.body].kind == COLLIDER
-        and state.parts[model.bodies[owner].first_part].limpness < 0.5
-        and wp.length(travel) < STILL_SPEED * state.clock[0].dt
-        and is_at_floor_level(model, guide, state, owner, placed.position)
-    )
-
-
-@wp.func
-def is_in_flesh(model: Model, state: State, owner: int, nearest: Nearest, normal: wp.vec3) -> bool:
-    """Whether a sample meets a body's skin from within, as it can after a crease has closed."""
-    if model.bodies[owner].kind > SOFT or wp.dot(normal, nearest.face_normal) > -0.9:
-        return False
-    is_thick = model.samples[nearest.sample].thickness > model.bodies[owner].spacing
-    return is_thick and wp.dot(normal, skin_normal(model, state, nearest.sample)) < -0.7
-
-
-@wp.func
-def tangles(model: Model, state: State, part: int, other: int) -> bool:
-    """Avatars that begin deep in each other would hook. So those parts pass freely until they are
-    out, and so do the parts that hang from them.
-    """
-    step, parent = state.clock[0].step, model.parts[part].parent
-    if parent >= 0 and state.tangled[step % 2, parent, other] == step:
-        return True
-    return state.tangled[step % 2, part, other] == step
 
 
 @wp.func
@@ -138,7 +85,7 @@ def meet(
             return distance - reach
     if owner == body:
         if is_one_flesh(model, index, nearest.sample):
-            return 0.5 * model.bodies[body].spacing
+            return 0.5 * spacing
 
     other = target_surface(model, guide, state, owner, nearest)
     touch.floor = int(
@@ -170,7 +117,7 @@ def meet(
     elif not known:
         outside = placed.position - nearest.position
         if is_first and owner != body:
-            outside = side_at_start(model, state, part, target, placed.position, nearest)
+            outside = side_at_start(model, state, index, target, placed.position, nearest)
     if is_tangled or touch.floor or not known:
         gap, normal = signed_gap(nearest, placed.position, outside)
     if owner == body and wp.dot(normal, nearest.face_normal) < -0.5:
@@ -178,7 +125,7 @@ def meet(
         gap, normal, known = -wp.abs(gap), wp.vec3(nearest.face_normal), False
     elif known and is_in_flesh(model, state, owner, nearest, normal):
         gap, normal = -wp.abs(gap), -normal
-    if owner == body and not known and gap < -model.bodies[body].spacing:
+    if owner == body and not known and gap < -spacing:
         return 0.0
     touch.step = step
     touch.face = nearest.face
@@ -189,8 +136,10 @@ def meet(
     touch.slack = wp.where(
         known and not (touch.floor or is_tangled), wp.min(touch.slack, depth), depth
     )
+    facing = facing_of(model, state, index, normal)
+    touch.is_doubtful = int(is_doubtful(facing, gap, spacing))
     state.touches[index, slot] = touch
-    is_buried = touch.slack > BURIED * model.bodies[body].spacing and not touch.floor
+    is_buried = touch.slack > BURIED * spacing and not touch.floor
     if is_buried or is_tangled:
         state.buried[part, owner] = step + 1
     is_deep = is_first and are_avatars and depth > TANGLED * model.bodies[body].size
@@ -200,18 +149,11 @@ def meet(
         wp.atomic_max(state.patch_depths, patch, depth)
     if is_tangled or (touch.floor and not state.departed[body]):
         return 0.0
-    if sample.thickness > 0.0:
-        # A surface that skin has got past could only pull it. If the skin is through, it lets go.
-        facing = wp.dot(skin_normal(model, state, index), normal)
-        is_behind = facing > BEHIND and sample.thickness > spacing
-        if (
-            depth - touch.slack > wp.where(is_behind and touch.slack == 0.0, 0.0, LOST * spacing)
-            and facing > ASIDE
-        ):
-            state.touches[index, slot].step = step - 1
-            return 0.0
-        if is_behind:
-            return 0.0
+    if is_lost(sample, touch, facing, spacing):
+        state.touches[index, slot].step = step - 1
+        return 0.0
+    if is_behind(sample, facing, spacing):
+        return 0.0
 
     travel, departure = guide_travel(model, guide, state, index, placed)
     if touch.floor:

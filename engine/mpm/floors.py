@@ -9,6 +9,7 @@ import warp as wp
 from .state import Guide, Model, State
 
 UNEVENNESS = 0.05  # of the body's size
+STILL_SPEED = 0.01  # m/s, of a floor
 NONE_TOUCHED = 1e30  # as a height
 
 

@@ -14,6 +14,7 @@ from .state import Model, Recording, State, Touch
 from .surface import approach, mesh_pose
 
 PROBE_DEPTH = 2.5  # sample spacings
+IN_FRONT = -0.3  # cosine between the normals of a face and of what presses on it
 FACE_PASSES = 3
 UNSEEN = 2e-4  # m; a face that is no further through than this needs no further pass
 
@@ -52,7 +53,7 @@ def push_out(model: Model, state: State, sample: int, position: wp.vec3) -> wp.v
     push = wp.vec3()
     for slot in range(state.patch_slots[model.sample_patches[sample]]):
         touch = state.touches[sample, slot]
-        if is_pressed_on(model, state, sample, touch):
+        if is_pressed_on(model, state, sample, touch) and not touch.is_doubtful:
             spacing = model.bodies[model.samples[sample].skin.body].spacing
             nearest, gap, normal = approach(model, state, touch, position + push, spacing, spacing)
             if nearest.found:
@@ -61,7 +62,9 @@ def push_out(model: Model, state: State, sample: int, position: wp.vec3) -> wp.v
 
 
 @wp.func
-def deepest_under(face: wp.mat33, edges: wp.mat33, limit: float) -> tuple[float, wp.vec3]:
+def deepest_under(
+    face: wp.mat33, tapers: wp.vec3, edges: wp.mat33, limit: float
+) -> tuple[float, wp.vec3]:
     """How far a triangle's edges go straight under a face, up to `limit`, m, and where on it."""
     outward, shares = wp.normalize(area_normal(face)), wp.mat33()
     depths, deepest, place = wp.vec3(), float(0.0), wp.vec3()
@@ -71,7 +74,7 @@ def deepest_under(face: wp.mat33, edges: wp.mat33, limit: float) -> tuple[float,
         return deepest, place
     for k in range(3):
         under, _outside = beneath(face, edges[k])
-        shares[k] = under
+        shares[k] = under - depths[k] * tapers
     for k in range(3):
         start, end = shares[k], shares[(k + 1) % 3]
         first, last = float(0.0), float(1.0)
@@ -85,7 +88,7 @@ def deepest_under(face: wp.mat33, edges: wp.mat33, limit: float) -> tuple[float,
         along = wp.where(depths[k] > depths[(k + 1) % 3], first, last)
         depth = wp.lerp(depths[k], depths[(k + 1) % 3], along)
         if first <= last and depth > deepest and depth < limit:
-            deepest, place = depth, wp.lerp(start, end, along)
+            deepest, place = depth, wp.lerp(start, end, along) + depth * tapers
     return deepest, place
 
 
@@ -105,15 +108,18 @@ def measure_faces(model: Model, state: State, recording: Recording, turn: int, l
     if latest < turn or not is_dented(model, state, sample.skin.body):
         return
     spacing = model.bodies[sample.skin.body].spacing
-    limit = wp.min(PROBE_DEPTH * spacing, sample.core)
+    tapers = wp.where(facet.thickness > 0.0, facet.tapers, wp.vec3())
     for slot in range(state.patch_slots[model.sample_patches[facet.sample]]):
         touch = state.touches[facet.sample, slot]
         if not is_pressed_on(model, state, facet.sample, touch):
             continue
         if touch.gap > spacing + state.clock[0].margin:
             continue
-        # A sheet's outside is where the other body is.
-        is_flipped = sample.thickness == 0.0 and wp.dot(area_normal(corners), touch.normal) > 0.0
+        limit = wp.min(PROBE_DEPTH * spacing, sample.core)
+        facing = wp.dot(wp.normalize(area_normal(corners)), touch.normal)
+        if facet.thickness > 0.0 and facing > IN_FRONT:
+            limit = wp.min(limit, 0.5 * facet.thickness)  # the rest is for the far side to clear
+        is_flipped = facet.thickness == 0.0 and facing > 0.0  # a sheet faces the other body
         outer = wp.where(
             is_flipped, wp.matrix_from_rows(corners[0], corners[2], corners[1]), corners
         )
@@ -126,7 +132,7 @@ def measure_faces(model: Model, state: State, recording: Recording, turn: int, l
         query = wp.mesh_query_aabb(mesh, wp.min(low, low + down), wp.max(high, high + down))
         through, shares, other = float(0.0), wp.vec3(), int(0)
         while wp.mesh_query_next(query, other):
-            depth, place = deepest_under(face, triangle_from(mesh, 3 * other), limit)
+            depth, place = deepest_under(face, tapers, triangle_from(mesh, 3 * other), limit)
             if depth > through:
                 through, shares = depth, place
         through -= touch.slack

@@ -45,6 +45,12 @@ def area_normal(triangle: wp.mat33) -> wp.vec3:
 
 
 @wp.func
+def longest_edge(triangle: wp.mat33) -> float:
+    a, b = triangle[1] - triangle[0], triangle[2] - triangle[0]
+    return wp.sqrt(wp.max(wp.vec3(wp.length_sq(a), wp.length_sq(b), wp.length_sq(a - b))))
+
+
+@wp.func
 def heights_over(triangle: wp.mat33, normal: wp.vec3, points: wp.mat33) -> wp.vec3:
     return wp.vec3(
         wp.dot(points[0] - triangle[0], normal),

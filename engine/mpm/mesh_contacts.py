@@ -15,6 +15,7 @@ from .meetings import (
     direction_of,
     heights_over,
     is_foremost,
+    longest_edge,
     moved,
     owns_edge,
     owns_vertex,
@@ -25,7 +26,7 @@ from .meetings import (
 )
 from .state import PAIR_CONTACTS, Guide, Meeting, Model, State
 
-NEIGHBOURHOOD = 2.0  # edges: on a fine mesh, only faces this near the nearest one can matter
+NEIGHBOURHOOD = 1.0  # edges: on a fine mesh, only faces this near the nearest one can matter
 
 
 @wp.struct
@@ -140,6 +141,7 @@ def meet_faces(
     faces: wp.vec2i,
     first: wp.mat33,
     first_travel: wp.mat33,
+    is_far: bool,
     found: Found,
 ) -> Found:
     shells = query.bodies
@@ -166,7 +168,7 @@ def meet_faces(
     if query.lane >= 0:
         second_travel = travel_of(model, guide, state, shells[1], 3 * faces[1])
     # Three vertices of each, then nine pairs of edges.
-    for feature in range(wp.where(other.owns == 0, 3, 15)):
+    for feature in range(wp.where(other.owns == 0 or is_far, 3, 15)):
         kind, a, b = int(EDGE_EDGE), feature // 3 - 2, feature % 3
         is_owned = bool(False)
         if feature < 3:
@@ -213,19 +215,29 @@ def collide(model: Model, guide: Guide, state: State, query: Query) -> Found:
             continue
         if near.result:
             nearest = wp.mesh_eval_position(other.mesh, near.face, near.u, near.v)
-            enough = wp.length(nearest - centre) + NEIGHBOURHOOD * other.face_size
+            beneath = triangle_from(other.mesh, 3 * near.face)
+            width = wp.max(other.face_size, longest_edge(beneath))
+            around = wp.vec3(bound.radius + NEIGHBOURHOOD * width)
+            # From far off, small faces are as good as their vertices.
+            is_far = wp.length(nearest - centre) > 2.0 * (bound.radius + width)
             for face in range(bound.faces[0], bound.faces[1]):
+                if is_far and model.faces[walked.first_face + face].owns & 7 == 0:
+                    continue
                 own = triangle_from(walked.mesh, 3 * face)
                 first, travel = moved(query.pose, own), wp.mat33()
                 if query.lane >= 0:
                     travel = moved(query.ahead, own) - first
-                reach = wp.vec3(wp.min(query.reach, enough))
+                reach = wp.vec3(query.reach)
                 low = wp.min(wp.min(first[0], first[1]), first[2]) - reach
                 high = wp.max(wp.max(first[0], first[1]), first[2]) + reach
+                if bound.radius < query.reach:
+                    low, high = wp.max(low, nearest - around), wp.min(high, nearest + around)
                 candidates, candidate = wp.mesh_query_aabb(other.mesh, low, high), int(0)
                 while wp.mesh_query_next(candidates, candidate):
                     faces = wp.vec2i(face, candidate)
-                    found = meet_faces(model, guide, state, query, faces, first, travel, found)
+                    found = meet_faces(
+                        model, guide, state, query, faces, first, travel, is_far, found
+                    )
                     if found.is_blocked and query.lane < 0:
                         return found
         while node % 2 == 1:  # up from each second child, and on to the next branch

@@ -1,9 +1,9 @@
 """Keep each pair of hard meshes on their own sides of each other, however thin they are.
 
-A pair remembers one small shift that parts its meshes. Contacts are found with the first mesh so
-shifted, where nothing crosses and no side is in doubt, and their gaps are then taken without the
-shift. If the meshes cross even so, or at the start, the shortest shift that frees them is searched
-for. So what gets inside comes out the near way.
+Each substep, the last one's contacts give a small shift that parts the two meshes. New contacts are
+found with the first mesh so shifted, where nothing crosses and no side is in doubt, and their gaps
+are then taken without the shift. If the meshes cross even so, or at the start, the shortest shift
+that frees them is searched for. So what gets inside comes out the near way.
 """
 
 import warp as wp
@@ -11,9 +11,11 @@ import warp as wp
 from .crew import Lane
 from .kabsch import rotation_from_vector
 from .meetings import direction_of, moved, triangle_from
-from .mesh_contacts import Found, Query, collide, travel_of
-from .spatial import at_most, keyed_travel, point_mobility, velocity_at
-from .state import COLLIDER, RIGID, Contact, Guide, Model, Pair, PairContact, State
+from .mesh_contacts import Query, collide
+from .pair_rows import carry_loads, fill_contact
+from .parting import search_for_shift, shift_to_clear, shifted, way_up
+from .spatial import at_most
+from .state import COLLIDER, RIGID, Guide, Model, Pair, State
 from .surface import mesh_pose
 
 CLEARANCE = 2e-4  # m, that the shift keeps between them
@@ -23,9 +25,6 @@ LEAN = 0.15  # rad; features this near the foremost may come to touch, with no s
 DEEPEST_OVERLAP = 0.75  # of the smaller body's size; from deeper, no way out is looked for
 JAMMED_DEPTH = 0.05  # of that size: in a jam, features hold each other this far through
 JAMMED_STEPS = 32
-WAYS_OUT = 33  # up, back along the motion, both sides of two faces, and a cube's 27 directions
-MOST_PROJECTIONS = 24
-LOAD_GROWTH = 1.5  # in a substep. A blow is no guide to the next substep, as a steady load is
 
 
 @wp.func
@@ -40,11 +39,6 @@ def pose_ahead(model: Model, state: State, body: int) -> wp.transform:
     turn = rotation_from_vector(wp.spatial_top(step))
     shift = part.origin + wp.spatial_bottom(step) - wp.quat_rotate(turn, part.origin)
     return wp.transform(shift, turn) * part.now.tracked
-
-
-@wp.func
-def shifted(pose: wp.transform, shift: wp.vec3) -> wp.transform:
-    return wp.transform(shift, wp.quat_identity()) * pose
 
 
 @wp.func
@@ -72,158 +66,6 @@ def remeasure(model: Model, state: State, query: Query, parity: int, pair: Pair)
         meeting.gap = wp.dot(apart, meeting.normal)
         state.pair_contacts[parity, pair.lane, index].meeting = meeting
         index = state.pair_contacts[parity, pair.lane, index].next
-
-
-@wp.func
-def shift_to_clear(
-    state: State, parity: int, pair: Pair, start: wp.vec3, clearance: float
-) -> tuple[wp.vec3, float]:
-    """A shift near `start` that gives all meetings that gap, and how much it falls short, m."""
-    shift, push = wp.vec3(start), wp.vec3()
-    for _ in range(MOST_PROJECTIONS):
-        push, worst = wp.vec3(), float(0.02 * clearance)
-        index = int(pair.first_contact)
-        while index >= 0:
-            meeting = state.pair_contacts[parity, pair.lane, index].meeting
-            short = clearance - meeting.gap - wp.dot(shift, meeting.normal)
-            if short > worst:
-                push, worst = short * meeting.normal, short
-            index = state.pair_contacts[parity, pair.lane, index].next
-        if wp.length_sq(push) == 0.0:
-            break
-        shift += push
-    # In a tight fit it goes to and fro, and the middle is best.
-    return shift - 0.5 * push, wp.length(push)
-
-
-@wp.func
-def way_out(way: int, up: wp.vec3, back: wp.vec3, found: Found) -> wp.vec3:
-    if way == 0:
-        return up
-    if way == 1:
-        return wp.normalize(back)
-    if way < 6:
-        return found.normals[way // 2 - 1] * wp.where(way % 2 == 0, 1.0, -1.0)
-    cube = way - 6
-    return wp.normalize(
-        wp.vec3(float(cube % 3), float(cube // 3 % 3), float(cube // 9)) - wp.vec3(1.0)
-    )
-
-
-@wp.func
-def search_for_shift(
-    model: Model,
-    guide: Guide,
-    state: State,
-    query: Query,
-    start: wp.vec3,
-    up: wp.vec3,
-    back: wp.vec3,
-    clearance: float,
-    furthest: float,
-) -> tuple[wp.vec3, bool]:
-    """The shift nearest to `start` that frees the first mesh, to within a factor of two."""
-    trial = Query()
-    trial.bodies = query.bodies
-    trial.lane = -1
-    crossing = Found()
-    distance, way = float(0.0), int(WAYS_OUT - 1)
-    while distance < furthest:
-        shift = start + distance * way_out(way, up, back, crossing)
-        trial.pose = shifted(query.pose, shift)
-        trial.reach = 0.25 * wp.clamp(distance, clearance / 8.0, clearance)
-        trial.rim = trial.reach
-        found = collide(model, guide, state, trial)
-        if not found.is_blocked:
-            return shift, True
-        if distance == 0.0:
-            crossing = found
-        way = (way + 1) % WAYS_OUT
-        if way == 0:
-            distance = wp.max(2.0 * distance, clearance / 8.0)
-    return start, False
-
-
-@wp.func
-def way_up(model: Model, state: State, bodies: wp.vec2i) -> wp.vec3:
-    """For the first body, in the world. In a tie, a prop is on top of a collider, not under it."""
-    if model.bodies[bodies[1]].kind == COLLIDER:
-        return 2.0 * model.up
-    if model.bodies[bodies[0]].kind == COLLIDER:
-        return -2.0 * model.up
-    first = state.parts[model.bodies[bodies[0]].first_part].centre
-    second = state.parts[model.bodies[bodies[1]].first_part].centre
-    return model.up * wp.sign(wp.dot(first - second, model.up))
-
-
-@wp.func
-def fill_contact(
-    model: Model, guide: Guide, state: State, bodies: wp.vec2i, row: PairContact
-) -> PairContact:
-    """All that the solver needs of a meeting, in the world."""
-    meeting, contact = row.meeting, Contact()
-    first_body, second_body = model.bodies[bodies[0]], model.bodies[bodies[1]]
-    first_pose, second_pose = mesh_pose(model, state, bodies[0]), mesh_pose(model, state, bodies[1])
-    first = meeting.first_shares * triangle_from(model.shells[bodies[0]].mesh, meeting.corners[0])
-    second = meeting.second_shares * triangle_from(model.shells[bodies[1]].mesh, meeting.corners[1])
-    first, second = wp.transform_point(first_pose, first), wp.transform_point(second_pose, second)
-    contact.source.part = first_body.first_part
-    contact.target.part = second_body.first_part
-    contact.source.lever = first - state.parts[first_body.first_part].origin
-    contact.target.lever = second - state.parts[second_body.first_part].origin
-    contact.normal = wp.transform_vector(second_pose, meeting.normal)
-    contact.friction = wp.sqrt(first_body.friction * second_body.friction)
-    travel = wp.vec3()
-    if first_body.kind == COLLIDER:
-        travel = keyed_travel(state, first_body.first_part, first)
-    if second_body.mesh_deforms:
-        travel -= meeting.second_shares * travel_of(
-            model, guide, state, bodies[1], meeting.corners[1]
-        )
-    elif second_body.kind == COLLIDER:
-        travel -= keyed_travel(state, second_body.first_part, second)
-    contact.drift = travel / state.clock[0].dt
-    velocity = contact.drift + velocity_at(state, contact.source.part, contact.source.lever)
-    velocity -= velocity_at(state, contact.target.part, contact.target.lever)
-
-    filled = PairContact()
-    filled.next = row.next
-    filled.meeting = meeting
-    filled.contact = contact
-    filled.approach = velocity
-    filled.first_mobility = point_mobility(state, contact.source.part, contact.source.lever)
-    filled.second_mobility = point_mobility(state, contact.target.part, contact.target.lever)
-    return filled
-
-
-@wp.func
-def carry_loads(state: State, before: Pair, pair: Pair) -> None:
-    """Warm starting: each meeting that goes on starts from the impulse that it had."""
-    clock = state.clock[0]
-    parity = clock.step % 2
-    old = int(before.first_contact)
-    while old >= 0:
-        last = state.pair_contacts[1 - parity, before.lane, old]
-        load = wp.dot(last.settled_load, last.contact.normal)
-        new = wp.where(load > 0.0, pair.first_contact, -1)
-        while new >= 0:
-            meeting = state.pair_contacts[parity, pair.lane, new].meeting
-            if meeting.corners == last.meeting.corners and meeting.kind == last.meeting.kind:
-                mobility = wp.trace(last.first_mobility + last.second_mobility) / 3.0
-                most = (
-                    LOAD_GROWTH * last.start_load + clock.dt * wp.length(clock.gravity) / mobility
-                )
-                normal = state.pair_contacts[parity, pair.lane, new].contact.normal
-                kept = wp.min(load, most)
-                grip = (last.settled_load - normal * wp.dot(last.settled_load, normal)) * (
-                    kept / load
-                )
-                grip = at_most(grip, last.contact.friction * kept)
-                state.pair_contacts[parity, pair.lane, new].load = normal * kept + grip
-                state.pair_contacts[parity, pair.lane, new].start_load = kept
-                break
-            new = state.pair_contacts[parity, pair.lane, new].next
-        old = last.next
 
 
 @wp.func
@@ -308,7 +150,9 @@ def update_pair(model: Model, guide: Guide, state: State, index: int, lane: int)
         state.pair_contacts[parity, lane, row] = contact
         row = contact.next
     # What overlaps at the start is not pushed apart, but once it is out it stays out.
-    is_start = is_new and clock.step == clock.first_step
+    is_start = (is_new and clock.step == clock.first_step) or before.began_jammed != 0
+    pair.began_jammed = int(is_start and is_jammed)
+    is_start = is_start and not is_jammed
     if is_start or wp.length_sq(slack) > 0.0:
         limit = reach + wp.length(shift - slack)
         wanted = wp.where(is_start, shift, slack)

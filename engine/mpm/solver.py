@@ -37,6 +37,7 @@ class Solver:
         self.planner = Planner(shot, self.assembly)
         self.recording = self._blank_recording()
         self.substep = Substep(shot, self.assembly, self.guide_frames.guide, self.recording)
+        self.substep.compile()
         self._capture(with_contact=False)
         self._start()
         self._pre_roll()

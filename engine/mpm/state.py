@@ -184,6 +184,10 @@ class Facet:
     vertices: wp.vec3i
     shares: wp.vec3  # barycentric
     sample: int  # the nearest
+    thickness: float  # of the flesh behind it, m; 0 on a sheet
+    # What is under the face and nearer to it than to its neighbours narrows with depth: each
+    # barycentric share must be at least this for each metre.
+    tapers: wp.vec3
 
 
 @wp.struct
@@ -253,6 +257,7 @@ class Touch:
     slack: float  # how far through it started, m
     impact_speed: float  # m/s
     floor: int
+    is_doubtful: int  # the surface is close behind the skin, so its side may be mistaken
 
 
 @wp.struct
@@ -288,6 +293,7 @@ class Pair:
     lane: int  # whose pool holds that list
     slack: wp.vec3  # the shift of the first that undoes the overlap which they started with, m
     jammed_until: int  # the step at which to look again for a shift, if there was none
+    began_jammed: int  # and has been ever since
     twist: wp.vec3  # of rolling friction, on the first, N m s
     visit: int  # when the solver last worked on it
 

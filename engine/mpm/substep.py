@@ -1,5 +1,6 @@
 """One substep, as the kernels that it launches."""
 
+import os
 from functools import partial
 from typing import Any
 
@@ -38,6 +39,16 @@ class Substep:
         self.device = self.state.clock.device
         deforms = assembly.tables["bodies"]["mesh_deforms"]
         self.deforming = [each for each in assembly.members if each.meshes and deforms[each.index]]
+
+    def compile(self) -> None:
+        """Side by side, which on first use is much quicker than as each is launched."""
+        modules = [guide, skeleton, recording, imprints]
+        if len(self.model.pairs):
+            modules += [pairs, rigid_contact]
+        if len(self.model.cells):
+            modules += [detection, flesh, contact, culling]
+        loaded = [wp.get_module(module.__name__) for module in reversed(modules)]
+        wp.force_load(self.device, loaded, max_workers=min(os.cpu_count() or 1, 4))
 
     def posing(self) -> list[Stage]:
         """Put the skeletons, and the meshes that deform, where they are now."""

@@ -5,6 +5,7 @@ import warp as wp
 from .crew import Lane, is_in
 from .guide import NEXT, NOW, cell_rotation, place_on_guide
 from .materials import cofactor
+from .meetings import area_normal, longest_edge, triangle_from
 from .spatial import at_most
 from .state import PARTICLES_PER_CELL, Guide, Model, State, Touch
 
@@ -120,11 +121,10 @@ def lies_between(model: Model, state: State, target: int, start: wp.vec3, end: w
 @wp.func
 def rounding_error(mesh: wp.uint64, face: int) -> float:
     """How far askew a face's nearest point can be, m. It grows as the aspect squared."""
-    a = wp.mesh_get_point(mesh, 3 * face)
-    b, c = wp.mesh_get_point(mesh, 3 * face + 1) - a, wp.mesh_get_point(mesh, 3 * face + 2) - a
-    squared = wp.max(wp.vec3(wp.length_sq(b), wp.length_sq(c), wp.length_sq(b - c)))
-    thinness = squared * squared / (wp.length_sq(wp.cross(b, c)) + 1e-30)
-    return wp.sqrt(squared) * wp.min(ROUNDING * thinness, GREATEST_ROUNDING)
+    triangle = triangle_from(mesh, 3 * face)
+    length = longest_edge(triangle)
+    thinness = length * length * length * length / (wp.length_sq(area_normal(triangle)) + 1e-30)
+    return length * wp.min(ROUNDING * thinness, GREATEST_ROUNDING)
 
 
 @wp.func

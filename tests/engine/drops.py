@@ -23,6 +23,14 @@ def joined(*meshes):
     return np.concatenate([vertices for vertices, _ in meshes]), np.concatenate(faces)
 
 
+def subdivided(vertices, faces):
+    ends = np.sort(np.stack([faces, np.roll(faces, -1, axis=1)], axis=2)).reshape(-1, 2)
+    edges, middles = np.unique(ends, axis=0, return_inverse=True)
+    middles = len(vertices) + middles.reshape(-1, 3)
+    tips = np.stack([faces, middles, np.roll(middles, 1, axis=1)], axis=2).reshape(-1, 3)
+    return np.r_[vertices, vertices[edges].mean(axis=1)], np.r_[tips, middles]
+
+
 def ring(radius, thickness):
     turns = np.linspace(0, 2 * np.pi, 9)
     return tube(np.c_[radius + thickness * np.cos(turns), thickness * np.sin(turns)], 20)
@@ -59,6 +67,7 @@ PROPS = {  # about 1 m long
     "bowl": lambda rng: bowl(),
     "tray": lambda rng: tray(np.array([1, 0.7, rng.uniform(0.1, 0.6)])),
 }
+SOFT_PROPS = ("ball", "box", "card", "cone", "cup")
 COLLIDERS = {  # about 1 m wide, on the floor
     "hills": lambda rng: grid(24, lambda x, y: 0.1 + 0.05 * np.sin(14 * x) * np.cos(11 * y)),
     "stairs": lambda rng: joined(
@@ -109,8 +118,10 @@ def random_drop(seed, quality="DRAFT"):
         height += rng.uniform(0.02, 0.3) - vertices[:, 2].min()
         vertices = vertices + np.r_[rng.normal(0, 0.02 + 0.1 * sizes.min(), 2), height]
         height = vertices[:, 2].max()
-        is_soft = name == "ball" and size > 0.1 and rng.random() < 0.7
+        is_soft = name in SOFT_PROPS and size > 0.3 and rng.random() < 0.4
         kind = "SOFT" if is_soft else "RIGID"
+        while is_soft and len(faces) < 700:  # or it could not show how it bends
+            vertices, faces = subdivided(vertices, faces)
         settings = {"bounce": rng.uniform(0, 0.8), "friction": rng.uniform(0.1, 1)}
         bodies.append(Body(f"{name} of {size:.3f} m", kind, vertices, faces, **settings))
     gravity = np.outer(np.where(np.arange(frames) < FALLING, -9.81, 9.81), (0, 0, 1))

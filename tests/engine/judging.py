@@ -203,7 +203,7 @@ def is_roofed(playback, prop, frame):
 
 
 def furthest_pull(playback, index, last):
-    """How far any vertex stands out from the mean of its neighbours, beyond how it is at rest, m."""
+    """How far any vertex stands out from its neighbours, beyond how it does at rest, m."""
     faces = playback.bodies[index].triangles
     counts = np.bincount(faces.ravel()).clip(1)[:, None]
 
