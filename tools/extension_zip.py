@@ -18,7 +18,7 @@ PLATFORMS = {
 }
 # Each Python that Blender comes with, and the newest scipy that accepts that Blender's numpy.
 SCIPY = {"3.11": "1.15.3", "3.13": "1.17.1", "3.14": "1.17.1"}
-TIED_TO_PYTHON = ("scipy", "lazrs", "onnxruntime", "scikit-learn")
+TIED_TO_PYTHON = ("scipy", "lazrs", "scikit-learn")
 SOURCES = [
     "__init__.py",
     "LICENSE",
