@@ -3,7 +3,8 @@
 python tools/dev.py bench kicks -- FOLDER
 
 FOLDER holds .glb characters. Each plays a clip with "kick" in its name, or else a run or its first.
-The ball waits in the way of its fastest low point. Each time is the least of three.
+The ball waits in the way of its fastest low point, clear of its first pose.
+Each time is the least of three.
 """
 
 import sys
@@ -18,6 +19,7 @@ from bl_ext.user_default.piavatar.examples.kick import add_pitch, build_kick
 from bl_ext.user_default.piavatar.examples.measuring import furthest, track
 from bl_ext.user_default.piavatar.examples.staging import add_ball
 from bl_ext.user_default.piavatar.piavatar_addon.reports import report_of
+from scipy.spatial import cKDTree
 
 HUMAN, RADIUS = 1.8, 0.11  # m
 
@@ -34,11 +36,12 @@ def stage(path: Path) -> float:
     unit = float(np.ptp(paths[0], axis=0).max()) / HUMAN
     scene.unit_settings.scale_length = 1 / unit
     low = paths[0, :, 2] < paths[0, :, 2].min() + 0.15 * unit
-    steps = np.diff(paths[2:, low], axis=0)
-    speeds = np.linalg.norm(steps, axis=2) * (paths[3:, low, 2] > 0.5 * RADIUS * unit)
-    frame, vertex = np.unravel_index(speeds.argmax(), speeds.shape)
-    way = steps[frame, vertex] / (speeds[frame, vertex] + 1e-9)
-    place = paths[3:, low][frame, vertex] + 0.6 * RADIUS * unit * way
+    steps = np.diff(paths[2:, low], axis=0).reshape(-1, 3)
+    speeds = np.linalg.norm(steps, axis=1)
+    places = paths[3:, low].reshape(-1, 3) + 0.6 * RADIUS * unit * steps / (speeds[:, None] + 1e-9)
+    places[:, 2] = places[:, 2].clip(RADIUS * unit)
+    is_clear = cKDTree(paths[0]).query(places)[0] > 1.2 * RADIUS * unit
+    place = places[(speeds * is_clear).argmax()]
     add_pitch().scale = [unit] * 3
     add_ball("Ball", tuple(place), RADIUS * unit, mass=0.45, wait_for_touch=True)
     return unit

@@ -4,7 +4,7 @@ import itertools
 
 import numpy as np
 import warp as wp
-from scenes import FPS, least_distance, sphere
+from scenes import FPS, distances_to, least_distance, sphere
 
 BARS = {"DRAFT": 0.010, "FINAL": 0.005}  # m
 WAYS = np.r_[np.eye(3), -np.eye(3), sphere(1.0, np.zeros(3), 80)[0]]
@@ -76,14 +76,18 @@ def frees(first, second, shifts):
 
 def depth_in(flesh, other):
     """Of the deepest point of the other's faces in a closed mesh, m."""
-    corners = other[0][near_faces(*other, flesh[0], 0.0)]
-    while (is_long := np.ptp(corners, axis=1).max(axis=1) > 0.006).any():
-        long = corners[is_long]
-        middles = (long + np.roll(long, 1, axis=1)) / 2
-        tips = np.stack([long, middles, np.roll(middles, -1, axis=1)], axis=2).reshape(-1, 3, 3)
-        points = np.r_[corners[~is_long], middles, tips].reshape(-1, 3)
-        corners = points[near_faces(points, np.arange(len(points)).reshape(-1, 3), flesh[0], 0.0)]
-    return -float(least_distance(np.r_[corners[:, 0], other[0]], *flesh))
+    corners, least = other[0][near_faces(*other, flesh[0], 0.0)], 0.0
+    while len(corners):
+        centres = corners.mean(axis=1)
+        distances = distances_to(centres, *flesh, np.inf)
+        radii = np.linalg.norm(corners - centres[:, None], axis=2).max(axis=1)
+        least = min(least, distances.min())
+        large = corners[(distances - radii < least) & (radii > 0.003)]  # which may go deeper
+        sides = np.linalg.norm(np.roll(large, -1, axis=1) - large, axis=2)
+        order = (sides.argmax(axis=1)[:, None] + np.arange(3)) % 3
+        a, b, c = np.take_along_axis(large, order[..., None], axis=1).swapaxes(0, 1)
+        corners = np.r_[np.stack([a, (a + b) / 2, c], 1), np.stack([(a + b) / 2, b, c], 1)]
+    return -float(min(least, least_distance(other[0], *flesh)))
 
 
 def overlap(first, second, flesh):
@@ -203,20 +207,23 @@ def is_roofed(playback, prop, frame):
 
 
 def furthest_pull(playback, index, last):
-    """How far any vertex stands out from its neighbours, beyond how it does at rest, m."""
+    """The most that all of a vertex's edges are lengthened, where it juts out like a thorn, m."""
     faces = playback.bodies[index].triangles
-    counts = np.bincount(faces.ravel()).clip(1)[:, None]
 
-    def prominences(points):
-        corners = points[faces]
-        sums, normals = np.zeros((2, *points.shape))
-        np.add.at(sums, faces, (3 * corners - corners.sum(axis=1, keepdims=True)) / 2)
-        np.add.at(normals, faces, np.cross(*np.diff(corners, axis=1).swapaxes(0, 1))[:, None])
-        outward = (sums * normals).sum(axis=1) > 0
-        return np.linalg.norm(sums / counts, axis=1) * outward
+    def edges(frame):
+        corners = playback.mesh(index, frame)[faces]
+        return np.roll(corners, -1, axis=1) - corners
 
-    rest = prominences(playback.mesh(index, 0))
-    return max((prominences(playback.mesh(index, frame)) - rest).max() for frame in range(last + 1))
+    def pull(now):
+        least = np.full(faces.max() + 1, np.inf)
+        np.minimum.at(least, faces, np.linalg.norm(now, axis=2) - lengths)
+        sums, normals = np.zeros((2, len(least), 3))
+        np.add.at(sums, faces, now)
+        np.add.at(normals, faces, np.cross(now[:, 0], now[:, 1])[:, None])
+        return least[(sums * normals).sum(axis=1) < 0].max(initial=0)
+
+    lengths = np.linalg.norm(edges(0), axis=2)
+    return max(pull(edges(frame)) for frame in range(last + 1))
 
 
 def faults(playback, masses, quality, falling, rising):

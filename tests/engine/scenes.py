@@ -128,26 +128,32 @@ def moving_collider(mesh, path, frames):
 
 
 @wp.kernel(enable_backward=False)
-def signed_distances(mesh: wp.uint64, points: wp.array[wp.vec3], distances: wp.array[float]):
+def signed_distances(
+    mesh: wp.uint64, points: wp.array[wp.vec3], reach: float, distances: wp.array[float]
+):
     index = wp.tid()
-    query = wp.mesh_query_point_sign_winding_number(mesh, points[index], 0.1)
-    distances[index] = 0.1
+    query = wp.mesh_query_point_sign_winding_number(mesh, points[index], reach)
+    distances[index] = reach
     if query.result:
         nearest = wp.mesh_eval_position(mesh, query.face, query.u, query.v)
         distances[index] = query.sign * wp.length(points[index] - nearest)
 
 
-def least_distance(points, vertices, triangles):
-    """From points to a closed surface, m; negative inside it."""
+def distances_to(points, vertices, triangles, reach):
+    """From points to a closed surface, m; negative inside it, and `reach` if that is less."""
     surface = wp.Mesh(
         wp.array(vertices, dtype=wp.vec3),
         wp.array(triangles.ravel(), dtype=int),
         support_winding_number=True,
     )
     distances = wp.empty(len(points), dtype=float)
-    inputs = [surface.id, wp.array(points, dtype=wp.vec3), distances]
+    inputs = [surface.id, wp.array(points, dtype=wp.vec3), reach, distances]
     wp.launch(signed_distances, len(points), inputs)
-    return distances.numpy().min()
+    return distances.numpy()
+
+
+def least_distance(points, vertices, triangles):
+    return distances_to(points, vertices, triangles, 0.1).min()
 
 
 class Playback:
