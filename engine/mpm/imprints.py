@@ -9,12 +9,15 @@ import warp as wp
 from .crew import Lane, is_in
 from .flesh import is_awake
 from .meetings import area_normal, beneath, moved, triangle_from
+from .sides import BEHIND
 from .spatial import at_most
 from .state import Model, Recording, State, Touch
-from .surface import approach, mesh_pose
+from .surface import approach, mesh_pose, nearest_on
 
 PROBE_DEPTH = 2.5  # sample spacings
 IN_FRONT = -0.3  # cosine between the normals of a face and of what presses on it
+ANOTHER_SIDE = 0.5  # and of two sides of a rim
+GRAZING = 0.4  # of its depth under the one, that a point is from the other
 FACE_PASSES = 3
 UNSEEN = 2e-4  # m; a face that is no further through than this needs no further pass
 
@@ -36,6 +39,15 @@ def is_pressed_on(model: Model, state: State, sample: int, touch: Touch) -> bool
     if touch.step != step - 1 or touch.floor:
         return False
     return state.buried[model.samples[sample].skin.part, model.shells[touch.target].body] != step
+
+
+@wp.func
+def grazes_rim(model: Model, state: State, body: int, place: wp.vec3, down: wp.vec3) -> bool:
+    """Whether a point far `down` from a face is only just under another side of the same flesh."""
+    if model.shells[body].mesh == wp.uint64(0):
+        return False
+    nearest = nearest_on(model, state, body, place + down, GRAZING * wp.length(down))
+    return nearest.found and wp.abs(wp.dot(nearest.face_normal, wp.normalize(down))) < ANOTHER_SIDE
 
 
 @wp.func
@@ -118,6 +130,8 @@ def measure_faces(model: Model, state: State, recording: Recording, turn: int, l
         limit = wp.min(PROBE_DEPTH * spacing, sample.core)
         facing = wp.dot(wp.normalize(area_normal(corners)), touch.normal)
         if facet.thickness > 0.0 and facing > IN_FRONT:
+            if facing > BEHIND:  # as a face that is folded over is
+                continue
             limit = wp.min(limit, 0.5 * facet.thickness)  # the rest is for the far side to clear
         is_flipped = facet.thickness == 0.0 and facing > 0.0  # a sheet faces the other body
         outer = wp.where(
@@ -135,9 +149,12 @@ def measure_faces(model: Model, state: State, recording: Recording, turn: int, l
             depth, place = deepest_under(face, tapers, triangle_from(mesh, 3 * other), limit)
             if depth > through:
                 through, shares = depth, place
+        inward = -wp.normalize(area_normal(outer))
+        if through > UNSEEN:
+            if grazes_rim(model, state, sample.skin.body, shares * outer, through * inward):
+                continue
         through -= touch.slack
         if through > 0.0:
-            inward = -wp.normalize(area_normal(outer))
             for k in range(3):
                 # The least motion of the three vertices that clears that point.
                 own = through * shares[k] / wp.length_sq(shares)

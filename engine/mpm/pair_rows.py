@@ -9,6 +9,9 @@ from .state import COLLIDER, Contact, Guide, Model, Pair, PairContact, State
 from .surface import mesh_pose
 
 LOAD_GROWTH = 1.5  # in a substep. A blow is no guide to the next substep, as a steady load is
+CRUSHED = (
+    1e-3  # m of overlap. Between two colliders a load grows without end, and would fire it out
+)
 
 
 @wp.func
@@ -60,7 +63,7 @@ def carry_loads(state: State, before: Pair, pair: Pair) -> None:
     while old >= 0:
         last = state.pair_contacts[1 - parity, before.lane, old]
         load = wp.dot(last.settled_load, last.contact.normal)
-        new = wp.where(load > 0.0, pair.first_contact, -1)
+        new = wp.where(load > 0.0 and last.gap > -CRUSHED, pair.first_contact, -1)
         while new >= 0:
             meeting = state.pair_contacts[parity, pair.lane, new].meeting
             if meeting.corners == last.meeting.corners and meeting.kind == last.meeting.kind:

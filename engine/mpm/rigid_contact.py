@@ -165,8 +165,9 @@ def settle(model: Model, state: State) -> None:
         # If they cannot all be met, ever smaller steps share out the shortfall.
         relaxation = 1.0 / float(wp.max(sweep + FADING_SWEEPS + 2 - MOST_SWEEPS, 1))
         start = state.clock[0].visit
+        is_reversed = relaxation < 1.0 and state.clock[0].step % 2 == 1  # so none is always last
         for n in range(near_pair_count(state)):
-            index = state.near_pairs[n]
+            index = state.near_pairs[wp.where(is_reversed, near_pair_count(state) - 1 - n, n)]
             bodies = model.pairs[index]
             change = wp.max(state.props[bodies[0]].change, state.props[bodies[1]].change)
             if change >= state.pairs[index].visit:
@@ -222,6 +223,9 @@ def aim_pair(model: Model, state: State, index: int, pair: Pair, solve: int) -> 
     """Set what its contacts are to do in a solve that starts from the end of the first."""
     clock, bodies = state.clock[0], model.pairs[index]
     bounce = pair_bounce(model.bodies[bodies[0]], model.bodies[bodies[1]])
+    if solve == PART:
+        state.pairs[index].held_twist = pair.twist
+    state.pairs[index].twist = state.pairs[index].held_twist
     row = int(pair.first_contact)
     while row >= 0:
         own = state.pair_contacts[clock.step % 2, pair.lane, row]

@@ -295,6 +295,7 @@ class Pair:
     jammed_until: int  # the step at which to look again for a shift, if there was none
     began_jammed: int  # and has been ever since
     twist: wp.vec3  # of rolling friction, on the first, N m s
+    held_twist: wp.vec3  # that, once its contacts stopped closing
     visit: int  # when the solver last worked on it
 
 

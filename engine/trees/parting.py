@@ -96,22 +96,23 @@ def stout_feet(grains: Array, foot: Array, stems: Array, size: float) -> list[Ar
     ]
 
 
-def part_scan(points: Array, site: Site) -> Parts:
-    """The points are upright."""
+def part_scan(points: Array, site: Site, is_to_scale: bool) -> Parts:
+    """The points are upright. Unless they are to scale, their units must not matter."""
     size, middle = size_of(site.plant), (site.plant.min(axis=0) + site.plant.max(axis=0)) / 2
     if not size:
         return Parts(np.arange(len(points)), np.zeros(0, int), np.zeros(0, int))
+    rounded = rung(size) if is_to_scale else size
     top_point = site.plant[site.plant[:, 2].argmax()]
     searched = np.nonzero(np.abs(points - middle).max(axis=1) < SEARCHED * size)[0]
     chosen, point_grains = thin(
-        (points[searched] - top_point) @ heading_of(site.plant).T, GRAIN * rung(size)
+        (points[searched] - top_point) @ heading_of(site.plant).T, GRAIN * rounded
     )
     grains = points[searched[chosen]]
     clearances, top = np.full(len(grains), np.inf), 0.0
     if site.terrain:
         clearances, top = ground_clearances(site.terrain, grains, site.plant, size)
     is_low, standing = clearances < top + FOOT * size, np.nonzero(clearances > top)[0]
-    crowded = standing[~is_lonely(grains[standing], rung(size))]
+    crowded = standing[~is_lonely(grains[standing], rounded)]
     body = main_body(grains[crowded], is_low[crowded], size)
     is_plant, stems = np.zeros(len(grains), bool), np.full(len(grains), -1)
     is_plant[crowded], stems[crowded] = body.is_kept, body.pieces

@@ -94,13 +94,13 @@ def find_plant(tree: Tree) -> Plant:
         raise BakeError(f"'{tree.name}' has only {len(points)} points, too few to show a tree")
     site = survey(points, up=tree.up, has_ground=tree.ground is None)
     turn, count = upright(site.up), len(tree.points)
-    parts = part_scan(points @ turn.T, site)
+    parts = part_scan(points @ turn.T, site, not tree.height)
     if tree.triangles is not None:
         # Wide ground has taken most of the samples, which the plant's own faces need.
         is_own = np.isin(tree.triangles, np.r_[parts.plant, parts.floaters]).any(axis=1)
         if is_own.any() and not is_own.all():
             points, pins = with_surface_samples(replace(tree, triangles=tree.triangles[is_own]))
-            parts = part_scan(points @ turn.T, site)
+            parts = part_scan(points @ turn.T, site, not tree.height)
 
     stance = stand_up(tree, site.up, points[parts.plant] @ turn.T, points[parts.floaters] @ turn.T)
     points, height = stance.place(points[parts.plant]), stance.height

@@ -96,17 +96,25 @@ def test_the_check_lists_every_problem_by_object():
     assert "'Statue' has no armature" in second and "Rig it" in second
 
 
-def test_the_report_and_the_overlays_show_where_the_blow_landed(scene):
+def test_the_report_finds_a_foot_that_is_animated_into_the_floor(scene):
+    rig, leg = add_leg()
+    rig.piavatar.role = "AVATAR"
+    add_floor().location.z = 0.1
+    simulate()
+    overlap, points = report()["overlap"], positions(leg, 6)
+    assert set(overlap["bodies"]) == {"Leg Rig", "Plane"}
+    assert (overlap["frame"], overlap["depth"]) == pytest.approx((6, 0.02), abs=0.002)
+    scene.frame_set(1)
+    bpy.ops.piavatar.show_overlap()
+    assert scene.frame_current == 6
+    assert furthest(np.array(scene.cursor.location), points[points[:, 2].argmin()]) < 0.02
+
+
+def test_the_overlays_show_where_the_blow_landed(scene):
     _, _, ball = add_kick(mass=30)
     start = positions(ball, 1).mean(axis=0)
     simulate()
-    overlap = report()["overlap"]
-    assert set(overlap["bodies"]) == {"Leg Rig", "Ball"}
-    assert 5.5 < overlap["frame"] < 9 and 0 < overlap["depth"] < 0.01
-    bpy.ops.piavatar.show_overlap()
-    assert scene.frame_current == round(overlap["frame"])
-    centre = positions(ball, overlap["frame"]).mean(axis=0)
-    assert furthest(np.array(scene.cursor.location), centre) == pytest.approx(0.11, abs=0.02)
+    assert (report()["overlap"] or {"depth": 0})["depth"] < 0.01
 
     def dots(frame, **switches):
         for name in ("show_particles", "show_bones", "show_strain"):

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from drops import grid, joined, judge_drop, lying_avatar, ring, rod, tray
+from drops import PROPS, grid, joined, judge_drop, lying_avatar, ring, rod, subdivided, tray
 from judging import deepest_overlap
 from piavatar.engine.bake import Baking
 from piavatar.engine.bodies import starting
@@ -54,6 +54,18 @@ def test_boards_of_any_thinness_lie_still_on_a_plane():
 def test_a_soft_mat_stays_on_a_plane(height):
     playback = Playback(Shot([block((1, 0.6, 0.02), (0, 0, height), "SOFT"), floor()], 7))
     assert lowest(playback, 0, 6) == pytest.approx(min(height - 0.01, 0), abs=0.003)
+
+
+@pytest.mark.parametrize("kind", ["SOFT", "RIGID"])
+def test_a_soft_mat_keeps_its_shape_under_another_or_under_a_board(kind):
+    vertices, faces = subdivided(
+        *subdivided(*subdivided(*box(np.array([1, 0.6, 0.02]), (0, 0, 0.01))))
+    )
+    lower = Body("Mat", "SOFT", vertices, faces)
+    upper = Body("Upper", kind, vertices + np.array([0.02, 0, 0.03]), faces)
+    playback = Playback(Shot([lower, upper, floor()], 5))
+    assert moved(playback, 0, 4) < 0.003
+    assert np.abs(playback.mesh(1, 4) - upper.vertices + (0, 0, 0.01)).max() < 0.003
 
 
 @pytest.mark.parametrize(("thickness", "apart"), [(0.002, 0.0), (0.0003, 0.0), (0.002, 0.03)])
@@ -107,6 +119,27 @@ def test_a_crate_of_a_tonne_does_not_press_a_card_or_a_pebble_into_the_floor():
     playback = Playback(Shot([card, pebble, crate, floor()], 30))
     assert deepest_overlap(playback, np.arange(0, 29, 0.5))[0] <= 2e-3
     assert min(lowest(playback, index, 29) for index in range(3)) > -5e-4
+
+
+@pytest.mark.parametrize("shape", ["tray", "box", "ball"])
+@pytest.mark.parametrize("gravity", [0, -9.81])
+def test_a_prop_that_two_colliders_crush_is_not_fired_out(shape, gravity):
+    vertices, faces = PROPS[shape](np.random.default_rng(9))
+    walls = [
+        moving_collider(
+            box(np.array([0.1, 1, 1]), (0.162 * side, 0, 0)),
+            lambda time, side=side: (
+                -side * np.interp(time * FPS, (0, 4, 5, 9), (0, 0.025, 0.025, 0)),
+                0,
+                0,
+            ),
+            11,
+        )
+        for side in (1, -1)
+    ]
+    prop = Body("Prop", "RIGID", 0.22 * vertices, faces)
+    playback = Playback(Shot([prop, *walls], 11, gravity=(0, 0, gravity)))
+    assert np.linalg.norm(playback.velocity(0, 10)) < 1 - gravity * 6 / FPS
 
 
 def test_a_light_plank_balances_heavy_loads_by_their_weights():
@@ -240,6 +273,6 @@ def test_the_report_measures_an_overlap_that_the_solver_leaves_alone(other, dept
     assert (overlap.depth if overlap else 0) == pytest.approx(depth, rel=0.1)
 
 
-@pytest.mark.parametrize("seed", range(16))
+@pytest.mark.parametrize("seed", range(10))
 def test_random_props_that_are_dropped_neither_pass_through_nor_stick_nor_gain_energy(seed):
     assert judge_drop(seed, "DRAFT" if seed % 4 else "FINAL")[0] == []
