@@ -9,9 +9,8 @@ import warp as wp
 from .crew import Lane, is_in
 from .flesh import is_awake
 from .meetings import area_normal, beneath, moved, triangle_from
-from .sides import BEHIND
 from .spatial import at_most
-from .state import Model, Recording, State, Touch
+from .state import Facet, Model, Recording, State, Touch
 from .surface import approach, mesh_pose, nearest_on
 
 PROBE_DEPTH = 2.5  # sample spacings
@@ -42,12 +41,24 @@ def is_pressed_on(model: Model, state: State, sample: int, touch: Touch) -> bool
 
 
 @wp.func
-def grazes_rim(model: Model, state: State, body: int, place: wp.vec3, down: wp.vec3) -> bool:
-    """Whether a point far `down` from a face is only just under another side of the same flesh."""
+def grazes_rim(model: Model, state: State, facet: Facet, point: wp.vec3, depth: float) -> bool:
+    """Whether a point that is deep under a face is only just under another side of that flesh.
+
+    Sides are told by the rest shape, so the flank of a dent is not another.
+    """
+    body = model.samples[facet.sample].skin.body
     if model.shells[body].mesh == wp.uint64(0):
         return False
-    nearest = nearest_on(model, state, body, place + down, GRAZING * wp.length(down))
-    return nearest.found and wp.abs(wp.dot(nearest.face_normal, wp.normalize(down))) < ANOTHER_SIDE
+    nearest = nearest_on(model, state, body, point, GRAZING * depth)
+    if not nearest.found:
+        return False
+    own, other = wp.mat33(), wp.mat33()
+    for k in range(3):
+        own[k] = model.vertices[facet.vertices[k]].skin.position
+        corner = wp.mesh_get_index(model.shells[body].mesh, 3 * nearest.face + k)
+        other[k] = model.samples[model.bodies[body].first_sample + corner].skin.position
+    agreement = wp.dot(wp.normalize(area_normal(own)), wp.normalize(area_normal(other)))
+    return wp.abs(agreement) < ANOTHER_SIDE
 
 
 @wp.func
@@ -130,8 +141,6 @@ def measure_faces(model: Model, state: State, recording: Recording, turn: int, l
         limit = wp.min(PROBE_DEPTH * spacing, sample.core)
         facing = wp.dot(wp.normalize(area_normal(corners)), touch.normal)
         if facet.thickness > 0.0 and facing > IN_FRONT:
-            if facing > BEHIND:  # as a face that is folded over is
-                continue
             limit = wp.min(limit, 0.5 * facet.thickness)  # the rest is for the far side to clear
         is_flipped = facet.thickness == 0.0 and facing > 0.0  # a sheet faces the other body
         outer = wp.where(
@@ -151,7 +160,7 @@ def measure_faces(model: Model, state: State, recording: Recording, turn: int, l
                 through, shares = depth, place
         inward = -wp.normalize(area_normal(outer))
         if through > UNSEEN:
-            if grazes_rim(model, state, sample.skin.body, shares * outer, through * inward):
+            if grazes_rim(model, state, facet, shares * outer + through * inward, through):
                 continue
         through -= touch.slack
         if through > 0.0:
