@@ -36,11 +36,12 @@ def stage(path: Path) -> float:
     unit = float(np.ptp(paths[0], axis=0).max()) / HUMAN
     scene.unit_settings.scale_length = 1 / unit
     low = paths[0, :, 2] < paths[0, :, 2].min() + 0.15 * unit
+    low |= furthest(np.diff(paths[:, low], axis=0)) < 0.01 * unit  # it stands, so a hand strikes
     steps = np.diff(paths[2:, low], axis=0).reshape(-1, 3)
     speeds = np.linalg.norm(steps, axis=1)
     places = paths[3:, low].reshape(-1, 3) + 0.6 * RADIUS * unit * steps / (speeds[:, None] + 1e-9)
     places[:, 2] = places[:, 2].clip(RADIUS * unit)
-    is_clear = cKDTree(paths[0]).query(places)[0] > 1.2 * RADIUS * unit
+    is_clear = cKDTree(paths[0]).query(places)[0] > 1.5 * RADIUS * unit
     place = places[(speeds * is_clear).argmax()]
     add_pitch().scale = [unit] * 3
     add_ball("Ball", tuple(place), RADIUS * unit, mass=0.45, wait_for_touch=True)
