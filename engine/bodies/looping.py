@@ -4,7 +4,6 @@ import math
 from dataclasses import replace
 
 import numpy as np
-from scipy.interpolate import CubicSpline
 
 from ..shot import PRE_ROLL, Animation, Array, Body, Shot
 from .skinning import matrices_at
@@ -44,6 +43,8 @@ def with_loop_as_lead_in(body: Body, shot: Shot) -> Body:
     once = in_shot & (animation.times < period)
     lap_times, lap_matrices = animation.times[once], animation.matrices[once]
     if period > last:  # the frame from the last pose back to the first is not in the shot
+        from scipy.interpolate import CubicSpline  # which would add 0.2 s to every bake
+
         ends = matrices_at(animation, np.array([last - 1, last - 0.5, last, 0, 0.5, 1]))
         ends[3:] += shift
         seam = last + np.arange(1, SEAM_KNOTS) / SEAM_KNOTS
