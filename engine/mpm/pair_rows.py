@@ -9,9 +9,8 @@ from .state import COLLIDER, Contact, Guide, Model, Pair, PairContact, State
 from .surface import mesh_pose
 
 LOAD_GROWTH = 1.5  # in a substep. A blow is no guide to the next substep, as a steady load is
-CRUSHED = (
-    1e-3  # m of overlap. Between two colliders a load grows without end, and would fire it out
-)
+# Between two colliders a load grows without end, and would fire the prop out as they part.
+CRUSHED = 1e-3  # m of overlap, past which none is carried on
 
 
 @wp.func

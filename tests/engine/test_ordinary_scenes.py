@@ -273,6 +273,6 @@ def test_the_report_measures_an_overlap_that_the_solver_leaves_alone(other, dept
     assert (overlap.depth if overlap else 0) == pytest.approx(depth, rel=0.1)
 
 
-@pytest.mark.parametrize("seed", range(10))
+@pytest.mark.parametrize("seed", range(16))
 def test_random_props_that_are_dropped_neither_pass_through_nor_stick_nor_gain_energy(seed):
     assert judge_drop(seed, "DRAFT" if seed % 4 else "FINAL")[0] == []

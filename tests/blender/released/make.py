@@ -1,4 +1,4 @@
-"""Save a small file with each kind of bake, and what it plays, for later versions to open.
+"""Save a small file with flesh, props and wind, and what it plays, for later versions to open.
 
 From a checkout of the release: python tools/dev.py run THIS_FILE -- VERSION
 """
