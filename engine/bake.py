@@ -7,6 +7,7 @@ from dataclasses import asdict
 import numpy as np
 
 from .checks import check_shot
+from .mpm.particles import unpacked
 from .mpm.solver import Solver
 from .mpm.state import PARTICLES_PER_CELL
 from .overlaps import Overlap, Overlaps
@@ -71,7 +72,8 @@ class Baking:
         cells, slots = np.nonzero(tables["cells"]["masses"])
         sizes = tables["bodies"]["flesh"]["cell_size"][tables["cells"]["body"][cells], None]
         places = sizes * ((slots[:, None] >> np.array([2, 1, 0]) & 1) - 0.5) / 2
-        anchors = tables["tissues"]["anchor"][PARTICLES_PER_CELL * cells + slots]
+        anchors = unpacked(tables["tissues"]["anchor"].copy())[:, 0]
+        anchors = anchors[PARTICLES_PER_CELL * cells + slots]
         return cells, places.astype(np.float32), anchors > 0.5
 
     def deepest_dent(self, body: int) -> float:

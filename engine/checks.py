@@ -9,7 +9,7 @@ from .shot import Body, Shot
 
 def check_body(body: Body) -> None:
     arrays = [body.vertices, np.array([body.mass, body.stiffness, body.spacing, *body.velocity])]
-    arrays.append(np.asarray(body.pose_strength))
+    arrays += map(np.asarray, (body.pose_strength, body.jiggle, body.bulge))
     if body.animation is not None:
         arrays.append(body.animation.matrices)
     if not all(np.isfinite(array).all() for array in arrays):

@@ -36,6 +36,12 @@ def unit(vectors: Array) -> Array:
     return (vectors + 1e-30) / np.linalg.norm(vectors.astype(float) + 1e-30, axis=-1, keepdims=True)
 
 
+def smoothstep(low: float, high: float, values: Array) -> Array:
+    """0 up to `low`, and 1 from `high`."""
+    shares = ((values - low) / (high - low)).clip(0, 1)
+    return shares * shares * (3 - 2 * shares)
+
+
 def normals_at_vertices(vertices: Array, triangles: Array) -> Array:
     """(V, 3) of unit length."""
     a, b, c = vertices[triangles.T]

@@ -1,5 +1,7 @@
 """Sum, average and choose among rows that share a key. Needs only numpy."""
 
+from typing import Any
+
 import numpy as np
 
 from .shot import Array
@@ -55,6 +57,16 @@ def group_heaviest(
     chosen[groups[heavy], ranks[heavy]] = labels[heavy]
     shares[groups[heavy], ranks[heavy]] = weights[heavy]
     return chosen, shares / shares.sum(axis=1, keepdims=True)
+
+
+def nearest_shares(tree: Any, points: Array, count: int) -> tuple[Array, Array]:
+    """(N, count) the nearest points of a k-d tree, and weights for them that sum to 1.
+
+    A weight fades to nothing just as its point leaves the nearest, so there are no seams.
+    """
+    distances, near = tree.query(points, np.minimum(np.arange(1, count + 2), tree.n))
+    weights = (1 - (distances[:, :-1] / (distances[:, -1:] + 1e-30)) ** 2) ** 2 + 1e-9
+    return near[:, :-1], weights / weights.sum(axis=1, keepdims=True)
 
 
 def group_means(groups: Array, values: Array) -> Array:

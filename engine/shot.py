@@ -15,7 +15,7 @@ BONES_PER_VERTEX = 4
 # The guide is resampled to this many intervals a frame, so bones need no finer sampling.
 KNOTS_PER_FRAME = 64
 FIRM_POSE = 0.25  # below this pose strength, weight and inertia fade in
-PRE_ROLL = 1.25  # s, in which any earlier jiggle dies away
+PRE_ROLL = 0.75  # s, in which any earlier jiggle dies away
 
 
 @dataclass
@@ -37,6 +37,7 @@ class Animation:
     # A pose to find the rest pose from, for a body that is not at its full size at the first frame.
     full_matrices: Array | None = None  # (B, 3, 4)
     full_vertices: Array | None = None  # (V, 3) world, m
+    rest_vertices: Array | None = None  # (V, 3) rest space, m; if None, found from that pose
 
     def mesh_at(self, frame: int) -> Array:
         """(V, 3) world, m."""
@@ -55,10 +56,11 @@ class Regions:
     corotated: Array | None = None  # 0 or 1, in place of the body's material
     cover: Array | None = None  # 1 for hair and cloth, which are light and lie over the flesh
     softness: Array | None = None  # 0 to 1
-    keeps_shape: Array | None = None  # 1 for a face or fingers, which are firm and hardly dent
-    jiggle: Array | None = None  # a share of the body's
+    jiggle: Array | None = None  # a share of the body's, in place of what its shape suggests
     follow: Array | None = None  # 0 to 1, where it keeps to its bones exactly
     squash: Array | None = None  # a share of the greatest depth
+    bulge: Array | None = None  # a share of the body's
+    keeps_volume: Array | None = None  # 1 where it is skinned by dual quaternions
 
 
 @dataclass
@@ -78,7 +80,9 @@ class Body:
     material: Material = "NEO_HOOKEAN"
     stiffness: float = 1e5  # Young's modulus, Pa
     poisson_ratio: float = 0.3
-    jiggle: float = 0.0  # avatars: share of the guide's acceleration that flesh feels
+    # Avatars: one number from 0 to 1, or (F,) for each frame.
+    jiggle: float | Array = 0.0  # the share of the guide's acceleration that flesh feels
+    bulge: float | Array = 0.0  # how far joints keep their volume, and skin creases and spreads
     pose_pull: float = 20.0  # avatars: natural frequency of the pull to the animation, rad/s
     shape_rate: float = 8.0  # avatars: rate of shape preservation, 1/s
     regions: Regions | None = None
@@ -91,6 +95,14 @@ class Body:
     loops: bool = False  # avatars: jiggle ends the shot as it began it
     # (F,) whether it is there from each frame to the next. While it is not, it touches nothing.
     presence: Array | None = None
+
+    @property
+    def jiggles(self) -> bool:
+        return bool(self.kind == "AVATAR" and np.any(self.jiggle))
+
+    @property
+    def bulges(self) -> bool:
+        return bool(self.kind == "AVATAR" and np.any(self.bulge))
 
     @property
     def can_go_limp(self) -> bool:

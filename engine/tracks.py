@@ -25,7 +25,7 @@ class Rows:
     Rigid props: (rows, 3, 4), the motion from where they start. All is in the world's axes.
     """
 
-    times: Array  # (rows,) frames since the first; the last is whole. A pre-roll gives one at 0
+    times: Array  # (rows,) frames since the first; the last is whole. An avatar may have one at 0
     values: Array
     bones: Array | None = None  # avatars: (B, 3, 4) the tracked pose over the animated, at the last
 
@@ -54,10 +54,10 @@ class Track:
         self.extremes = vertices[np.r_[vertices.argmin(axis=0), vertices.argmax(axis=0)]]
         self.last_points = self.extremes if self.is_rigid else np.zeros(vertices.shape, np.float32)
         self.first = None
-        if member in solver.pre_rolled:
-            offsets = solver.recording.offsets[solver.first_row].numpy()
+        if member in solver.with_first_row:
+            offsets = solver.recording.offsets[0].numpy()
             self.last_points = offsets[member.rows["vertices"]].copy()
-            self.first = self._in_world(solver.first_row, self.last_points)
+            self.first = self._in_world(0, self.last_points)
 
     def read(self, times: Array) -> Rows:
         recording, rows, count = self.solver.recording, self.member.rows, len(times)

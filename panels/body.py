@@ -25,7 +25,10 @@ class PIAVATAR_PT_body(SidebarPanel):
             presets = layout.row()
             presets.use_property_split = False
             presets.prop(settings, "flesh_preset", expand=True)
-            layout.prop(settings, "jiggle")
+            keyable = layout.column()
+            keyable.use_property_decorate = True
+            keyable.prop(settings, "jiggle")
+            keyable.prop(settings, "bulge")
         if settings.role in {"AVATAR", "PROP"}:
             layout.prop(settings, "mass", text="Mass" if settings.mass else "Mass (Auto)")
         layout.prop(settings, "friction")

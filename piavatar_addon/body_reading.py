@@ -10,6 +10,7 @@ from ..engine.geometry import box_corners
 from ..engine.job_files import FrameFile
 from ..engine.shot import BONES_PER_VERTEX, Animation, Array, Body, Kind, Regions
 from .cast import Actor, deforming_rig
+from .changes import Changes
 from .flesh.regions import read_regions
 from .flesh.skeleton import Skeleton, bone_scales
 from .mesh_reading import MeshReader
@@ -35,7 +36,6 @@ def body_of(actor: Actor, space: Space, vertices: Array, triangles: Array, **mor
         wait_for_touch=settings.wait_for_touch,
         material=settings.material,
         stiffness=1e3 * settings.stiffness,
-        jiggle=settings.jiggle,
         squash_depth=settings.squash_depth * space.metres_per_unit,
         stays_upright=settings.stay_upright,
         self_contact={"ON": True, "OFF": False}.get(settings.self_contact),
@@ -52,14 +52,17 @@ class BodyReader:
         self.meshes = [MeshReader(stand_ins, obj, actor.has_flesh) for obj in actor.meshes]
         self.is_animated = actor.role != "PROP"
         self.carrier = deforming_rig(actor.owner) or actor.owner
-        settings = actor.owner.piavatar
-        self.needs_pre_roll = (
-            actor.role == "AVATAR" and settings.jiggle and not settings.loop_jiggle
-        )
         self.times: list[float] = []
         self.matrices: list[Array] = []
         self.strengths: list[Array] = []
+        self.jiggles: list[float] = []
+        self.bulges: list[float] = []
         self.regions: Regions | None = None
+        self.rest_vertices: Array | None = None
+
+    @property
+    def needs_pre_roll(self) -> bool:
+        return any(self.jiggles[:1]) and not self.actor.owner.piavatar.loop_jiggle
 
     def vertex_count(self) -> int:
         return sum(mesh.vertex_count() for mesh in self.meshes)
@@ -104,7 +107,19 @@ class BodyReader:
         )
         self.full_pose = self.pose()
         self._find_extents()
+        if self.actor.role == "AVATAR" and self.carrier.pose:
+            self._read_rest_shape()
         self.frames: Any = FrameFile(frames_file, frame_count, len(self.vertices))
+
+    def _read_rest_shape(self) -> None:
+        """A bent joint hides it: skinning has crushed it there, and correctives have changed it."""
+        if np.allclose(self.full_pose, np.eye(3, 4), atol=1e-6):
+            return
+        with Changes() as changes:
+            changes.assign(self.carrier.data, "pose_position", "REST")
+            self.stand_ins.view_layer.update()
+            self.rest_vertices = self._positions()
+        self.stand_ins.view_layer.update()
 
     def _find_extents(self) -> None:
         """A box around each bone's vertices, in rest space: its corners show how the bone moves."""
@@ -147,6 +162,9 @@ class BodyReader:
         self.frames.append(self._positions())
         if self.actor.role == "AVATAR":
             self.strengths.append(self.skeleton.pose_strengths()[self.used])
+            settings = self.stand_ins.evaluated(self.actor.owner).piavatar
+            self.jiggles.append(settings.jiggle)
+            self.bulges.append(settings.bulge)
 
     def body(self, presence: Array | None) -> Body:
         vertices, animation = self.vertices, None
@@ -160,6 +178,7 @@ class BodyReader:
                 self.vertex_bones,
                 self.vertex_weights,
                 self.frames,
+                rest_vertices=self.rest_vertices,
             )
             if not np.array_equal(self.full_pose, self.matrices[0]):
                 animation.full_matrices, animation.full_vertices = self.full_pose, vertices
@@ -172,5 +191,7 @@ class BodyReader:
             animation=animation,
             regions=self.regions,
             pose_strength=np.array(self.strengths) if self.strengths else 1.0,
+            jiggle=np.array(self.jiggles or 0.0),
+            bulge=np.array(self.bulges or 0.0),
             presence=presence,
         )

@@ -4,7 +4,7 @@ import bpy
 from bpy.props import BoolProperty, EnumProperty, FloatProperty, FloatVectorProperty
 
 from .flesh.properties import FleshSettings
-from .setting_kinds import FIXED, share
+from .setting_kinds import FIXED, KEYABLE, share
 from .wind.properties import WindSettings
 
 ROLES = [
@@ -40,7 +40,17 @@ class ObjectSettings(WindSettings, FleshSettings, bpy.types.PropertyGroup):
         **FIXED,
     )
     jiggle: share(
-        "Jiggle", "How much the flesh lags and wobbles when the body speeds up or stops", 0.0
+        "Jiggle",
+        "How much the flesh wobbles as the character moves. 0 is none, and 1 is true to life",
+        1.0,
+        KEYABLE,
+    )
+    bulge: share(
+        "Bulge",
+        "How far joints keep their volume, and flesh creases and spreads where it is pressed. "
+        "0 leaves the skinning as it is",
+        1.0,
+        KEYABLE,
     )
     is_soft: BoolProperty(
         name="Soft",

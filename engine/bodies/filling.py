@@ -13,7 +13,6 @@ from .meshes import Mesh
 
 BLOCK = 4  # a block of lattice points that is clear of the surface is tested once
 THIN_REACH = 0.55  # spacings from a sheet within which there is always a lattice point
-BONE_DEPTH = 0.55  # of the local radius: anything deeper is bone
 
 
 @dataclass
@@ -27,6 +26,29 @@ class Filling:
     def positions(self) -> Array:
         """(P, 3) m."""
         return self.origin + self.spacing * self.indices
+
+    def take(self, rows: Array) -> "Filling":
+        return Filling(self.spacing, self.origin, self.indices[rows], self.volumes[rows])
+
+    def lattice(self, margin: int) -> tuple[Array, Array]:
+        """Which points of a box around it are filled, and the (3,) index of that box's corner."""
+        corner = self.indices.min(axis=0) - margin
+        filled = np.zeros(self.indices.max(axis=0) - corner + margin + 1, bool)
+        filled[tuple((self.indices - corner).T)] = True
+        return filled, corner
+
+    def nearest_outer(self) -> Array:
+        """(P,) the nearest particle of its outermost layer."""
+        filled, corner = self.lattice(1)
+        (outer,) = np.nonzero(~ndimage.binary_erosion(filled)[tuple((self.indices - corner).T)])
+        return outer[cKDTree(self.indices[outer]).query(self.indices)[1]]
+
+    def neighbours(self) -> Array:
+        """(3, P) the next particle along each axis, or -1."""
+        strides = np.cumprod([1, *(self.indices.max(axis=0)[:0:-1] + 2)])[::-1]
+        keys = self.indices @ strides  # which rise, since particles are in lattice order
+        found = np.searchsorted(keys, keys + strides[:, None]).clip(max=len(keys) - 1)
+        return np.where(keys[found] == keys + strides[:, None], found, -1)
 
 
 @wp.kernel(enable_backward=False)
@@ -95,20 +117,3 @@ def thicknesses_behind(points: Array, normals: Array, mesh: Mesh, device: wp.Dev
     lengths = wp.empty(len(ways), dtype=float, device=device)
     wp.launch(measure_thicknesses, len(ways), [surface.id, *rays, lengths], device=device)
     return np.array(lengths.numpy())
-
-
-def find_bone_particles(filling: Filling) -> tuple[Array, Array]:
-    """Which particles are bone, (P,), and the body's radius around each, (P,) m.
-
-    Bone is the inner volume of each limb, wherever the rig's own bones happen to lie. Parts too
-    thin to have an inside, such as fingers and shields, are all bone and keep their shape.
-    """
-    places = tuple((filling.indices + 1).T)
-    occupied = np.zeros(filling.indices.max(axis=0) + 3, bool)
-    occupied[places] = True
-    field = ndimage.distance_transform_edt(occupied)
-    depths = field[places] - 0.5
-    on_axis = ndimage.maximum_filter(field, 3)[places] - field[places] < 0.3
-    nearest = cKDTree(filling.indices[on_axis]).query(filling.indices)[1]
-    radii = depths[on_axis][nearest]
-    return depths >= BONE_DEPTH * radii, (radii + 0.25) * filling.spacing

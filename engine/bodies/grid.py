@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..grouping import group_best, group_means, group_rows
+from ..mpm.packs import CELLS_PER_PACK
 from ..mpm.state import PARTICLES_PER_CELL
 from ..mpm.transfers import SPLINE_WEIGHTS
 from ..shot import Array
@@ -32,12 +33,36 @@ class Grid:
         to_nodes = STENCIL_STEPS - (sides[:, None] - 0.5) / 2
         return weights * (1 + 4 * np.einsum("ski,si->sk", to_nodes, levers / self.cell_size))
 
+    def by_place(self, values: Array) -> Array:
+        """(C, 8) from (P,), with 0 in the empty places."""
+        placed = np.zeros(self.cell_masses.shape)
+        placed.flat[self.particle_places] = values
+        return placed
+
+    def pressure_rates(self, moduli: Array) -> Array:
+        """(C,) Gershgorin's bound on the square of the frequency that each cell's pressure rings
+        at, 1/s², for (P,) bulk moduli per unit density.
+        """
+        weights = np.array(SPLINE_WEIGHTS)
+        slopes = 4 * weights * (np.arange(-1, 2) - np.array([[-0.25], [0.25]])) / self.cell_size
+        firmness = self.cell_masses * self.by_place(moduli)
+        totals = firmness.sum(axis=1, keepdims=True) + 1e-30
+        rates = np.zeros(len(totals))
+        for axis in range(3):
+            x, y, z = (slopes if each == axis else weights for each in range(3))
+            pushes = np.abs(firmness @ np.kron(np.kron(x, y), z))
+            loads = np.bincount(self.stencils.ravel(), pushes.ravel()) / self.node_masses
+            rates += (pushes / totals * loads[self.stencils]).sum(axis=1)
+        return rates
+
 
 def build_grid(filling: Filling, masses: Array) -> Grid:
     """Cells and nodes are in lattice order, so that neighbours are near in memory."""
     cells = group_rows(filling.indices // 2)
     coordinates = filling.indices[group_best(cells, masses)] // 2
     places = PARTICLES_PER_CELL * cells + (filling.indices % 2) @ np.array([4, 2, 1])
+    # Empty cells fill up the last pack.
+    coordinates = np.pad(coordinates, ((0, -len(coordinates) % CELLS_PER_PACK), (0, 0)), "edge")
     cell_masses = np.zeros((len(coordinates), PARTICLES_PER_CELL))
     cell_masses.flat[places] = masses
 

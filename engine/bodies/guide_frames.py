@@ -79,6 +79,9 @@ class GuideFrames:
         guide.floor_levels = wp.zeros(len(model.bodies), dtype=float, device=device)
         guide.cuts = wp.zeros(len(model.bodies), dtype=int, device=device)
         guide.strengths = wp.zeros((2, len(model.parts)), dtype=float, device=device)
+        guide.jiggles = wp.zeros((2, len(model.bodies)), dtype=float, device=device)
+        guide.bulges = wp.zeros_like(guide.jiggles)
+        guide.bone_rotations = wp.zeros(len(model.bone_parts), dtype=wp.quat, device=device)
         for name, kind in (
             ("bones", Affine),
             ("bone_departures", Affine),
@@ -103,6 +106,7 @@ class GuideFrames:
         absent = np.zeros_like(cuts)
         parts = guide.knot_rotations.shape[1]
         strengths = np.ones((2, parts), np.float32)
+        jiggles, bulges = np.zeros((2, *guide.jiggles.shape), np.float32)
         sweep = Sweep(np.zeros((parts, 8, 3)), np.zeros(parts), np.zeros(parts))
         for member in self.assembly.members:
             prepared, rows = member.prepared, member.rows
@@ -122,6 +126,9 @@ class GuideFrames:
             floor_levels[member.index] = (
                 self.assembly.up @ path
             ).min() + FLOOR_ZONE * prepared.size
+            if (body := prepared.body).kind == "AVATAR":
+                for ends, keys in ((jiggles, body.jiggle), (bulges, body.bulge)):
+                    ends[:, member.index] = np.take(keys, [frame, frame + 1], mode="clip").clip(0, 1)
             if frame >= 0:
                 strengths[:, rows["parts"]] = strengths_at(prepared, frame)
             if prepared.animation.frames is not None:
@@ -146,6 +153,8 @@ class GuideFrames:
         guide.vertex_residuals.assign(vertices)
         guide.floor_levels.assign(floor_levels)
         guide.strengths.assign(strengths)
+        guide.jiggles.assign(jiggles)
+        guide.bulges.assign(bulges)
         return sweep
 
     def _box_corners(self, member: Member, matrices: Array) -> Array:

@@ -29,6 +29,11 @@ class Mesh:
         per_corner = np.repeat(self.face_normals(), 3, axis=0)
         return group_sums(self.triangles.ravel(), per_corner, len(self.vertices))
 
+    def vertex_areas(self) -> Array:
+        """(V,) m²."""
+        thirds = np.repeat(np.linalg.norm(self.face_normals(), axis=1) / 3, 3)
+        return np.bincount(self.triangles.ravel(), thirds, len(self.vertices))
+
     @cached_property
     def edges(self) -> Array:
         """(3 N,) the number of the edge that runs from each corner to the next."""

@@ -10,6 +10,8 @@ from ..errors import BakeError
 from ..grouping import group_sums
 from ..limits import MOST_PARTICLES, require_at_most
 from ..shot import Animation, Array, Body, Quality
+from .anatomy import Anatomy
+from .centres import rotation_levers
 from .filling import Filling, fill, lattice_shape, thicknesses_behind
 from .grid import Grid, build_grid
 from .mass_properties import MassProperties, mass_properties
@@ -18,7 +20,7 @@ from .rig import Rig, build_rig, single_part
 from .sampling import Sampling, sample_surface, sample_vertices
 from .skinning import Skin, unskin
 from .spikes import FleshRange, with_spikes
-from .tissues import Tissues, find_tissues
+from .tissues import Painter, Tissues, avatar_tissues, plain_tissues
 
 # Particles per surface area: the spacing is √(area / count). A human gets 2 cm, or 1.1 cm.
 SURFACE_PARTICLES = {
@@ -44,6 +46,10 @@ class Solid:
     grid: Grid
     cell_skin: Skin
     thicknesses: Array  # (S,) of the flesh behind each sample, m; 0 on a sheet
+    anatomy: Anatomy | None  # of an avatar
+    skin_parts: Array  # (P,) that of the nearest skin; `parts` go by whole cells
+    bulge_shares: Array  # (V,) as painted
+    levers: Array  # (V, 3) from the centres of rotation, m; 0 where nothing is to be corrected
 
 
 @dataclass
@@ -54,6 +60,7 @@ class Prepared:
     mesh: Mesh  # in reference space
     size: float  # m
     rig: Rig
+    device: wp.Device
     mass: float = 0.0  # kg; 0 for a collider
     spacing: float = 0.0  # between samples, m
     stride: float = 0.0  # the length that motion in a substep is measured against, m
@@ -81,7 +88,7 @@ def prepare(body: Body, quality: Quality, flesh: FleshRange, device: wp.Device) 
     mesh = mend(Mesh(skin.positions, body.triangles))
     middle = mesh.vertices.mean(axis=0)
     prepared = Prepared(
-        body, animation, skin, mesh, mesh.size(), single_part(middle, len(animation.parents))
+        body, animation, skin, mesh, mesh.size(), single_part(middle, len(animation.parents)), device
     )
     if body.kind in ("AVATAR", "SOFT"):
         return with_flesh(prepared, quality, device)
@@ -116,8 +123,8 @@ def with_flesh(prepared: Prepared, quality: Quality, device: wp.Device) -> Prepa
     prepared.sample_skin = samples = prepared.skin.resampled(prepared.sampling.blend)
 
     filling = fill(mesh, spacing, device)
-    tissues = find_tissues(body, mesh, prepared.sampling, filling, device)
-    volumes = filling.volumes * tissues.densities
+    painter = Painter(body, mesh, prepared.sampling, filling, device)
+    volumes = filling.volumes * painter.densities
     density = body.mass / volumes.sum() or DENSITIES[body.kind]
     masses = density * volumes
     prepared.mass = float(masses.sum())
@@ -131,11 +138,25 @@ def with_flesh(prepared: Prepared, quality: Quality, device: wp.Device) -> Prepa
     )
     nearest = samples.take(cKDTree(samples.positions).query(centres)[1])
     cell_skin = Skin(centres, nearest.bones, nearest.weights)
+    skin, regions = prepared.skin, painter.regions
     prepared.rig = single_part(np.average(filling.positions, axis=0, weights=masses))
     if body.kind == "AVATAR":
         prepared.rig = build_rig(prepared.animation, cell_skin, cell_masses, prepared.size)
     parts = prepared.rig.bone_parts[nearest.bones[grid.particle_cells, 0]]
     surface = prepared.sampling.mesh
     thicknesses = thicknesses_behind(surface.vertices, surface.vertex_normals(), mesh, device)
-    prepared.solid = Solid(filling, masses, density, parts, tissues, grid, cell_skin, thicknesses)
+    # Shells that overlap have skin inside the body too, which says nothing of what is there.
+    skin_parts = prepared.rig.bone_parts[samples.bones[painter.nearest[filling.nearest_outer()], 0]]
+    if body.kind == "AVATAR":
+        tissues, anatomy = avatar_tissues(body, painter, mesh, skin, prepared.rig, skin_parts)
+    else:
+        tissues, anatomy = plain_tissues(body, painter), None
+    shares, levers = painter.painted(regions.bulge, 1.0, skin.positions).clip(0, 1), 0 * skin.positions
+    if body.bulges:
+        is_left = tissues.rigid_vertices | (painter.on_vertices(regions.keeps_volume, 0.0) > 0.5)
+        levers = (shares * ~is_left)[:, None] * rotation_levers(skin, mesh.vertex_areas())
+    prepared.solid = Solid(
+        filling, masses, density, parts, tissues, grid, cell_skin, thicknesses,
+        anatomy, skin_parts, shares, levers,
+    )
     return prepared

@@ -22,6 +22,13 @@ class Rig:
     joints: Array  # (parts, 3) reference, m
     bone_parts: Array  # (bones,)
 
+    def hangs_from(self) -> Array:
+        """(parts, parts) whether the first is the second, or hangs from it."""
+        hangs = np.eye(len(self.parents), dtype=bool)
+        for part in range(1, len(hangs)):
+            hangs[part] |= hangs[self.parents[part]]
+        return hangs
+
 
 def single_part(joint: Array, bone_count: int = 1) -> Rig:
     return Rig(np.zeros(1, int), np.array([-1]), joint[None], np.zeros(bone_count, int))

@@ -84,6 +84,9 @@ def unskin(body: Body) -> tuple[Skin, Animation]:
     scale = np.sort(scales)[len(scales) // 2] or 1.0  # negative for a mirrored rig
     first, matrices = (each / [scale, scale, scale, 1.0] for each in (first, animation.matrices))
 
+    restated = replace(animation, matrices=matrices, heads=scale * animation.heads)
+    if animation.rest_vertices is not None:
+        return replace(skin, positions=scale * animation.rest_vertices), restated
     blended = skin.blended(first)
     # Where the pose has collapsed the skin, the heaviest bone's rotation alone is undone.
     collapsed = np.abs(np.linalg.det(blended[:, :, :3])) < 0.1
@@ -95,5 +98,4 @@ def unskin(body: Body) -> tuple[Skin, Animation]:
         "nij,nj->ni", heaviest[..., :3] - turned, heads
     )
     rest = np.linalg.solve(blended[:, :, :3], (vertices - blended[:, :, 3])[..., None])[..., 0]
-    animation = replace(animation, matrices=matrices, heads=scale * animation.heads)
-    return replace(skin, positions=rest), animation
+    return replace(skin, positions=rest), restated

@@ -5,7 +5,7 @@ import warp as wp
 from scipy.spatial import cKDTree
 
 from ..geometry import unit
-from ..grouping import group_best, group_means, group_rows
+from ..grouping import group_best, group_means, group_rows, nearest_shares
 from ..mpm import state
 from ..shot import Array
 from .faces import edge_bends, far_corners
@@ -19,6 +19,7 @@ from .skinning import Skin
 # Between its vertices a mesh cannot show a dent, so a coarse one is squashed less.
 COARSE_FACE = 0.035  # of the body's size
 LEAST_SQUASH = 0.0012  # of the body's size
+SEAT_ROOM = 1.5  # of the deepest dent: how far a seat that pushes nothing back flattens flesh
 STEEPEST_TAPER = 10.0
 PATCH_WIDTH = 4  # samples
 STRETCH = 1.5  # the most that a patch which deforms is taken to widen
@@ -48,7 +49,7 @@ def face_tapers(mesh: Mesh) -> Array:
     return np.roll(slopes * lengths / (2 * np.linalg.norm(normals, axis=1))[:, None], -1, axis=1)
 
 
-def facet_rows(mesh: Mesh, sampling: Sampling, starts: Starts) -> Array:
+def facet_rows(mesh: Mesh, sampling: Sampling, starts: Starts, device: wp.Device) -> Array:
     nearest = cKDTree(sampling.mesh.vertices).query(mesh.vertices[mesh.triangles].mean(axis=1))[1]
     samples = np.r_[nearest, : len(sampling.faces)]
     vertices = np.r_[mesh.triangles, sampling.faces]
@@ -64,7 +65,7 @@ def facet_rows(mesh: Mesh, sampling: Sampling, starts: Starts) -> Array:
         tapers=tapers[faces],
         vertices=vertices + starts["vertices"],
         shares=shares,
-        thickness=thicknesses_behind(points, normals, mesh, wp.get_device("cpu")),
+        thickness=thicknesses_behind(points, normals, mesh, device),
         sample=samples + starts["samples"],
     )
 
@@ -87,33 +88,32 @@ def flesh_rows(prepared: Prepared, samples: Array, footprints: Array, starts: St
     samples["core"] = np.minimum(solid.tissues.radii[nearest], 2 * samples["reach"])
     is_rigid = solid.tissues.rigid_vertices
     samples["particle"] = np.where(prepared.sampling.blend @ is_rigid > 0.5, -1, places[nearest])
-    facets = facet_rows(prepared.mesh, prepared.sampling, starts)
+    facets = facet_rows(prepared.mesh, prepared.sampling, starts, prepared.device)
     rows["facets"] = facets[~is_rigid[facets["vertices"] - starts["vertices"]].any(axis=1)]
+    samples["padding"] = (samples["particle"] >= 0) * solid.tissues.squashes
     fineness = np.clip(2 - 2 * prepared.sampling.coarseness / (COARSE_FACE * prepared.size), 0, 1)
     samples["squash"] = (samples["particle"] >= 0) * np.maximum(
         solid.tissues.squashes * fineness, LEAST_SQUASH * prepared.size
     )
 
     vertices = prepared.skin.positions
-    ranks = np.minimum(np.arange(1, PARTICLES_PER_VERTEX + 2), len(places))
-    distances, near = particles.query(vertices, ranks)
-    # A weight fades to nothing just as its particle leaves the nearest eight: no seams.
-    weights = (1 - (distances[:, :-1] / (distances[:, -1:] + 1e-30)) ** 2) ** 2 + 1e-9
+    near, weights = nearest_shares(particles, vertices, PARTICLES_PER_VERTEX)
+    near_samples, near_shares = nearest_shares(cKDTree(skin.positions), vertices, 4)
+    paddings = SEAT_ROOM * (solid.tissues.squashes[near_samples] * near_shares).sum(axis=1)
     on_faces = np.bincount(prepared.body.triangles.ravel(), minlength=len(vertices)) > 0
     rows["vertices"] = table(
         state.Vertex,
         len(vertices),
         skin=skin_rows(prepared, prepared.skin, starts),
-        sample=np.where(
-            on_faces & ~is_rigid,
-            cKDTree(skin.positions).query(vertices)[1] + starts["samples"],
-            -1,
-        ),
+        sample=np.where(on_faces & ~is_rigid, near_samples[:, 0] + starts["samples"], -1),
+        padding=paddings * solid.tissues.vertex_gives * solid.bulge_shares,
         reach=solid.tissues.vertex_reaches,
-        levers=vertices[:, None] - solid.filling.positions[near[:, :-1]],
-        particles=places[near[:, :-1]],
-        particle_weights=~is_rigid[:, None] * weights / weights.sum(axis=1, keepdims=True),
+        levers=vertices[:, None] - solid.filling.positions[near],
+        particles=places[near],
+        particle_weights=~is_rigid[:, None] * weights,
     )
+    rows["vertices"]["skin"]["lever"] = solid.levers
+    samples["skin"]["lever"] = prepared.sampling.blend @ solid.levers
     return rows
 
 

@@ -4,10 +4,12 @@ import numpy as np
 from scipy.spatial import cKDTree
 
 from ..geometry import unit
-from ..grouping import group_best, group_sums
+from ..grouping import group_sums
 from ..mpm import state
-from ..mpm.timestep import flesh_of
+from ..mpm.particles import packed
+from ..mpm.timestep import GREATEST_SHEAR, HIGHEST_FREQUENCY, flesh_of, greatest_viscosity
 from ..shot import Array
+from .bulge_tables import bulge_rows
 from .joint_ranges import joint_ranges
 from .prepared import Prepared, Solid
 from .rows import Starts, table
@@ -22,6 +24,7 @@ KINDS = {
 # Small parts hang from joints as strong as if the body's mass were this far out, in body sizes.
 LEAST_PULL_RADIUS = 0.05
 LEAST_SLACK = 0.04  # of that, once they are limp
+STEADY_SHARE = 0.85  # of what the time step allows, that pressure may take; shear has the rest
 ROLLING_LEVER = 0.04  # of a rigid prop's least width
 
 
@@ -80,9 +83,7 @@ def part_rows(prepared: Prepared, starts: Starts) -> Array:
     bones = moments(solid, bone_masses, len(rows), 0.1)
     rows["bone_mass"], rows["bone_centre"], rows["bone_spread"] = bones
 
-    hangs_from = np.eye(len(rows), dtype=bool)
-    for part in range(1, len(rows)):
-        hangs_from[part] |= hangs_from[rig.parents[part]]
+    hangs_from = rig.hangs_from()
     distances = np.linalg.norm(centres[:, None] - rig.joints, axis=2)
     hanging = (hangs_from * (masses[:, None] * distances**2 + traces[:, None])).sum(axis=0)
     least = masses.sum() * (LEAST_PULL_RADIUS * prepared.size) ** 2
@@ -92,13 +93,39 @@ def part_rows(prepared: Prepared, starts: Starts) -> Array:
     return rows
 
 
+def sound_modulus(prepared: Prepared) -> float:
+    """The square of the speed of sound where the body is stiffest, m²/s²."""
+    assert prepared.solid
+    shears, lames = prepared.solid.tissues.shears, prepared.solid.tissues.lames
+    moduli = lames + 2 * shears
+    if prepared.body.kind == "AVATAR":
+        moduli = np.maximum(lames, shears / GREATEST_SHEAR)
+    return float(moduli.max() / prepared.solid.density)
+
+
+def tissue_rows(prepared: Prepared) -> Array:
+    assert prepared.solid
+    grid, tissues, modulus = prepared.solid.grid, prepared.solid.tissues, sound_modulus(prepared)
+    shears, lames = (each / prepared.solid.density for each in (tissues.shears, tissues.lames))
+    if prepared.body.kind == "AVATAR":
+        # A nearly empty cell would ring faster than all the rest, and shorten the time step.
+        fastest = STEADY_SHARE * modulus * (HIGHEST_FREQUENCY / grid.cell_size) ** 2
+        lames = lames * (fastest / (grid.pressure_rates(lames) + 1e-30)).clip(max=1)[grid.particle_cells]
+    viscosities = np.minimum(shears * tissues.damping_times, greatest_viscosity(modulus, grid.cell_size))
+    columns = (shears, lames, viscosities, tissues.corotated, tissues.anchors, tissues.jiggles)
+    values = np.stack([grid.cell_masses, *map(grid.by_place, columns)], axis=2)
+    return packed(values.reshape(grid.cell_masses.size, -1), state.Tissue)
+
+
 def grid_rows(prepared: Prepared, starts: Starts) -> dict[str, Array]:
     solid = prepared.solid
     if solid is None:
         return {}
-    grid, skin = solid.grid, solid.cell_skin
+    grid, tissues = solid.grid, solid.tissues
+    skin = solid.cell_skin.take(np.arange(len(grid.cell_masses)).clip(max=grid.particle_cells.max()))
     parts = prepared.rig.bone_parts[skin.bones] + starts["parts"]
-    tissues, radii = solid.tissues, solid.tissues.radii
+    jiggling = grid.cell_masses * grid.by_place(tissues.jiggles)
+    accelerations = (jiggling * grid.by_place(tissues.greatest_accelerations)).sum(axis=1)
     cells = table(
         state.Cell,
         len(parts),
@@ -107,21 +134,14 @@ def grid_rows(prepared: Prepared, starts: Starts) -> dict[str, Array]:
         second_part=parts[:, 1],
         second_weight=skin.weights[:, 1] / skin.weights[:, :2].sum(axis=1),
         centre=grid.cell_centres,
-        reach=radii[group_best(grid.particle_cells, radii)] + solid.filling.spacing,
+        reach=grid.by_place(tissues.radii).max(axis=1) + solid.filling.spacing,
+        jiggle_mass=jiggling.sum(axis=1),
+        greatest_acceleration=accelerations / (jiggling.sum(axis=1) + 1e-30),
         masses=grid.cell_masses,
-    )
-    places = table(state.Tissue, grid.cell_masses.size)
-    places[grid.particle_places] = table(
-        state.Tissue,
-        len(radii),
-        firmness=tissues.stiffnesses / (tissues.stiffnesses.max() or 1),
-        corotated=tissues.corotated,
-        anchor=tissues.anchors,
-        jiggle=tissues.jiggles,
     )
     return {
         "cells": cells,
-        "tissues": places,
+        "tissues": tissue_rows(prepared),
         "stencils": grid.stencils + starts["node_bodies"],
         "node_bodies": np.full(len(grid.node_masses), starts["bodies"]),
         "node_inverse_masses": 1 / grid.node_masses,
@@ -155,12 +175,13 @@ def body_rows(prepared: Prepared, starts: Starts) -> dict[str, Array]:
     if solid := prepared.solid:
         bodies["first_cell"] = starts["cells"]
         bodies["end_cell"] = starts["cells"] + len(solid.grid.cell_masses)
-        young = solid.tissues.stiffnesses.max() / solid.density
-        bodies["flesh"] = table(state.Flesh, 1, **flesh_of(body, young, solid.grid.cell_size))
+        flesh = flesh_of(body, sound_modulus(prepared), solid.grid.cell_size)
+        bodies["flesh"] = table(state.Flesh, 1, **flesh)
     return {
         "bodies": bodies,
         "parts": parts,
         "bone_parts": prepared.rig.bone_parts + starts["parts"],
         **grid_rows(prepared, starts),
         **surface_rows(prepared, starts),
+        **bulge_rows(prepared, starts),
     }

@@ -1,4 +1,4 @@
-"""Carry the materials of a mesh's regions inward, to its particles."""
+"""Give each particle its material: from the body's anatomy, and from the regions of its mesh."""
 
 from dataclasses import dataclass
 
@@ -6,41 +6,94 @@ import numpy as np
 import warp as wp
 from scipy.spatial import cKDTree
 
+from ..geometry import smoothstep
 from ..presets import TISSUE_STIFFNESSES
 from ..shot import Array, Body, Regions
-from .filling import Filling, fill, find_bone_particles
+from .anatomy import Anatomy, cheeks, depths_and_radii, find_anatomy
+from .armour import hard_vertices
+from .filling import Filling, fill
 from .meshes import Mesh
+from .rig import Rig
 from .sampling import Sampling
+from .skinning import Skin
 
-SQUASH = 0.45  # of a limb's radius
+FIRM = 1e3 * TISSUE_STIFFNESSES["FIRM"]  # Pa
 SOFTEST = 1 / 30  # of the stiffness, at a softness of 1
 COVER_DENSITY = 0.15  # of flesh's
 THICKEST_COVER = 0.06  # of the body's size: beneath that, clothes with no body in them are flesh
-FIRM_DENT = 0.002  # of the body's size, in a region that keeps its shape
 RIGID = 0.99  # as a weight to follow
+
+# A layer of thickness h, with shear waves of speed c, rings at c / 4h. These are of Firm flesh.
+FAT_FREQUENCY, MUSCLE_FREQUENCY = 4.5, 8.5  # Hz
+THINNEST_MUSCLE, THINNEST_FAT = 0.025, 0.02  # of the body's size: the grid resolves no less
+SHEAR_SPEEDS = (0.5, 3.5)  # m/s, from the softest fat to what lies on a skull
+DAMPING_TIME = 0.007  # s, of shear
+SWING = 0.35  # of its thickness: the furthest that a steady acceleration moves flesh
+FULL_JIGGLE = 0.9  # body sizes a second, as the speed of shear waves
+LEAN_JIGGLE, CHEEK_JIGGLE = 0.25, 0.3  # of a thigh's
+
+SQUASH = 0.45  # of a limb's radius
+FAT_SQUASH = 0.6  # of the fat's thickness
+CHEEK_DENT = 0.25  # of a skull's radius
+FIRM_DENT = 0.002  # of the body's size, in a skull, a hand or a foot
+ARMOUR_MARGIN = 0.025  # of the body's size: flesh this near to armour must not bulge through it
 
 
 @dataclass
 class Tissues:
-    """Of each particle, unless it says otherwise."""
+    """Of each particle, unless it says otherwise. Moduli are over its share of flesh's density."""
 
-    densities: Array  # of flesh's
-    stiffnesses: Array  # Young's modulus over that density, Pa
+    shears: Array  # Pa
+    lames: Array  # Pa
     corotated: Array
     anchors: Array  # 1 for bone
+    damping_times: Array  # s
     jiggles: Array
+    greatest_accelerations: Array  # that it feels as jiggle, m/s²
     radii: Array  # of the limb around it, m
     squashes: Array  # (S,) the deepest dent at each sample, m
     rigid_vertices: Array  # (V,)
     vertex_reaches: Array  # (V,) the furthest that skin leaves the tracked pose, m
+    vertex_gives: Array  # (V,) how much it bulges and creases, 0 to 1
+    is_flesh: Array  # and not hair, cloth or armour
 
 
-def nearest_values(sources: Array, values: Array, places: Array, usual: float) -> Array:
-    """Of the nearest source that has a number."""
-    known = np.isfinite(values)
-    if not known.any():
-        return np.full(len(places), usual)
-    return values[known][cKDTree(sources[known]).query(places)[1]]
+class Painter:
+    """Carries the values of a mesh's vertices inward, to its particles."""
+
+    def __init__(
+        self, body: Body, mesh: Mesh, sampling: Sampling, filling: Filling, device: wp.Device
+    ) -> None:
+        self.regions, self.sampling, self.filling = body.regions or Regions(), sampling, filling
+        self.count = len(mesh.vertices)
+        self.covers = self.on_vertices(self.regions.cover, 0.0) > 0.5
+        self.depths, self.nearest = cKDTree(sampling.mesh.vertices).query(filling.positions)
+        self.is_cover = cover_particles(mesh, self.covers, filling, device)
+        self.is_cover &= self.depths < THICKEST_COVER * mesh.size()
+        self.densities = np.where(self.is_cover, COVER_DENSITY, 1.0)  # of flesh's
+
+    def on_vertices(self, values: Array | None, usual: float) -> Array:
+        return np.full(self.count, usual) if values is None else np.nan_to_num(values, nan=usual)
+
+    def painted(self, values: Array | None, usual: float, places: Array | None = None) -> Array:
+        """Of the nearest sample that has a number: at the particles, or at other `places`."""
+        on_samples = self.sampling.blend @ self.on_vertices(values, np.nan)
+        known = np.isfinite(on_samples)
+        if places is None and known.all():
+            return on_samples[self.nearest]
+        places = self.filling.positions if places is None else places
+        if not known.any():
+            return np.full(len(places), usual)
+        return on_samples[known][cKDTree(self.sampling.mesh.vertices[known]).query(places)[1]]
+
+    def layered(self, values: Array | None, usual: float) -> Array:
+        """Flesh never takes the material of what covers it, nor the other way round."""
+        if values is None or not self.covers.any():
+            return self.painted(values, usual)
+        of_cover, of_flesh = (
+            self.painted(np.where(on, values, np.nan), usual) for on in (self.covers, ~self.covers)
+        )
+        return np.where(self.is_cover, of_cover, of_flesh)
 
 
 def cover_particles(mesh: Mesh, covers: Array, filling: Filling, device: wp.Device) -> Array:
@@ -53,61 +106,117 @@ def cover_particles(mesh: Mesh, covers: Array, filling: Filling, device: wp.Devi
     return is_cover
 
 
-def find_tissues(
-    body: Body, mesh: Mesh, sampling: Sampling, filling: Filling, device: wp.Device
-) -> Tissues:
-    regions, is_avatar = body.regions or Regions(), body.kind == "AVATAR"
-    samples, positions = sampling.mesh.vertices, filling.positions
-    covers, rigid, firm = (
-        np.zeros(len(mesh.vertices)) if values is None else np.nan_to_num(values)
-        for values in (regions.cover, regions.follow, regions.keeps_shape)
-    )
-    covers, rigid = covers > 0.5, rigid >= RIGID
+def plain_tissues(body: Body, painter: Painter) -> Tissues:
+    """One elastic solid, as a soft prop is."""
+    regions, ratio = painter.regions, body.poisson_ratio
     stiffness = regions.stiffness
     if stiffness is not None:
-        own = (
-            body.stiffness
-            * max(1e3 * TISSUE_STIFFNESSES["FIRM"] / (body.stiffness or 1), 1) ** firm
-        )
-        stiffness = np.where(stiffness == 0, own, stiffness)
-    on_cover = sampling.blend @ covers > 0.5
-    is_cover = cover_particles(mesh, covers, filling, device)
-    if is_cover.any():
-        is_cover &= cKDTree(samples).query(positions)[0] < THICKEST_COVER * mesh.size()
+        stiffness = np.where(stiffness == 0, body.stiffness, stiffness)
+    young = painter.layered(stiffness, body.stiffness) / painter.densities
+    young *= SOFTEST ** painter.painted(regions.softness, 0.0).clip(0, 1)
+    none, far = np.zeros(len(young)), np.finfo(np.float32).max ** 0.4
+    return Tissues(
+        shears=young / (2 * (1 + ratio)),
+        lames=young * ratio / ((1 + ratio) * (1 - 2 * ratio)),
+        corotated=painter.layered(regions.corotated, body.material == "COROTATED") > 0.5,
+        anchors=none,
+        damping_times=none,
+        jiggles=none,
+        greatest_accelerations=none,
+        radii=depths_and_radii(painter.filling)[1] + 0.25 * painter.filling.spacing if body.kind == "SOFT" else none,
+        squashes=np.zeros(len(painter.sampling.faces)),
+        rigid_vertices=np.zeros(painter.count, bool),
+        vertex_reaches=np.full(painter.count, far),
+        vertex_gives=np.zeros(painter.count),
+        is_flesh=none > 0,
+    )
 
-    def painted(values: Array | None, usual: float, places: Array = positions) -> Array:
-        if values is None:
-            return np.full(len(places), usual)
-        return nearest_values(samples, sampling.blend @ values, places, usual)
 
-    def layered(values: Array | None, usual: float) -> Array:
-        """Flesh never takes the material of what covers it, nor the other way round."""
-        if values is None or not covers.any():
-            return painted(values, usual)
-        of_cover, of_flesh = (
-            painted(np.where(on, values, np.nan), usual) for on in (covers, ~covers)
-        )
-        return np.where(is_cover, of_cover, of_flesh)
+def follow_weights(painter: Painter, mesh: Mesh, skin: Skin) -> Array:
+    """(V,) as painted, and 1 on armour that the artist has said nothing about."""
+    regions, follow = painter.regions, painter.on_vertices(painter.regions.follow, 0.0)
+    marks = (regions.stiffness, regions.softness, regions.jiggle)
+    is_marked = np.any([painter.on_vertices(values, 0.0) > 0 for values in marks], axis=0)
+    return np.maximum(follow, hard_vertices(mesh, skin) & ~is_marked)
 
-    is_bone, radii = find_bone_particles(filling)
-    follows = layered(regions.follow, 0.0).clip(0, 1) * is_avatar
-    anchors = np.maximum(is_avatar * is_bone * ~is_cover, follows**4)
-    squashes = SQUASH * radii[cKDTree(positions).query(samples)[1]]
+
+def avatar_tissues(
+    body: Body, painter: Painter, mesh: Mesh, skin: Skin, rig: Rig, parts: Array
+) -> tuple[Tissues, Anatomy]:
+    """Living flesh is as hard to compress as the plain solid, but far easier to shear."""
+    tissues, filling, size = plain_tissues(body, painter), painter.filling, mesh.size()
+    is_flesh = ~painter.is_cover | painter.is_cover.all()
+    anatomy = find_anatomy(filling.take(is_flesh), parts[is_flesh], rig, size)
+    beneath = np.arange(len(parts))
+    if not is_flesh.all():
+        beneath = cKDTree(filling.indices[is_flesh]).query(filling.indices)[1]
+    fat, thicknesses = anatomy.fat[beneath], anatomy.thicknesses[beneath]
+    is_bone, is_flesh = anatomy.is_bone[beneath] & ~painter.is_cover, ~painter.is_cover
+    is_end = anatomy.ends.at(filling.positions, parts) > 0.5
+
+    frequencies = MUSCLE_FREQUENCY + fat * (FAT_FREQUENCY - MUSCLE_FREQUENCY)
+    layers = np.maximum(thicknesses, size * (THINNEST_MUSCLE + fat * (THINNEST_FAT - THINNEST_MUSCLE)))
+    speeds = (4 * frequencies * layers).clip(*SHEAR_SPEEDS)
+    speeds[is_end & is_bone] = SHEAR_SPEEDS[1]
+    firmness = 2 * (1 + body.poisson_ratio) * tissues.shears / FIRM
+    bulk = tissues.lames + 2 / 3 * tissues.shears
+    tissues.shears = np.where(is_flesh, 1000 * speeds**2 * firmness, tissues.shears)
+    tissues.lames = np.where(is_flesh, bulk, tissues.lames)
+    tissues.damping_times = DAMPING_TIME / np.sqrt(firmness.clip(1e-3))
+
+    follow = follow_weights(painter, mesh, skin)
+    follows = painter.layered(follow, 0.0).clip(0, 1)
+    tissues.anchors = np.maximum(is_bone, follows**4)
+    tissues.is_flesh = is_flesh & (follows < RIGID)
+    usual = LEAN_JIGGLE + (1 - LEAN_JIGGLE) * anatomy.fleshiness[parts]
+    # Lean flesh rings at the pitch of fat, but only as far as its own thickness would let it.
+    usual *= (speeds / (FULL_JIGGLE * size)).clip(max=1) ** 2
+    usual = np.where(is_flesh, np.where(is_end, CHEEK_JIGGLE * fat, usual), 1.0)
+    painted = painter.painted(painter.regions.jiggle, np.nan).clip(0, 1)
+    tissues.jiggles = np.where(np.isnan(painted), usual, painted) * (1 - tissues.anchors)
+    swing = SWING * np.maximum(thicknesses, 0.5 * layers)
+    tissues.greatest_accelerations = (np.pi / 2 * speeds / layers) ** 2 * swing * np.sqrt(firmness)
+    tissues.radii = anatomy.radii[beneath]
+
+    depths = np.maximum(SQUASH * tissues.radii, FAT_SQUASH * fat * thicknesses)
+    describe_skin(body, tissues, painter, anatomy, skin, rig, follow, depths, size)
+    return tissues, anatomy
+
+
+def describe_skin(
+    body: Body,
+    tissues: Tissues,
+    painter: Painter,
+    anatomy: Anatomy,
+    skin: Skin,
+    rig: Rig,
+    follow: Array,
+    depths: Array,
+    size: float,
+) -> None:
+    """How far each sample and vertex gives, from the (P,) `depths` at which bone takes a load."""
+    regions, blend, samples = painter.regions, painter.sampling.blend, painter.sampling.mesh.vertices
+    parts = rig.bone_parts[skin.bones]
+    marks = (regions.stiffness, regions.softness, regions.jiggle)
+    is_marked = np.any([painter.on_vertices(values, 0.0) > 0.5 for values in marks], axis=0)
+    firm = (anatomy.ends.at(skin.positions[:, None], parts) * skin.weights).sum(axis=1) * ~is_marked
+    on_face = cheeks(anatomy.skulls, skin.positions, parts[:, 0])
+    skull = max((each.radius for each in anatomy.skulls), default=0.0)
+    tissues.vertex_reaches = FIRM_DENT * size / firm.clip(0.03, 1) ** 2 + CHEEK_DENT * skull * on_face
+    tissues.rigid_vertices = follow >= RIGID
+
+    squashes = depths[cKDTree(painter.filling.positions).query(samples)[1]]
+    on_cover = blend @ painter.covers > 0.5
     if on_cover.any() and not on_cover.all():
         beneath = cKDTree(samples[~on_cover]).query(samples[on_cover])[0]
-        squashes[on_cover] += np.minimum(beneath, THICKEST_COVER * mesh.size())
-    densities = np.where(is_cover, COVER_DENSITY, 1.0)
-    softness = painted(regions.softness, 0.0).clip(0, 1)
-    reaches = FIRM_DENT * mesh.size() / firm.clip(0.03, 1) ** 2
-    squashes = (body.squash_depth or squashes) * painted(regions.squash, 1.0, samples).clip(0, 1)
-    return Tissues(
-        densities,
-        layered(stiffness, body.stiffness) * SOFTEST**softness / densities,
-        layered(regions.corotated, body.material == "COROTATED") > 0.5,
-        anchors,
-        body.jiggle * is_avatar * painted(regions.jiggle, 1.0).clip(0, 1) * (1 - anchors),
-        radii,
-        np.minimum(squashes, sampling.blend @ reaches),
-        rigid & is_avatar,
-        reaches if is_avatar else np.full(len(firm), np.finfo(np.float32).max ** 0.4),
+        squashes[on_cover] += np.minimum(beneath, THICKEST_COVER * size)
+    shares = painter.painted(regions.squash, 1.0, samples).clip(0, 1)
+    tissues.squashes = np.minimum(
+        (body.squash_depth or squashes) * shares, blend @ tissues.vertex_reaches
     )
+
+    gives = np.maximum(1 - firm, on_face) * (1 - follow.clip(0, 1))
+    if tissues.rigid_vertices.any():
+        apart = cKDTree(skin.positions[tissues.rigid_vertices]).query(skin.positions)[0]
+        gives *= smoothstep(0.0, ARMOUR_MARGIN * size, apart)
+    tissues.vertex_gives = gives

@@ -61,7 +61,7 @@ def claim(model: Model, state: State, side: Side, urgency: float) -> None:
 
 
 @wp.func
-def push(model: Model, state: State, side: Side, impulse: wp.vec3) -> None:
+def push(model: Model, state: State, side: Side, impulse: wp.vec3, blow: float) -> None:
     body = model.parts[side.part].body
     state.departed[body] = 1
     if model.bodies[body].kind != AVATAR:
@@ -69,6 +69,7 @@ def push(model: Model, state: State, side: Side, impulse: wp.vec3) -> None:
     if side.sample >= 0:
         state.stirred[body] = state.clock[0].step
         state.recoveries[body].contact = state.clock[0].step
+        wp.atomic_add(state.blows, body, blow)
         cell = model.footprints[side.sample].cell
         for k in range(STENCIL):
             node = model.stencils[cell, k]
@@ -162,8 +163,9 @@ def push_contact(model: Model, state: State, lane: int, index: int) -> None:
     contact = state.contacts[lane, index]
     impulse = coulomb(contact, contact_mobility(model, state, contact, contact.urgency))
     state.contacts[lane, index].impulse = contact.impulse + impulse
-    push(model, state, contact.source, impulse)
-    push(model, state, contact.target, -impulse)
+    blow = contact.blow * wp.dot(impulse, contact.normal)
+    push(model, state, contact.source, impulse, blow)
+    push(model, state, contact.target, -impulse, blow)
 
 
 @wp.kernel

@@ -8,7 +8,7 @@ import warp as wp
 
 from .crew import Lane, is_in, lane_of
 from .culling import clearance_left, search_radius
-from .floors import STILL_SPEED, is_at_floor_level
+from .floors import LEVEL, STILL_SPEED, is_at_floor_level
 from .sides import (
     can_prick,
     facing_of,
@@ -41,7 +41,6 @@ from .touching import add_contacts, is_one_flesh, sample_surface, target_surface
 LOOK_AHEAD = 1.5  # sample spacings; a wider search costs more than it saves
 BURIED = 0.5  # sample spacings
 TANGLED = 0.015  # of the body's size
-LEVEL = 0.7  # cosine of the steepest floor
 PLANTED_GAP = 0.012  # of the body's size
 PLANTED_SPEED = 1.2  # body sizes a second; a faster foot only skims the floor
 

@@ -9,24 +9,68 @@ import warp as wp
 
 from .crew import Lane, is_in
 from .guide import cell_rotation
-from .materials import piola_stress
-from .spatial import at_most
-from .state import AVATAR, PARTICLES_PER_CELL, SOFT, Cell, Flesh, Model, State
-from .transfers import (
-    Plane,
-    as_line,
-    as_rows,
-    gather_plane,
-    place_in_cell,
-    scatter_plane,
-    spline,
+from .jiggle import felt_jolt
+from .materials import piola_stress, swelling_of
+from .packs import (  # noqa: F401
+    CELLS_PER_PACK,
+    READ,
+    Matrices,
+    Pack,
+    Planes,
+    Vectors,
+    add,
+    cells_per_thread,
+    dot,
+    greatest,
+    item,
+    load,
+    mul,
+    over,
+    plus_identity,
+    share_within,
+    store,
+    sub,
+    times,
+    transposed,
+    with_item,
 )
+from .state import AVATAR, PARTICLES_PER_CELL, SOFT, Flesh, Guide, Model, State, Tissue
+from .transfers import gather_plane, mix, place_in_cell, scatter_plane, spline, spread
 
 ANCHOR_DAMPING = 0.6  # of critical
 GREATEST_STRAIN = 1.2  # |F - I| of an avatar's flesh
 # Flesh sleeps once every particle is this near its guide, and this slow.
 STILL_OFFSET = 2e-5  # m
 STILL_SPEED = 1e-3  # m/s
+UNLIMITED = 1e15
+
+
+@wp.struct
+class Cells:
+    """Those of one thread."""
+
+    first: int  # the first of them
+    particles: int  # the first of their eight packs
+    place: int  # in each pack, where they begin
+    body: int
+    axes: Matrices  # Fᵏ
+
+
+@wp.func_native(READ)
+def read_tissue(packs: wp.array[Tissue], index: int, row: int, place: int) -> Pack: ...
+
+
+@wp.func
+def load_tissue(packs: wp.array[Tissue], index: int, place: int) -> Tissue:
+    return Tissue(
+        read_tissue(packs, index, 0, place),
+        read_tissue(packs, index, 1, place),
+        read_tissue(packs, index, 2, place),
+        read_tissue(packs, index, 3, place),
+        read_tissue(packs, index, 4, place),
+        read_tissue(packs, index, 5, place),
+        read_tissue(packs, index, 6, place),
+    )
 
 
 @wp.func
@@ -42,13 +86,13 @@ def is_waiting(model: Model, state: State, body: int) -> bool:
 
 
 @wp.func
-def decouple(strain: wp.mat33, guide: wp.mat33, gradient: wp.mat33, dt: float) -> wp.mat33:
+def decouple(strain: Matrices, guide: Matrices, gradient: Matrices, dt: float) -> Matrices:
     """Deformation gradient decoupling, F ← (I + dt ∇v) F (I + dt ∇vᵏ)⁻¹, as F - I.
 
     Kept in the guide's axes Fᵏ, the two ∇vᵏ cancel and leave Ḟ = (Fᵏ)⁻¹ ∇₀w: the animation
     strains nothing, however fast it is.
     """
-    return strain + dt * wp.transpose(guide) * gradient
+    return strain + dt * times(transposed(guide), gradient)
 
 
 @wp.func
@@ -67,107 +111,158 @@ def transfer_share(flesh: Flesh, dt: float) -> float:
 
 
 @wp.func
-def advance_particle(
-    model: Model,
-    state: State,
-    cell: Cell,
-    particle: int,
-    guide: wp.mat33,
-    velocity: wp.vec3,
-    gradient: wp.mat33,
-) -> tuple[wp.vec3, wp.mat33, wp.vec3]:
-    """Move a particle by w and ∇₀w.
-
-    Returns what it gives back to the nodes' weights and slopes, and its m d as a bone particle.
-    """
-    slot = particle % PARTICLES_PER_CELL
-    mass = cell.masses[slot]
-    if mass == 0.0:
-        return wp.vec3(), wp.mat33(), wp.vec3()
-    flesh = model.bodies[cell.body].flesh
-    dt = state.clock[0].dt
-    offset = state.offsets[particle] + dt * wp.transpose(guide) * velocity
-    strain = decouple(state.strains[particle], guide, gradient, dt)
-    if model.bodies[cell.body].kind == AVATAR:
-        kept = preserve_shape(flesh, dt)
-        offset = at_most(offset * kept, cell.reach)
-        strain *= kept
-        if wp.ddot(strain, strain) > GREATEST_STRAIN * GREATEST_STRAIN:
-            strain *= GREATEST_STRAIN / wp.sqrt(wp.ddot(strain, strain))
-        if wp.length_sq(offset) > STILL_OFFSET**2.0 or wp.length_sq(velocity) > STILL_SPEED**2.0:
-            state.stirred[cell.body] = state.clock[0].step
-    state.offsets[particle] = offset
-    state.strains[particle] = strain
-
-    share = transfer_share(flesh, dt)
-    momentum = mass * share * velocity
-    tissue, heading = model.tissues[particle], wp.vec3()
-    if tissue.anchor > 0.0:
-        # Bone particles are sprung to their rigid places; Kabsch gives the skeleton the reaction.
-        frequency = flesh.anchor_frequency
-        heading = (
-            tissue.anchor * mass * (guide * offset + (2.0 * ANCHOR_DAMPING / frequency) * velocity)
-        )
-        momentum -= dt * frequency * frequency * heading
-
-    deformation = wp.identity(3, float) + decouple(strain, guide, gradient, flesh.viscous_time)
-    firmness = tissue.firmness * (1.0 - state.recoveries[cell.body].loss)
-    stress = firmness * guide * piola_stress(flesh, tissue.corotated, deformation)
-    affine = (0.25 * share * flesh.cell_size) * gradient - (dt / flesh.cell_size) * stress
-    return momentum, wp.transpose(mass * affine), heading
-
-
-@wp.kernel
-def transfer_cells(model: Model, state: State, lane: Lane) -> None:
-    """G2P2G for one cell: read its 27 nodes once, and add to each of them once."""
-    index = wp.tid()
-    body = model.cells[index].body
-    if not (is_in(lane, index) and is_awake(model, state, body)) or is_waiting(model, state, body):
-        return
-    cell = model.cells[index]
-    guide = wp.quat_to_matrix(cell_rotation(state, cell))
-    per_metre = 1.0 / model.bodies[cell.body].flesh.cell_size
-    low = gather_plane(model, state.node_velocities, index, 0)
-    middle = gather_plane(model, state.node_velocities, index, 1)
-    high = gather_plane(model, state.node_velocities, index, 2)
-    to_low, to_middle, to_high = Plane(), Plane(), Plane()
-    bone_shift, bone_moment = wp.vec3(), wp.mat33()
+def gather_cells(model: Model, state: State, cells: Cells) -> None:
+    """G2P: give each particle its w and ∇₀w."""
+    per_metre = 1.0 / model.bodies[cells.body].flesh.cell_size
+    low = gather_plane(model, state.node_velocities, cells.first, 0)
+    middle = gather_plane(model, state.node_velocities, cells.first, 1)
+    high = gather_plane(model, state.node_velocities, cells.first, 2)
     sides = int(2)  # a variable, so that the particle's code is compiled once, not eight times
     for x in range(sides):
         wx, sx = spline(x)
         plane = wx[0] * low + wx[1] * middle + wx[2] * high
         plane_dx = sx[0] * low + sx[1] * middle + sx[2] * high
-        to_plane, to_plane_dx = Plane(), Plane()
         for y in range(sides):
             wy, sy = spline(y)
-            line, line_dy = as_rows(wy * plane), as_rows(sy * plane)
-            line_dx = as_rows(wy * plane_dx)
-            to_line, to_line_dx, to_line_dy = wp.mat33(), wp.mat33(), wp.mat33()
+            line, line_dx, line_dy = mix(wy, plane), mix(wy, plane_dx), mix(sy, plane)
             for z in range(sides):
                 wz, sz = spline(z)
-                gradient = per_metre * wp.matrix_from_cols(wz * line_dx, wz * line_dy, sz * line)
-                particle = PARTICLES_PER_CELL * index + 4 * x + 2 * y + z
-                momentum, affine, heading = advance_particle(
-                    model, state, cell, particle, guide, wz * line, gradient
+                pack = cells.particles + 4 * x + 2 * y + z
+                gradient = Matrices(mix(wz, line_dx), mix(wz, line_dy), mix(sz, line))
+                store(state.velocities, pack, cells.place, mix(wz, line))
+                store(state.gradients, pack, cells.place, per_metre * gradient)
+
+
+@wp.func
+def advance_particles(model: Model, state: State, cells: Cells) -> Pack:
+    """Move them by w and ∇₀w. Returns each cell's mean J - 1."""
+    flesh, dt = model.bodies[cells.body].flesh, state.clock[0].dt
+    kept, reach, most_strain = preserve_shape(flesh, dt), Pack(UNLIMITED), Pack(UNLIMITED)
+    if model.bodies[cells.body].kind == AVATAR:
+        most_strain = Pack(GREATEST_STRAIN)
+        for place in range(cells_per_thread()):
+            reach[place] = model.cells[cells.first + place].reach
+    swelling, firmness, stir = Pack(), Pack(1e-30), Pack()
+    for pack in range(cells.particles, cells.particles + PARTICLES_PER_CELL):
+        tissue = load_tissue(model.tissues, pack, cells.place)
+        velocity = load(state.velocities, pack, cells.place)
+        gradient = load(state.gradients, pack, cells.place)
+        share = kept * over(tissue.mass, tissue.mass + Pack(1e-30))  # 0 for an empty place
+        offset = load(state.offsets, pack, cells.place)
+        offset = share * (offset + dt * times(transposed(cells.axes), velocity))
+        strain = share * decouple(load(state.strains, pack, cells.place), cells.axes, gradient, dt)
+        offset = share_within(reach, dot(offset, offset)) * offset
+        strain = share_within(most_strain, dot(strain, strain)) * strain
+        store(state.offsets, pack, cells.place, offset)
+        store(state.strains, pack, cells.place, strain)
+        damped = plus_identity(decouple(strain, cells.axes, gradient, flesh.viscous_time))
+        swelling += tissue.mass * tissue.lame * swelling_of(damped)
+        firmness += tissue.mass * tissue.lame
+        stir = greatest(stir, STILL_OFFSET**-2.0 * dot(offset, offset))
+        stir = greatest(stir, STILL_SPEED**-2.0 * share * dot(velocity, velocity))
+    for place in range(cells_per_thread()):
+        if stir[place] > 1.0:
+            state.stirred[cells.body] = state.clock[0].step
+    return over(swelling, firmness)
+
+
+@wp.func
+def load_particles(
+    model: Model, state: State, cells: Cells, pack: int, swelling: Pack, jolt: Vectors
+) -> tuple[Vectors, Matrices, Vectors]:
+    """What they give back to the nodes' weights and slopes, and their m d as bone particles."""
+    flesh, dt = model.bodies[cells.body].flesh, state.clock[0].dt
+    tissue = load_tissue(model.tissues, pack, cells.place)
+    velocity = load(state.velocities, pack, cells.place)
+    gradient = load(state.gradients, pack, cells.place)
+    share = transfer_share(flesh, dt)
+
+    # Bone particles are sprung to their rigid places; Kabsch gives the skeleton the reaction.
+    frequency = flesh.anchor_frequency
+    heading = times(cells.axes, load(state.offsets, pack, cells.place))
+    heading += (2.0 * ANCHOR_DAMPING / wp.max(frequency, 1.0)) * velocity
+    heading = (tissue.anchor * tissue.mass) * heading
+    momentum = tissue.mass * (share * velocity - tissue.jiggle * jolt)
+    momentum -= (dt * frequency * frequency) * heading
+
+    rate = times(transposed(cells.axes), gradient)
+    damped = plus_identity(load(state.strains, pack, cells.place) + flesh.viscous_time * rate)
+    stress = piola_stress(flesh, tissue, damped, swelling)
+    stress += tissue.viscosity * (rate + transposed(rate))
+    firmness = 1.0 - state.recoveries[cells.body].loss
+    affine = (0.25 * share * flesh.cell_size) * gradient
+    affine -= (firmness * dt / flesh.cell_size) * times(cells.axes, stress)
+    return momentum, tissue.mass * affine, heading
+
+
+@wp.func
+def load_bones(
+    model: Model, state: State, cells: Cells, lane: int, shifts: Vectors, moments: Matrices
+) -> None:
+    """Add up what Kabsch needs. The moments are about each cell's centre, in cells."""
+    size = model.bodies[cells.body].flesh.cell_size
+    for place in range(cells_per_thread()):
+        shift, cell = item(shifts, place), cells.first + place
+        if wp.length_sq(shift) > 0.0:
+            part = model.cells[cell].part
+            lever = model.cells[cell].centre - model.parts[part].bone_centre
+            moment = size * item(moments, place) + wp.outer(shift, lever)
+            wp.atomic_add(state.bone_shifts, lane, part, shift)
+            wp.atomic_add(state.bone_moments, lane, part, moment)
+
+
+@wp.func
+def scatter_cells(
+    model: Model, state: State, cells: Cells, lane: int, swelling: Pack, jolt: Vectors
+) -> None:
+    """P2G."""
+    low, middle, high = Planes(), Planes(), Planes()
+    bone_shifts, bone_moments = Vectors(), Matrices()
+    sides = int(2)
+    for x in range(sides):
+        wx, sx = spline(x)
+        plane, plane_dx = Planes(), Planes()
+        for y in range(sides):
+            wy, sy = spline(y)
+            line, line_dx, line_dy = Matrices(), Matrices(), Matrices()
+            for z in range(sides):
+                wz, sz = spline(z)
+                slot = 4 * x + 2 * y + z
+                momentum, affine, heading = load_particles(
+                    model, state, cells, cells.particles + slot, swelling, jolt
                 )
-                bone_shift += heading
-                bone_moment += wp.outer(heading, place_in_cell(4 * x + 2 * y + z))
-                to_line += wp.outer(wz, momentum) + wp.outer(sz, affine[2])
-                to_line_dx += wp.outer(wz, affine[0])
-                to_line_dy += wp.outer(wz, affine[1])
-            to_plane += wp.outer(wy, as_line(to_line)) + wp.outer(sy, as_line(to_line_dy))
-            to_plane_dx += wp.outer(wy, as_line(to_line_dx))
-        to_low += wx[0] * to_plane + sx[0] * to_plane_dx
-        to_middle += wx[1] * to_plane + sx[1] * to_plane_dx
-        to_high += wx[2] * to_plane + sx[2] * to_plane_dx
-    scatter_plane(model, state.node_impulses[lane.index], index, 0, to_low)
-    scatter_plane(model, state.node_impulses[lane.index], index, 1, to_middle)
-    scatter_plane(model, state.node_impulses[lane.index], index, 2, to_high)
-    if wp.length_sq(bone_shift) > 0.0:
-        lever = cell.centre - model.parts[cell.part].bone_centre
-        bone_moment = bone_moment / per_metre + wp.outer(bone_shift, lever)
-        wp.atomic_add(state.bone_shifts, lane.index, cell.part, bone_shift)
-        wp.atomic_add(state.bone_moments, lane.index, cell.part, bone_moment)
+                bone_shifts += heading
+                bone_moments += spread(place_in_cell(slot), heading)
+                line = line + spread(wz, momentum) + spread(sz, affine.z)
+                line_dx += spread(wz, affine.x)
+                line_dy += spread(wz, affine.y)
+            plane = plane + spread(wy, line) + spread(sy, line_dy)
+            plane_dx += spread(wy, line_dx)
+        low = low + wx[0] * plane + sx[0] * plane_dx
+        middle = middle + wx[1] * plane + sx[1] * plane_dx
+        high = high + wx[2] * plane + sx[2] * plane_dx
+    scatter_plane(model, state.node_impulses[lane], cells.first, 0, low)
+    scatter_plane(model, state.node_impulses[lane], cells.first, 1, middle)
+    scatter_plane(model, state.node_impulses[lane], cells.first, 2, high)
+    load_bones(model, state, cells, lane, bone_shifts, bone_moments)
+
+
+@wp.kernel
+def transfer_cells(model: Model, guide: Guide, state: State, lane: Lane) -> None:
+    """G2P2G for one thread's cells: read their nodes once, and add to each of them once."""
+    pack, first_place = wp.tid()
+    first = CELLS_PER_PACK * pack + first_place
+    body = model.cells[first].body
+    if not (is_in(lane, pack) and is_awake(model, state, body)) or is_waiting(model, state, body):
+        return
+    axes, jolts = Matrices(), Vectors()
+    for place in range(cells_per_thread()):
+        cell = model.cells[first + place]
+        axes = with_item(axes, place, wp.quat_to_matrix(cell_rotation(state, cell)))
+        jolts = with_item(jolts, place, felt_jolt(guide, state, cell, lane.index))
+    cells = Cells(first, PARTICLES_PER_CELL * pack, first_place, body, axes)
+    gather_cells(model, state, cells)
+    scatter_cells(model, state, cells, lane.index, advance_particles(model, state, cells), jolts)
 
 
 @wp.kernel

@@ -8,6 +8,7 @@ import warp as wp
 
 from .state import Guide, Model, State
 
+LEVEL = 0.7  # cosine of the steepest floor or seat
 UNEVENNESS = 0.05  # of the body's size
 STILL_SPEED = 0.01  # m/s, of a floor
 NONE_TOUCHED = 1e30  # as a height

@@ -3,6 +3,7 @@
 import warp as wp
 
 from ..shot import BONES_PER_VERTEX, FIRM_POSE, KNOTS_PER_FRAME
+from .kabsch import closest_rotation
 from .state import Affine, Cell, Clock, Guide, Model, Pose, SkinPoint, State
 
 NOW, NEXT = 0, 1
@@ -11,6 +12,12 @@ NOW, NEXT = 0, 1
 @wp.func
 def frame_fraction(clock: Clock, instant: int) -> float:
     return float(clock.substep + instant) / float(clock.substeps)
+
+
+@wp.func
+def keyed_value(ends: wp.array2d[float], clock: Clock, index: int) -> float:
+    """Of a setting that is given at both ends of the frame."""
+    return wp.lerp(ends[0, index], ends[1, index], frame_fraction(clock, NOW))
 
 
 @wp.func
@@ -88,8 +95,7 @@ def animate_bones(guide: Guide, state: State) -> None:
 def weaken(model: Model, guide: Guide, state: State, index: int) -> None:
     """Pose Strength. A limp part keeps the joint that it had, whatever the animation does next."""
     part = model.parts[index]
-    fraction = frame_fraction(state.clock[0], NOW)
-    strength = wp.lerp(guide.strengths[0, index], guide.strengths[1, index], fraction)
+    strength = keyed_value(guide.strengths, state.clock[0], index)
     strength *= 1.0 - state.faintness[part.body]
     limpness = 1.0 - wp.smoothstep(0.0, FIRM_POSE, strength)
     is_held = limpness == 0.0 or not state.has_history[part.body]
@@ -127,6 +133,11 @@ def compose(outer: Affine, inner: Affine) -> Affine:
     return affine(outer[:, :3] * inner[:, :3], carry(outer, inner[:, 3]))
 
 
+@wp.func
+def tracked_bone(guide: Guide, bone: int) -> Affine:
+    return guide.bones[NOW, bone] + guide.bone_departures[NOW, bone]
+
+
 @wp.kernel
 def track_bones(model: Model, guide: Guide, state: State) -> None:
     """Each bone departs with its part. In a limp part, small bones stop where they were."""
@@ -152,6 +163,8 @@ def track_bones(model: Model, guide: Guide, state: State) -> None:
         moved = compose(affine(turn, wp.transform_get_translation(departure)), animated + stopped)
         guide.bone_departures[instant, bone] = moved + stopped
         guide.bone_turns[instant, bone] = turn
+    if keyed_value(guide.bulges, state.clock[0], part.body) > 0.0:
+        guide.bone_rotations[bone] = closest_rotation(tracked_bone(guide, bone)[:, :3])
 
 
 @wp.func

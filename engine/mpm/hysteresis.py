@@ -7,6 +7,7 @@ slowly with its full stiffness, as memory foam does, so no dent stays.
 import warp as wp
 
 from .materials import green_strain
+from .particles import strain_of
 from .state import PARTICLES_PER_CELL, SOFT, Model, State
 
 ELASTIC_BOUNCE = 0.8  # what is left of a soft ball's speed with no hysteresis
@@ -27,7 +28,7 @@ def recover(model: Model, state: State) -> None:
     is_watched = own.contact == clock.step or own.peak > 0.0
     for cell in range(body.first_cell, wp.where(is_watched, body.end_cell, 0)):
         for slot in range(PARTICLES_PER_CELL):
-            green = green_strain(state.strains[PARTICLES_PER_CELL * cell + slot])
+            green = green_strain(strain_of(state, PARTICLES_PER_CELL * cell + slot))
             strain += model.cells[cell].masses[slot] * wp.ddot(green, green)
     rate = (strain - own.strain) / (clock.dt * strain + 1e-30)
     if rate > BLOW or own.peak > 0.0:

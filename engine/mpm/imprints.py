@@ -7,23 +7,18 @@ still jut through them.
 import warp as wp
 
 from .crew import Lane, is_in
-from .flesh import is_awake
 from .meetings import area_normal, beneath, moved, triangle_from
 from .spatial import at_most
-from .state import Facet, Model, Recording, State, Touch
+from .state import COLLIDER, Facet, Model, Recording, State, Touch
 from .surface import approach, mesh_pose, nearest_on
 
 PROBE_DEPTH = 2.5  # sample spacings
 IN_FRONT = -0.3  # cosine between the normals of a face and of what presses on it
 ANOTHER_SIDE = 0.5  # and of two sides of a rim
 GRAZING = 0.4  # of its depth under the one, that a point is from the other
+TOUCHING = 0.5  # sample spacings
 FACE_PASSES = 3
 UNSEEN = 2e-4  # m; a face that is no further through than this needs no further pass
-
-
-@wp.func
-def is_dented(model: Model, state: State, body: int) -> bool:
-    return (state.departed[body] or not model.sleeping) and is_awake(model, state, body)
 
 
 @wp.func
@@ -71,16 +66,36 @@ def is_near_any(model: Model, state: State, sample: int) -> bool:
 
 
 @wp.func
-def push_out(model: Model, state: State, sample: int, position: wp.vec3) -> wp.vec3:
-    """What takes a point out of all that a sample near it touches, m."""
-    push = wp.vec3()
+def is_struck(model: Model, state: State, sample: int) -> bool:
+    spacing = model.bodies[model.samples[sample].skin.body].spacing
     for slot in range(state.patch_slots[model.sample_patches[sample]]):
         touch = state.touches[sample, slot]
-        if is_pressed_on(model, state, sample, touch) and not touch.is_doubtful:
-            spacing = model.bodies[model.samples[sample].skin.body].spacing
+        if is_pressed_on(model, state, sample, touch) and touch.gap < TOUCHING * spacing:
+            return True
+    return False
+
+
+@wp.func
+def push_out(model: Model, state: State, sample: int, position: wp.vec3, padding: float) -> wp.vec3:
+    """What takes a point out of all that a sample near it touches, m.
+
+    A floor, or a collider that it began in, pushes nothing back. It only flattens the `padding`.
+    """
+    push = wp.vec3()
+    spacing = model.bodies[model.samples[sample].skin.body].spacing
+    for slot in range(state.patch_slots[model.sample_patches[sample]]):
+        touch = state.touches[sample, slot]
+        if touch.step != state.clock[0].step - 1 or touch.is_doubtful:
+            continue
+        is_firm = is_pressed_on(model, state, sample, touch)
+        is_seat = padding > 0.0 and model.bodies[model.shells[touch.target].body].kind == COLLIDER
+        if is_firm or is_seat:
             nearest, gap, normal = approach(model, state, touch, position + push, spacing, spacing)
-            if nearest.found:
-                push += normal * wp.max(-gap - touch.slack, 0.0)
+            if nearest.found and gap < 0.0:
+                left = wp.where(is_firm, wp.min(-gap, touch.slack), -gap)
+                if is_seat:
+                    left -= wp.clamp(padding - wp.dot(push, normal), 0.0, left)
+                push += normal * (-gap - left)
     return push
 
 
@@ -124,11 +139,11 @@ def measure_faces(model: Model, state: State, recording: Recording, turn: int, l
     if not is_near_any(model, state, facet.sample):
         return
     sample = model.samples[facet.sample]
-    corners, latest = wp.mat33(), int(0)
+    corners, latest = wp.mat33(), int(-1)
     for k in range(3):
         corners[k] = recording.positions[facet.vertices[k]]
         latest = wp.max(latest, recording.passes[facet.vertices[k]])
-    if latest < turn or not is_dented(model, state, sample.skin.body):
+    if latest < turn:
         return
     spacing = model.bodies[sample.skin.body].spacing
     tapers = wp.where(facet.thickness > 0.0, facet.tapers, wp.vec3())
@@ -190,7 +205,8 @@ def clear_faces(model: Model, state: State, recording: Recording, turn: int) -> 
         # Clear of one thing must not mean into another.
         if is_near_any(model, state, model.vertices[index].sample):
             position = recording.positions[index] + push
-            push += at_most(push_out(model, state, model.vertices[index].sample, position), depth)
+            out = push_out(model, state, model.vertices[index].sample, position, 0.0)
+            push += at_most(out, depth)
         row = state.clock[0].rows - 1
         recording.offsets[row, index] += in_part_axes(model, state, index, push)
         recording.positions[index] = recording.positions[index] + push

@@ -1,67 +1,65 @@
-"""Jiggle: flesh feels a share of its bones' acceleration as an inertial force.
-
-It runs once the substep's contacts have settled the skeleton's velocity.
-"""
+"""Jiggle: flesh feels its bones' acceleration as an inertial force."""
 
 import warp as wp
 
-from .crew import Lane, is_in
-from .spatial import at_most, impulse_at, velocity_at
-from .state import AVATAR, PARTICLES_PER_CELL, Guide, Model, State
-from .transfers import Plane, as_line, scatter_plane, spline
+from .guide import affine, carry, keyed_value
+from .spatial import impulse_at
+from .state import AVATAR, Affine, Cell, Guide, Model, State
 
-# A pose that snaps is no blow.
-GREATEST_JOLT = 0.25  # of the speed of shear waves
-FAINTEST_JOLT = 1e-3  # m/s; less is kept until it adds up
+# Keys have corners that no body has. Flesh feels them rounded off, so nothing buzzes.
+ROUNDING_TIME = 0.012  # s
+FAINTEST_CHANGE = 2e-3  # m/s; less does not wake flesh
+
+
+@wp.func
+def as_affine(pose: wp.transform) -> Affine:
+    axes = wp.quat_to_matrix(wp.transform_get_rotation(pose))
+    return affine(axes, wp.transform_get_translation(pose))
 
 
 @wp.kernel
-def jiggle_cells(model: Model, guide: Guide, state: State, lane: Lane) -> None:
+def jolt_parts(model: Model, guide: Guide, state: State) -> None:
+    """It runs once the substep's contacts have settled the skeleton's velocity."""
     index = wp.tid()
-    if not is_in(lane, index):
+    body, own, clock = model.parts[index].body, state.parts[index], state.clock[0]
+    if model.bodies[body].kind != AVATAR:
         return
-    cell = model.cells[index]
-    if model.bodies[cell.body].kind != AVATAR:
-        return
-    clock = state.clock[0]
-    position = wp.transform_point(state.parts[cell.part].now.tracked, cell.centre)
-    lever = position - state.parts[cell.part].origin
-    ahead = wp.transform_point(state.parts[cell.part].next.tracked, cell.centre)
-    guided, departing = (ahead - position) / clock.dt, velocity_at(state, cell.part, lever)
-    keyed = guided - state.guide_velocities[index]
-    jolt = keyed + departing - state.departure_velocities[index]
-    is_cut = guide.cuts[cell.body] or (clock.step == clock.first_step and clock.step > 0)
-    if state.has_history[cell.body] and wp.length(jolt) < FAINTEST_JOLT:
-        return
-    state.guide_velocities[index] = guided
-    state.departure_velocities[index] = departing
-    if is_cut or not state.has_history[cell.body]:
-        return
+    now = as_affine(own.now.tracked)
+    spin, travel = wp.skew(wp.spatial_top(own.velocity)), wp.spatial_bottom(own.velocity)
+    velocity = (as_affine(own.next.tracked) - now) / clock.dt
+    velocity += affine(spin * now[:, :3], travel + spin * (now[:, 3] - own.origin))
+    is_cut = guide.cuts[body] or (clock.step == clock.first_step and clock.step > 0)
+    change = velocity - own.felt_velocity
+    jolt = change * (clock.dt / (ROUNDING_TIME + clock.dt))
+    state.parts[index].felt_velocity = own.felt_velocity + jolt
+    if is_cut or not state.has_history[body]:
+        state.parts[index].felt_velocity = velocity
+        jolt = Affine()
+    elif keyed_value(guide.jiggles, clock, body) > 0.0:
+        turning = model.bodies[body].size * wp.sqrt(wp.ddot(change[:, :3], change[:, :3])) / 10.0
+        if wp.length(carry(change, model.parts[index].centre)) + turning > FAINTEST_CHANGE:
+            state.stirred[body] = clock.step
+    state.parts[index].jolt = jolt
 
-    greatest = GREATEST_JOLT * wp.sqrt(model.bodies[cell.body].flesh.shear)
-    jolt = at_most(jolt, greatest)
-    low, middle, high = Plane(), Plane(), Plane()
-    mass = float(0.0)
-    for slot in range(PARTICLES_PER_CELL):
-        share = model.tissues[PARTICLES_PER_CELL * index + slot].jiggle * cell.masses[slot]
-        if share > 0.0:
-            wx, _sx = spline(slot >> 2)
-            wy, _sy = spline((slot >> 1) & 1)
-            wz, _sz = spline(slot & 1)
-            plane = wp.outer(wy, as_line(wp.outer(wz, -share * jolt)))
-            low += wx[0] * plane
-            middle += wx[1] * plane
-            high += wx[2] * plane
-            mass += share
-    if mass == 0.0:
-        return
-    state.stirred[cell.body] = clock.step
-    state.departed[cell.body] = 1
-    scatter_plane(model, state.node_impulses[lane.index], index, 0, low)
-    scatter_plane(model, state.node_impulses[lane.index], index, 1, middle)
-    scatter_plane(model, state.node_impulses[lane.index], index, 2, high)
-    # The animation, or else gravity, already carries this mass: it must not drag the skeleton too.
-    carried = wp.lerp(
-        at_most(keyed, greatest), clock.dt * state.clock[0].gravity, state.parts[cell.part].limpness
+
+@wp.func
+def felt_jolt(guide: Guide, state: State, cell: Cell, lane: int) -> wp.vec3:
+    """The change of velocity that a cell's flesh lags behind in this substep, m/s.
+
+    It levels off smoothly, since a pose that snaps is no blow.
+    """
+    share = keyed_value(guide.jiggles, state.clock[0], cell.body)
+    if share * cell.jiggle_mass == 0.0:
+        return wp.vec3()
+    jolt = wp.lerp(
+        carry(state.parts[cell.part].jolt, cell.centre),
+        carry(state.parts[cell.second_part].jolt, cell.centre),
+        cell.second_weight,
     )
-    wp.atomic_add(state.jiggle_impulses, lane.index, cell.part, impulse_at(lever, mass * carried))
+    greatest = cell.greatest_acceleration * state.clock[0].dt
+    jolt *= share * greatest / wp.sqrt(greatest * greatest + wp.length_sq(jolt) + 1e-30)
+    # Its part already carries this mass, and must not be dragged by it a second time.
+    place = wp.transform_point(state.parts[cell.part].now.tracked, cell.centre)
+    carried = impulse_at(place - state.parts[cell.part].centre, cell.jiggle_mass * jolt)
+    wp.atomic_add(state.jiggle_impulses, lane, cell.part, carried)
+    return jolt

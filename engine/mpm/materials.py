@@ -1,9 +1,26 @@
-"""Constitutive models. Both stay finite, and recover, when flesh is crushed inside out."""
+"""Constitutive models. Both stay finite, and recover, when flesh is crushed inside out.
+
+A cell's particles share one pressure. With one each, flesh that keeps its volume would lock.
+"""
 
 import warp as wp
 
 from .kabsch import closest_rotation
-from .state import Flesh
+from .packs import (  # noqa: F401
+    Matrices,
+    Pack,
+    add,
+    cells_per_thread,
+    cross,
+    dot,
+    greatest,
+    item,
+    least,
+    mul,
+    sub,
+    with_item,
+)
+from .state import Flesh, Tissue
 
 # The volume term stiffens without bound; past this it would outrun the time step.
 GREATEST_VOLUME_CHANGE = 1.0
@@ -23,13 +40,27 @@ def green_strain(change: wp.mat33) -> wp.mat33:
 
 
 @wp.func
-def piola_stress(flesh: Flesh, corotated: int, deformation: wp.mat33) -> wp.mat33:
-    """First Piola-Kirchhoff stress per unit density, m²/s²."""
-    areas = cofactor(deformation)
-    swelling = wp.dot(deformation[0], areas[0]) - 1.0
-    swelling = wp.clamp(swelling, -GREATEST_VOLUME_CHANGE, GREATEST_VOLUME_CHANGE)
-    if corotated:
-        rotation = wp.quat_to_matrix(closest_rotation(deformation))
-        return 2.0 * flesh.shear * (deformation - rotation) + flesh.lame * swelling * areas
-    # Neo-Hookean with ψ = μ/2 (|F|² - 3) - μ (J - 1) + (λ + μ)/2 (J - 1)².
-    return flesh.shear * (deformation - areas) + (flesh.lame + flesh.shear) * swelling * areas
+def swelling_of(deformation: Matrices) -> Pack:
+    """J - 1."""
+    change = dot(deformation.x, cross(deformation.y, deformation.z)) - Pack(1.0)
+    return least(greatest(change, Pack(-GREATEST_VOLUME_CHANGE)), Pack(GREATEST_VOLUME_CHANGE))
+
+
+@wp.func
+def piola_stress(flesh: Flesh, tissue: Tissue, deformation: Matrices, swelling: Pack) -> Matrices:
+    """First Piola-Kirchhoff stress per unit density, m²/s², given its cell's mean J - 1.
+
+    Neo-Hookean, with ψ = μ (e + stiffening e²/2) + λ/2 (J - 1)² and e = (|F|² + (J - 2)²)/2 - 2.
+    Corotated, with ψ = μ |F - R|² + λ/2 (J - 1)².
+    """
+    x, y, z = deformation.x, deformation.y, deformation.z
+    areas = Matrices(cross(y, z), cross(z, x), cross(x, y))
+    shrinking = swelling_of(deformation) - Pack(1.0)
+    energy = 0.5 * (dot(deformation, deformation) + shrinking * shrinking) - Pack(2.0)
+    shear = tissue.shear * (Pack(1.0) + flesh.stiffening * greatest(energy, Pack(0.0)))
+    slope = deformation + shrinking * areas
+    for place in range(cells_per_thread()):
+        if tissue.corotated[place] > 0.0:
+            own = item(deformation, place)
+            slope = with_item(slope, place, 2.0 * (own - wp.quat_to_matrix(closest_rotation(own))))
+    return least(shear, Pack(flesh.greatest_shear)) * slope + (tissue.lame * swelling) * areas

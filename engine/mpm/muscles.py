@@ -22,6 +22,8 @@ SOLE = 0.06  # of the body's size: the lever with which weight keeps a foot flat
 STANDING_PULL = 0.5  # of the usual: legs yield to a shove, and leave their feet where they are
 KNOCKOUT_DISTANCE = 0.01  # of the body's size, that a blow moves its mass on average
 KNOCKOUT_TIME = 0.1  # s
+SHOCK_TIME = 0.25  # s, in which flesh passes a blow on
+SHOCK_GAIN = 4.0  # the most that flesh loads its bones, over the force that struck it
 
 
 @wp.struct
@@ -85,6 +87,22 @@ def feel_blows(model: Model, state: State, index: int, mass: float) -> None:
     if moved > KNOCKOUT_DISTANCE * body.size * mass or state.faintness[index] > 0.0:
         faintness = state.faintness[index] + state.clock[0].dt / KNOCKOUT_TIME
         state.faintness[index] = wp.min(faintness, 1.0)
+
+
+@wp.func
+def brace(model: Model, state: State, index: int) -> None:
+    """Muscles bear what the animation itself asks of flesh: its jiggle, and the push of a seat.
+
+    So the load of flesh moves a skeleton only as far as blows from other bodies account for it.
+    """
+    body, dt = model.bodies[index], state.clock[0].dt
+    shock = wp.max(state.shocks[index] * (1.0 - dt / SHOCK_TIME), state.blows[index] / dt)
+    state.shocks[index] = wp.where(shock > 1e-12, shock, 0.0)
+    state.blows[index] = 0.0
+    load = float(1e-12)
+    for part in range(body.first_part, body.end_part):
+        load += state.parts[part].flesh_load
+    state.yielding[index] = wp.min(SHOCK_GAIN * shock / load, 1.0)
 
 
 @wp.func

@@ -10,8 +10,8 @@ from ..bodies.members import Assembly, Member
 from ..errors import BakeError
 from ..geometry import box_corners
 from ..shot import Array, Shot
+from .particles import unpacked
 from .state import PARTICLES_PER_CELL
-from .timestep import stable_step
 
 LONGEST_SUBSTEP = 1 / 480  # s
 MOST_SUBSTEPS = 4000  # a frame; flesh that needs more is refused
@@ -51,6 +51,8 @@ class Planner:
 
         clock: Array = self.assembly.state.clock.numpy().copy()
         clock["substeps"], clock["record_every"] = rows * record_every, record_every
+        if frame < 0:  # a pre-roll is never shown
+            clock["record_every"] = clock["substeps"] + 1
         clock["dt"] = 1 / (self.shot.fps * clock["substeps"])
         # Self-contact looks further ahead, but never changes the step: on equals off until a touch.
         fastest = np.r_[travels[first], travels[self.touches_itself]].max(initial=0)
@@ -60,9 +62,8 @@ class Planner:
         return clock
 
     def _substeps_for_sound(self, member: Member) -> int:
-        longest = min(
-            stable_step(self.assembly.tables["bodies"]["flesh"][member.index]), LONGEST_SUBSTEP
-        )
+        stable = self.assembly.tables["bodies"]["flesh"]["longest_step"][member.index]
+        longest = min(stable or math.inf, LONGEST_SUBSTEP)
         substeps = math.ceil(1 / (self.shot.fps * longest))
         if substeps > MOST_SUBSTEPS:
             raise BakeError(
@@ -94,7 +95,7 @@ class Planner:
             if solid and member.prepared.body.kind == "SOFT":
                 places = solid.grid.particle_places + PARTICLES_PER_CELL * rows["cells"].start
                 corners[rows["parts"]] = box_corners(
-                    solid.filling.positions + state.offsets.numpy()[places]
+                    solid.filling.positions + unpacked(state.offsets.numpy())[places]
                 )
                 speeds[rows["parts"]] = np.linalg.norm(
                     state.node_velocities.numpy()[rows["node_bodies"]], axis=1

@@ -4,6 +4,7 @@ import warp as wp
 
 from .guide import cell_rotation
 from .materials import green_strain
+from .particles import offset_of, strain_of
 from .state import PARTICLES_PER_CELL, Model, State
 
 
@@ -13,12 +14,12 @@ def probe_cells(
 ) -> None:
     index = wp.tid()
     cell = model.cells[index]
-    offset, mass, strain = wp.vec3(), float(0.0), float(0.0)
+    offset, mass, strain = wp.vec3(), float(1e-30), float(0.0)
     for slot in range(PARTICLES_PER_CELL):
         particle = PARTICLES_PER_CELL * index + slot
-        offset += cell.masses[slot] * state.offsets[particle]
+        offset += cell.masses[slot] * offset_of(state, particle)
         mass += cell.masses[slot]
-        green = green_strain(state.strains[particle])
+        green = green_strain(strain_of(state, particle))
         strain = wp.max(strain, wp.sqrt(wp.ddot(green, green)))
     first = wp.transform_point(state.parts[cell.part].now.tracked, cell.centre)
     second = wp.transform_point(state.parts[cell.second_part].now.tracked, cell.centre)

@@ -9,7 +9,7 @@ import warp as wp
 
 from .floors import remember_floor
 from .kabsch import kabsch, rotation_from_vector, vector_from_rotation
-from .muscles import Hold, feel_blows, hold_joint, hold_root, let_go, plant_feet
+from .muscles import Hold, brace, feel_blows, hold_joint, hold_root, let_go, plant_feet
 from .spatial import from_blocks, impulse_at, invert_inertia
 from .state import AVATAR, RIGID, BodyModel, Model, State
 
@@ -52,9 +52,6 @@ def load_part(model: Model, state: State, index: int) -> None:
     state.joints[index].articulated = inertia
     momentum = impulse_at(lever, state.parts[index].momentum)
     momentum += wp.spatial_vector(state.parts[index].spin, wp.vec3())
-    for lane in range(state.jiggle_impulses.shape[0]):
-        momentum += state.jiggle_impulses[lane, index]
-        state.jiggle_impulses[lane, index] = wp.spatial_vector()
     state.part_impulses[index] = state.part_impulses[index] + momentum
 
 
@@ -93,6 +90,7 @@ def solve_skeletons(model: Model, state: State) -> None:
         if body.can_go_limp:
             let_go(model, state, index)
     remember_floor(state, body_index)
+    brace(model, state, body_index)
     plant_feet(model, state, body, mass)
     if not body.stays_upright:
         feel_blows(model, state, body_index, mass)
@@ -118,6 +116,10 @@ def solve_skeletons(model: Model, state: State) -> None:
 def track_bone(model: Model, state: State, index: int, spring: float) -> None:
     """Draw a part toward the pose that Kabsch finds for its bone particles."""
     part = model.parts[index]
+    carried = wp.spatial_vector()
+    for lane in range(state.jiggle_impulses.shape[0]):
+        carried += state.jiggle_impulses[lane, index]
+        state.jiggle_impulses[lane, index] = wp.spatial_vector()
     if part.bone_mass == 0.0:
         return
     pose = state.parts[index].now.tracked
@@ -136,8 +138,14 @@ def track_bone(model: Model, state: State, index: int, spring: float) -> None:
     impulse = axes * (spring * part.bone_mass * wp.transform_get_translation(fit))
     twist = axes * (spring * inertia * vector_from_rotation(wp.transform_get_rotation(fit)))
     lever = axes * (part.bone_centre - part.centre)
-    state.parts[index].momentum = state.parts[index].momentum + impulse
-    state.parts[index].spin = state.parts[index].spin + twist + wp.cross(lever, impulse)
+    twist += wp.cross(lever, impulse) + wp.spatial_top(carried)
+    impulse += wp.spatial_bottom(carried)
+    gyration = wp.sqrt(wp.trace(part.inertia) / part.mass)
+    load = wp.length(impulse) + wp.length(twist) / gyration
+    state.parts[index].flesh_load = load / state.clock[0].dt
+    share = state.yielding[part.body]
+    state.parts[index].momentum = state.parts[index].momentum + share * impulse
+    state.parts[index].spin = state.parts[index].spin + share * twist
 
 
 @wp.func

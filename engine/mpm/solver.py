@@ -1,5 +1,7 @@
 """The host side of the solver: plan each frame, and replay one captured substep through it."""
 
+from collections.abc import Callable
+
 import numpy as np
 import warp as wp
 
@@ -15,6 +17,7 @@ from .planning import REGULAR_ROWS, Planner
 from .state import Clock, Recording, State
 from .substep import Substep
 
+INSTANTS = 2**24  # in a frame, so that one of them takes no time
 ROW_BUDGET = 30_000_000  # vertices recorded in one frame
 
 
@@ -42,6 +45,7 @@ class Solver:
         self._start()
         self._pre_roll()
         self._capture(with_contact=len(self.model.shells) > 1)
+        self._record_first_row()
 
     def _capture(self, with_contact: bool) -> None:
         """Again whenever an array of the state is replaced."""
@@ -56,21 +60,37 @@ class Solver:
         self._pose()
 
     def _pre_roll(self) -> None:
-        """Let flesh arrive at the first frame already jiggling. That frame is then recorded."""
+        """Let flesh arrive at the first frame already jiggling."""
         lead_ins = [-int(member.prepared.animation.times[0]) for member in self.members]
         self.pre_rolled = [
             member
             for member, frames in zip(self.members, lead_ins, strict=True)
-            if frames and member.prepared.body.jiggle
+            if frames and member.prepared.body.jiggles
         ]
         if self.pre_rolled:
             self.frame = -max(lead_ins)
             self._start()
             while self.frame < 0:
                 self.step_frame()
-            self.first_row = int(self.state.clock.numpy()["rows"][0]) - 1
             restart(self.assembly, keeping=self.pre_rolled)
             self._start()
+
+    def _record_first_row(self) -> None:
+        """For the bodies that differ from their animation at the very start."""
+        self.with_first_row = [
+            member
+            for member in self.members
+            if member in self.pre_rolled or member.prepared.body.bulges
+        ]
+        if self.with_first_row:
+            clock = self.planner.plan(self.guide_frames.load(0), 0)
+            clock["substeps"], clock["record_every"] = INSTANTS, 1
+            self.state.clock.assign(clock)
+            while not self._try(
+                lambda: self.crew.program(self.substep.first_row(self.with_contact))()
+            ):
+                pass
+            self._undo()
 
     def step_frame(self) -> None:
         """Advance to the next frame. The host neither waits nor reads until it is done."""
@@ -80,25 +100,28 @@ class Solver:
             allow_overlaps(self.assembly)
         self.state.clock.assign(clock)
         self._pose()
-        while not self._try_frame(int(clock["substeps"][0])):
+        while not self._try(lambda: self._step(), int(clock["substeps"][0])):
             pass
         self.frame += 1
         self.substeps_done += int(clock["substeps"][0])
 
-    def _try_frame(self, substeps: int) -> bool:
+    def _try(self, step: Callable[[], None], count: int = 1) -> bool:
         """Whether all its contacts found room. If not, it is undone, and more room is made."""
         for array, spare in self._spares:
             wp.copy(spare, array)
-        for _ in range(substeps):
-            self._step()
+        for _ in range(count):
+            step()
         shortages = self.state.shortages.numpy().copy()
         if shortages.any():
-            for array, spare in self._spares:
-                wp.copy(array, spare)
+            self._undo()
             pools.grow(self.state, shortages)
             self._capture(self.with_contact)
             self._pose()
         return not shortages.any()
+
+    def _undo(self) -> None:
+        for array, spare in self._spares:
+            wp.copy(array, spare)
 
     def restore(self, frame: int, arrays: dict[str, Array]) -> bool:
         """Go on from saved `lasting_arrays`, if they fit: those of other threads do not."""
@@ -116,7 +139,7 @@ class Solver:
 
     def lasting_arrays(self) -> dict[str, wp.array]:
         """The state that outlasts a substep."""
-        names = array_fields(State).keys() - {"contacts"}
+        names = array_fields(State).keys() - {"contacts", "velocities", "gradients"}
         arrays = {name: getattr(self.state, name) for name in names}
         return {name: array for name, array in arrays.items() if array.size}
 
@@ -133,14 +156,19 @@ class Solver:
     def _blank_recording(self) -> Recording:
         vertices, parts = len(self.model.vertices), len(self.model.parts)
         rows = int(np.clip(ROW_BUDGET // max(vertices, 1), 2 * REGULAR_ROWS[1], 128))
+        zones, lanes = len(self.model.zones), self.crew.lanes
+        shapes = {
+            "times": rows,
+            "offsets": (rows, vertices),
+            **dict.fromkeys(["animated", "departures"], (rows, parts)),
+            **dict.fromkeys(["positions", "unpressed", "rises", "freedoms", "passes"], vertices),
+            **dict.fromkeys(["face_pushes", "face_depths"], (lanes, vertices)),
+            **dict.fromkeys(["neighbours", "totals", "shortfalls", "lifts", "heights"], zones),
+            "skinned": vertices * bool(zones),
+            "volumes": (lanes, zones),
+        }
         blank = Recording()
-        blank.times = wp.zeros(rows, dtype=float, device=self.device)
-        blank.offsets = wp.empty((rows, vertices), dtype=wp.vec3, device=self.device)
-        blank.animated = wp.zeros((rows, parts), dtype=wp.quat, device=self.device)
-        blank.departures = wp.zeros((rows, parts), dtype=wp.transform, device=self.device)
-        blank.positions = wp.zeros(vertices, dtype=wp.vec3, device=self.device)
-        blank.passes = wp.zeros(vertices, dtype=int, device=self.device)
-        by_lane = (self.crew.lanes, vertices)
-        blank.face_pushes = wp.zeros(by_lane, dtype=wp.vec3, device=self.device)
-        blank.face_depths = wp.zeros(by_lane, dtype=float, device=self.device)
+        for name, kind in array_fields(Recording).items():
+            make = wp.empty if name == "offsets" else wp.zeros  # most of its rows are never used
+            setattr(blank, name, make(shapes[name], dtype=kind.dtype, device=self.device))
         return blank

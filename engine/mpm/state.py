@@ -8,38 +8,49 @@ from typing import TypeAlias
 
 import warp as wp
 
+from .packs import Matrices, Pack, Vectors
+
 AVATAR, SOFT, RIGID, COLLIDER = range(4)
 PARTICLES_PER_CELL = 8
+ZONES_PER_VERTEX = 16
 SLOTS, CONTACTS, PAIR_CONTACTS = range(3)  # what there can be a shortage of
 
 Affine: TypeAlias = wp.types.matrix((3, 4), wp.float32)  # type: ignore[valid-type]
 Levers: TypeAlias = wp.types.matrix((8, 3), wp.float32)  # type: ignore[valid-type]
 Vec27: TypeAlias = wp.types.vector(27, wp.float32)  # type: ignore[valid-type]
+Vec16: TypeAlias = wp.types.vector(16, wp.float32)  # type: ignore[valid-type]
+Vec16i: TypeAlias = wp.types.vector(16, wp.int32)  # type: ignore[valid-type]
 Vec8: TypeAlias = wp.types.vector(8, wp.float32)  # type: ignore[valid-type]
+Neighbours: TypeAlias = wp.vec4i  # parts, or -1
+Volumes: TypeAlias = wp.types.vector(5, wp.float32)  # type: ignore[valid-type]  # see `bulging`
 Vec8i: TypeAlias = wp.types.vector(8, wp.int32)  # type: ignore[valid-type]
 
 
 @wp.struct
 class Flesh:
-    """A body's elastic material, where it is stiffest. Moduli are per unit density."""
+    """What all of a body's particles share. Moduli are per unit density."""
 
-    shear: float  # m²/s²
-    lame: float  # m²/s²
+    stiffening: float  # of the shear modulus, for each unit of strain energy over that modulus
+    greatest_shear: float  # m²/s²
     viscous_time: float  # Kelvin-Voigt retardation, s
     cell_size: float  # m
     transfer_rate: float  # how fast the particles' momentum replaces the grid's, 1/s
     anchor_frequency: float  # of the spring between bone particles and the skeleton, rad/s
     shape_rate: float  # 1/s
+    longest_step: float  # that is stable, s
 
 
 @wp.struct
 class Tissue:
-    """One particle's material."""
+    """The material of a pack of particles."""
 
-    firmness: float  # of its body's moduli
-    corotated: int
-    anchor: float  # 1 for a bone particle; less holds it more loosely to the tracked pose
-    jiggle: float
+    mass: Pack  # kg; 0 for an empty place
+    shear: Pack  # m²/s²
+    lame: Pack  # m²/s²
+    viscosity: Pack  # in shear, beyond the body's, m²/s
+    corotated: Pack  # 0 or 1
+    anchor: Pack  # 1 for a bone particle; less holds it more loosely to the tracked pose
+    jiggle: Pack
 
 
 @wp.struct
@@ -128,6 +139,8 @@ class Cell:
     second_weight: float
     centre: wp.vec3  # reference, m
     reach: float  # greatest offset of an avatar's flesh, m
+    jiggle_mass: float  # the sum of its particles' masses times their jiggle, kg
+    greatest_acceleration: float  # that its flesh feels as jiggle, m/s²
     masses: Vec8  # kg; 0 for an empty place
 
 
@@ -140,6 +153,7 @@ class SkinPoint:
     position: wp.vec3  # reference, m
     bones: wp.vec4i
     weights: wp.vec4
+    lever: wp.vec3  # from its centre of rotation, reference, m; 0 if skinning cannot collapse it
 
 
 @wp.struct
@@ -150,6 +164,7 @@ class Sample:
     particle: int  # the nearest; -1 where there is no flesh to dent
     lever: wp.vec3  # from that, reference, m
     squash: float  # the dent at which bone takes the load, m
+    padding: float  # the same for a seat, which even a coarse mesh can show, m
     reach: float  # the greatest dent that shows, m
     core: float  # a depth that is still inside, however it is dented, m
     normal: wp.vec3  # outward, reference
@@ -172,9 +187,58 @@ class Vertex:
     skin: SkinPoint
     sample: int  # the nearest; -1 for one that is rigid or on no face, and is only carried
     reach: float  # the greatest dent that shows, m
+    padding: float  # how far a floor, or what it starts in, can flatten it, m
     particles: Vec8i
     particle_weights: Vec8
     levers: Levers  # from them, reference, m
+
+
+@wp.struct
+class Swelling:
+    """How a rendered vertex takes part in keeping the volume."""
+
+    give: float  # 0 for bone and armour, and 1 for flesh
+    outward: wp.vec3  # reference; the same for all layers of clothes
+    centre: wp.vec3  # of rotation, reference, m
+    zones: Vec16i  # the nearest first
+    zone_weights: Vec16
+
+
+@wp.struct
+class Zone:
+    """A stretch of skin, a few centimetres wide, that shares volume with its neighbours."""
+
+    vertex: int  # in its middle
+    reach: float  # from there to its furthest, m
+    radius: float  # of its limb, m
+    give: float  # the mean of its vertices'
+    least_area: float  # that its volume is spread over, m²
+    first_link: int  # its range of `zone_links`
+    end_link: int
+
+
+@wp.struct
+class ZoneLink:
+    zone: int
+    nearness: float  # 0 to 1, and the same both ways
+    ring_share: float  # of that zone's volume, if it is spread evenly around its limb
+
+
+@wp.struct
+class Field:
+    """A part's signed distance, on a lattice in reference space."""
+
+    first: int  # in `distances`
+    shape: wp.vec3i  # 0 for a part that is too thin or too hard to crease
+    origin: wp.vec3  # m
+    spacing: float  # m
+    radius: float  # of its flesh, m
+    axis_start: wp.vec3  # of a segment along its middle, m
+    axis_span: wp.vec3  # m
+    # The ring of skin that it shares equally with its parent
+    ring_centre: wp.vec3  # m
+    ring_normal: wp.vec3  # toward this part
+    ring_radius: float  # m; 0 if they share no skin
 
 
 @wp.struct
@@ -231,6 +295,9 @@ class PartState:
     planted: int  # the last step at which the animation stood it on a floor
     floor_friction: float
     bears_weight: int  # it lies between a planted part and the root
+    felt_velocity: Affine  # at a reference point, as its flesh has felt it so far, m/s
+    jolt: Affine  # the change of that in this substep, m/s
+    flesh_load: float  # the size of the force that its flesh puts on it, N
 
 
 @wp.struct
@@ -279,6 +346,7 @@ class Contact:
     drift: wp.vec3  # the guides' relative velocity, m/s
     least_speed: float  # along the normal, m/s
     friction: float
+    blow: float  # the share of its impulse that flesh passes on to a skeleton
     impulse: wp.vec3  # on the source, N s
     velocity: wp.vec3  # relative, as last measured, m/s
     urgency: float  # its claim on the masses that it shares with other contacts
@@ -382,7 +450,7 @@ class Model:
     parts: wp.array[Part]
     bone_parts: wp.array[int]
     cells: wp.array[Cell]
-    tissues: wp.array[Tissue]  # (particles,)
+    tissues: wp.array[Tissue]  # (packs of particles,)
     stencils: wp.array2d[int]  # (cells, 27) nodes
     node_bodies: wp.array[int]
     node_inverse_masses: wp.array[float]  # 1/kg
@@ -393,6 +461,12 @@ class Model:
     patch_limbs: wp.array[int]  # the shells of its own body that a patch can touch
     vertices: wp.array[Vertex]
     facets: wp.array[Facet]
+    swellings: wp.array[Swelling]  # (vertices,)
+    skin_faces: wp.array[wp.vec3i]  # of the avatars that bulge, wound outward
+    zones: wp.array[Zone]
+    zone_links: wp.array[ZoneLink]
+    fields: wp.array[Field]  # (parts,)
+    distances: wp.array[float]  # m
     up: wp.vec3
     sleeping: int
     single_field: int
@@ -409,6 +483,9 @@ class Guide:
     floor_levels: wp.array[float]  # (bodies,) below this height a level surface is a floor, m
     cuts: wp.array[int]  # (bodies,) whether it is absent or teleports, and so touches nothing
     strengths: wp.array2d[float]  # (2, parts) of the pose, at both ends
+    jiggles: wp.array2d[float]  # (2, bodies), at both ends
+    bulges: wp.array2d[float]
+    bone_rotations: wp.array[wp.quat]  # (bones,) as tracked now
     # (2, bones), now and a substep on
     bones: wp.array2d[Affine]  # as animated
     bone_departures: wp.array2d[Affine]  # tracked less animated
@@ -424,6 +501,9 @@ class State:
     departed: wp.array[int]  # whether it has ever left its animation
     has_history: wp.array[int]  # whether it has had a substep, to take differences from
     faintness: wp.array[float]  # 1 once a blow has knocked it out
+    blows: wp.array[float]  # the impulse that other bodies gave its flesh in this substep, N s
+    shocks: wp.array[float]  # the greatest such force of late, N
+    yielding: wp.array[float]  # the share of its flesh's load that moves its skeleton
     body_urgencies: wp.array[float]
     absent: wp.array[int]  # in this frame; a prop then waits as it is
     props: wp.array[Prop]
@@ -441,10 +521,10 @@ class State:
     floor_frictions: wp.array2d[float]  # by lane: the most under it in this substep
     held_bones: wp.array[Affine]  # (bones,) relative to their parts, before those went limp
     # Flesh. Offsets and strains are in the guide's axes, velocities in the world's.
-    offsets: wp.array[wp.vec3]  # (particles,) from the tracked pose, m
-    strains: wp.array[wp.mat33]  # (particles,) F - I
-    guide_velocities: wp.array[wp.vec3]  # (cells,) m/s
-    departure_velocities: wp.array[wp.vec3]  # (cells,) m/s
+    offsets: wp.array[Vectors]  # (packs of particles,) from the tracked pose, m
+    strains: wp.array[Matrices]  # F - I
+    velocities: wp.array[Vectors]  # w, m/s
+    gradients: wp.array[Matrices]  # ∇₀w, 1/s
     node_velocities: wp.array[wp.vec3]  # m/s
     node_impulses: wp.array2d[wp.vec3]  # by lane, N s
     node_urgencies: wp.array[float]
@@ -472,6 +552,18 @@ class State:
 
 
 @wp.struct
+class Skinned:
+    """A vertex in the tracked pose."""
+
+    centre: wp.vec3  # of rotation, m
+    position: wp.vec3  # by linear blend skinning, m
+    residual: wp.vec3  # what the artist's shapes and modifiers add, m
+    correction: wp.vec3  # what we add, to undo the collapse, m
+    outward: wp.vec3
+    scale: float  # of its bones, by volume
+
+
+@wp.struct
 class Recording:
     """The rows of the current frame."""
 
@@ -481,6 +573,17 @@ class Recording:
     departures: wp.array2d[wp.transform]  # (rows, parts)
     # Of the row that is being recorded, by vertex
     positions: wp.array[wp.vec3]  # m
+    unpressed: wp.array[wp.vec3]  # before contacts, creases and bulges, m
+    rises: wp.array[float]  # m
+    skinned: wp.array[Skinned]
+    freedoms: wp.array[wp.vec3]  # how it would move for each metre of rise
     face_pushes: wp.array2d[wp.vec3]  # by lane: the sum of what its faces need, m
     face_depths: wp.array2d[float]  # by lane: the most that any needs, m
     passes: wp.array[int]  # the last pass over the faces that has to look at it
+    # By zone
+    neighbours: wp.array[Neighbours]
+    volumes: wp.array2d[Volumes]  # by lane
+    totals: wp.array[Volumes]
+    shortfalls: wp.array[float]  # the volume that skinning has yet to regain, m³
+    lifts: wp.array[float]  # what it asks of each zone that is near, m
+    heights: wp.array[float]  # m

@@ -9,6 +9,7 @@ import warp as wp
 from ..bodies.members import Assembly
 from ..shot import Shot
 from . import (
+    bulging,
     contact,
     culling,
     detection,
@@ -24,6 +25,7 @@ from . import (
     surface,
 )
 from .crew import Stage
+from .packs import CELLS_PER_PACK
 from .rigid_contact import LAST_CURB, PART, STOP
 
 CONTACT_ITERATIONS = {"DRAFT": 6, "FINAL": 8}
@@ -46,7 +48,9 @@ class Substep:
         if len(self.model.pairs):
             modules += [pairs, rigid_contact]
         if len(self.model.cells):
-            modules += [detection, flesh, contact, culling]
+            modules += [detection, flesh, contact, culling, jiggle]
+        if len(self.model.zones):
+            modules += [bulging]
         loaded = [wp.get_module(module.__name__) for module in reversed(modules)]
         wp.force_load(self.device, loaded, max_workers=min(os.cpu_count() or 1, 4))
 
@@ -56,31 +60,44 @@ class Substep:
         return [Stage(self._pose), *(surfaces if self.deforming else ())]
 
     def stages(self, with_contact: bool) -> list[Stage]:
+        touching = [Stage(self._find, True), Stage(self._solve_contacts)]
+        return [
+            Stage(self._solve_skeletons),
+            *(touching if with_contact else [Stage(self._release_props)]),
+            *([Stage(self._jolt)] * any(body.jiggles for body in self.shot.bodies)),
+            Stage(self._transfer, True),
+            Stage(self._advance),
+            *self.posing(),
+            *self._recording(with_contact),
+        ]
+
+    def first_row(self, with_contact: bool) -> list[Stage]:
+        """Record the meshes as they start, with whatever they touch."""
+        finding = [Stage(self._find, True)] * with_contact
+        return [*finding, Stage(self._tick), *self._recording(with_contact)]
+
+    def _recording(self, with_contact: bool) -> list[Stage]:
         clock = self.state.clock.numpy()  # on a CPU, a view
 
         def is_recording() -> bool:
             return bool(clock["recording"][0])
 
-        touching = [Stage(self._find, True), Stage(self._solve_contacts)]
-
         def is_pass_due(turn: int) -> bool:
             return is_recording() and bool(clock["face_pass"][0] >= turn)
 
-        pressing = [
+        stages = [Stage(self._record, True, is_recording)]
+        if len(self.model.zones):
+            stages.insert(0, Stage(self._find_neighbours, False, is_recording))
+            for turn in range(bulging.ROUNDS):
+                stages += [
+                    Stage(partial(self._measure_volumes, turn), True, is_recording),
+                    Stage(partial(self._share_volumes, turn), False, is_recording),
+                    Stage(self._bulge, True, is_recording),
+                ]
+        return stages + [
             Stage(partial(launch, turn), is_shared, partial(is_pass_due, turn))
-            for turn in range(imprints.FACE_PASSES)
+            for turn in range(imprints.FACE_PASSES * with_contact)
             for launch, is_shared in ((self._measure_faces, True), (self._clear_faces, False))
-        ]
-        return [
-            Stage(self._solve_skeletons),
-            *(touching if with_contact else [Stage(self._release_props)]),
-            # Apart from the transfer, which would else race with the flesh that this wakes.
-            *([Stage(self._jiggle, True)] * any(body.jiggle for body in self.shot.bodies)),
-            Stage(self._transfer, True),
-            Stage(self._advance),
-            *self.posing(),
-            Stage(self._record, True, is_recording),
-            *(pressing if with_contact else ()),
         ]
 
     def _launch(self, kernel: wp.Kernel, items: Any, *inputs: object) -> None:
@@ -120,19 +137,21 @@ class Substep:
         if any(body.kind == "RIGID" for body in self.shot.bodies):
             self._launch(rigid_contact.solve_pairs, 1, self.model, self.state, PART, LAST_CURB)
 
-    def _jiggle(self, lane: Any) -> None:
-        self._launch(
-            jiggle.jiggle_cells, self.model.cells, self.model, self.frames, self.state, lane
-        )
+    def _jolt(self, _: Any) -> None:
+        self._launch(jiggle.jolt_parts, self.model.parts, self.model, self.frames, self.state)
 
     def _transfer(self, lane: Any) -> None:
-        self._launch(flesh.transfer_cells, self.model.cells, self.model, self.state, lane)
+        threads = len(self.model.cells) // CELLS_PER_PACK, CELLS_PER_PACK if self.device.is_cuda else 1
+        self._launch(flesh.transfer_cells, threads, self.model, self.frames, self.state, lane)
 
-    def _advance(self, _: Any) -> None:
+    def _advance(self, lane: Any) -> None:
         if any(body.kind == "SOFT" for body in self.shot.bodies):
             self._launch(hysteresis.recover, self.model.bodies, self.model, self.state)
         self._launch(flesh.update_nodes, self.model.node_bodies, self.model, self.state)
         self._launch(skeleton.advance_parts, self.model.parts, self.model, self.state)
+        self._tick(lane)
+
+    def _tick(self, _: Any) -> None:
         self._launch(recording.tick, 1, self.state, self.rows)
 
     def _pose(self, _: Any) -> None:
@@ -159,6 +178,24 @@ class Substep:
         self._launch(
             recording.record_vertices, model.vertices, model, self.frames, state, rows, lane
         )
+
+    def _find_neighbours(self, _: Any) -> None:
+        inputs = (self.model, self.frames, self.state, self.rows)
+        self._launch(bulging.find_neighbours, self.model.zones, *inputs)
+
+    def _measure_volumes(self, turn: int, lane: Any) -> None:
+        inputs = (self.model, self.state, self.rows, turn, lane)
+        self._launch(bulging.measure_volumes, self.model.skin_faces, *inputs)
+
+    def _share_volumes(self, turn: int, _: Any) -> None:
+        model, state, rows = self.model, self.state, self.rows
+        self._launch(bulging.add_lanes, model.zones, state, rows)
+        self._launch(bulging.share_volumes, model.zones, model, self.frames, state, rows, turn)
+        self._launch(bulging.raise_zones, model.zones, model, state, rows)
+
+    def _bulge(self, lane: Any) -> None:
+        inputs = (self.model, self.frames, self.state, self.rows, lane)
+        self._launch(recording.bulge_vertices, self.model.vertices, *inputs)
 
     def _measure_faces(self, turn: int, lane: Any) -> None:
         inputs = (self.model, self.state, self.rows, turn, lane)

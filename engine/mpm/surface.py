@@ -2,10 +2,12 @@
 
 import warp as wp
 
+from .centred_skinning import undo_collapse
 from .crew import Lane, is_in
 from .guide import NEXT, NOW, cell_rotation, place_on_guide
 from .materials import cofactor
 from .meetings import area_normal, longest_edge, triangle_from
+from .particles import offset_of, strain_of
 from .spatial import at_most
 from .state import PARTICLES_PER_CELL, Guide, Model, State, Touch
 
@@ -20,13 +22,14 @@ class Placed:
 
     position: wp.vec3  # m
     departure: wp.vec3  # of the tracked pose from the animation, m
-    dent: wp.vec3  # of the flesh from the tracked pose, m
+    correction: wp.vec3  # of skinning's collapse, m
+    dent: wp.vec3  # of the flesh from there, m
 
 
 @wp.func
 def local_dent(state: State, particle: int, lever: wp.vec3) -> wp.vec3:
     """The offset that a particle gives to a point on a reference lever, in the guide's axes, m."""
-    return state.offsets[particle] + state.strains[particle] * lever
+    return offset_of(state, particle) + strain_of(state, particle) * lever
 
 
 @wp.func
@@ -46,7 +49,8 @@ def place_sample(model: Model, guide: Guide, state: State, index: int) -> Placed
         dent = local_dent(state, sample.particle, sample.lever)
         placed.dent = to_world_axes(model, state, sample.particle, at_most(dent, sample.reach))
     placed.departure = departure
-    placed.position = animated + departure + placed.dent
+    placed.correction = undo_collapse(guide, state, sample.skin, guide.sample_residuals, index)
+    placed.position = animated + departure + placed.correction + placed.dent
     return placed
 
 
@@ -56,7 +60,7 @@ def skin_normal(model: Model, state: State, index: int) -> wp.vec3:
     sample = model.samples[index]
     if sample.particle < 0:
         return wp.transform_vector(state.parts[sample.skin.part].now.tracked, sample.normal)
-    normal = cofactor(wp.identity(3, float) + state.strains[sample.particle]) * sample.normal
+    normal = cofactor(wp.identity(3, float) + strain_of(state, sample.particle)) * sample.normal
     return to_world_axes(model, state, sample.particle, wp.normalize(normal))
 
 
@@ -68,7 +72,7 @@ def guide_travel(
     animated, departure = place_on_guide(
         guide, state, model.samples[index].skin, guide.sample_residuals, index, NEXT
     )
-    return animated + departure + placed.dent - placed.position, departure
+    return animated + departure + placed.correction + placed.dent - placed.position, departure
 
 
 @wp.kernel

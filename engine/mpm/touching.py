@@ -4,9 +4,11 @@ import warp as wp
 
 from ..shot import BONES_PER_VERTEX
 from .crew import lane_of
+from .floors import LEVEL
 from .spatial import keyed_travel, velocity_at
 from .state import (
     AVATAR,
+    COLLIDER,
     CONTACTS,
     RIGID,
     SOFT,
@@ -142,6 +144,15 @@ def add_contacts(
         contact.friction *= SELF_FRICTION
         fastest = 2.0 * wp.length(velocity) + FLESH_SPEED
     contact.least_speed = least_speed(gap, clock.dt)
+    # Nothing moves a collider, so the animation is taken to lean on it on purpose.
+    contact.blow = 1.0
+    if target_body.kind == COLLIDER:
+        contact.blow -= state.parts[source.side.part].strength
+    elif source_body.kind == COLLIDER:
+        contact.blow -= state.parts[target.side.part].strength
+    squash = source.squash
+    if target_body.kind == COLLIDER and wp.dot(contact.normal, model.up) > LEVEL:
+        squash = wp.max(squash, model.samples[sample].padding)
     if source.side.sample >= 0 or target.side.sample >= 0:
         # Shape preservation moves skin too, and would make it creep over what it rests on.
         drift = contact.drift
@@ -168,7 +179,7 @@ def add_contacts(
     bone_gap = gap - wp.dot(source.dent - target.dent, contact.normal)
     contact.source.sample = -1
     contact.target.sample = -1
-    contact.least_speed = least_speed(bone_gap + source.squash + target.squash, clock.dt)
+    contact.least_speed = least_speed(bone_gap + squash + target.squash, clock.dt)
     # Newton's restitution: once the two have stopped closing, they part at a share of that speed.
     impact = state.touches[sample, slot].impact_speed * (1.0 - clock.dt / IMPACT_MEMORY)
     if bone_gap > 0.25 * source_body.spacing:

@@ -4,14 +4,10 @@ Particles keep their places on the grid, a quarter cell to either side of the mi
 quadratic B-spline weights are constants, and particles in a plane or a line share partial sums.
 """
 
-from typing import TypeAlias
-
 import warp as wp
 
+from .packs import Matrices, Pack, Planes, Vectors, add, cells_per_thread, item, mul  # noqa: F401
 from .state import Model
-
-Line: TypeAlias = wp.types.vector(9, wp.float32)  # type: ignore[valid-type]  # three nodes
-Plane: TypeAlias = wp.types.matrix((3, 9), wp.float32)  # type: ignore[valid-type]  # three lines
 
 SPLINE_WEIGHTS = ((9 / 32, 22 / 32, 1 / 32), (1 / 32, 22 / 32, 9 / 32))  # by side, then node
 LOW_WEIGHTS, HIGH_WEIGHTS = (wp.constant(wp.vec3(*weights)) for weights in SPLINE_WEIGHTS)
@@ -32,33 +28,69 @@ def place_in_cell(slot: int) -> wp.vec3:
 
 
 @wp.func
-def as_rows(line: Line) -> wp.mat33:
-    return wp.matrix_from_rows(line[0:3], line[3:6], line[6:9])
+def mix(weights: wp.vec3, plane: Planes) -> Matrices:
+    return weights[0] * plane.x + weights[1] * plane.y + weights[2] * plane.z
 
 
 @wp.func
-def as_line(rows: wp.mat33) -> Line:
-    line = Line()
-    for node in range(3):
-        for axis in range(3):
-            line[3 * node + axis] = rows[node, axis]
-    return line
+def mix(weights: wp.vec3, line: Matrices) -> Vectors:
+    return weights[0] * line.x + weights[1] * line.y + weights[2] * line.z
 
 
 @wp.func
-def gather_plane(model: Model, values: wp.array[wp.vec3], cell: int, x: int) -> Plane:
-    plane = Plane()
-    for y in range(3):
-        for z in range(3):
-            value = values[model.stencils[cell, 9 * x + 3 * y + z]]
-            for axis in range(3):
-                plane[y, 3 * z + axis] = value[axis]
-    return plane
+def spread(weights: wp.vec3, line: Matrices) -> Planes:
+    return Planes(weights[0] * line, weights[1] * line, weights[2] * line)
 
 
 @wp.func
-def scatter_plane(model: Model, values: wp.array[wp.vec3], cell: int, x: int, plane: Plane) -> None:
-    for y in range(3):
-        for z in range(3):
-            value = wp.vec3(plane[y, 3 * z], plane[y, 3 * z + 1], plane[y, 3 * z + 2])
-            wp.atomic_add(values, model.stencils[cell, 9 * x + 3 * y + z], value)
+def spread(weights: wp.vec3, value: Vectors) -> Matrices:
+    return Matrices(weights[0] * value, weights[1] * value, weights[2] * value)
+
+
+@wp.func
+def gather_node(model: Model, values: wp.array[wp.vec3], cell: int, node: int) -> Vectors:
+    x, y, z = Pack(), Pack(), Pack()
+    for place in range(cells_per_thread()):
+        value = values[model.stencils[cell + place, node]]
+        x[place] = value[0]
+        y[place] = value[1]
+        z[place] = value[2]
+    return Vectors(x, y, z)
+
+
+@wp.func
+def gather_line(model: Model, values: wp.array[wp.vec3], cell: int, node: int) -> Matrices:
+    return Matrices(
+        gather_node(model, values, cell, node),
+        gather_node(model, values, cell, node + 1),
+        gather_node(model, values, cell, node + 2),
+    )
+
+
+@wp.func
+def gather_plane(model: Model, values: wp.array[wp.vec3], cell: int, x: int) -> Planes:
+    """For the cells of a thread, from `cell` on."""
+    return Planes(
+        gather_line(model, values, cell, 9 * x),
+        gather_line(model, values, cell, 9 * x + 3),
+        gather_line(model, values, cell, 9 * x + 6),
+    )
+
+
+@wp.func
+def scatter_line(
+    model: Model, values: wp.array[wp.vec3], cell: int, node: int, line: Matrices
+) -> None:
+    for place in range(cells_per_thread()):
+        wp.atomic_add(values, model.stencils[cell + place, node], item(line.x, place))
+        wp.atomic_add(values, model.stencils[cell + place, node + 1], item(line.y, place))
+        wp.atomic_add(values, model.stencils[cell + place, node + 2], item(line.z, place))
+
+
+@wp.func
+def scatter_plane(
+    model: Model, values: wp.array[wp.vec3], cell: int, x: int, plane: Planes
+) -> None:
+    scatter_line(model, values, cell, 9 * x, plane.x)
+    scatter_line(model, values, cell, 9 * x + 3, plane.y)
+    scatter_line(model, values, cell, 9 * x + 6, plane.z)

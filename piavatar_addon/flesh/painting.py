@@ -6,11 +6,10 @@ from ...engine.errors import BakeError
 from ..cast import meshes_of, owner_of
 from .properties import PAINTS
 
-USUAL_JIGGLE = 0.6
 
 
 def start_painting(context: bpy.types.Context, paint: str) -> None:
-    """The group is made if need be. One for squash starts full, since that changes nothing."""
+    """The group is made if need be. One for squash or bulge starts full, since that changes nothing."""
     owner = owner_of(context.object)
     meshes = [context.object] if context.object.type == "MESH" else meshes_of(owner, context.scene)
     if not meshes or meshes[0].data.library or not meshes[0].visible_get():
@@ -19,11 +18,11 @@ def start_painting(context: bpy.types.Context, paint: str) -> None:
     group = obj.vertex_groups.get(name) if name else None
     if group is None:
         group = obj.vertex_groups.new(name=name or f"PIAvatar {PAINTS[paint][0]}")
-        if paint == "squash":
+        if paint in ("squash", "bulge"):
             group.add(range(len(obj.data.vertices)), 1.0, "REPLACE")
     setattr(owner.piavatar, f"{paint}_group", group.name)
-    if paint == "jiggle" and not owner.piavatar.jiggle:
-        owner.piavatar.jiggle = USUAL_JIGGLE
+    if paint in ("jiggle", "bulge") and not getattr(owner.piavatar, paint):
+        setattr(owner.piavatar, paint, 1.0)
     bpy.ops.object.mode_set(mode="OBJECT")
     obj.vertex_groups.active = group
     obj.select_set(True)

@@ -11,6 +11,7 @@ FLESH_PRESETS = {name: TISSUE_STIFFNESSES[name] for name in ("FIRM", "FLESHY", "
 PAINTS = {
     "softness": ("Softness", "Where it is 1, flesh is thirty times as soft"),
     "jiggle": ("Jiggle", "Where the flesh jiggles, as a share of Jiggle"),
+    "bulge": ("Bulge", "Where the flesh bulges and creases, as a share of Bulge"),
     "follow": ("Follow", "Where it is 1, the mesh keeps to its bones and does not dent"),
     "squash": ("Squash", "The deepest dent, as a share of Squash Depth"),
 }
@@ -42,6 +43,7 @@ class FleshSettings:
     )
     softness_group: paint_group("softness")
     jiggle_group: paint_group("jiggle")
+    bulge_group: paint_group("bulge")
     follow_group: paint_group("follow")
     squash_group: paint_group("squash")
     squash_depth: FloatProperty(

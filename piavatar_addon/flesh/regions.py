@@ -1,6 +1,5 @@
-"""Read what each vertex of a body is made of: its mesh's preset, its paint, and its bones."""
+"""Read what each vertex of a body is made of: its mesh's preset, and its paint."""
 
-import re
 from dataclasses import fields
 
 import bpy
@@ -13,19 +12,6 @@ from .properties import PAINTS
 from .weights import GroupWeights
 
 COVERS = ("CLOTH", "HAIR")
-# Words in the names of the bones of a face or a hand. Rigify's head is spine.006.
-KEEPS_SHAPE = re.compile(
-    r"(?<![a-z])(head|skull|face|jaw|chin|lip|nose|brow|lid|cheek|forehead|temple|ear|eye"
-    r"|hand|palm|wrist|finger|thumb|index|pinky|f ring|f middle|spine 006)s?(?![a-z])"
-)
-
-
-def shape_keeping_bones(rig: bpy.types.Object) -> set[str]:
-    def words(name: str) -> str:
-        return re.sub(r"(?<=[a-z])(?=[A-Z])|[._-]", " ", name).lower()
-
-    named = [bone for bone in rig.pose.bones if KEEPS_SHAPE.search(words(bone.name))]
-    return {each.name for bone in named for each in (bone, *bone.children_recursive)}
 
 
 def is_on_one_bone(groups: GroupWeights) -> bool:
@@ -50,16 +36,13 @@ def mesh_regions(owner: bpy.types.Object, groups: GroupWeights, is_extra: bool) 
         tissue == "AUTO" and is_extra and not is_painted and is_on_one_bone(groups)
     ):
         paints["follow"] = ones
-    firm = 0 * ones
-    if tissue == "AUTO":
-        firm = groups.total(shape_keeping_bones(owner)) / groups.total(owner.pose.bones).clip(1e-6)
-        if not names["jiggle"]:
-            paints["jiggle"] = 1 - firm
+    armatures = [each for each in groups.obj.modifiers if each.type == "ARMATURE"]
+    keeps_volume = ones * any(each.use_deform_preserve_volume for each in armatures)
     paints["follow"] = np.nan_to_num(paints["follow"])
     is_cover = tissue in COVERS
     is_corotated = is_cover or settings.material == "COROTATED"
     return Regions(
-        1e3 * stiffness, is_corotated * ones, is_cover * ones, keeps_shape=firm, **paints
+        1e3 * stiffness, is_corotated * ones, is_cover * ones, keeps_volume=keeps_volume, **paints
     )
 
 

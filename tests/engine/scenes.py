@@ -4,6 +4,7 @@ import numpy as np
 import warp as wp
 from piavatar.engine.bake import Baking
 from piavatar.engine.bodies.skinning import Skin, matrices_at
+from piavatar.engine.mpm.particles import unpacked
 from piavatar.engine.shot import Animation, Body
 from scipy.spatial import ConvexHull
 from scipy.spatial.transform import Rotation
@@ -224,7 +225,7 @@ def particles(solver, index):
     member = solver.members[index]
     solid = member.prepared.solid
     places = solid.grid.particle_places + 8 * member.rows["cells"].start
-    return solid.filling.positions, solid.parts, solver.state.offsets.numpy()[places]
+    return solid.filling.positions, solid.parts, unpacked(solver.state.offsets.numpy())[places]
 
 
 def run(solver, frames):

@@ -1,0 +1,184 @@
+"""Keep the volume of an avatar's rendered skin, more finely than the grid can.
+
+Each zone measures what skinning has lost there, and what creases and contacts have pressed in.
+The free skin around it then rises by just that much.
+"""
+
+import warp as wp
+
+from ..shot import BONES_PER_VERTEX
+from .centred_skinning import blended_rotation, residual_of
+from .creases import parts_near, retreat
+from .crew import Lane, is_in
+from .guide import carry, keyed_value, tracked_bone
+from .meetings import area_normal
+from .state import ZONES_PER_VERTEX, Guide, Model, Recording, Skinned, State, Volumes
+
+# What a zone measures, m³, and the area that is free to rise, m².
+LOST, SHAPED, CORRECTED, PRESSED, FREE = range(5)
+ROUNDS = 2  # some of what rises is pressed back
+HIGHEST = 0.45  # of a limb's radius, in one round
+SHARING = 0.04  # of the weights, to either side of a half
+
+
+@wp.func
+def bulge_of(guide: Guide, state: State, body: int) -> float:
+    return keyed_value(guide.bulges, state.clock[0], body)
+
+
+@wp.func
+def skin_vertex(
+    model: Model, guide: Guide, state: State, index: int, correction: wp.vec3
+) -> Skinned:
+    point, skinned = model.vertices[index].skin, Skinned()
+    for k in range(BONES_PER_VERTEX):
+        if point.weights[k] > 0.0:
+            bone = tracked_bone(guide, point.bones[k])
+            skinned.centre += point.weights[k] * carry(bone, model.swellings[index].centre)
+            skinned.position += point.weights[k] * carry(bone, point.position)
+            skinned.scale += point.weights[k] * wp.determinant(bone[:, :3])
+    skinned.residual = residual_of(guide, state, point, guide.vertex_residuals, index)
+    skinned.correction = correction
+    skinned.outward = wp.quat_rotate(blended_rotation(guide, point), model.swellings[index].outward)
+    return skinned
+
+
+@wp.kernel
+def find_neighbours(model: Model, guide: Guide, state: State, recording: Recording) -> None:
+    index = wp.tid()
+    if state.clock[0].recording:
+        point = model.vertices[model.zones[index].vertex].skin
+        place = wp.vec3()
+        for k in range(BONES_PER_VERTEX):
+            place += point.weights[k] * carry(tracked_bone(guide, point.bones[k]), point.position)
+        reach = model.zones[index].reach
+        recording.neighbours[index] = parts_near(model, guide, point.body, place, reach)
+
+
+@wp.func
+def crease(
+    model: Model, guide: Guide, state: State, recording: Recording, index: int, position: wp.vec3
+) -> wp.vec3:
+    """What takes a vertex out of the other parts of its body, m."""
+    point, push = model.vertices[index].skin, wp.vec3()
+    give = model.swellings[index].give
+    if give == 0.0:
+        return push
+    # Where two parts share skin, it changes sides gradually.
+    second, shares = int(point.part), wp.vec2()
+    for k in range(BONES_PER_VERTEX):
+        part = model.bone_parts[point.bones[k]]
+        if second == point.part:
+            second = part
+        shares += point.weights[k] * wp.vec2(float(part == point.part), float(part == second and part != point.part))
+    first_share = wp.smoothstep(0.5 - SHARING, 0.5 + SHARING, shares[0] / (shares[0] + shares[1]))
+    others = recording.neighbours[model.swellings[index].zones[0]]
+    outward, count = recording.skinned[index].outward, int(4)
+    for owner in range(wp.where(first_share < 1.0, 2, 1)):
+        own, moved = wp.where(owner == 0, point.part, second), wp.vec3()
+        for k in range(wp.where(model.fields[own].radius > 0.0, count, 0)):
+            if others[k] >= 0 and others[k] != own:
+                moved += retreat(model, guide, own, others[k], position + moved, point.position, outward)
+        push += wp.where(owner == 0, first_share, 1.0 - first_share) * moved
+    return give * bulge_of(guide, state, point.body) * push
+
+
+@wp.func
+def swept(start: wp.mat33, moves: wp.mat33) -> float:
+    """The volume that a triangle adds as its corners move straight, m³. Simpson's rule is exact."""
+    areas = area_normal(start) + 4.0 * area_normal(start + 0.5 * moves) + area_normal(start + moves)
+    return wp.dot(moves[0] + moves[1] + moves[2], areas) / 36.0
+
+
+@wp.func
+def measure_skinning(model: Model, recording: Recording, face: wp.vec3i) -> Volumes:
+    rest_centres, rests, centres, skin = wp.mat33(), wp.mat33(), wp.mat33(), wp.mat33()
+    residuals, corrections, scale = wp.mat33(), wp.mat33(), float(0.0)
+    for k in range(3):
+        own = recording.skinned[face[k]]
+        rest_centres[k] = model.swellings[face[k]].centre
+        rests[k] = model.vertices[face[k]].skin.position
+        centres[k] = own.centre
+        skin[k] = own.position
+        residuals[k] = own.residual
+        corrections[k] = own.correction
+        scale += own.scale / 3.0
+    volumes = Volumes()
+    volumes[LOST] = scale * swept(rest_centres, rests - rest_centres) - swept(centres, skin - centres)
+    if wp.ddot(residuals, residuals) > 1e-10:
+        volumes[SHAPED] = swept(skin, residuals)
+    if wp.ddot(corrections, corrections) > 0.0:
+        volumes[CORRECTED] = swept(skin + residuals, corrections)
+    return volumes
+
+
+@wp.kernel
+def measure_volumes(
+    model: Model, state: State, recording: Recording, turn: int, lane: Lane
+) -> None:
+    if not (state.clock[0].recording and is_in(lane, wp.tid())):
+        return
+    face, volumes = model.skin_faces[wp.tid()], Volumes()
+    if turn == 0:
+        volumes = measure_skinning(model, recording, face)
+    before, now, rising = wp.mat33(), wp.mat33(), wp.vec3()
+    for k in range(3):
+        before[k] = recording.unpressed[face[k]]
+        now[k] = recording.positions[face[k]]
+        rising += recording.freedoms[face[k]]
+    if wp.ddot(now - before, now - before) > 0.0:
+        volumes[PRESSED] = -swept(before, now - before)
+    volumes[FREE] = wp.dot(rising, area_normal(now)) / 6.0
+    wp.atomic_add(recording.volumes, lane.index, model.swellings[face[0]].zones[0], volumes)
+
+
+@wp.kernel
+def add_lanes(state: State, recording: Recording) -> None:
+    zone = wp.tid()
+    if state.clock[0].recording:
+        total = Volumes()
+        for lane in range(recording.volumes.shape[0]):
+            total += recording.volumes[lane, zone]
+            recording.volumes[lane, zone] = Volumes()
+        recording.totals[zone] = total
+
+
+@wp.kernel
+def share_volumes(
+    model: Model, guide: Guide, state: State, recording: Recording, turn: int
+) -> None:
+    """Skinning stretches one side of a joint as it squeezes the other, so whole rings count."""
+    index = wp.tid()
+    if not state.clock[0].recording:
+        return
+    zone = model.zones[index]
+    ring, free = Volumes(), float(0.0)
+    for link in range(zone.first_link, zone.end_link):
+        other = recording.totals[model.zone_links[link].zone]
+        ring += model.zone_links[link].ring_share * other
+        free += model.zone_links[link].nearness * wp.max(other[FREE], 0.0)
+    if turn == 0:
+        bulge = bulge_of(guide, state, model.vertices[zone.vertex].skin.body)
+        left = ring[LOST] - wp.clamp(ring[SHAPED], 0.0, wp.max(ring[LOST], 0.0))
+        recording.shortfalls[index] = zone.give * (bulge * left - ring[CORRECTED])
+    wanted = recording.shortfalls[index] + recording.totals[index][PRESSED]
+    recording.lifts[index] = wanted / wp.max(free, zone.least_area)
+
+
+@wp.kernel
+def raise_zones(model: Model, state: State, recording: Recording) -> None:
+    index = wp.tid()
+    if state.clock[0].recording:
+        zone, height = model.zones[index], float(0.0)
+        for link in range(zone.first_link, zone.end_link):
+            height += model.zone_links[link].nearness * recording.lifts[model.zone_links[link].zone]
+        recording.heights[index] = HIGHEST * zone.radius * wp.tanh(height / (HIGHEST * zone.radius))
+
+
+@wp.func
+def rise(model: Model, recording: Recording, index: int) -> float:
+    """In this round, m."""
+    swelling, height = model.swellings[index], float(0.0)
+    for k in range(ZONES_PER_VERTEX):
+        height += swelling.zone_weights[k] * recording.heights[swelling.zones[k]]
+    return swelling.give * height

@@ -1,0 +1,195 @@
+"""Creases: where two parts of an avatar overlap, both skins give way to one surface between them.
+
+Near their joint that surface is the plane which halves the bend. Further out, it is where a point
+is equally deep in both. It follows from the pose alone, so a crease is right at the first frame
+too, and after any cut.
+"""
+
+import warp as wp
+
+from .guide import blend_rotations, carry, tracked_bone
+from .state import Field, Guide, Model, Neighbours
+
+FAR = 1e3  # m
+# Of a part's radius
+DEEPEST = 1.0  # that its skin retreats from a part that it is not joined to
+HALO = 1.1  # further outside it than this, other skin is left alone
+ROUNDING = 0.2  # of a crease's lips
+PASSING = 0.5  # an overlap at which parts that do not fold begin to pass through each other
+PLANE_REACH = wp.constant(wp.vec2(1.0, 4.0))  # radii of the joint, over which its plane fades out
+GRAZING = 0.4  # cosine: skin that faces a part less than this gives way less, unless they are joined
+HINGE_STEPS = 2  # joints apart, of parts that fold
+ITERATIONS = 5
+
+
+@wp.struct
+class Frame:
+    """From the world to a part's reference space."""
+
+    axes: wp.mat33
+    origin: wp.vec3  # m
+
+
+@wp.struct
+class Fold:
+    """The plane through the ring of skin that two joined parts share."""
+
+    centre: wp.vec3  # m
+    normal: wp.vec3  # toward the part whose skin gives way
+    radius: float  # m; 0 if they are not joined
+
+
+@wp.func
+def distance_in(model: Model, field: Field, point: wp.vec3) -> float:
+    """Negative inside, m, for a point in reference space."""
+    wanted = (point - field.origin) / field.spacing
+    place = wp.min(wp.max(wanted, wp.vec3()), wp.vec3(field.shape) - wp.vec3(1.001))
+    x, y, z = int(place[0]), int(place[1]), int(place[2])
+    planes = wp.vec2()
+    for i in range(2):
+        low = field.first + ((x + i) * field.shape[1] + y) * field.shape[2] + z
+        high = low + field.shape[2]
+        planes[i] = wp.lerp(
+            wp.lerp(model.distances[low], model.distances[low + 1], place[2] - float(z)),
+            wp.lerp(model.distances[high], model.distances[high + 1], place[2] - float(z)),
+            place[1] - float(y),
+        )
+    return wp.lerp(planes[0], planes[1], place[0] - float(x)) + field.spacing * wp.length(wanted - place)
+
+
+@wp.func
+def frame_of(model: Model, guide: Guide, part: int) -> Frame:
+    """A part that is scaled to nothing is far away."""
+    bone = tracked_bone(guide, model.parts[part].bone)
+    if wp.abs(wp.determinant(bone[:, :3])) < 1e-3:
+        return Frame(wp.identity(3, float), wp.vec3(FAR))
+    return Frame(wp.inverse(bone[:, :3]), bone[:, 3])
+
+
+@wp.func
+def in_frame(frame: Frame, point: wp.vec3) -> wp.vec3:
+    return frame.axes * (point - frame.origin)
+
+
+@wp.func
+def nearest_on_axis(model: Model, guide: Guide, part: int, point: wp.vec3) -> wp.vec3:
+    """In the world, for a point in reference space."""
+    start, span = model.fields[part].axis_start, model.fields[part].axis_span
+    along = wp.clamp(wp.dot(point - start, span) / (wp.length_sq(span) + 1e-12), 0.0, 1.0)
+    return carry(tracked_bone(guide, model.parts[part].bone), start + along * span)
+
+
+@wp.func
+def is_hinged(model: Model, first: int, second: int) -> bool:
+    early, late = wp.min(first, second), wp.max(first, second)
+    for _ in range(HINGE_STEPS):
+        if early != late:
+            parent = model.parts[late].parent
+            late = wp.max(parent, early)
+            early = wp.min(parent, early)
+    return early == late
+
+
+@wp.func
+def parts_near(model: Model, guide: Guide, body: int, point: wp.vec3, reach: float) -> Neighbours:
+    """The nearest few that can crease."""
+    parts, gaps = Neighbours(-1), wp.vec4(FAR)
+    for part in range(model.bodies[body].first_part, model.bodies[body].end_part):
+        field = model.fields[part]
+        if field.radius > 0.0:
+            gap = distance_in(model, field, in_frame(frame_of(model, guide, part), point))
+            furthest = int(wp.argmax(gaps))
+            if gap < wp.min(reach + HALO * field.radius, gaps[furthest]):
+                parts[furthest] = part
+                gaps[furthest] = gap
+    return parts
+
+
+@wp.func
+def folds_between(model: Model, guide: Guide, own: int, other: int) -> tuple[Fold, Fold]:
+    """At rest, and now."""
+    child = wp.max(own, other)
+    if model.parts[child].parent != wp.min(own, other):
+        return Fold(), Fold()
+    field = model.fields[child]
+    rest = Fold(field.ring_centre, wp.where(own == child, 1.0, -1.0) * field.ring_normal, field.ring_radius)
+    first, second = model.parts[own].bone, model.parts[other].bone
+    halfway = blend_rotations(guide.bone_rotations[first], guide.bone_rotations[second], 0.5)
+    centre = carry(0.5 * (tracked_bone(guide, first) + tracked_bone(guide, second)), rest.centre)
+    return rest, Fold(centre, wp.quat_rotate(halfway, rest.normal), rest.radius)
+
+
+@wp.func
+def plane_share(fold: Fold, point: wp.vec3) -> float:
+    if fold.radius == 0.0:
+        return 0.0
+    apart = wp.length(point - fold.centre) / fold.radius
+    return 1.0 - wp.smoothstep(PLANE_REACH[0], PLANE_REACH[1], apart)
+
+
+@wp.func
+def lead_of(
+    model: Model, own: Field, other: Field, fold: Fold, point: wp.vec3, here: wp.vec3, there: wp.vec3
+) -> float:
+    """About how far a point is on its own side of the crease, m.
+
+    It is `here` in its own part's reference space, and `there` in the other's.
+    """
+    share = plane_share(fold, point)
+    lead = share * wp.dot(point - fold.centre, fold.normal)
+    if share < 1.0:
+        lead += 0.5 * (1.0 - share) * (distance_in(model, other, there) - distance_in(model, own, here))
+    return lead
+
+
+@wp.func
+def retreat(
+    model: Model, guide: Guide, own: int, other: int, point: wp.vec3, rest: wp.vec3, outward: wp.vec3
+) -> wp.vec3:
+    """What takes a point of one part's skin back to its side of another part, m."""
+    field, other_field = model.fields[own], model.fields[other]
+    other_frame = frame_of(model, guide, other)
+    there = in_frame(other_frame, point)
+    halo = HALO * wp.max(field.radius, other_field.radius)
+    share = 1.0 - wp.smoothstep(0.5 * halo, halo, distance_in(model, other_field, there))
+    if share == 0.0:
+        return wp.vec3()
+    frame = frame_of(model, guide, own)
+    here = in_frame(frame, point)
+    at_rest, fold = folds_between(model, guide, own, other)
+    lead = lead_of(model, field, other_field, fold, point, here, there)
+    rounding = ROUNDING * wp.min(field.radius, other_field.radius)
+    if lead > 2.0 * rounding:
+        return wp.vec3()
+
+    # Skin may stay as deep as it is at rest. Beyond that it comes ever nearer to the surface, and
+    # so keeps its order.
+    rest_lead = lead_of(model, field, other_field, at_rest, rest, rest, rest)
+    slack, rounding = wp.max(-rest_lead, 0.0), wp.clamp(0.5 * (rest_lead - lead), 0.0, rounding)
+    lead += slack
+    rounding *= 1.0 - wp.smoothstep(0.0, 2.0 * rounding + 1e-9, lead)
+    wanted = 0.5 * (lead + wp.sqrt(lead * lead + rounding * rounding))
+    way = nearest_on_axis(model, guide, own, here) - nearest_on_axis(model, guide, other, there)
+    way = wp.normalize(wp.lerp(wp.normalize(way), fold.normal, wp.where(fold.radius > 0.0, 0.5 + 0.5 * plane_share(fold, point), 0.0)))
+    if fold.radius == 0.0:
+        share *= wp.smoothstep(0.0, GRAZING, -wp.dot(way, outward))
+    if not is_hinged(model, own, other):
+        thinnest = PASSING * wp.min(field.radius, other_field.radius)
+        share *= 1.0 - wp.smoothstep(thinnest, 2.0 * thinnest, -lead)
+
+    longest = 2.5 * (wanted - lead)
+    if fold.radius == 0.0:
+        longest = wp.min(longest, DEEPEST * field.radius)
+    length, slope = float(0.0), float(1.0)
+    for _ in range(ITERATIONS):
+        step = wp.clamp(length + (wanted - lead) / slope, 0.0, longest) - length
+        length += step
+        if wp.abs(step) < 1e-4 or share == 0.0:
+            break
+        moved = point + length * way
+        found = slack + lead_of(
+            model, field, other_field, fold, moved, in_frame(frame, moved), in_frame(other_frame, moved)
+        )
+        slope = wp.clamp((found - lead) / step, 0.4, 2.0)
+        lead = found
+    return share * length * way
