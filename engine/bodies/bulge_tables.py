@@ -1,7 +1,7 @@
 """What an avatar's skin needs to crease and to bulge, as rows of the model."""
 
 import numpy as np
-from scipy import ndimage
+from scipy import ndimage, sparse
 from scipy.spatial import cKDTree
 
 from ..geometry import unit
@@ -19,8 +19,10 @@ BLUR = 0.8  # spacings, which takes the lattice's steps out of a distance
 FEWEST_SHARED = 8  # samples, for two parts to have a ring
 ZONES = 300  # about; each is a cube's share of the skin
 # Of a limb's radius
-SPREAD, RING = 0.75, 0.8  # how far volume goes over the skin, and along a limb
-FURTHEST_LINK = 3.0  # times those
+LONG = 1.5  # between the middles of two lengths of it
+LIP = 0.35  # how far skin follows its neighbours into a crease
+SPREAD, RING = 1.1, 0.9  # how far volume goes over the skin, and along a limb
+FURTHEST_LINK = 2.7  # times those
 LEAST_FREE = 0.03  # of the skin that volume spreads over
 
 
@@ -60,6 +62,16 @@ def shared_ring(points: Array, own: Array, parents: Array) -> tuple[Array, Array
     return centre, unit(slope), float(np.sqrt(np.trace(spread)))
 
 
+def is_limb(prepared: Prepared, fields: Array, part: int) -> bool:
+    """Whether a part carries on from its parent, as a shin does. A thigh branches off instead."""
+    assert prepared.solid
+    parents, parent = prepared.rig.parents, prepared.rig.parents[part]
+    sizes = np.bincount(prepared.solid.skin_parts, minlength=len(parents)) @ prepared.rig.hangs_from()
+    middles = fields["axis_start"] + 0.5 * fields["axis_span"]
+    is_long = np.linalg.norm(middles[part] - middles[parent]) > LONG * fields["radius"][[part, parent]].max()
+    return bool(parent >= 0 and is_long and sizes[part] > 0.6 * sizes[parents == parent].sum())
+
+
 def field_rows(prepared: Prepared, starts: Starts) -> Tables:
     solid, rig, skin = prepared.solid, prepared.rig, prepared.sample_skin
     rows, pieces = table(state.Field, len(rig.bones), axis_start=rig.joints), [np.zeros(0)]
@@ -76,6 +88,7 @@ def field_rows(prepared: Prepared, starts: Starts) -> Tables:
             row["first"], row["shape"] = starts["distances"] + sum(map(len, pieces)), distances.shape
             row["spacing"], row["radius"] = filling.spacing, radius
             pieces.append(distances.ravel())
+        if row["radius"] and is_limb(prepared, rows, part):
             own, parents = (
                 (skin.weights * (rig.bone_parts[skin.bones] == each)).sum(axis=1)
                 for each in (part, rig.parents[part])
@@ -153,10 +166,30 @@ def link_rows(zones: Array, places: Array, areas: Array, width: float, starts: S
     )
 
 
+def membrane_rows(mesh: Mesh, gives: Array, reaches: Array, starts: Starts) -> Tables:
+    """A move dies away over each vertex's reach, m."""
+    ends = (mesh.triangles.ravel(), np.roll(mesh.triangles, 1, axis=1).ravel())
+    graph = sparse.csr_matrix((np.ones(len(ends[0])), ends), shape=(len(gives),) * 2)
+    graph = (graph + graph.T).tocsr()
+    counts = np.diff(graph.indptr)
+    twins, (used,) = np.arange(len(gives)), np.nonzero(counts)
+    twins[counts == 0] = used[cKDTree(mesh.vertices[used]).query(mesh.vertices[counts == 0])[1]]
+    membranes = table(
+        state.Membrane,
+        len(gives),
+        twin=twins + starts["vertices"],
+        first_edge=graph.indptr[:-1] + starts["edges"],
+        end_edge=graph.indptr[1:] + starts["edges"],
+        pull=gives / counts.clip(1) / (1 + mesh.vertex_areas() / (2 * reaches) ** 2),
+    )
+    return {"membranes": membranes, "edges": graph.indices + starts["vertices"]}
+
+
 def bulge_rows(prepared: Prepared, starts: Starts) -> Tables:
     rows, solid, positions = field_rows(prepared, starts), prepared.solid, prepared.skin.positions
     if not (prepared.body.bulges and solid and solid.anatomy and prepared.sampling):
-        return rows | {"swellings": table(state.Swelling, len(positions) * bool(solid))}
+        count = len(positions) * bool(solid)
+        return rows | {"swellings": table(state.Swelling, count), "membranes": table(state.Membrane, count)}
     centres, areas = axis_points(prepared, rows["fields"]), prepared.mesh.vertex_areas()
     places, gives = np.c_[positions, centres], solid.tissues.vertex_gives * solid.bulge_shares
     (used,) = np.nonzero(areas)
@@ -191,4 +224,5 @@ def bulge_rows(prepared: Prepared, starts: Starts) -> Tables:
         zones=nearest + starts["zones"],
         zone_weights=shares,
     )
-    return rows
+    radii = (zones["radius"][nearest] * shares.clip(0)).sum(axis=1)
+    return rows | membrane_rows(prepared.mesh, gives, LIP * radii, starts)

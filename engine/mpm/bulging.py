@@ -8,7 +8,6 @@ import warp as wp
 
 from ..shot import BONES_PER_VERTEX
 from .centred_skinning import blended_rotation, residual_of
-from .creases import parts_near, retreat
 from .crew import Lane, is_in
 from .guide import carry, keyed_value, tracked_bone
 from .meetings import area_normal
@@ -18,7 +17,6 @@ from .state import ZONES_PER_VERTEX, Guide, Model, Recording, Skinned, State, Vo
 LOST, SHAPED, CORRECTED, PRESSED, FREE = range(5)
 ROUNDS = 2  # some of what rises is pressed back
 HIGHEST = 0.45  # of a limb's radius, in one round
-SHARING = 0.04  # of the weights, to either side of a half
 
 
 @wp.func
@@ -41,46 +39,6 @@ def skin_vertex(
     skinned.correction = correction
     skinned.outward = wp.quat_rotate(blended_rotation(guide, point), model.swellings[index].outward)
     return skinned
-
-
-@wp.kernel
-def find_neighbours(model: Model, guide: Guide, state: State, recording: Recording) -> None:
-    index = wp.tid()
-    if state.clock[0].recording:
-        point = model.vertices[model.zones[index].vertex].skin
-        place = wp.vec3()
-        for k in range(BONES_PER_VERTEX):
-            place += point.weights[k] * carry(tracked_bone(guide, point.bones[k]), point.position)
-        reach = model.zones[index].reach
-        recording.neighbours[index] = parts_near(model, guide, point.body, place, reach)
-
-
-@wp.func
-def crease(
-    model: Model, guide: Guide, state: State, recording: Recording, index: int, position: wp.vec3
-) -> wp.vec3:
-    """What takes a vertex out of the other parts of its body, m."""
-    point, push = model.vertices[index].skin, wp.vec3()
-    give = model.swellings[index].give
-    if give == 0.0:
-        return push
-    # Where two parts share skin, it changes sides gradually.
-    second, shares = int(point.part), wp.vec2()
-    for k in range(BONES_PER_VERTEX):
-        part = model.bone_parts[point.bones[k]]
-        if second == point.part:
-            second = part
-        shares += point.weights[k] * wp.vec2(float(part == point.part), float(part == second and part != point.part))
-    first_share = wp.smoothstep(0.5 - SHARING, 0.5 + SHARING, shares[0] / (shares[0] + shares[1]))
-    others = recording.neighbours[model.swellings[index].zones[0]]
-    outward, count = recording.skinned[index].outward, int(4)
-    for owner in range(wp.where(first_share < 1.0, 2, 1)):
-        own, moved = wp.where(owner == 0, point.part, second), wp.vec3()
-        for k in range(wp.where(model.fields[own].radius > 0.0, count, 0)):
-            if others[k] >= 0 and others[k] != own:
-                moved += retreat(model, guide, own, others[k], position + moved, point.position, outward)
-        push += wp.where(owner == 0, first_share, 1.0 - first_share) * moved
-    return give * bulge_of(guide, state, point.body) * push
 
 
 @wp.func

@@ -12,13 +12,15 @@ from .state import Field, Guide, Model, Neighbours
 
 FAR = 1e3  # m
 # Of a part's radius
-DEEPEST = 1.0  # that its skin retreats from a part that it is not joined to
+DEEPEST = 1.5  # that its skin retreats
+SEARCH = 4.0  # for the far side of what it is in
 HALO = 1.1  # further outside it than this, other skin is left alone
-ROUNDING = 0.2  # of a crease's lips
 PASSING = 0.5  # an overlap at which parts that do not fold begin to pass through each other
 PLANE_REACH = wp.constant(wp.vec2(1.0, 4.0))  # radii of the joint, over which its plane fades out
-GRAZING = 0.4  # cosine: skin that faces a part less than this gives way less, unless they are joined
+GRAZING = 0.3  # cosine: skin that is turned this far away from a part does not give way to it
 HINGE_STEPS = 2  # joints apart, of parts that fold
+KEPT = 0.01  # of its depth, so that skin which is pressed flat keeps its order
+CLEARANCE = 0.04  # lattice spacings
 ITERATIONS = 5
 
 
@@ -143,8 +145,22 @@ def lead_of(
 
 
 @wp.func
+def is_buried(skin: wp.uint64, point: wp.vec3, outward: wp.vec3, reach: float) -> bool:
+    """The parts' shapes only say where a crease would be. Skin that can be seen is never cut."""
+    hit = wp.mesh_query_ray(skin, point + 1e-4 * reach * outward, outward, reach)
+    return hit.result and wp.dot(hit.normal, outward) > 0.0
+
+
+@wp.func
+def depth_of(skin: wp.uint64, point: wp.vec3, inward: wp.vec3, longest: float) -> float:
+    """The way back to the skin that a point is behind, m, if it is no longer."""
+    hit = wp.mesh_query_ray(skin, point + 1e-3 * longest * inward, inward, longest)
+    return wp.where(hit.result and wp.dot(hit.normal, inward) > 0.0, hit.t, longest)
+
+
+@wp.func
 def retreat(
-    model: Model, guide: Guide, own: int, other: int, point: wp.vec3, rest: wp.vec3, outward: wp.vec3
+    model: Model, guide: Guide, skin: wp.uint64, own: int, other: int, point: wp.vec3, rest: wp.vec3, outward: wp.vec3
 ) -> wp.vec3:
     """What takes a point of one part's skin back to its side of another part, m."""
     field, other_field = model.fields[own], model.fields[other]
@@ -158,33 +174,32 @@ def retreat(
     here = in_frame(frame, point)
     at_rest, fold = folds_between(model, guide, own, other)
     lead = lead_of(model, field, other_field, fold, point, here, there)
-    rounding = ROUNDING * wp.min(field.radius, other_field.radius)
-    if lead > 2.0 * rounding:
+    if lead >= 0.0:
         return wp.vec3()
 
-    # Skin may stay as deep as it is at rest. Beyond that it comes ever nearer to the surface, and
-    # so keeps its order.
-    rest_lead = lead_of(model, field, other_field, at_rest, rest, rest, rest)
-    slack, rounding = wp.max(-rest_lead, 0.0), wp.clamp(0.5 * (rest_lead - lead), 0.0, rounding)
+    # Skin may stay as deep as it is at rest.
+    slack = wp.max(-lead_of(model, field, other_field, at_rest, rest, rest, rest), 0.0)
     lead += slack
-    rounding *= 1.0 - wp.smoothstep(0.0, 2.0 * rounding + 1e-9, lead)
-    wanted = 0.5 * (lead + wp.sqrt(lead * lead + rounding * rounding))
+    if lead >= 0.0:
+        return wp.vec3()
+    wanted = KEPT * lead + CLEARANCE * field.spacing
     way = nearest_on_axis(model, guide, own, here) - nearest_on_axis(model, guide, other, there)
     way = wp.normalize(wp.lerp(wp.normalize(way), fold.normal, wp.where(fold.radius > 0.0, 0.5 + 0.5 * plane_share(fold, point), 0.0)))
-    if fold.radius == 0.0:
-        share *= wp.smoothstep(0.0, GRAZING, -wp.dot(way, outward))
     if not is_hinged(model, own, other):
         thinnest = PASSING * wp.min(field.radius, other_field.radius)
         share *= 1.0 - wp.smoothstep(thinnest, 2.0 * thinnest, -lead)
 
     longest = 2.5 * (wanted - lead)
     if fold.radius == 0.0:
-        longest = wp.min(longest, DEEPEST * field.radius)
+        share *= wp.smoothstep(-GRAZING, 0.0, -wp.dot(way, outward))
+        if share == 0.0 or not is_buried(skin, point, -way, SEARCH * halo):
+            return wp.vec3()
+        longest = depth_of(skin, point, way, wp.min(longest, DEEPEST * field.radius))
     length, slope = float(0.0), float(1.0)
     for _ in range(ITERATIONS):
         step = wp.clamp(length + (wanted - lead) / slope, 0.0, longest) - length
         length += step
-        if wp.abs(step) < 1e-4 or share == 0.0:
+        if wp.abs(step) < 1e-4:
             break
         moved = point + length * way
         found = slack + lead_of(

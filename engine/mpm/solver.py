@@ -161,10 +161,13 @@ class Solver:
             "times": rows,
             "offsets": (rows, vertices),
             **dict.fromkeys(["animated", "departures"], (rows, parts)),
-            **dict.fromkeys(["positions", "unpressed", "rises", "freedoms", "passes"], vertices),
+            **dict.fromkeys(["positions", "unpressed", "rises", "risen", "freedoms", "passes"], vertices),
             **dict.fromkeys(["face_pushes", "face_depths"], (lanes, vertices)),
             **dict.fromkeys(["neighbours", "totals", "shortfalls", "lifts", "heights"], zones),
             "skinned": vertices * bool(zones),
+            **dict.fromkeys(["retreats", "is_folding"], vertices),
+            "folds": (2, vertices),
+            "skins": len(self.model.bodies),
             "volumes": (lanes, zones),
         }
         blank = Recording()

@@ -205,6 +205,16 @@ class Swelling:
 
 
 @wp.struct
+class Membrane:
+    """How a rendered vertex follows its neighbours into a crease."""
+
+    twin: int  # itself; for one on a seam or on no face, the nearest that has the edges
+    first_edge: int  # its range of `edges`
+    end_edge: int
+    pull: float  # the share of each neighbour's move that it takes
+
+
+@wp.struct
 class Zone:
     """A stretch of skin, a few centimetres wide, that shares volume with its neighbours."""
 
@@ -238,7 +248,7 @@ class Field:
     # The ring of skin that it shares equally with its parent
     ring_centre: wp.vec3  # m
     ring_normal: wp.vec3  # toward this part
-    ring_radius: float  # m; 0 if they share no skin
+    ring_radius: float  # m; 0 unless they are two lengths of one limb
 
 
 @wp.struct
@@ -463,6 +473,8 @@ class Model:
     facets: wp.array[Facet]
     swellings: wp.array[Swelling]  # (vertices,)
     skin_faces: wp.array[wp.vec3i]  # of the avatars that bulge, wound outward
+    membranes: wp.array[Membrane]  # (vertices,)
+    edges: wp.array[int]  # the vertices that they lead to
     zones: wp.array[Zone]
     zone_links: wp.array[ZoneLink]
     fields: wp.array[Field]  # (parts,)
@@ -575,11 +587,16 @@ class Recording:
     positions: wp.array[wp.vec3]  # m
     unpressed: wp.array[wp.vec3]  # before contacts, creases and bulges, m
     rises: wp.array[float]  # m
+    risen: wp.array[wp.vec3]  # that far from there, m
     skinned: wp.array[Skinned]
+    retreats: wp.array[wp.vec3]  # that its creases need, m
+    folds: wp.array2d[wp.vec3]  # (2, vertices) that it makes, m
+    is_folding: wp.array[int]
     freedoms: wp.array[wp.vec3]  # how it would move for each metre of rise
     face_pushes: wp.array2d[wp.vec3]  # by lane: the sum of what its faces need, m
     face_depths: wp.array2d[float]  # by lane: the most that any needs, m
     passes: wp.array[int]  # the last pass over the faces that has to look at it
+    skins: wp.array[wp.uint64]  # (bodies,) meshes of the risen vertices, for those that bulge
     # By zone
     neighbours: wp.array[Neighbours]
     volumes: wp.array2d[Volumes]  # by lane

@@ -6,11 +6,12 @@ from typing import Any
 
 import warp as wp
 
-from ..bodies.members import Assembly
+from ..bodies.members import Assembly, Member
 from ..shot import Shot
 from . import (
     bulging,
     contact,
+    creasing,
     culling,
     detection,
     flesh,
@@ -41,6 +42,15 @@ class Substep:
         self.device = self.state.clock.device
         deforms = assembly.tables["bodies"]["mesh_deforms"]
         self.deforming = [each for each in assembly.members if each.meshes and deforms[each.index]]
+        self.skins = [self._skin_of(each) for each in assembly.members if each.prepared.body.bulges]
+
+    def _skin_of(self, member: Member) -> wp.Mesh:
+        """A mesh of its vertices as they are recorded."""
+        points, mesh = self.rows.risen[member.rows["vertices"]], member.prepared.mesh
+        points.assign(mesh.vertices.astype("f"))
+        skin = wp.Mesh(points, wp.array(mesh.triangles.ravel(), dtype=wp.int32, device=self.device))
+        self.rows.skins[member.index : member.index + 1].fill_(skin.id)
+        return skin
 
     def compile(self) -> None:
         """Side by side, which on first use is much quicker than as each is launched."""
@@ -50,7 +60,7 @@ class Substep:
         if len(self.model.cells):
             modules += [detection, flesh, contact, culling, jiggle]
         if len(self.model.zones):
-            modules += [bulging]
+            modules += [bulging, creasing]
         loaded = [wp.get_module(module.__name__) for module in reversed(modules)]
         wp.force_load(self.device, loaded, max_workers=min(os.cpu_count() or 1, 4))
 
@@ -85,15 +95,19 @@ class Substep:
         def is_pass_due(turn: int) -> bool:
             return is_recording() and bool(clock["face_pass"][0] >= turn)
 
-        stages = [Stage(self._record, True, is_recording)]
-        if len(self.model.zones):
-            stages.insert(0, Stage(self._find_neighbours, False, is_recording))
+        folding = [(self._refit_skins, False), (self._find_retreats, True), (self._relax, False)]
+        steps = [(self._record, True), (self._press, True)]
+        if self.skins:
+            steps[1:1] = [(self._find_neighbours, False), *folding]
             for turn in range(bulging.ROUNDS):
-                stages += [
-                    Stage(partial(self._measure_volumes, turn), True, is_recording),
-                    Stage(partial(self._share_volumes, turn), False, is_recording),
-                    Stage(self._bulge, True, is_recording),
+                steps += [
+                    (partial(self._measure_volumes, turn), True),
+                    (partial(self._share_volumes, turn), False),
+                    (self._raise, True),
+                    *folding,
+                    (self._press, True),
                 ]
+        stages = [Stage(launch, is_shared, is_recording) for launch, is_shared in steps]
         return stages + [
             Stage(partial(launch, turn), is_shared, partial(is_pass_due, turn))
             for turn in range(imprints.FACE_PASSES * with_contact)
@@ -179,9 +193,21 @@ class Substep:
             recording.record_vertices, model.vertices, model, self.frames, state, rows, lane
         )
 
+    def _refit_skins(self, _: Any) -> None:
+        for mesh in self.skins:
+            mesh.refit()
+
+    def _find_retreats(self, lane: Any) -> None:
+        inputs = (self.model, self.frames, self.state, self.rows, lane)
+        self._launch(creasing.find_retreats, self.model.vertices, *inputs)
+
+    def _relax(self, _: Any) -> None:
+        for turn in range(creasing.RELAXATIONS):
+            self._launch(creasing.relax_folds, self.model.vertices, self.model, self.state, self.rows, turn)
+
     def _find_neighbours(self, _: Any) -> None:
         inputs = (self.model, self.frames, self.state, self.rows)
-        self._launch(bulging.find_neighbours, self.model.zones, *inputs)
+        self._launch(creasing.find_neighbours, self.model.zones, *inputs)
 
     def _measure_volumes(self, turn: int, lane: Any) -> None:
         inputs = (self.model, self.state, self.rows, turn, lane)
@@ -193,9 +219,13 @@ class Substep:
         self._launch(bulging.share_volumes, model.zones, model, self.frames, state, rows, turn)
         self._launch(bulging.raise_zones, model.zones, model, state, rows)
 
-    def _bulge(self, lane: Any) -> None:
+    def _raise(self, lane: Any) -> None:
         inputs = (self.model, self.frames, self.state, self.rows, lane)
-        self._launch(recording.bulge_vertices, self.model.vertices, *inputs)
+        self._launch(recording.raise_vertices, self.model.vertices, *inputs)
+
+    def _press(self, lane: Any) -> None:
+        inputs = (self.model, self.frames, self.state, self.rows, lane)
+        self._launch(recording.press_vertices, self.model.vertices, *inputs)
 
     def _measure_faces(self, turn: int, lane: Any) -> None:
         inputs = (self.model, self.state, self.rows, turn, lane)

@@ -1,0 +1,93 @@
+"""Fold an avatar's rendered skin into its creases.
+
+Each vertex finds how far it must retreat. The skin around follows as a membrane would, which rounds
+a crease's lips and keeps the mesh's own edges out of them.
+"""
+
+import warp as wp
+
+from ..shot import BONES_PER_VERTEX
+from .bulging import bulge_of
+from .creases import parts_near, retreat
+from .crew import Lane, is_in
+from .guide import carry, tracked_bone
+from .state import Guide, Model, Recording, State
+
+SHARING = 0.04  # of the weights, to either side of a half: skin there changes sides gradually
+RELAXATIONS = 6  # even, so that they end in the first row
+
+
+@wp.kernel
+def find_neighbours(model: Model, guide: Guide, state: State, recording: Recording) -> None:
+    index = wp.tid()
+    if state.clock[0].recording:
+        point = model.vertices[model.zones[index].vertex].skin
+        place = wp.vec3()
+        for k in range(BONES_PER_VERTEX):
+            place += point.weights[k] * carry(tracked_bone(guide, point.bones[k]), point.position)
+        reach = model.zones[index].reach
+        recording.neighbours[index] = parts_near(model, guide, point.body, place, reach)
+
+
+@wp.func
+def retreat_of(model: Model, guide: Guide, recording: Recording, index: int) -> wp.vec3:
+    """What takes a vertex out of the other parts of its body, m."""
+    point, push = model.vertices[index].skin, wp.vec3()
+    second, first_weight, second_weight = int(point.part), float(0.0), float(0.0)
+    for k in range(BONES_PER_VERTEX):
+        part = model.bone_parts[point.bones[k]]
+        if second == point.part:
+            second = part
+        if part == point.part:
+            first_weight += point.weights[k]
+        elif part == second:
+            second_weight += point.weights[k]
+    ratio = first_weight / (first_weight + second_weight)
+    first_share = wp.smoothstep(0.5 - SHARING, 0.5 + SHARING, ratio)
+    others, skin = recording.neighbours[model.swellings[index].zones[0]], recording.skins[point.body]
+    outward, count = recording.skinned[index].outward, int(4)
+    for owner in range(wp.where(first_share < 1.0, 2, 1)):
+        own, place = wp.where(owner == 0, point.part, second), wp.vec3(recording.risen[index])
+        for k in range(wp.where(model.fields[own].radius > 0.0, count, 0)):
+            if others[k] >= 0 and others[k] != own:
+                place += retreat(model, guide, skin, own, others[k], place, point.position, outward)
+        push += wp.where(owner == 0, first_share, 1.0 - first_share) * (place - recording.risen[index])
+    return push
+
+
+@wp.func
+def wake_neighbours(model: Model, recording: Recording, index: int) -> None:
+    for edge in range(model.membranes[index].first_edge, model.membranes[index].end_edge):
+        recording.is_folding[model.edges[edge]] = 1
+
+
+@wp.kernel
+def find_retreats(model: Model, guide: Guide, state: State, recording: Recording, lane: Lane) -> None:
+    index = wp.tid()
+    if not (state.clock[0].recording and is_in(lane, index)):
+        return
+    share = model.swellings[index].give * bulge_of(guide, state, model.vertices[index].skin.body)
+    push = wp.vec3()
+    if share > 0.0 and model.membranes[index].twin == index:
+        push = share * retreat_of(model, guide, recording, index)
+    recording.retreats[index] = push
+    recording.folds[0, index] = push
+    recording.folds[1, index] = push
+    if wp.length_sq(push) > 0.0:
+        wake_neighbours(model, recording, index)
+
+
+@wp.kernel
+def relax_folds(model: Model, state: State, recording: Recording, turn: int) -> None:
+    """One step of projected Jacobi: follow the neighbours, but retreat no less than before."""
+    index = wp.tid()
+    if not (state.clock[0].recording and recording.is_folding[index]):
+        return
+    membrane, fold = model.membranes[index], wp.vec3()
+    for edge in range(membrane.first_edge, membrane.end_edge):
+        fold += membrane.pull * recording.folds[turn % 2, model.edges[edge]]
+    needed = recording.retreats[index]
+    fold += needed * wp.max(1.0 - wp.dot(fold, needed) / (wp.length_sq(needed) + 1e-20), 0.0)
+    recording.folds[1 - turn % 2, index] = fold
+    if wp.length_sq(fold) > 0.0:
+        wake_neighbours(model, recording, index)
