@@ -8,6 +8,7 @@ from scipy.spatial.transform import Rotation
 from .bodies.members import Member
 from .errors import BakeError
 from .mpm.solver import Solver
+from .mpm.state import SKIN_ROW
 from .shot import Array
 
 # Playback is linear between rows. It may stray this far from the solver, as a share of a body's
@@ -54,6 +55,8 @@ class Track:
         self.extremes = vertices[np.r_[vertices.argmin(axis=0), vertices.argmax(axis=0)]]
         self.last_points = self.extremes if self.is_rigid else np.zeros(vertices.shape, np.float32)
         self.first = None
+        if not self.is_rigid:
+            self.parts = solver.assembly.tables["vertices"]["skin"]["part"][member.rows["vertices"]].copy()
         if member in solver.with_first_row:
             offsets = solver.recording.offsets[0].numpy()
             self.last_points = offsets[member.rows["vertices"]].copy()
@@ -67,10 +70,12 @@ class Track:
             axes = Rotation.from_quat(motions[:, 3:]).as_matrix()
             kept = self._thin(times, self.extremes @ axes.swapaxes(1, 2) + motions[:, None, :3])
             return Rows(times[kept], np.concatenate([axes, motions[:, :3, None]], axis=2)[kept])
-        offsets = recording.offsets[:count].numpy()[:, rows["vertices"]]
+        (skinned,) = np.nonzero(recording.kinds.numpy()[:count] >= SKIN_ROW)
+        offsets = recording.offsets[:count].numpy()[skinned, rows["vertices"]]
         self._require_finite(offsets)
-        kept = self._thin(times, offsets)
-        read = Rows(times[kept], np.array([self._in_world(row, offsets[row]) for row in kept]))
+        kept = self._thin(times[skinned], offsets)
+        values = [self._in_world(skinned[row], offsets[row]) for row in kept]
+        read = Rows(times[skinned[kept]], np.array(values))
         if self.first is not None:
             read = Rows(np.r_[0, read.times], np.r_[self.first[None], read.values])
             self.first = None
@@ -79,9 +84,8 @@ class Track:
         return read
 
     def _in_world(self, row: int, offsets: Array) -> Array:
-        vertices = self.solver.assembly.tables["vertices"][self.member.rows["vertices"]]
         axes = Rotation.from_quat(self.solver.recording.animated.numpy()[row]).as_matrix()
-        return np.einsum("nij,nj->ni", axes[vertices["skin"]["part"]], offsets).astype(np.float32)
+        return np.einsum("nij,nj->ni", axes.astype(np.float32)[self.parts], offsets)
 
     def _bone_departures(self) -> Array:
         guide, bones = self.solver.guide_frames.guide, self.member.rows["bone_parts"]

@@ -4,7 +4,6 @@ import numpy as np
 from scipy import ndimage, sparse
 from scipy.spatial import cKDTree
 
-from ..geometry import unit
 from ..grouping import group_best, group_rows, group_sums, nearest_shares
 from ..mpm import state
 from ..mpm.creases import HALO
@@ -48,18 +47,13 @@ def signed_distances(filling: Filling, margin: int) -> tuple[Array, Array]:
     return filling.spacing * distances, filling.origin + filling.spacing * corner
 
 
-def shared_ring(points: Array, own: Array, parents: Array) -> tuple[Array, Array, float]:
-    """The centre, the normal and the radius of the skin on which two (N,) weights are equal."""
+def shared_ring(points: Array, own: Array, parents: Array) -> tuple[Array, float]:
+    """The centre and the radius of the skin on which two (N,) weights are about equal, m."""
     shared = (own * parents) ** 2
     if np.count_nonzero(shared > 1e-3) < FEWEST_SHARED:
-        return np.zeros(3), np.zeros(3), 0.0
-    points, ratios = points[shared > 0], (own / (own + parents + 1e-30))[shared > 0] - 0.5
-    shared = shared[shared > 0] / shared.sum()
-    levers = points - shared @ points
-    spread = levers.T * shared @ levers
-    slope = np.linalg.solve(spread + 1e-3 * np.trace(spread) * np.eye(3), levers.T @ (shared * ratios))
-    centre = shared @ points - (shared @ ratios) * slope / (slope @ slope + 1e-12)
-    return centre, unit(slope), float(np.sqrt(np.trace(spread)))
+        return np.zeros(3), 0.0
+    centre = np.average(points, axis=0, weights=shared)
+    return centre, np.sqrt(np.average(((points - centre) ** 2).sum(axis=1), weights=shared))
 
 
 def is_limb(prepared: Prepared, fields: Array, part: int) -> bool:
@@ -93,8 +87,7 @@ def field_rows(prepared: Prepared, starts: Starts) -> Tables:
                 (skin.weights * (rig.bone_parts[skin.bones] == each)).sum(axis=1)
                 for each in (part, rig.parents[part])
             )
-            ring = shared_ring(skin.positions, own, parents)
-            row["ring_centre"], row["ring_normal"], row["ring_radius"] = ring
+            row["ring_centre"], row["ring_radius"] = shared_ring(skin.positions, own, parents)
     return {"fields": rows, "distances": np.concatenate(pieces)}
 
 

@@ -19,13 +19,13 @@ LONG_AGO = -2  # as a step
 # The arrays of `State` that have a row for each row of a table.
 ARRAYS = {
     "bodies": "falling stirred departed has_history faintness body_urgencies absent props "
-    "recoveries last_floors blows shocks yielding",
+    "recoveries last_floors is_astray blows shocks yielding",
     "parts": "parts joints part_impulses part_responses buried",
     "bone_parts": "held_bones",
     "tissues": "offsets strains velocities gradients",
     "node_bodies": "node_velocities node_urgencies",
     "patches": "patch_slots patch_depths patch_clearances patch_changes",
-    "vertices": "vertex_dents",
+    "vertices": "vertex_dents layers",
     "samples": "sample_clearances",
 }
 # And those that have a row of such for each lane.

@@ -132,11 +132,15 @@ def patch_rows(prepared: Prepared, samples: Array, starts: Starts) -> Tables:
         middles = group_best(patches, -np.linalg.norm(positions - means[patches], axis=1))
         reaches = np.linalg.norm(positions - positions[middles][patches], axis=1)
         rows["sample_patches"][looking] = patches + starts["patches"]
+        rows["patch_samples"] = looking[np.argsort(patches, kind="stable")] + starts["samples"]
+        ends = starts["patch_samples"] + np.cumsum(np.bincount(patches))
         rows["patches"] = table(
             state.Patch,
             len(middles),
             sample=looking[middles] + starts["samples"],
             radius=(STRETCH if prepared.deforms else 1.0) * reaches[group_best(patches, reaches)],
+            first_sample=ends - np.bincount(patches),
+            end_sample=ends,
             is_spike=is_spike[looking[middles]],
         )
     return rows

@@ -11,12 +11,17 @@ from .centred_skinning import blended_rotation, residual_of
 from .crew import Lane, is_in
 from .guide import carry, keyed_value, tracked_bone
 from .meetings import area_normal
-from .state import ZONES_PER_VERTEX, Guide, Model, Recording, Skinned, State, Volumes
+from .state import WHOLE_ROW, ZONES_PER_VERTEX, Guide, Model, Recording, Skinned, State, Volumes
 
 # What a zone measures, m³, and the area that is free to rise, m².
 LOST, SHAPED, CORRECTED, PRESSED, FREE = range(5)
 ROUNDS = 2  # some of what rises is pressed back
 HIGHEST = 0.45  # of a limb's radius, in one round
+
+
+@wp.func
+def is_whole_row(state: State) -> bool:
+    return state.clock[0].recording == WHOLE_ROW
 
 
 @wp.func
@@ -74,7 +79,7 @@ def measure_skinning(model: Model, recording: Recording, face: wp.vec3i) -> Volu
 def measure_volumes(
     model: Model, state: State, recording: Recording, turn: int, lane: Lane
 ) -> None:
-    if not (state.clock[0].recording and is_in(lane, wp.tid())):
+    if not (is_whole_row(state) and is_in(lane, wp.tid())):
         return
     face, volumes = model.skin_faces[wp.tid()], Volumes()
     if turn == 0:
@@ -93,7 +98,7 @@ def measure_volumes(
 @wp.kernel
 def add_lanes(state: State, recording: Recording) -> None:
     zone = wp.tid()
-    if state.clock[0].recording:
+    if is_whole_row(state):
         total = Volumes()
         for lane in range(recording.volumes.shape[0]):
             total += recording.volumes[lane, zone]
@@ -107,7 +112,7 @@ def share_volumes(
 ) -> None:
     """Skinning stretches one side of a joint as it squeezes the other, so whole rings count."""
     index = wp.tid()
-    if not state.clock[0].recording:
+    if not is_whole_row(state):
         return
     zone = model.zones[index]
     ring, free = Volumes(), float(0.0)
@@ -126,7 +131,7 @@ def share_volumes(
 @wp.kernel
 def raise_zones(model: Model, state: State, recording: Recording) -> None:
     index = wp.tid()
-    if state.clock[0].recording:
+    if is_whole_row(state):
         zone, height = model.zones[index], float(0.0)
         for link in range(zone.first_link, zone.end_link):
             height += model.zone_links[link].nearness * recording.lifts[model.zone_links[link].zone]

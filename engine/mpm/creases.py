@@ -7,7 +7,7 @@ too, and after any cut.
 
 import warp as wp
 
-from .guide import blend_rotations, carry, tracked_bone
+from .guide import carry, tracked_bone
 from .state import Field, Guide, Model, Neighbours
 
 FAR = 1e3  # m
@@ -16,8 +16,9 @@ DEEPEST = 1.5  # that its skin retreats
 SEARCH = 4.0  # for the far side of what it is in
 HALO = 1.1  # further outside it than this, other skin is left alone
 PASSING = 0.5  # an overlap at which parts that do not fold begin to pass through each other
-PLANE_REACH = wp.constant(wp.vec2(1.0, 4.0))  # radii of the joint, over which its plane fades out
+PLANE_REACH = wp.constant(wp.vec2(1.5, 5.0))  # radii of the joint, over which its plane fades out
 GRAZING = 0.3  # cosine: skin that is turned this far away from a part does not give way to it
+BENT = 0.8  # twice the sine of half the bend at which a limb's crease is whole
 HINGE_STEPS = 2  # joints apart, of parts that fold
 KEPT = 0.01  # of its depth, so that skin which is pressed flat keeps its order
 CLEARANCE = 0.04  # lattice spacings
@@ -34,11 +35,12 @@ class Frame:
 
 @wp.struct
 class Fold:
-    """The plane through the ring of skin that two joined parts share."""
+    """The plane that halves the bend between two parts."""
 
     centre: wp.vec3  # m
     normal: wp.vec3  # toward the part whose skin gives way
-    radius: float  # m; 0 if they are not joined
+    inward: wp.vec3  # into the bend: 0 when they are in line, and 2 long when they are shut
+    radius: float  # m; 0 unless they are two lengths of one limb
 
 
 @wp.func
@@ -108,17 +110,26 @@ def parts_near(model: Model, guide: Guide, body: int, point: wp.vec3, reach: flo
 
 
 @wp.func
+def halving(centre: wp.vec3, own: wp.vec3, other: wp.vec3, radius: float) -> Fold:
+    """For a joint, and a point along each of its parts."""
+    first, second = wp.normalize(own - centre), wp.normalize(other - centre)
+    return Fold(centre, wp.normalize(first - second), first + second, radius)
+
+
+@wp.func
 def folds_between(model: Model, guide: Guide, own: int, other: int) -> tuple[Fold, Fold]:
     """At rest, and now."""
     child = wp.max(own, other)
-    if model.parts[child].parent != wp.min(own, other):
+    centre, radius = model.fields[child].ring_centre, model.fields[child].ring_radius
+    if model.parts[child].parent != wp.min(own, other) or radius == 0.0:
         return Fold(), Fold()
-    field = model.fields[child]
-    rest = Fold(field.ring_centre, wp.where(own == child, 1.0, -1.0) * field.ring_normal, field.ring_radius)
-    first, second = model.parts[own].bone, model.parts[other].bone
-    halfway = blend_rotations(guide.bone_rotations[first], guide.bone_rotations[second], 0.5)
-    centre = carry(0.5 * (tracked_bone(guide, first) + tracked_bone(guide, second)), rest.centre)
-    return rest, Fold(centre, wp.quat_rotate(halfway, rest.normal), rest.radius)
+    first = model.fields[own].axis_start + 0.5 * model.fields[own].axis_span
+    second = model.fields[other].axis_start + 0.5 * model.fields[other].axis_span
+    own_bone = tracked_bone(guide, model.parts[own].bone)
+    other_bone = tracked_bone(guide, model.parts[other].bone)
+    posed = carry(0.5 * (own_bone + other_bone), centre)
+    now = halving(posed, carry(own_bone, first), carry(other_bone, second), radius)
+    return halving(centre, first, second, radius), now
 
 
 @wp.func
@@ -179,8 +190,13 @@ def retreat(
 
     # Skin may stay as deep as it is at rest.
     slack = wp.max(-lead_of(model, field, other_field, at_rest, rest, rest, rest), 0.0)
+    if fold.radius > 0.0:
+        # Only a limb that has bent creases, and only on the inside.
+        share *= wp.smoothstep(0.0, BENT, wp.length(fold.inward) - wp.length(at_rest.inward))
+        share *= wp.smoothstep(-0.5, 0.0, wp.dot(point - fold.centre, wp.normalize(fold.inward)) / fold.radius)
+        slack = 0.0
     lead += slack
-    if lead >= 0.0:
+    if lead >= 0.0 or share == 0.0:
         return wp.vec3()
     wanted = KEPT * lead + CLEARANCE * field.spacing
     way = nearest_on_axis(model, guide, own, here) - nearest_on_axis(model, guide, other, there)

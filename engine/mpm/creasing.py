@@ -7,7 +7,7 @@ a crease's lips and keeps the mesh's own edges out of them.
 import warp as wp
 
 from ..shot import BONES_PER_VERTEX
-from .bulging import bulge_of
+from .bulging import bulge_of, is_whole_row
 from .creases import parts_near, retreat
 from .crew import Lane, is_in
 from .guide import carry, tracked_bone
@@ -20,7 +20,7 @@ RELAXATIONS = 6  # even, so that they end in the first row
 @wp.kernel
 def find_neighbours(model: Model, guide: Guide, state: State, recording: Recording) -> None:
     index = wp.tid()
-    if state.clock[0].recording:
+    if is_whole_row(state):
         point = model.vertices[model.zones[index].vertex].skin
         place = wp.vec3()
         for k in range(BONES_PER_VERTEX):
@@ -64,7 +64,7 @@ def wake_neighbours(model: Model, recording: Recording, index: int) -> None:
 @wp.kernel
 def find_retreats(model: Model, guide: Guide, state: State, recording: Recording, lane: Lane) -> None:
     index = wp.tid()
-    if not (state.clock[0].recording and is_in(lane, index)):
+    if not (is_whole_row(state) and is_in(lane, index)):
         return
     share = model.swellings[index].give * bulge_of(guide, state, model.vertices[index].skin.body)
     push = wp.vec3()
@@ -81,7 +81,7 @@ def find_retreats(model: Model, guide: Guide, state: State, recording: Recording
 def relax_folds(model: Model, state: State, recording: Recording, turn: int) -> None:
     """One step of projected Jacobi: follow the neighbours, but retreat no less than before."""
     index = wp.tid()
-    if not (state.clock[0].recording and recording.is_folding[index]):
+    if not (is_whole_row(state) and recording.is_folding[index]):
         return
     membrane, fold = model.membranes[index], wp.vec3()
     for edge in range(membrane.first_edge, membrane.end_edge):

@@ -41,11 +41,12 @@ from .touching import add_contacts, is_one_flesh, sample_surface, target_surface
 LOOK_AHEAD = 1.5  # sample spacings; a wider search costs more than it saves
 BURIED = 0.5  # sample spacings
 TANGLED = 0.015  # of the body's size
+FLOOR_SEARCH = 0.15  # of the body's size
 PLANTED_GAP = 0.012  # of the body's size
 PLANTED_SPEED = 1.2  # body sizes a second; a faster foot only skims the floor
 
 
-@wp.func
+@wp.func(inline=True)  # a call would copy the whole model and state
 def meet(
     model: Model, guide: Guide, state: State, index: int, placed: Placed, slot: int, target: int
 ) -> float:
@@ -146,7 +147,7 @@ def meet(
         state.tangled[(step + 1) % 2, part, owner] = step + 1
     if depth > 0.0 and not is_first:
         wp.atomic_max(state.patch_depths, patch, depth)
-    if is_tangled or (touch.floor and not state.departed[body]):
+    if is_tangled or (touch.floor and not state.is_astray[body]):
         return 0.0
     if is_lost(sample, touch, facing, spacing):
         state.touches[index, slot].step = step - 1
@@ -173,14 +174,32 @@ def meet(
     return 0.0
 
 
-@wp.kernel
-def find_contacts(model: Model, guide: Guide, state: State, lane: Lane) -> None:
-    index = wp.tid()
-    patch = model.sample_patches[index]
-    if patch < 0 or not is_in(lane, patch):
-        return
-    if state.patch_slots[patch] == 0:
-        return
+@wp.func
+def only_stands(model: Model, state: State, index: int, patch: int) -> bool:
+    """Whether a sample is near nothing but a floor, which it need not look at again until a row
+    is recorded, since its skeleton is on its animation.
+    """
+    body, clock = model.samples[index].skin.body, state.clock[0]
+    is_due = (clock.substep + 1) % clock.skin_every == 0 or clock.substep + 1 == clock.substeps
+    if state.is_astray[body] or is_due or clock.step < clock.impact_until:
+        return False
+    # The last slot is never empty.
+    slot = state.patch_slots[patch] - 1
+    for other in range(slot):
+        if state.patch_targets[patch, other] >= 0:
+            return False
+    touch = state.touches[index, slot]
+    is_known = touch.step == clock.step - 1 and touch.target == state.patch_targets[patch, slot]
+    if not (touch.floor and is_known):
+        return False
+    state.touches[index, slot].step = clock.step
+    state.touches[index, slot].gap = touch.gap - 0.5 * clock.margin  # as deep as it can have gone
+    wp.atomic_max(state.patch_depths, patch, wp.min(-touch.gap, FLOOR_SEARCH * model.bodies[body].size))
+    return True
+
+
+@wp.func(inline=True)
+def look_around(model: Model, guide: Guide, state: State, index: int, patch: int) -> None:
     body = model.samples[index].skin.body
     clearance = clearance_left(model, state, body, state.sample_clearances[index])
     if clearance <= 0.0 or state.patch_changes[patch] == state.clock[0].step:
@@ -192,3 +211,14 @@ def find_contacts(model: Model, guide: Guide, state: State, lane: Lane) -> None:
                 found = meet(model, guide, state, index, placed, slot, target)
                 clearance = wp.min(clearance, found)
     state.sample_clearances[index] = clearance
+
+
+@wp.kernel
+def find_contacts(model: Model, guide: Guide, state: State, lane: Lane, threads: int) -> None:
+    """That many threads share a patch."""
+    patch, thread = wp.tid()
+    if is_in(lane, patch) and state.patch_slots[patch] > 0:
+        first, end = model.patches[patch].first_sample, model.patches[patch].end_sample
+        for place in range(first + thread, end, threads):
+            if not only_stands(model, state, model.patch_samples[place], patch):
+                look_around(model, guide, state, model.patch_samples[place], patch)

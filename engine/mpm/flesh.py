@@ -16,7 +16,6 @@ from .packs import (  # noqa: F401
     READ,
     Matrices,
     Pack,
-    Planes,
     Vectors,
     add,
     cells_per_thread,
@@ -35,7 +34,7 @@ from .packs import (  # noqa: F401
     with_item,
 )
 from .state import AVATAR, PARTICLES_PER_CELL, SOFT, Flesh, Guide, Model, State, Tissue
-from .transfers import gather_plane, mix, place_in_cell, scatter_plane, spline, spread
+from .transfers import Cells, gather, place_in_cell, scatter, spread
 
 ANCHOR_DAMPING = 0.6  # of critical
 GREATEST_STRAIN = 1.2  # |F - I| of an avatar's flesh
@@ -44,16 +43,8 @@ STILL_OFFSET = 2e-5  # m
 STILL_SPEED = 1e-3  # m/s
 UNLIMITED = 1e15
 
-
-@wp.struct
-class Cells:
-    """Those of one thread."""
-
-    first: int  # the first of them
-    particles: int  # the first of their eight packs
-    place: int  # in each pack, where they begin
-    body: int
-    axes: Matrices  # Fᵏ
+# Packs are multiplied and added in separate functions, which the compiler would not else fuse.
+wp.set_module_options({"cpu_compiler_flags": f"{wp.config.cpu_compiler_flags} -ffp-contract=fast"})
 
 
 @wp.func_native(READ)
@@ -111,30 +102,7 @@ def transfer_share(flesh: Flesh, dt: float) -> float:
 
 
 @wp.func
-def gather_cells(model: Model, state: State, cells: Cells) -> None:
-    """G2P: give each particle its w and ∇₀w."""
-    per_metre = 1.0 / model.bodies[cells.body].flesh.cell_size
-    low = gather_plane(model, state.node_velocities, cells.first, 0)
-    middle = gather_plane(model, state.node_velocities, cells.first, 1)
-    high = gather_plane(model, state.node_velocities, cells.first, 2)
-    sides = int(2)  # a variable, so that the particle's code is compiled once, not eight times
-    for x in range(sides):
-        wx, sx = spline(x)
-        plane = wx[0] * low + wx[1] * middle + wx[2] * high
-        plane_dx = sx[0] * low + sx[1] * middle + sx[2] * high
-        for y in range(sides):
-            wy, sy = spline(y)
-            line, line_dx, line_dy = mix(wy, plane), mix(wy, plane_dx), mix(sy, plane)
-            for z in range(sides):
-                wz, sz = spline(z)
-                pack = cells.particles + 4 * x + 2 * y + z
-                gradient = Matrices(mix(wz, line_dx), mix(wz, line_dy), mix(sz, line))
-                store(state.velocities, pack, cells.place, mix(wz, line))
-                store(state.gradients, pack, cells.place, per_metre * gradient)
-
-
-@wp.func
-def advance_particles(model: Model, state: State, cells: Cells) -> Pack:
+def advance_particles(model: Model, state: State, cells: Cells, axes: Matrices) -> Pack:
     """Move them by w and ∇₀w. Returns each cell's mean J - 1."""
     flesh, dt = model.bodies[cells.body].flesh, state.clock[0].dt
     kept, reach, most_strain = preserve_shape(flesh, dt), Pack(UNLIMITED), Pack(UNLIMITED)
@@ -146,16 +114,16 @@ def advance_particles(model: Model, state: State, cells: Cells) -> Pack:
     for pack in range(cells.particles, cells.particles + PARTICLES_PER_CELL):
         tissue = load_tissue(model.tissues, pack, cells.place)
         velocity = load(state.velocities, pack, cells.place)
-        gradient = load(state.gradients, pack, cells.place)
+        gradient = (1.0 / flesh.cell_size) * load(state.gradients, pack, cells.place)
         share = kept * over(tissue.mass, tissue.mass + Pack(1e-30))  # 0 for an empty place
         offset = load(state.offsets, pack, cells.place)
-        offset = share * (offset + dt * times(transposed(cells.axes), velocity))
-        strain = share * decouple(load(state.strains, pack, cells.place), cells.axes, gradient, dt)
+        offset = share * (offset + dt * times(transposed(axes), velocity))
+        strain = share * decouple(load(state.strains, pack, cells.place), axes, gradient, dt)
         offset = share_within(reach, dot(offset, offset)) * offset
         strain = share_within(most_strain, dot(strain, strain)) * strain
         store(state.offsets, pack, cells.place, offset)
         store(state.strains, pack, cells.place, strain)
-        damped = plus_identity(decouple(strain, cells.axes, gradient, flesh.viscous_time))
+        damped = plus_identity(decouple(strain, axes, gradient, flesh.viscous_time))
         swelling += tissue.mass * tissue.lame * swelling_of(damped)
         firmness += tissue.mass * tissue.lame
         stir = greatest(stir, STILL_OFFSET**-2.0 * dot(offset, offset))
@@ -168,9 +136,9 @@ def advance_particles(model: Model, state: State, cells: Cells) -> Pack:
 
 @wp.func
 def load_particles(
-    model: Model, state: State, cells: Cells, pack: int, swelling: Pack, jolt: Vectors
-) -> tuple[Vectors, Matrices, Vectors]:
-    """What they give back to the nodes' weights and slopes, and their m d as bone particles."""
+    model: Model, state: State, cells: Cells, axes: Matrices, pack: int, swelling: Pack, jolt: Vectors
+) -> Vectors:
+    """Leave what they give back to the nodes in place of w and ∇₀w. Returns the bone's m d."""
     flesh, dt = model.bodies[cells.body].flesh, state.clock[0].dt
     tissue = load_tissue(model.tissues, pack, cells.place)
     velocity = load(state.velocities, pack, cells.place)
@@ -179,20 +147,22 @@ def load_particles(
 
     # Bone particles are sprung to their rigid places; Kabsch gives the skeleton the reaction.
     frequency = flesh.anchor_frequency
-    heading = times(cells.axes, load(state.offsets, pack, cells.place))
+    heading = times(axes, load(state.offsets, pack, cells.place))
     heading += (2.0 * ANCHOR_DAMPING / wp.max(frequency, 1.0)) * velocity
     heading = (tissue.anchor * tissue.mass) * heading
     momentum = tissue.mass * (share * velocity - tissue.jiggle * jolt)
     momentum -= (dt * frequency * frequency) * heading
 
-    rate = times(transposed(cells.axes), gradient)
+    rate = (1.0 / flesh.cell_size) * times(transposed(axes), gradient)
     damped = plus_identity(load(state.strains, pack, cells.place) + flesh.viscous_time * rate)
     stress = piola_stress(flesh, tissue, damped, swelling)
     stress += tissue.viscosity * (rate + transposed(rate))
     firmness = 1.0 - state.recoveries[cells.body].loss
-    affine = (0.25 * share * flesh.cell_size) * gradient
-    affine -= (firmness * dt / flesh.cell_size) * times(cells.axes, stress)
-    return momentum, tissue.mass * affine, heading
+    affine = (0.25 * share) * gradient
+    affine -= (firmness * dt / flesh.cell_size) * times(axes, stress)
+    store(state.velocities, pack, cells.place, momentum)
+    store(state.gradients, pack, cells.place, tissue.mass * affine)
+    return heading
 
 
 @wp.func
@@ -211,42 +181,6 @@ def load_bones(
             wp.atomic_add(state.bone_moments, lane, part, moment)
 
 
-@wp.func
-def scatter_cells(
-    model: Model, state: State, cells: Cells, lane: int, swelling: Pack, jolt: Vectors
-) -> None:
-    """P2G."""
-    low, middle, high = Planes(), Planes(), Planes()
-    bone_shifts, bone_moments = Vectors(), Matrices()
-    sides = int(2)
-    for x in range(sides):
-        wx, sx = spline(x)
-        plane, plane_dx = Planes(), Planes()
-        for y in range(sides):
-            wy, sy = spline(y)
-            line, line_dx, line_dy = Matrices(), Matrices(), Matrices()
-            for z in range(sides):
-                wz, sz = spline(z)
-                slot = 4 * x + 2 * y + z
-                momentum, affine, heading = load_particles(
-                    model, state, cells, cells.particles + slot, swelling, jolt
-                )
-                bone_shifts += heading
-                bone_moments += spread(place_in_cell(slot), heading)
-                line = line + spread(wz, momentum) + spread(sz, affine.z)
-                line_dx += spread(wz, affine.x)
-                line_dy += spread(wz, affine.y)
-            plane = plane + spread(wy, line) + spread(sy, line_dy)
-            plane_dx += spread(wy, line_dx)
-        low = low + wx[0] * plane + sx[0] * plane_dx
-        middle = middle + wx[1] * plane + sx[1] * plane_dx
-        high = high + wx[2] * plane + sx[2] * plane_dx
-    scatter_plane(model, state.node_impulses[lane], cells.first, 0, low)
-    scatter_plane(model, state.node_impulses[lane], cells.first, 1, middle)
-    scatter_plane(model, state.node_impulses[lane], cells.first, 2, high)
-    load_bones(model, state, cells, lane, bone_shifts, bone_moments)
-
-
 @wp.kernel
 def transfer_cells(model: Model, guide: Guide, state: State, lane: Lane) -> None:
     """G2P2G for one thread's cells: read their nodes once, and add to each of them once."""
@@ -260,9 +194,19 @@ def transfer_cells(model: Model, guide: Guide, state: State, lane: Lane) -> None
         cell = model.cells[first + place]
         axes = with_item(axes, place, wp.quat_to_matrix(cell_rotation(state, cell)))
         jolts = with_item(jolts, place, felt_jolt(guide, state, cell, lane.index))
-    cells = Cells(first, PARTICLES_PER_CELL * pack, first_place, body, axes)
-    gather_cells(model, state, cells)
-    scatter_cells(model, state, cells, lane.index, advance_particles(model, state, cells), jolts)
+    cells = Cells(first, PARTICLES_PER_CELL * pack, first_place, body)
+    dimensions = int(3)  # a variable, so that the loop's code is compiled once
+    for axis in range(dimensions):
+        gather(model, state, cells, axis)
+    swelling = advance_particles(model, state, cells, axes)
+    shifts, moments = Vectors(), Matrices()
+    for particles in range(cells.particles, cells.particles + PARTICLES_PER_CELL):
+        heading = load_particles(model, state, cells, axes, particles, swelling, jolts)
+        shifts += heading
+        moments += spread(place_in_cell(particles - cells.particles), heading)
+    for axis in range(dimensions):
+        scatter(model, state, cells, state.node_impulses[lane.index], axis)
+    load_bones(model, state, cells, lane.index, shifts, moments)
 
 
 @wp.kernel

@@ -8,7 +8,7 @@ import warp as wp
 
 from .kabsch import vector_from_rotation
 from .spatial import at_most, from_blocks, impulse_at
-from .state import BodyModel, Model, State
+from .state import AVATAR, BodyModel, Model, State
 
 # Muscles have a strength: past these errors the pull grows no more.
 GREATEST_PULL_ANGLE = 0.7  # rad
@@ -22,6 +22,7 @@ SOLE = 0.06  # of the body's size: the lever with which weight keeps a foot flat
 STANDING_PULL = 0.5  # of the usual: legs yield to a shove, and leave their feet where they are
 KNOCKOUT_DISTANCE = 0.01  # of the body's size, that a blow moves its mass on average
 KNOCKOUT_TIME = 0.1  # s
+ASTRAY = 2e-4  # of the body's size
 SHOCK_TIME = 0.25  # s, in which flesh passes a blow on
 SHOCK_GAIN = 4.0  # the most that flesh loads its bones, over the force that struck it
 
@@ -98,10 +99,13 @@ def brace(model: Model, state: State, index: int) -> None:
     body, dt = model.bodies[index], state.clock[0].dt
     shock = wp.max(state.shocks[index] * (1.0 - dt / SHOCK_TIME), state.blows[index] / dt)
     state.shocks[index] = wp.where(shock > 1e-12, shock, 0.0)
-    state.blows[index] = 0.0
-    load = float(1e-12)
+    load, is_astray = float(1e-12), bool(False)
     for part in range(body.first_part, body.end_part):
         load += state.parts[part].flesh_load
+        strayed = wp.length(departure_at(state, part, state.parts[part].centre))
+        is_astray = is_astray or strayed > ASTRAY * body.size or state.parts[part].limpness > 0.0
+    state.is_astray[index] = int(body.kind == AVATAR and (is_astray or state.blows[index] > 0.0))
+    state.blows[index] = 0.0
     state.yielding[index] = wp.min(SHOCK_GAIN * shock / load, 1.0)
 
 

@@ -21,20 +21,11 @@ class Vectors:
 
 @wp.struct
 class Matrices:
-    """By columns. Also a line of three nodes."""
+    """By columns."""
 
     x: Vectors
     y: Vectors
     z: Vectors
-
-
-@wp.struct
-class Planes:
-    """Three lines of nodes."""
-
-    x: Matrices
-    y: Matrices
-    z: Matrices
 
 
 # P(x) is what a thread has of a pack, and AT is a number in an array of structs of packs.
@@ -50,6 +41,7 @@ typedef float pack __attribute__((vector_size(16), aligned(4), may_alias));
 #define AT ((float*)(packs.data + index))[4 * row + place]
 """
 READ = PRELUDE + "wp::vec4 out; P(out) = P(AT); return out;"
+WRITE = PRELUDE + "P(AT) = P(value);"
 STORE = f"""{PRELUDE} _Pragma("unroll")
 for (int row = 0; row < sizeof(value) / 16; ++row) P(AT) = P(((float*)&value)[4 * row]);"""
 
@@ -78,6 +70,10 @@ def root(a: Pack) -> Pack: ...
 def read(packs: wp.array[Vectors], index: int, row: int, place: int) -> Pack: ...
 @wp.func_native(READ)
 def read(packs: wp.array[Matrices], index: int, row: int, place: int) -> Pack: ...
+@wp.func_native(WRITE)
+def write(packs: wp.array[Vectors], index: int, row: int, place: int, value: Pack) -> None: ...
+@wp.func_native(WRITE)
+def write(packs: wp.array[Matrices], index: int, row: int, place: int, value: Pack) -> None: ...
 @wp.func_native(STORE)
 def store(packs: wp.array[Vectors], index: int, place: int, value: Vectors) -> None: ...
 @wp.func_native(STORE)
@@ -119,11 +115,6 @@ def add(a: Matrices, b: Matrices) -> Matrices:
 
 
 @wp.func
-def add(a: Planes, b: Planes) -> Planes:
-    return Planes(a.x + b.x, a.y + b.y, a.z + b.z)
-
-
-@wp.func
 def sub(a: Vectors, b: Vectors) -> Vectors:
     return Vectors(a.x - b.x, a.y - b.y, a.z - b.z)
 
@@ -144,11 +135,6 @@ def mul(a: Pack, b: Matrices) -> Matrices:
 
 
 @wp.func
-def mul(a: Pack, b: Planes) -> Planes:
-    return Planes(a * b.x, a * b.y, a * b.z)
-
-
-@wp.func
 def mul(a: float, b: Pack) -> Pack:
     return Pack(a) * b
 
@@ -160,11 +146,6 @@ def mul(a: float, b: Vectors) -> Vectors:
 
 @wp.func
 def mul(a: float, b: Matrices) -> Matrices:
-    return Pack(a) * b
-
-
-@wp.func
-def mul(a: float, b: Planes) -> Planes:
     return Pack(a) * b
 
 

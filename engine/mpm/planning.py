@@ -11,7 +11,7 @@ from ..errors import BakeError
 from ..geometry import box_corners
 from ..shot import Array, Shot
 from .particles import unpacked
-from .state import PARTICLES_PER_CELL
+from .state import PARTICLES_PER_CELL, SOFT
 
 LONGEST_SUBSTEP = 1 / 480  # s
 MOST_SUBSTEPS = 4000  # a frame; flesh that needs more is refused
@@ -33,6 +33,8 @@ class Planner:
         self.touches_itself = np.zeros(len(bodies), bool)
         for member in assembly.members:
             self.touches_itself[member.rows["parts"]] = member.prepared.body.touches_itself
+        kinds = assembly.tables["bodies"]["kind"][bodies]
+        self.is_flesh, self.is_soft = kinds <= SOFT, kinds == SOFT
         self.can_touch = (bodies[:, None] != bodies) & (moves[:, None] | moves)
 
     def plan(self, sweep: Sweep, frame: int) -> Array:
@@ -47,12 +49,15 @@ class Planner:
         )
         for_speed = min(strides.max(initial=0), MOST_SUBSTEPS_FOR_SPEED)
         rows = int(np.clip(travels.max() / (2 * STRIDE * self.spacings.min()), *REGULAR_ROWS))
-        record_every = math.ceil(max(self.least_substeps, for_speed) / rows)
+        substeps = 2 * math.ceil(max(self.least_substeps, for_speed) / 2)
+        record_every = math.ceil(substeps / rows)
 
         clock: Array = self.assembly.state.clock.numpy().copy()
-        clock["substeps"], clock["record_every"] = rows * record_every, record_every
-        if frame < 0:  # a pre-roll is never shown
-            clock["record_every"] = clock["substeps"] + 1
+        clock["substeps"], clock["record_every"] = substeps, record_every
+        # Skin needs rows between frames only if it is free, or may meet something that moves.
+        meets = first[self.is_flesh[first] & (travels[second] > 0)]
+        is_lively = len(meets) or self.is_soft.any() or self.assembly.state.is_astray.numpy().any()
+        clock["skin_every"] = record_every if is_lively else substeps
         clock["dt"] = 1 / (self.shot.fps * clock["substeps"])
         # Self-contact looks further ahead, but never changes the step: on equals off until a touch.
         fastest = np.r_[travels[first], travels[self.touches_itself]].max(initial=0)

@@ -9,9 +9,10 @@ from .flesh import is_awake
 from .guide import NOW, frame_fraction, place_on_guide
 from .imprints import in_part_axes, is_near_any, is_struck, push_out
 from .spatial import at_most
-from .state import Guide, Model, Recording, State
+from .state import NO_ROW, PARTS_ROW, SKIN_ROW, WHOLE_ROW, Guide, Model, Recording, State
 from .surface import local_dent, to_world_axes
 
+INSTANTS = 2**24  # as the substeps in a frame, so that one takes no time: for the first row
 PRESSED = 2e-3  # m: skin that has given way this far can only slide
 
 
@@ -20,13 +21,22 @@ def tick(state: State, recording: Recording) -> None:
     clock = state.clock[0]
     clock.substep += 1
     clock.step += 1
-    regular_to_come = (clock.substeps - clock.substep) // clock.record_every + 1
+    regular_to_come = (clock.substeps - clock.substep) // clock.record_every + 2
     has_room = clock.rows + regular_to_come < recording.times.shape[0]
     in_impact = clock.step <= clock.impact_until and has_room
-    clock.recording = int(clock.substep % clock.record_every == 0 or in_impact)
+    clock.recording = NO_ROW
+    if clock.substep == clock.substeps or clock.substeps == INSTANTS:
+        clock.recording = WHOLE_ROW
+    elif in_impact or clock.substep % clock.skin_every == 0:
+        clock.recording = SKIN_ROW
+    elif clock.substep % clock.record_every == 0:
+        clock.recording = PARTS_ROW
+    if clock.frame < 0:  # a pre-roll is never shown
+        clock.recording = NO_ROW
     clock.face_pass = 0
     if clock.recording:
         recording.times[clock.rows] = frame_fraction(clock, NOW)
+        recording.kinds[clock.rows] = clock.recording
         clock.rows += 1
     state.clock[0] = clock
 
@@ -54,9 +64,12 @@ def dent_of(model: Model, state: State, index: int) -> wp.vec3:
 def record_vertices(
     model: Model, guide: Guide, state: State, recording: Recording, lane: Lane
 ) -> None:
-    """As the skeleton and the flesh carry them."""
+    """As the skeleton and the flesh carry them.
+
+    Creases and bulges change slowly, and are dear. Between frames, those of the last one serve.
+    """
     index = wp.tid()
-    if not (state.clock[0].recording and is_in(lane, index)):
+    if not (state.clock[0].recording >= SKIN_ROW and is_in(lane, index)):
         return
     skin, sample = model.vertices[index].skin, model.vertices[index].sample
     bulges, offset = bulge_of(guide, state, skin.body) > 0.0, wp.vec3()
@@ -74,8 +87,11 @@ def record_vertices(
                 state.vertex_dents[index] = wp.max(state.vertex_dents[index], depth)
         if bulges:
             correction = undo_collapse(guide, state, skin, guide.vertex_residuals, index)
-            recording.skinned[index] = skin_vertex(model, guide, state, index, correction)
             offset += correction
+            if state.clock[0].recording == WHOLE_ROW:
+                recording.skinned[index] = skin_vertex(model, guide, state, index, correction)
+            else:
+                offset += wp.quat_rotate(state.parts[skin.part].now.animated, state.layers[index])
         recording.unpressed[index] = animated + offset
         recording.risen[index] = animated + offset
         recording.positions[index] = animated + offset
@@ -88,7 +104,7 @@ def raise_vertices(
     model: Model, guide: Guide, state: State, recording: Recording, lane: Lane
 ) -> None:
     index = wp.tid()
-    if not (state.clock[0].recording and is_in(lane, index)):
+    if not (state.clock[0].recording == WHOLE_ROW and is_in(lane, index)):
         return
     if bulge_of(guide, state, model.vertices[index].skin.body) > 0.0:
         height = recording.rises[index] + rise(model, recording, index)
@@ -102,17 +118,18 @@ def press_vertices(
 ) -> None:
     """Out of their own body's creases, and then out of other bodies."""
     index = wp.tid()
-    if not (state.clock[0].recording and is_in(lane, index)) or recording.passes[index] < 0:
+    if not (state.clock[0].recording >= SKIN_ROW and is_in(lane, index)) or recording.passes[index] < 0:
         return
     bulge = bulge_of(guide, state, model.vertices[index].skin.body)
     sample, position, push = model.vertices[index].sample, recording.risen[index], wp.vec3()
-    if bulge > 0.0:
+    is_whole = bulge > 0.0 and state.clock[0].recording == WHOLE_ROW
+    if is_whole:
         push = recording.folds[0, model.membranes[index].twin]
         recording.is_folding[index] = 0
     if is_near_any(model, state, sample):
         out = push_out(model, state, sample, position + push, bulge * model.vertices[index].padding)
         push += at_most(out, model.vertices[index].reach)
-    if bulge > 0.0:
+    if is_whole:
         rising = model.swellings[index].give * recording.skinned[index].outward
         blocked = wp.dot(rising, push) / (wp.length_sq(push) + PRESSED * PRESSED)
         recording.freedoms[index] = rising - blocked * push
@@ -120,3 +137,20 @@ def press_vertices(
     if wp.length_sq(move) > 0.0:
         recording.positions[index] = position + push
         recording.offsets[state.clock[0].rows - 1, index] += in_part_axes(model, state, index, move)
+
+
+@wp.kernel
+def blend_layers(model: Model, guide: Guide, state: State, recording: Recording) -> None:
+    """Ease the frame's earlier rows from the old creases and bulges to the new."""
+    index = wp.tid()
+    if state.clock[0].recording != WHOLE_ROW:
+        return
+    layer = wp.vec3()
+    if bulge_of(guide, state, model.vertices[index].skin.body) > 0.0:
+        layer = recording.risen[index] - recording.unpressed[index]
+        layer += recording.folds[0, model.membranes[index].twin]
+        layer = in_part_axes(model, state, index, layer)
+    for row in range(state.clock[0].rows - 1):
+        if recording.kinds[row] == SKIN_ROW:
+            recording.offsets[row, index] += recording.times[row] * (layer - state.layers[index])
+    state.layers[index] = layer

@@ -14,10 +14,10 @@ from ..shot import Array, Shot
 from . import pools, probing
 from .crew import Crew
 from .planning import REGULAR_ROWS, Planner
+from .recording import INSTANTS
 from .state import Clock, Recording, State
 from .substep import Substep
 
-INSTANTS = 2**24  # in a frame, so that one of them takes no time
 ROW_BUDGET = 30_000_000  # vertices recorded in one frame
 
 
@@ -84,13 +84,15 @@ class Solver:
         ]
         if self.with_first_row:
             clock = self.planner.plan(self.guide_frames.load(0), 0)
-            clock["substeps"], clock["record_every"] = INSTANTS, 1
+            clock["substeps"], clock["record_every"], clock["skin_every"] = INSTANTS, 1, 1
             self.state.clock.assign(clock)
             while not self._try(
                 lambda: self.crew.program(self.substep.first_row(self.with_contact))()
             ):
                 pass
+            layers = wp.clone(self.state.layers)
             self._undo()
+            wp.copy(self.state.layers, layers)
 
     def step_frame(self) -> None:
         """Advance to the next frame. The host neither waits nor reads until it is done."""
@@ -158,7 +160,7 @@ class Solver:
         rows = int(np.clip(ROW_BUDGET // max(vertices, 1), 2 * REGULAR_ROWS[1], 128))
         zones, lanes = len(self.model.zones), self.crew.lanes
         shapes = {
-            "times": rows,
+            **dict.fromkeys(["times", "kinds"], rows),
             "offsets": (rows, vertices),
             **dict.fromkeys(["animated", "departures"], (rows, parts)),
             **dict.fromkeys(["positions", "unpressed", "rises", "risen", "freedoms", "passes"], vertices),

@@ -13,6 +13,8 @@ from .packs import Matrices, Pack, Vectors
 AVATAR, SOFT, RIGID, COLLIDER = range(4)
 PARTICLES_PER_CELL = 8
 ZONES_PER_VERTEX = 16
+# What a row holds: nothing, the parts, their skin too, or that with its creases and bulges redone.
+NO_ROW, PARTS_ROW, SKIN_ROW, WHOLE_ROW = range(4)
 SLOTS, CONTACTS, PAIR_CONTACTS = range(3)  # what there can be a shortage of
 
 Affine: TypeAlias = wp.types.matrix((3, 4), wp.float32)  # type: ignore[valid-type]
@@ -247,7 +249,6 @@ class Field:
     axis_span: wp.vec3  # m
     # The ring of skin that it shares equally with its parent
     ring_centre: wp.vec3  # m
-    ring_normal: wp.vec3  # toward this part
     ring_radius: float  # m; 0 unless they are two lengths of one limb
 
 
@@ -270,6 +271,8 @@ class Patch:
 
     sample: int  # the middle one
     radius: float  # m
+    first_sample: int  # its range of `patch_samples`
+    end_sample: int
     first_limb: int  # its range of `patch_limbs`
     end_limb: int
     is_spike: int  # it is on a rigid prop or a collider, and looks only for flesh
@@ -443,7 +446,8 @@ class Clock:
     first_step: int  # of the shot, or since a cut: whatever overlaps then is left so
     margin: float  # how far any gap can close in a substep, m
     record_every: int  # substeps
-    recording: int
+    skin_every: int  # substeps
+    recording: int  # the kind of this substep's row
     rows: int  # recorded in this frame
     face_pass: int  # the last pass over the rendered faces that has work to do
     visit: int  # counts the hard contact solver's work in this substep
@@ -468,6 +472,7 @@ class Model:
     sample_patches: wp.array[int]  # -1 for those that look for no contacts
     footprints: wp.array[Footprint]  # (samples,)
     patches: wp.array[Patch]
+    patch_samples: wp.array[int]
     patch_limbs: wp.array[int]  # the shells of its own body that a patch can touch
     vertices: wp.array[Vertex]
     facets: wp.array[Facet]
@@ -511,6 +516,7 @@ class State:
     falling: wp.array[int]
     stirred: wp.array[int]  # the last step at which its flesh moved
     departed: wp.array[int]  # whether it has ever left its animation
+    is_astray: wp.array[int]  # whether its skeleton is off it now
     has_history: wp.array[int]  # whether it has had a substep, to take differences from
     faintness: wp.array[float]  # 1 once a blow has knocked it out
     blows: wp.array[float]  # the impulse that other bodies gave its flesh in this substep, N s
@@ -535,8 +541,9 @@ class State:
     # Flesh. Offsets and strains are in the guide's axes, velocities in the world's.
     offsets: wp.array[Vectors]  # (packs of particles,) from the tracked pose, m
     strains: wp.array[Matrices]  # F - I
-    velocities: wp.array[Vectors]  # w, m/s
-    gradients: wp.array[Matrices]  # ∇₀w, 1/s
+    # Within a transfer: first w and ∇₀w, and then the momentum that goes back to the grid
+    velocities: wp.array[Vectors]
+    gradients: wp.array[Matrices]
     node_velocities: wp.array[wp.vec3]  # m/s
     node_impulses: wp.array2d[wp.vec3]  # by lane, N s
     node_urgencies: wp.array[float]
@@ -550,6 +557,7 @@ class State:
     # (parts, bodies) the last step, plus one, on which a part was deep in a body that it began in
     buried: wp.array2d[int]
     tangled: wp.array3d[int]  # likewise, between avatars; by the step's parity, so no lanes race
+    layers: wp.array[wp.vec3]  # creases and bulges at the last whole row, in their parts' axes, m
     vertex_dents: wp.array[float]  # the deepest so far, m
     sample_clearances: wp.array[float]  # to coming within reach of any that is, m
     touches: wp.array2d[Touch]  # (samples, slots)
@@ -580,6 +588,7 @@ class Recording:
     """The rows of the current frame."""
 
     times: wp.array[float]  # (rows,) fractions of the frame
+    kinds: wp.array[int]  # (rows,)
     offsets: wp.array2d[wp.vec3]  # (rows, vertices) from the animation, in its parts' axes, m
     animated: wp.array2d[wp.quat]  # (rows, parts) those axes
     departures: wp.array2d[wp.transform]  # (rows, parts)

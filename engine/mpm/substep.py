@@ -28,10 +28,11 @@ from . import (
 from .crew import Stage
 from .packs import CELLS_PER_PACK
 from .rigid_contact import LAST_CURB, PART, STOP
+from .state import SKIN_ROW, WHOLE_ROW
 
 CONTACT_ITERATIONS = {"DRAFT": 6, "FINAL": 8}
 BRACED_ITERATIONS = 2  # the last
-CONTACT_THREADS_ON_GPU = 8192
+CONTACT_THREADS_ON_GPU, PATCH_THREADS_ON_GPU = 8192, 32
 
 
 class Substep:
@@ -92,22 +93,34 @@ class Substep:
         def is_recording() -> bool:
             return bool(clock["recording"][0])
 
+        def has_skin() -> bool:
+            return bool(clock["recording"][0] >= SKIN_ROW)
+
+        def is_whole() -> bool:
+            return bool(clock["recording"][0] == WHOLE_ROW)
+
         def is_pass_due(turn: int) -> bool:
-            return is_recording() and bool(clock["face_pass"][0] >= turn)
+            return has_skin() and bool(clock["face_pass"][0] >= turn)
+
+        def whole(*steps: tuple[Any, bool]) -> list[Stage]:
+            return [Stage(*step, is_whole) for step in steps if self.skins]
 
         folding = [(self._refit_skins, False), (self._find_retreats, True), (self._relax, False)]
-        steps = [(self._record, True), (self._press, True)]
-        if self.skins:
-            steps[1:1] = [(self._find_neighbours, False), *folding]
-            for turn in range(bulging.ROUNDS):
-                steps += [
-                    (partial(self._measure_volumes, turn), True),
-                    (partial(self._share_volumes, turn), False),
-                    (self._raise, True),
-                    *folding,
-                    (self._press, True),
-                ]
-        stages = [Stage(launch, is_shared, is_recording) for launch, is_shared in steps]
+        stages = [
+            Stage(self._record_parts, False, is_recording),
+            Stage(self._record, True, has_skin),
+            *whole((self._find_neighbours, False), *folding),
+            Stage(self._press, True, has_skin),
+        ]
+        for turn in range(bulging.ROUNDS):
+            stages += whole(
+                (partial(self._measure_volumes, turn), True),
+                (partial(self._share_volumes, turn), False),
+                (self._raise, True),
+                *folding,
+                (self._press, True),
+            )
+        stages += whole((self._blend_layers, False))
         return stages + [
             Stage(partial(launch, turn), is_shared, partial(is_pass_due, turn))
             for turn in range(imprints.FACE_PASSES * with_contact)
@@ -125,7 +138,8 @@ class Substep:
         """A lane needs only its own patches' lists, so the threads need not meet in between."""
         inputs = (self.model, self.frames, self.state, lane)
         self._launch(culling.cull_patches, self.model.patches, *inputs)
-        self._launch(detection.find_contacts, self.model.samples, *inputs)
+        threads = PATCH_THREADS_ON_GPU if self.device.is_cuda else 1
+        self._launch(detection.find_contacts, (len(self.model.patches), threads), *inputs, threads)
         if len(self.model.pairs):
             self._launch(pairs.find_pair_contacts, self.model.pairs, *inputs)
 
@@ -185,13 +199,16 @@ class Substep:
         for mesh in sorted(meshes, key=lambda mesh: len(mesh.indices))[lane.index :: lane.count]:
             mesh.refit()
 
+    def _record_parts(self, _: Any) -> None:
+        self._launch(recording.record_parts, self.model.parts, self.state, self.rows)
+
     def _record(self, lane: Any) -> None:
-        model, state, rows = self.model, self.state, self.rows
-        if lane.index == 0:
-            self._launch(recording.record_parts, model.parts, state, rows)
-        self._launch(
-            recording.record_vertices, model.vertices, model, self.frames, state, rows, lane
-        )
+        inputs = (self.model, self.frames, self.state, self.rows, lane)
+        self._launch(recording.record_vertices, self.model.vertices, *inputs)
+
+    def _blend_layers(self, _: Any) -> None:
+        inputs = (self.model, self.frames, self.state, self.rows)
+        self._launch(recording.blend_layers, self.model.vertices, *inputs)
 
     def _refit_skins(self, _: Any) -> None:
         for mesh in self.skins:
