@@ -56,7 +56,9 @@ class Track:
         self.last_points = self.extremes if self.is_rigid else np.zeros(vertices.shape, np.float32)
         self.first = None
         if not self.is_rigid:
-            self.parts = solver.assembly.tables["vertices"]["skin"]["part"][member.rows["vertices"]].copy()
+            self.parts = solver.assembly.tables["vertices"]["skin"]["part"][
+                member.rows["vertices"]
+            ].copy()
         if member in solver.with_first_row:
             offsets = solver.recording.offsets[0].numpy()
             self.last_points = offsets[member.rows["vertices"]].copy()

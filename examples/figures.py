@@ -35,7 +35,10 @@ LEGS = {
     "trotter": ("forearm", (0.14, -0.28, 0.13), (0.14, -0.29, 0.035), 0.035, 0.035),
 }
 PIG_VOXEL, PIG_FILLET = 0.018, 0.018  # m
-LUMPS = (((0, 0.06, 0.47), (0.23, 0.33, 0.21)), *(((x, -0.56, 0.77), (0.05, 0.025, 0.08)) for x in (-0.09, 0.09)))
+LUMPS = (
+    ((0, 0.06, 0.47), (0.23, 0.33, 0.21)),
+    *(((x, -0.56, 0.77), (0.05, 0.025, 0.08)) for x in (-0.09, 0.09)),
+)
 
 
 def add_heavy_man(name: str, place: Point = (0, 0, 0)) -> tuple[bpy.types.Object, bpy.types.Object]:
@@ -68,7 +71,10 @@ def pig_bones() -> dict[str, tuple]:
 
 def pig_distances(points: Array) -> Array:
     """(N,) to its skin, m: a smooth union of its limbs and its lumps."""
-    distances = [(np.linalg.norm((points - middle) / radii, axis=1) - 1) * min(radii) for middle, radii in LUMPS]
+    distances = [
+        (np.linalg.norm((points - middle) / radii, axis=1) - 1) * min(radii)
+        for middle, radii in LUMPS
+    ]
     for _, head, tail, first, last in pig_bones().values():
         span = np.subtract(tail, head)
         along = ((points - head) @ span / (span @ span)).clip(0, 1)
@@ -86,7 +92,9 @@ def pig_skin() -> tuple[Array, Array]:
     for x, y, z in (np.roll(np.eye(3, dtype=int), -axis, axis=0) for axis in range(3)):
         steps = np.diff(inside, axis=int(x.argmax()))
         for way in (1, -1):
-            quads.append(np.argwhere(steps == -way)[:, None] + x + np.array([0 * y, y, y + z, z])[::way])
+            quads.append(
+                np.argwhere(steps == -way)[:, None] + x + np.array([0 * y, y, y + z, z])[::way]
+            )
     corners, faces = np.unique(np.concatenate(quads).reshape(-1, 3), axis=0, return_inverse=True)
     points, faces = low + PIG_VOXEL * (corners - 0.5), faces.reshape(-1, 4)
     for _ in range(4):

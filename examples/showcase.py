@@ -10,7 +10,18 @@ import numpy as np
 from .figures import add_heavy_man, add_pig
 from .kick import add_pitch
 from .measuring import on_bones, positions
-from .staging import STANDING, Aims, Point, add_ball, add_box, add_player, both_sides, clench, key, pose
+from .staging import (
+    STANDING,
+    Aims,
+    Point,
+    add_ball,
+    add_box,
+    add_player,
+    both_sides,
+    clench,
+    key,
+    pose,
+)
 
 STRIDE, GALLOP = 16, 12  # frames, for both feet and for all four
 SEAT_DEPTH = 0.04  # m, that the animation puts him into the seat
@@ -55,13 +66,18 @@ def runner() -> Showing:
     return Showing(body, 2 * STRIDE + 1, 18, (2.0, -1.1, 1.2), (0, -0.05, 1.08))
 
 
-def crouch(rig: bpy.types.Object, body: bpy.types.Object, aims: Aims, frames: tuple[int, int]) -> None:
+def crouch(
+    rig: bpy.types.Object, body: bpy.types.Object, aims: Aims, frames: tuple[int, int]
+) -> None:
     """From standing to those aims, with his feet kept where they are."""
     standing = dict.fromkeys(aims, (0.0, 0.0, 1.0)) | STANDING
     feet, first = on_bones(body, "foot_l", "foot_r"), None
     for frame in range(1, frames[1] + 1):
         share = 0.5 - 0.5 * cos(pi * np.clip((frame - frames[0]) / np.ptp(frames), 0, 1))
-        between = {name: tuple(np.add(np.multiply(standing[name], 1 - share), np.multiply(aim, share))) for name, aim in aims.items()}
+        between = {
+            name: tuple(np.add(np.multiply(standing[name], 1 - share), np.multiply(aim, share)))
+            for name, aim in aims.items()
+        }
         pose(rig, between, frame)
         key(rig, "location", {frame: (0, 0, 0)})
         now = positions(body, frame)[feet].mean(axis=0)
@@ -100,7 +116,9 @@ def punch() -> Showing:
     belly = points[np.linalg.norm(points - (0.2, -0.4, 1.08), axis=1).argmin()]
     glove = add_ball("Glove", (0, 0, 0), 0.065, role="COLLIDER")
     depths = {1: -0.16, 9: 0.055, 12: 0.055, 24: -0.2}
-    key(glove, "location", {frame: belly + way * (depth - 0.065) for frame, depth in depths.items()})
+    key(
+        glove, "location", {frame: belly + way * (depth - 0.065) for frame, depth in depths.items()}
+    )
     return Showing(body, 48, 10, (-0.35, -1.4, 1.45), (0.05, -0.2, 1.1))
 
 
@@ -109,7 +127,10 @@ def gallop() -> Showing:
     rig, body = add_pig("Pig")
     for frame in range(1, 3 * GALLOP + 2):
         phase = 2 * pi * (frame - 1) / GALLOP
-        aims = {"hips": forward(pi / 2 + 0.12 * sin(phase)), "chest": forward(pi / 2 + 0.12 * cos(phase))}
+        aims = {
+            "hips": forward(pi / 2 + 0.12 * sin(phase)),
+            "chest": forward(pi / 2 + 0.12 * cos(phase)),
+        }
         for side, lag in (("_l", 0.0), ("_r", 0.5)):
             hind, fore = phase + lag, phase + lag + 2.4
             hip, shoulder = 0.15 + 0.65 * sin(hind), 0.7 * sin(fore)

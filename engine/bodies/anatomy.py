@@ -106,7 +106,9 @@ def cut_areas(filling: Filling, parts: Array, below: Array) -> tuple[Array, Arra
         sections[:, axis] = (joined.sum(axis=1) - joined.sum(axis=0)) @ below
         bare -= joined.sum(axis=1) + joined.sum(axis=0)
     # A lattice's steps have half as much area again as the skin that they follow.
-    return np.linalg.norm(sections, axis=1) * filling.spacing**2, bare @ below * filling.spacing**2 / 1.5
+    return np.linalg.norm(
+        sections, axis=1
+    ) * filling.spacing**2, bare @ below * filling.spacing**2 / 1.5
 
 
 def ends_and_lobes(
@@ -160,7 +162,9 @@ def flesh_thicknesses(filling: Filling, is_bone: Array, size: float) -> Array:
     system = slopes.T @ slopes + sparse.identity(slopes.shape[1]) / (0.5 * size) ** 2
     sags = np.zeros(count)
     sags[~is_bone] = cg(system, np.ones(slopes.shape[1]), maxiter=300)[0]
-    steepness = 0.5 * np.bincount(np.r_[firsts, seconds], np.tile(slopes @ sags[~is_bone], 2) ** 2, count)
+    steepness = 0.5 * np.bincount(
+        np.r_[firsts, seconds], np.tile(slopes @ sags[~is_bone], 2) ** 2, count
+    )
     return np.sqrt(2 * sags.clip(0) + steepness)
 
 
@@ -171,7 +175,11 @@ def find_anatomy(filling: Filling, parts: Array, rig: Rig, size: float) -> Anato
     np.maximum.at(part_radii, parts, depths)
     part_radii += 0.25 * filling.spacing
     all_ends, lobes = ends_and_lobes(filling, parts, rig, part_radii, size)
-    below, ends, is_end = rig.hangs_from(), all_ends.starts == 0, all_ends.at(positions, parts) > 0.5
+    below, ends, is_end = (
+        rig.hangs_from(),
+        all_ends.starts == 0,
+        all_ends.at(positions, parts) > 0.5,
+    )
 
     skulls = []
     for part in np.nonzero(ends & ~ends[rig.parents])[0]:
@@ -182,7 +190,9 @@ def find_anatomy(filling: Filling, parts: Array, rig: Rig, size: float) -> Anato
             skulls.append(Skull(below[:, part], centre, radius + 0.25 * filling.spacing, crown))
     on_face = cheeks(skulls, positions, parts)
 
-    centres = group_sums(parts, positions, count) / np.bincount(parts, minlength=count).clip(1)[:, None]
+    centres = (
+        group_sums(parts, positions, count) / np.bincount(parts, minlength=count).clip(1)[:, None]
+    )
     apart, nearest = distances_to_rig(positions, rig, 2 * centres - rig.joints, ~lobes)
     limb = part_radii[nearest]
     is_thin = radii < np.maximum(SLENDER * limb, filling.spacing)

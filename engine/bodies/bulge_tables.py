@@ -43,7 +43,9 @@ def signed_distances(filling: Filling, margin: int) -> tuple[Array, Array]:
     apart, nearest = ndimage.distance_transform_edt(
         ~filled | ndimage.binary_erosion(filled), return_indices=True
     )
-    distances = ndimage.gaussian_filter(np.where(filled, -apart, apart) - depths[tuple(nearest)], BLUR)
+    distances = ndimage.gaussian_filter(
+        np.where(filled, -apart, apart) - depths[tuple(nearest)], BLUR
+    )
     return filling.spacing * distances, filling.origin + filling.spacing * corner
 
 
@@ -60,9 +62,14 @@ def is_limb(prepared: Prepared, fields: Array, part: int) -> bool:
     """Whether a part carries on from its parent, as a shin does. A thigh branches off instead."""
     assert prepared.solid
     parents, parent = prepared.rig.parents, prepared.rig.parents[part]
-    sizes = np.bincount(prepared.solid.skin_parts, minlength=len(parents)) @ prepared.rig.hangs_from()
+    sizes = (
+        np.bincount(prepared.solid.skin_parts, minlength=len(parents)) @ prepared.rig.hangs_from()
+    )
     middles = fields["axis_start"] + 0.5 * fields["axis_span"]
-    is_long = np.linalg.norm(middles[part] - middles[parent]) > LONG * fields["radius"][[part, parent]].max()
+    is_long = (
+        np.linalg.norm(middles[part] - middles[parent])
+        > LONG * fields["radius"][[part, parent]].max()
+    )
     return bool(parent >= 0 and is_long and sizes[part] > 0.6 * sizes[parents == parent].sum())
 
 
@@ -78,8 +85,13 @@ def field_rows(prepared: Prepared, starts: Starts) -> Tables:
         row = rows[part]
         row["axis_start"], row["axis_span"] = part_axis(filling.positions, radius)
         if radius >= THINNEST_CREASE * prepared.size:
-            distances, row["origin"] = signed_distances(filling, int(0.5 * HALO * radius / filling.spacing) + 2)
-            row["first"], row["shape"] = starts["distances"] + sum(map(len, pieces)), distances.shape
+            distances, row["origin"] = signed_distances(
+                filling, int(0.5 * HALO * radius / filling.spacing) + 2
+            )
+            row["first"], row["shape"] = (
+                starts["distances"] + sum(map(len, pieces)),
+                distances.shape,
+            )
             row["spacing"], row["radius"] = filling.spacing, radius
             pieces.append(distances.ravel())
         if row["radius"] and is_limb(prepared, rows, part):
@@ -102,7 +114,12 @@ def outward_at(surface: Mesh, points: Array, spacing: float) -> Array:
     normals = surface.vertex_normals()
     *sums, areas = (
         ndimage.map_coordinates(
-            ndimage.gaussian_filter(np.bincount(corners, (weights * column[:, None]).ravel(), shape.prod()).reshape(shape), 1.0),
+            ndimage.gaussian_filter(
+                np.bincount(corners, (weights * column[:, None]).ravel(), shape.prod()).reshape(
+                    shape
+                ),
+                1.0,
+            ),
             (points - low).T / spacing,
             order=1,
         )
@@ -117,7 +134,9 @@ def axis_points(prepared: Prepared, fields: Array) -> Array:
     skin = prepared.skin
     own = fields[prepared.rig.bone_parts[skin.bones]]
     starts, spans = own["axis_start"], own["axis_span"]
-    along = ((skin.positions[:, None] - starts) * spans).sum(axis=2) / ((spans**2).sum(axis=2) + 1e-12)
+    along = ((skin.positions[:, None] - starts) * spans).sum(axis=2) / (
+        (spans**2).sum(axis=2) + 1e-12
+    )
     return np.einsum("vk,vki->vi", skin.weights, starts + along.clip(0, 1)[..., None] * spans)
 
 
@@ -182,7 +201,10 @@ def bulge_rows(prepared: Prepared, starts: Starts) -> Tables:
     rows, solid, positions = field_rows(prepared, starts), prepared.solid, prepared.skin.positions
     if not (prepared.body.bulges and solid and solid.anatomy and prepared.sampling):
         count = len(positions) * bool(solid)
-        return rows | {"swellings": table(state.Swelling, count), "membranes": table(state.Membrane, count)}
+        return rows | {
+            "swellings": table(state.Swelling, count),
+            "membranes": table(state.Membrane, count),
+        }
     centres, areas = axis_points(prepared, rows["fields"]), prepared.mesh.vertex_areas()
     places, gives = np.c_[positions, centres], solid.tissues.vertex_gives * solid.bulge_shares
     (used,) = np.nonzero(areas)
@@ -194,7 +216,11 @@ def bulge_rows(prepared: Prepared, starts: Starts) -> Tables:
     nearest, shares = nearest_shares(cKDTree(places[middles]), places, state.ZONES_PER_VERTEX)
     shares = reproducing_slopes(shares, positions[middles][nearest] - positions[:, None])
     reaches = np.zeros(len(middles))
-    np.maximum.at(reaches, nearest[:, 0], np.linalg.norm(positions - positions[middles][nearest[:, 0]], axis=1))
+    np.maximum.at(
+        reaches,
+        nearest[:, 0],
+        np.linalg.norm(positions - positions[middles][nearest[:, 0]], axis=1),
+    )
     zones = table(
         state.Zone,
         len(middles),
@@ -212,7 +238,9 @@ def bulge_rows(prepared: Prepared, starts: Starts) -> Tables:
         state.Swelling,
         len(positions),
         give=gives,
-        outward=outward_at(prepared.sampling.mesh, positions, max(0.22 * width, solid.filling.spacing)),
+        outward=outward_at(
+            prepared.sampling.mesh, positions, max(0.22 * width, solid.filling.spacing)
+        ),
         centre=centres,
         zones=nearest + starts["zones"],
         zone_weights=shares,

@@ -21,7 +21,11 @@ def rotation_levers(skin: Skin, areas: Array) -> Array:
     levers = np.zeros(skin.positions.shape)
     if not len(vertices):
         return levers
-    bones, weights, points = bones[vertices, pairs], weights[vertices, pairs], skin.positions[vertices]
+    bones, weights, points = (
+        bones[vertices, pairs],
+        weights[vertices, pairs],
+        skin.positions[vertices],
+    )
     ratios = np.where(bones[:, 0] < bones[:, 1], weights[:, 0], weights[:, 1]) / weights.sum(axis=1)
     keys = bones.min(axis=1).astype(np.int64) * (bones.max() + 1) + bones.max(axis=1)
     joints, shared = np.unique(keys, return_inverse=True)[1], weights.prod(axis=1)

@@ -128,7 +128,9 @@ class GuideFrames:
             ).min() + FLOOR_ZONE * prepared.size
             if (body := prepared.body).kind == "AVATAR":
                 for ends, keys in ((jiggles, body.jiggle), (bulges, body.bulge)):
-                    ends[:, member.index] = np.take(keys, [frame, frame + 1], mode="clip").clip(0, 1)
+                    ends[:, member.index] = np.take(keys, [frame, frame + 1], mode="clip").clip(
+                        0, 1
+                    )
             if frame >= 0:
                 strengths[:, rows["parts"]] = strengths_at(prepared, frame)
             if prepared.animation.frames is not None:

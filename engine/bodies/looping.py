@@ -42,7 +42,10 @@ def is_cycle(animation: Animation, last: int) -> bool:
     poses = matrices_at(animation, np.arange(last + 1))
     heads = np.einsum("tbij,bj->tbi", poses[..., :3], animation.heads) + poses[..., 3]
     middles, span = heads.mean(axis=1), np.ptp(animation.heads, axis=0).max() or 1.0
-    shapes = np.c_[poses[..., :3].reshape(last + 1, -1), (heads - middles[:, None]).reshape(last + 1, -1) / span]
+    shapes = np.c_[
+        poses[..., :3].reshape(last + 1, -1),
+        (heads - middles[:, None]).reshape(last + 1, -1) / span,
+    ]
 
     def closes(path: Array) -> bool:
         steps = np.linalg.norm(np.diff(path, axis=0), axis=1)

@@ -88,7 +88,13 @@ def prepare(body: Body, quality: Quality, flesh: FleshRange, device: wp.Device) 
     mesh = mend(Mesh(skin.positions, body.triangles))
     middle = mesh.vertices.mean(axis=0)
     prepared = Prepared(
-        body, animation, skin, mesh, mesh.size(), single_part(middle, len(animation.parents)), device
+        body,
+        animation,
+        skin,
+        mesh,
+        mesh.size(),
+        single_part(middle, len(animation.parents)),
+        device,
     )
     if body.kind in ("AVATAR", "SOFT"):
         return with_flesh(prepared, quality, device)
@@ -151,12 +157,25 @@ def with_flesh(prepared: Prepared, quality: Quality, device: wp.Device) -> Prepa
         tissues, anatomy = avatar_tissues(body, painter, mesh, skin, prepared.rig, skin_parts)
     else:
         tissues, anatomy = plain_tissues(body, painter), None
-    shares, levers = painter.painted(regions.bulge, 1.0, skin.positions).clip(0, 1), 0 * skin.positions
+    shares, levers = (
+        painter.painted(regions.bulge, 1.0, skin.positions).clip(0, 1),
+        0 * skin.positions,
+    )
     if body.bulges:
         is_left = tissues.rigid_vertices | (painter.on_vertices(regions.keeps_volume, 0.0) > 0.5)
         levers = (shares * ~is_left)[:, None] * rotation_levers(skin, mesh.vertex_areas())
     prepared.solid = Solid(
-        filling, masses, density, parts, tissues, grid, cell_skin, thicknesses,
-        anatomy, skin_parts, shares, levers,
+        filling,
+        masses,
+        density,
+        parts,
+        tissues,
+        grid,
+        cell_skin,
+        thicknesses,
+        anatomy,
+        skin_parts,
+        shares,
+        levers,
     )
     return prepared

@@ -8,6 +8,8 @@ from scipy import sparse
 from ..grouping import group_heaviest
 from ..shot import BONES_PER_VERTEX, Animation, Array, Body
 
+NEARLY_RIGID = 0.02
+
 
 @dataclass
 class Skin:
@@ -63,7 +65,15 @@ def matrices_at(animation: Animation, times: Array) -> Array:
 
 def rotations_of(matrices: Array) -> Array:
     """(..., 3, 3) the rotations nearest to (..., 3, 4) matrices."""
-    left, _, right = np.linalg.svd(matrices[..., :3])
+    axes = matrices[..., :3]
+    if (
+        np.abs(axes.swapaxes(-1, -2) @ axes - np.eye(3)).max(initial=0) < NEARLY_RIGID
+        and (np.linalg.det(axes) > 0).all()
+    ):
+        for _ in range(2):  # Newton-Schulz, which is far quicker than an SVD
+            axes = 1.5 * axes - 0.5 * axes @ axes.swapaxes(-1, -2) @ axes
+        return axes
+    left, _, right = np.linalg.svd(axes)
     left[..., 2] *= np.sign(np.linalg.det(left @ right))[..., None]
     return left @ right
 

@@ -110,8 +110,13 @@ def tissue_rows(prepared: Prepared) -> Array:
     if prepared.body.kind == "AVATAR":
         # A nearly empty cell would ring faster than all the rest, and shorten the time step.
         fastest = STEADY_SHARE * modulus * (HIGHEST_FREQUENCY / grid.cell_size) ** 2
-        lames = lames * (fastest / (grid.pressure_rates(lames) + 1e-30)).clip(max=1)[grid.particle_cells]
-    viscosities = np.minimum(shears * tissues.damping_times, greatest_viscosity(modulus, grid.cell_size))
+        lames = (
+            lames
+            * (fastest / (grid.pressure_rates(lames) + 1e-30)).clip(max=1)[grid.particle_cells]
+        )
+    viscosities = np.minimum(
+        shears * tissues.damping_times, greatest_viscosity(modulus, grid.cell_size)
+    )
     columns = (shears, lames, viscosities, tissues.corotated, tissues.anchors, tissues.jiggles)
     values = np.stack([grid.cell_masses, *map(grid.by_place, columns)], axis=2)
     return packed(values.reshape(grid.cell_masses.size, -1), state.Tissue)
@@ -122,7 +127,9 @@ def grid_rows(prepared: Prepared, starts: Starts) -> dict[str, Array]:
     if solid is None:
         return {}
     grid, tissues = solid.grid, solid.tissues
-    skin = solid.cell_skin.take(np.arange(len(grid.cell_masses)).clip(max=grid.particle_cells.max()))
+    skin = solid.cell_skin.take(
+        np.arange(len(grid.cell_masses)).clip(max=grid.particle_cells.max())
+    )
     parts = prepared.rig.bone_parts[skin.bones] + starts["parts"]
     jiggling = grid.cell_masses * grid.by_place(tissues.jiggles)
     accelerations = (jiggling * grid.by_place(tissues.greatest_accelerations)).sum(axis=1)

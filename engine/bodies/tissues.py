@@ -123,7 +123,9 @@ def plain_tissues(body: Body, painter: Painter) -> Tissues:
         damping_times=none,
         jiggles=none,
         greatest_accelerations=none,
-        radii=depths_and_radii(painter.filling)[1] + 0.25 * painter.filling.spacing if body.kind == "SOFT" else none,
+        radii=depths_and_radii(painter.filling)[1] + 0.25 * painter.filling.spacing
+        if body.kind == "SOFT"
+        else none,
         squashes=np.zeros(len(painter.sampling.faces)),
         rigid_vertices=np.zeros(painter.count, bool),
         vertex_reaches=np.full(painter.count, far),
@@ -155,7 +157,9 @@ def avatar_tissues(
     is_end = anatomy.ends.at(filling.positions, parts) > 0.5
 
     frequencies = MUSCLE_FREQUENCY + fat * (FAT_FREQUENCY - MUSCLE_FREQUENCY)
-    layers = np.maximum(thicknesses, size * (THINNEST_MUSCLE + fat * (THINNEST_FAT - THINNEST_MUSCLE)))
+    layers = np.maximum(
+        thicknesses, size * (THINNEST_MUSCLE + fat * (THINNEST_FAT - THINNEST_MUSCLE))
+    )
     speeds = (4 * frequencies * layers).clip(*SHEAR_SPEEDS)
     speeds[is_end & is_bone] = SHEAR_SPEEDS[1]
     firmness = 2 * (1 + body.poisson_ratio) * tissues.shears / FIRM
@@ -195,14 +199,20 @@ def describe_skin(
     size: float,
 ) -> None:
     """How far each sample and vertex gives, from the (P,) `depths` at which bone takes a load."""
-    regions, blend, samples = painter.regions, painter.sampling.blend, painter.sampling.mesh.vertices
+    regions, blend, samples = (
+        painter.regions,
+        painter.sampling.blend,
+        painter.sampling.mesh.vertices,
+    )
     parts = rig.bone_parts[skin.bones]
     marks = (regions.stiffness, regions.softness, regions.jiggle)
     is_marked = np.any([painter.on_vertices(values, 0.0) > 0.5 for values in marks], axis=0)
     firm = (anatomy.ends.at(skin.positions[:, None], parts) * skin.weights).sum(axis=1) * ~is_marked
     on_face = cheeks(anatomy.skulls, skin.positions, parts[:, 0])
     skull = max((each.radius for each in anatomy.skulls), default=0.0)
-    tissues.vertex_reaches = FIRM_DENT * size / firm.clip(0.03, 1) ** 2 + CHEEK_DENT * skull * on_face
+    tissues.vertex_reaches = (
+        FIRM_DENT * size / firm.clip(0.03, 1) ** 2 + CHEEK_DENT * skull * on_face
+    )
     tissues.rigid_vertices = follow >= RIGID
 
     squashes = depths[cKDTree(painter.filling.positions).query(samples)[1]]

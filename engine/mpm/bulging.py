@@ -11,17 +11,12 @@ from .centred_skinning import blended_rotation, residual_of
 from .crew import Lane, is_in
 from .guide import carry, keyed_value, tracked_bone
 from .meetings import area_normal
-from .state import WHOLE_ROW, ZONES_PER_VERTEX, Guide, Model, Recording, Skinned, State, Volumes
+from .state import ZONES_PER_VERTEX, Guide, Model, Recording, Skinned, State, Volumes
 
 # What a zone measures, m³, and the area that is free to rise, m².
 LOST, SHAPED, CORRECTED, PRESSED, FREE = range(5)
 ROUNDS = 2  # some of what rises is pressed back
 HIGHEST = 0.45  # of a limb's radius, in one round
-
-
-@wp.func
-def is_whole_row(state: State) -> bool:
-    return state.clock[0].recording == WHOLE_ROW
 
 
 @wp.func
@@ -67,7 +62,9 @@ def measure_skinning(model: Model, recording: Recording, face: wp.vec3i) -> Volu
         corrections[k] = own.correction
         scale += own.scale / 3.0
     volumes = Volumes()
-    volumes[LOST] = scale * swept(rest_centres, rests - rest_centres) - swept(centres, skin - centres)
+    volumes[LOST] = scale * swept(rest_centres, rests - rest_centres) - swept(
+        centres, skin - centres
+    )
     if wp.ddot(residuals, residuals) > 1e-10:
         volumes[SHAPED] = swept(skin, residuals)
     if wp.ddot(corrections, corrections) > 0.0:
@@ -76,10 +73,8 @@ def measure_skinning(model: Model, recording: Recording, face: wp.vec3i) -> Volu
 
 
 @wp.kernel
-def measure_volumes(
-    model: Model, state: State, recording: Recording, turn: int, lane: Lane
-) -> None:
-    if not (is_whole_row(state) and is_in(lane, wp.tid())):
+def measure_volumes(model: Model, recording: Recording, turn: int, lane: Lane) -> None:
+    if not is_in(lane, wp.tid()):
         return
     face, volumes = model.skin_faces[wp.tid()], Volumes()
     if turn == 0:
@@ -96,14 +91,13 @@ def measure_volumes(
 
 
 @wp.kernel
-def add_lanes(state: State, recording: Recording) -> None:
+def add_lanes(recording: Recording) -> None:
     zone = wp.tid()
-    if is_whole_row(state):
-        total = Volumes()
-        for lane in range(recording.volumes.shape[0]):
-            total += recording.volumes[lane, zone]
-            recording.volumes[lane, zone] = Volumes()
-        recording.totals[zone] = total
+    total = Volumes()
+    for lane in range(recording.volumes.shape[0]):
+        total += recording.volumes[lane, zone]
+        recording.volumes[lane, zone] = Volumes()
+    recording.totals[zone] = total
 
 
 @wp.kernel
@@ -112,8 +106,6 @@ def share_volumes(
 ) -> None:
     """Skinning stretches one side of a joint as it squeezes the other, so whole rings count."""
     index = wp.tid()
-    if not is_whole_row(state):
-        return
     zone = model.zones[index]
     ring, free = Volumes(), float(0.0)
     for link in range(zone.first_link, zone.end_link):
@@ -129,13 +121,12 @@ def share_volumes(
 
 
 @wp.kernel
-def raise_zones(model: Model, state: State, recording: Recording) -> None:
+def raise_zones(model: Model, recording: Recording) -> None:
     index = wp.tid()
-    if is_whole_row(state):
-        zone, height = model.zones[index], float(0.0)
-        for link in range(zone.first_link, zone.end_link):
-            height += model.zone_links[link].nearness * recording.lifts[model.zone_links[link].zone]
-        recording.heights[index] = HIGHEST * zone.radius * wp.tanh(height / (HIGHEST * zone.radius))
+    zone, height = model.zones[index], float(0.0)
+    for link in range(zone.first_link, zone.end_link):
+        height += model.zone_links[link].nearness * recording.lifts[model.zone_links[link].zone]
+    recording.heights[index] = HIGHEST * zone.radius * wp.tanh(height / (HIGHEST * zone.radius))
 
 
 @wp.func

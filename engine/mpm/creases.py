@@ -58,7 +58,9 @@ def distance_in(model: Model, field: Field, point: wp.vec3) -> float:
             wp.lerp(model.distances[high], model.distances[high + 1], place[2] - float(z)),
             place[1] - float(y),
         )
-    return wp.lerp(planes[0], planes[1], place[0] - float(x)) + field.spacing * wp.length(wanted - place)
+    return wp.lerp(planes[0], planes[1], place[0] - float(x)) + field.spacing * wp.length(
+        wanted - place
+    )
 
 
 @wp.func
@@ -142,7 +144,13 @@ def plane_share(fold: Fold, point: wp.vec3) -> float:
 
 @wp.func
 def lead_of(
-    model: Model, own: Field, other: Field, fold: Fold, point: wp.vec3, here: wp.vec3, there: wp.vec3
+    model: Model,
+    own: Field,
+    other: Field,
+    fold: Fold,
+    point: wp.vec3,
+    here: wp.vec3,
+    there: wp.vec3,
 ) -> float:
     """About how far a point is on its own side of the crease, m.
 
@@ -151,7 +159,9 @@ def lead_of(
     share = plane_share(fold, point)
     lead = share * wp.dot(point - fold.centre, fold.normal)
     if share < 1.0:
-        lead += 0.5 * (1.0 - share) * (distance_in(model, other, there) - distance_in(model, own, here))
+        lead += (
+            0.5 * (1.0 - share) * (distance_in(model, other, there) - distance_in(model, own, here))
+        )
     return lead
 
 
@@ -171,7 +181,14 @@ def depth_of(skin: wp.uint64, point: wp.vec3, inward: wp.vec3, longest: float) -
 
 @wp.func
 def retreat(
-    model: Model, guide: Guide, skin: wp.uint64, own: int, other: int, point: wp.vec3, rest: wp.vec3, outward: wp.vec3
+    model: Model,
+    guide: Guide,
+    skin: wp.uint64,
+    own: int,
+    other: int,
+    point: wp.vec3,
+    rest: wp.vec3,
+    outward: wp.vec3,
 ) -> wp.vec3:
     """What takes a point of one part's skin back to its side of another part, m."""
     field, other_field = model.fields[own], model.fields[other]
@@ -193,14 +210,22 @@ def retreat(
     if fold.radius > 0.0:
         # Only a limb that has bent creases, and only on the inside.
         share *= wp.smoothstep(0.0, BENT, wp.length(fold.inward) - wp.length(at_rest.inward))
-        share *= wp.smoothstep(-0.5, 0.0, wp.dot(point - fold.centre, wp.normalize(fold.inward)) / fold.radius)
+        share *= wp.smoothstep(
+            -0.5, 0.0, wp.dot(point - fold.centre, wp.normalize(fold.inward)) / fold.radius
+        )
         slack = 0.0
     lead += slack
     if lead >= 0.0 or share == 0.0:
         return wp.vec3()
     wanted = KEPT * lead + CLEARANCE * field.spacing
     way = nearest_on_axis(model, guide, own, here) - nearest_on_axis(model, guide, other, there)
-    way = wp.normalize(wp.lerp(wp.normalize(way), fold.normal, wp.where(fold.radius > 0.0, 0.5 + 0.5 * plane_share(fold, point), 0.0)))
+    way = wp.normalize(
+        wp.lerp(
+            wp.normalize(way),
+            fold.normal,
+            wp.where(fold.radius > 0.0, 0.5 + 0.5 * plane_share(fold, point), 0.0),
+        )
+    )
     if not is_hinged(model, own, other):
         thinnest = PASSING * wp.min(field.radius, other_field.radius)
         share *= 1.0 - wp.smoothstep(thinnest, 2.0 * thinnest, -lead)
@@ -219,7 +244,13 @@ def retreat(
             break
         moved = point + length * way
         found = slack + lead_of(
-            model, field, other_field, fold, moved, in_frame(frame, moved), in_frame(other_frame, moved)
+            model,
+            field,
+            other_field,
+            fold,
+            moved,
+            in_frame(frame, moved),
+            in_frame(other_frame, moved),
         )
         slope = wp.clamp((found - lead) / step, 0.4, 2.0)
         lead = found

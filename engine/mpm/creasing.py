@@ -7,7 +7,7 @@ a crease's lips and keeps the mesh's own edges out of them.
 import warp as wp
 
 from ..shot import BONES_PER_VERTEX
-from .bulging import bulge_of, is_whole_row
+from .bulging import bulge_of
 from .creases import parts_near, retreat
 from .crew import Lane, is_in
 from .guide import carry, tracked_bone
@@ -18,15 +18,14 @@ RELAXATIONS = 6  # even, so that they end in the first row
 
 
 @wp.kernel
-def find_neighbours(model: Model, guide: Guide, state: State, recording: Recording) -> None:
+def find_neighbours(model: Model, guide: Guide, recording: Recording) -> None:
     index = wp.tid()
-    if is_whole_row(state):
-        point = model.vertices[model.zones[index].vertex].skin
-        place = wp.vec3()
-        for k in range(BONES_PER_VERTEX):
-            place += point.weights[k] * carry(tracked_bone(guide, point.bones[k]), point.position)
-        reach = model.zones[index].reach
-        recording.neighbours[index] = parts_near(model, guide, point.body, place, reach)
+    point = model.vertices[model.zones[index].vertex].skin
+    place = wp.vec3()
+    for k in range(BONES_PER_VERTEX):
+        place += point.weights[k] * carry(tracked_bone(guide, point.bones[k]), point.position)
+    reach = model.zones[index].reach
+    recording.neighbours[index] = parts_near(model, guide, point.body, place, reach)
 
 
 @wp.func
@@ -44,14 +43,19 @@ def retreat_of(model: Model, guide: Guide, recording: Recording, index: int) -> 
             second_weight += point.weights[k]
     ratio = first_weight / (first_weight + second_weight)
     first_share = wp.smoothstep(0.5 - SHARING, 0.5 + SHARING, ratio)
-    others, skin = recording.neighbours[model.swellings[index].zones[0]], recording.skins[point.body]
+    others, skin = (
+        recording.neighbours[model.swellings[index].zones[0]],
+        recording.skins[point.body],
+    )
     outward, count = recording.skinned[index].outward, int(4)
     for owner in range(wp.where(first_share < 1.0, 2, 1)):
         own, place = wp.where(owner == 0, point.part, second), wp.vec3(recording.risen[index])
         for k in range(wp.where(model.fields[own].radius > 0.0, count, 0)):
             if others[k] >= 0 and others[k] != own:
                 place += retreat(model, guide, skin, own, others[k], place, point.position, outward)
-        push += wp.where(owner == 0, first_share, 1.0 - first_share) * (place - recording.risen[index])
+        push += wp.where(owner == 0, first_share, 1.0 - first_share) * (
+            place - recording.risen[index]
+        )
     return push
 
 
@@ -62,9 +66,11 @@ def wake_neighbours(model: Model, recording: Recording, index: int) -> None:
 
 
 @wp.kernel
-def find_retreats(model: Model, guide: Guide, state: State, recording: Recording, lane: Lane) -> None:
+def find_retreats(
+    model: Model, guide: Guide, state: State, recording: Recording, lane: Lane
+) -> None:
     index = wp.tid()
-    if not (is_whole_row(state) and is_in(lane, index)):
+    if not is_in(lane, index):
         return
     share = model.swellings[index].give * bulge_of(guide, state, model.vertices[index].skin.body)
     push = wp.vec3()
@@ -78,10 +84,10 @@ def find_retreats(model: Model, guide: Guide, state: State, recording: Recording
 
 
 @wp.kernel
-def relax_folds(model: Model, state: State, recording: Recording, turn: int) -> None:
+def relax_folds(model: Model, recording: Recording, turn: int) -> None:
     """One step of projected Jacobi: follow the neighbours, but retreat no less than before."""
     index = wp.tid()
-    if not (is_whole_row(state) and recording.is_folding[index]):
+    if not recording.is_folding[index]:
         return
     membrane, fold = model.membranes[index], wp.vec3()
     for edge in range(membrane.first_edge, membrane.end_edge):

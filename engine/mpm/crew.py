@@ -10,6 +10,7 @@ import threading
 import weakref
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cache
 from queue import SimpleQueue
 from typing import Any
 
@@ -43,11 +44,16 @@ def lanes_for(device: wp.Device, samples: int, threads: int) -> int:
     return 1 if device.is_cuda else threads or usual
 
 
-@dataclass
+@dataclass(frozen=True)
 class Stage:
     launch: Callable[[Any], None]  # takes a `Lane`
     is_shared: bool = False  # between the lanes
     is_due: Callable[[], bool] | None = None  # on a CPU, lets a stage with nothing to do be skipped
+
+
+def launch(device: wp.Device, kernel: wp.Kernel, items: Any, *inputs: object) -> None:
+    """Over an array's items, or that many."""
+    wp.launch(kernel, getattr(items, "shape", items), inputs, device=device)
 
 
 def work(orders: SimpleQueue, reports: SimpleQueue) -> None:
@@ -87,14 +93,15 @@ class Crew:
         """Capture them once. Calling the result runs them, in order."""
         steps = []
         on_cpu = self.device.is_cpu
+        capture = cache(self._capture)  # stages may come again
 
         def kind(stage: Stage) -> tuple[Any, Any]:
             """Neighbours of one kind go in one graph."""
             return stage.is_shared and self.lanes > 1 and stage, on_cpu and stage.is_due
 
         for (is_shared, is_due), group in itertools.groupby(stages, kind):
-            run, lanes = list(group), self.lanes if is_shared else 1
-            steps.append((is_due, [self._capture(run, n, lanes) for n in range(lanes)]))
+            run, lanes = tuple(group), self.lanes if is_shared else 1
+            steps.append((is_due, [capture(run, n, lanes) for n in range(lanes)]))
 
         def replay() -> None:
             for is_due, graphs in steps:

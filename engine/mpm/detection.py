@@ -46,7 +46,7 @@ PLANTED_GAP = 0.012  # of the body's size
 PLANTED_SPEED = 1.2  # body sizes a second; a faster foot only skims the floor
 
 
-@wp.func(inline=True)  # a call would copy the whole model and state
+@wp.func(inline=True)
 def meet(
     model: Model, guide: Guide, state: State, index: int, placed: Placed, slot: int, target: int
 ) -> float:
@@ -194,7 +194,9 @@ def only_stands(model: Model, state: State, index: int, patch: int) -> bool:
         return False
     state.touches[index, slot].step = clock.step
     state.touches[index, slot].gap = touch.gap - 0.5 * clock.margin  # as deep as it can have gone
-    wp.atomic_max(state.patch_depths, patch, wp.min(-touch.gap, FLOOR_SEARCH * model.bodies[body].size))
+    wp.atomic_max(
+        state.patch_depths, patch, wp.min(-touch.gap, FLOOR_SEARCH * model.bodies[body].size)
+    )
     return True
 
 

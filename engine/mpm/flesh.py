@@ -136,7 +136,13 @@ def advance_particles(model: Model, state: State, cells: Cells, axes: Matrices) 
 
 @wp.func
 def load_particles(
-    model: Model, state: State, cells: Cells, axes: Matrices, pack: int, swelling: Pack, jolt: Vectors
+    model: Model,
+    state: State,
+    cells: Cells,
+    axes: Matrices,
+    pack: int,
+    swelling: Pack,
+    jolt: Vectors,
 ) -> Vectors:
     """Leave what they give back to the nodes in place of w and ∇₀w. Returns the bone's m d."""
     flesh, dt = model.bodies[cells.body].flesh, state.clock[0].dt

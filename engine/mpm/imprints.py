@@ -9,7 +9,7 @@ import warp as wp
 from .crew import Lane, is_in
 from .meetings import area_normal, beneath, moved, triangle_from
 from .spatial import at_most
-from .state import COLLIDER, SKIN_ROW, Facet, Model, Recording, State, Touch
+from .state import COLLIDER, Facet, Model, Recording, State, Touch
 from .surface import approach, mesh_pose, nearest_on
 
 PROBE_DEPTH = 2.5  # sample spacings
@@ -75,7 +75,7 @@ def is_struck(model: Model, state: State, sample: int) -> bool:
     return False
 
 
-@wp.func(inline=True)  # a call would copy the whole model and state
+@wp.func(inline=True)
 def push_out(model: Model, state: State, sample: int, position: wp.vec3, padding: float) -> wp.vec3:
     """What takes a point out of all that a sample near it touches, m.
 
@@ -131,9 +131,11 @@ def deepest_under(
 
 
 @wp.kernel
-def measure_faces(model: Model, state: State, recording: Recording, turn: int, lane: Lane) -> None:
+def measure_faces(
+    model: Model, state: State, recording: Recording, kind: int, turn: int, lane: Lane
+) -> None:
     """An edge or a corner can poke through a face whose vertices are all clear of it."""
-    if not (state.clock[0].recording >= SKIN_ROW and is_in(lane, wp.tid())):
+    if not (state.clock[0].recording == kind and is_in(lane, wp.tid())):
         return
     facet = model.facets[wp.tid()]
     if not is_near_any(model, state, facet.sample):
@@ -188,9 +190,9 @@ def measure_faces(model: Model, state: State, recording: Recording, turn: int, l
 
 
 @wp.kernel
-def clear_faces(model: Model, state: State, recording: Recording, turn: int) -> None:
+def clear_faces(model: Model, state: State, recording: Recording, kind: int, turn: int) -> None:
     index = wp.tid()
-    if state.clock[0].recording < SKIN_ROW or state.clock[0].face_pass < turn:
+    if state.clock[0].recording != kind or state.clock[0].face_pass < turn:
         return
     direction, depth = wp.vec3(), float(0.0)
     for lane in range(recording.face_depths.shape[0]):

@@ -200,7 +200,7 @@ def meet_faces(
     return result
 
 
-@wp.func
+@wp.func(inline=True)
 def collide(model: Model, guide: Guide, state: State, query: Query) -> Found:
     walked, other = model.shells[query.bodies[0]], model.shells[query.bodies[1]]
     found = Found()

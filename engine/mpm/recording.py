@@ -62,14 +62,14 @@ def dent_of(model: Model, state: State, index: int) -> wp.vec3:
 
 @wp.kernel
 def record_vertices(
-    model: Model, guide: Guide, state: State, recording: Recording, lane: Lane
+    model: Model, guide: Guide, state: State, recording: Recording, lane: Lane, kind: int
 ) -> None:
     """As the skeleton and the flesh carry them.
 
     Creases and bulges change slowly, and are dear. Between frames, those of the last one serve.
     """
     index = wp.tid()
-    if not (state.clock[0].recording >= SKIN_ROW and is_in(lane, index)):
+    if not (state.clock[0].recording == kind and is_in(lane, index)):
         return
     skin, sample = model.vertices[index].skin, model.vertices[index].sample
     bulges, offset = bulge_of(guide, state, skin.body) > 0.0, wp.vec3()
@@ -88,7 +88,7 @@ def record_vertices(
         if bulges:
             correction = undo_collapse(guide, state, skin, guide.vertex_residuals, index)
             offset += correction
-            if state.clock[0].recording == WHOLE_ROW:
+            if kind == WHOLE_ROW:
                 recording.skinned[index] = skin_vertex(model, guide, state, index, correction)
             else:
                 offset += wp.quat_rotate(state.parts[skin.part].now.animated, state.layers[index])
@@ -104,25 +104,27 @@ def raise_vertices(
     model: Model, guide: Guide, state: State, recording: Recording, lane: Lane
 ) -> None:
     index = wp.tid()
-    if not (state.clock[0].recording == WHOLE_ROW and is_in(lane, index)):
+    if not is_in(lane, index):
         return
     if bulge_of(guide, state, model.vertices[index].skin.body) > 0.0:
         height = recording.rises[index] + rise(model, recording, index)
         recording.rises[index] = height
-        recording.risen[index] = recording.unpressed[index] + height * recording.skinned[index].outward
+        recording.risen[index] = (
+            recording.unpressed[index] + height * recording.skinned[index].outward
+        )
 
 
 @wp.kernel
 def press_vertices(
-    model: Model, guide: Guide, state: State, recording: Recording, lane: Lane
+    model: Model, guide: Guide, state: State, recording: Recording, lane: Lane, kind: int
 ) -> None:
     """Out of their own body's creases, and then out of other bodies."""
     index = wp.tid()
-    if not (state.clock[0].recording >= SKIN_ROW and is_in(lane, index)) or recording.passes[index] < 0:
+    if not (state.clock[0].recording == kind and is_in(lane, index)) or recording.passes[index] < 0:
         return
     bulge = bulge_of(guide, state, model.vertices[index].skin.body)
     sample, position, push = model.vertices[index].sample, recording.risen[index], wp.vec3()
-    is_whole = bulge > 0.0 and state.clock[0].recording == WHOLE_ROW
+    is_whole = bulge > 0.0 and kind == WHOLE_ROW
     if is_whole:
         push = recording.folds[0, model.membranes[index].twin]
         recording.is_folding[index] = 0
@@ -143,8 +145,6 @@ def press_vertices(
 def blend_layers(model: Model, guide: Guide, state: State, recording: Recording) -> None:
     """Ease the frame's earlier rows from the old creases and bulges to the new."""
     index = wp.tid()
-    if state.clock[0].recording != WHOLE_ROW:
-        return
     layer = wp.vec3()
     if bulge_of(guide, state, model.vertices[index].skin.body) > 0.0:
         layer = recording.risen[index] - recording.unpressed[index]

@@ -15,7 +15,7 @@ from . import pools, probing
 from .crew import Crew
 from .planning import REGULAR_ROWS, Planner
 from .recording import INSTANTS
-from .state import Clock, Recording, State
+from .state import WHOLE_ROW, Clock, Recording, State
 from .substep import Substep
 
 ROW_BUDGET = 30_000_000  # vertices recorded in one frame
@@ -41,10 +41,9 @@ class Solver:
         self.recording = self._blank_recording()
         self.substep = Substep(shot, self.assembly, self.guide_frames.guide, self.recording)
         self.substep.compile()
-        self._capture(with_contact=False)
-        self._start()
         self._pre_roll()
         self._capture(with_contact=len(self.model.shells) > 1)
+        self._start()
         self._record_first_row()
 
     def _capture(self, with_contact: bool) -> None:
@@ -52,6 +51,7 @@ class Solver:
         self.with_contact = with_contact
         self._pose = self.crew.program(self.substep.posing())
         self._step = self.crew.program(self.substep.stages(with_contact))
+        self._last_row = self.crew.program(self.substep.skin_rows.stages(WHOLE_ROW, with_contact))
         self._spares = [(each, wp.empty_like(each)) for each in self.lasting_arrays().values()]
 
     def _start(self) -> None:
@@ -69,11 +69,11 @@ class Solver:
         ]
         if self.pre_rolled:
             self.frame = -max(lead_ins)
+            self._capture(with_contact=False)
             self._start()
             while self.frame < 0:
                 self.step_frame()
             restart(self.assembly, keeping=self.pre_rolled)
-            self._start()
 
     def _record_first_row(self) -> None:
         """For the bodies that differ from their animation at the very start."""
@@ -113,6 +113,8 @@ class Solver:
             wp.copy(spare, array)
         for _ in range(count):
             step()
+        if self.frame >= 0:
+            self._last_row()
         shortages = self.state.shortages.numpy().copy()
         if shortages.any():
             self._undo()
@@ -163,7 +165,9 @@ class Solver:
             **dict.fromkeys(["times", "kinds"], rows),
             "offsets": (rows, vertices),
             **dict.fromkeys(["animated", "departures"], (rows, parts)),
-            **dict.fromkeys(["positions", "unpressed", "rises", "risen", "freedoms", "passes"], vertices),
+            **dict.fromkeys(
+                ["positions", "unpressed", "rises", "risen", "freedoms", "passes"], vertices
+            ),
             **dict.fromkeys(["face_pushes", "face_depths"], (lanes, vertices)),
             **dict.fromkeys(["neighbours", "totals", "shortfalls", "lifts", "heights"], zones),
             "skinned": vertices * bool(zones),

@@ -6,7 +6,7 @@ from typing import Any
 
 import warp as wp
 
-from ..bodies.members import Assembly, Member
+from ..bodies.members import Assembly
 from ..shot import Shot
 from . import (
     bulging,
@@ -25,10 +25,11 @@ from . import (
     skeleton,
     surface,
 )
-from .crew import Stage
+from .crew import Stage, launch
 from .packs import CELLS_PER_PACK
 from .rigid_contact import LAST_CURB, PART, STOP
-from .state import SKIN_ROW, WHOLE_ROW
+from .skin_rows import SkinRows
+from .state import SKIN_ROW
 
 CONTACT_ITERATIONS = {"DRAFT": 6, "FINAL": 8}
 BRACED_ITERATIONS = 2  # the last
@@ -41,17 +42,10 @@ class Substep:
         self.shot, self.frames, self.rows = shot, frames, rows
         self.model, self.state = assembly.model, assembly.state
         self.device = self.state.clock.device
+        self._launch = partial(launch, self.device)
         deforms = assembly.tables["bodies"]["mesh_deforms"]
         self.deforming = [each for each in assembly.members if each.meshes and deforms[each.index]]
-        self.skins = [self._skin_of(each) for each in assembly.members if each.prepared.body.bulges]
-
-    def _skin_of(self, member: Member) -> wp.Mesh:
-        """A mesh of its vertices as they are recorded."""
-        points, mesh = self.rows.risen[member.rows["vertices"]], member.prepared.mesh
-        points.assign(mesh.vertices.astype("f"))
-        skin = wp.Mesh(points, wp.array(mesh.triangles.ravel(), dtype=wp.int32, device=self.device))
-        self.rows.skins[member.index : member.index + 1].fill_(skin.id)
-        return skin
+        self.skin_rows = SkinRows(assembly, frames, rows)
 
     def compile(self) -> None:
         """Side by side, which on first use is much quicker than as each is launched."""
@@ -79,57 +73,17 @@ class Substep:
             Stage(self._transfer, True),
             Stage(self._advance),
             *self.posing(),
-            *self._recording(with_contact),
+            Stage(self._record_parts),
+            *self.skin_rows.stages(SKIN_ROW, with_contact),
         ]
 
     def first_row(self, with_contact: bool) -> list[Stage]:
-        """Record the meshes as they start, with whatever they touch."""
-        finding = [Stage(self._find, True)] * with_contact
-        return [*finding, Stage(self._tick), *self._recording(with_contact)]
-
-    def _recording(self, with_contact: bool) -> list[Stage]:
-        clock = self.state.clock.numpy()  # on a CPU, a view
-
-        def is_recording() -> bool:
-            return bool(clock["recording"][0])
-
-        def has_skin() -> bool:
-            return bool(clock["recording"][0] >= SKIN_ROW)
-
-        def is_whole() -> bool:
-            return bool(clock["recording"][0] == WHOLE_ROW)
-
-        def is_pass_due(turn: int) -> bool:
-            return has_skin() and bool(clock["face_pass"][0] >= turn)
-
-        def whole(*steps: tuple[Any, bool]) -> list[Stage]:
-            return [Stage(*step, is_whole) for step in steps if self.skins]
-
-        folding = [(self._refit_skins, False), (self._find_retreats, True), (self._relax, False)]
-        stages = [
-            Stage(self._record_parts, False, is_recording),
-            Stage(self._record, True, has_skin),
-            *whole((self._find_neighbours, False), *folding),
-            Stage(self._press, True, has_skin),
+        """Find what the meshes touch as they start, and open a row for them."""
+        return [
+            *[Stage(self._find, True)] * with_contact,
+            Stage(self._tick),
+            Stage(self._record_parts),
         ]
-        for turn in range(bulging.ROUNDS):
-            stages += whole(
-                (partial(self._measure_volumes, turn), True),
-                (partial(self._share_volumes, turn), False),
-                (self._raise, True),
-                *folding,
-                (self._press, True),
-            )
-        stages += whole((self._blend_layers, False))
-        return stages + [
-            Stage(partial(launch, turn), is_shared, partial(is_pass_due, turn))
-            for turn in range(imprints.FACE_PASSES * with_contact)
-            for launch, is_shared in ((self._measure_faces, True), (self._clear_faces, False))
-        ]
-
-    def _launch(self, kernel: wp.Kernel, items: Any, *inputs: object) -> None:
-        """Over an array's items, or that many."""
-        wp.launch(kernel, getattr(items, "shape", items), inputs, device=self.device)
 
     def _solve_skeletons(self, _: Any) -> None:
         self._launch(skeleton.solve_skeletons, self.model.bodies, self.model, self.state)
@@ -169,7 +123,10 @@ class Substep:
         self._launch(jiggle.jolt_parts, self.model.parts, self.model, self.frames, self.state)
 
     def _transfer(self, lane: Any) -> None:
-        threads = len(self.model.cells) // CELLS_PER_PACK, CELLS_PER_PACK if self.device.is_cuda else 1
+        threads = (
+            len(self.model.cells) // CELLS_PER_PACK,
+            CELLS_PER_PACK if self.device.is_cuda else 1,
+        )
         self._launch(flesh.transfer_cells, threads, self.model, self.frames, self.state, lane)
 
     def _advance(self, lane: Any) -> None:
@@ -201,53 +158,3 @@ class Substep:
 
     def _record_parts(self, _: Any) -> None:
         self._launch(recording.record_parts, self.model.parts, self.state, self.rows)
-
-    def _record(self, lane: Any) -> None:
-        inputs = (self.model, self.frames, self.state, self.rows, lane)
-        self._launch(recording.record_vertices, self.model.vertices, *inputs)
-
-    def _blend_layers(self, _: Any) -> None:
-        inputs = (self.model, self.frames, self.state, self.rows)
-        self._launch(recording.blend_layers, self.model.vertices, *inputs)
-
-    def _refit_skins(self, _: Any) -> None:
-        for mesh in self.skins:
-            mesh.refit()
-
-    def _find_retreats(self, lane: Any) -> None:
-        inputs = (self.model, self.frames, self.state, self.rows, lane)
-        self._launch(creasing.find_retreats, self.model.vertices, *inputs)
-
-    def _relax(self, _: Any) -> None:
-        for turn in range(creasing.RELAXATIONS):
-            self._launch(creasing.relax_folds, self.model.vertices, self.model, self.state, self.rows, turn)
-
-    def _find_neighbours(self, _: Any) -> None:
-        inputs = (self.model, self.frames, self.state, self.rows)
-        self._launch(creasing.find_neighbours, self.model.zones, *inputs)
-
-    def _measure_volumes(self, turn: int, lane: Any) -> None:
-        inputs = (self.model, self.state, self.rows, turn, lane)
-        self._launch(bulging.measure_volumes, self.model.skin_faces, *inputs)
-
-    def _share_volumes(self, turn: int, _: Any) -> None:
-        model, state, rows = self.model, self.state, self.rows
-        self._launch(bulging.add_lanes, model.zones, state, rows)
-        self._launch(bulging.share_volumes, model.zones, model, self.frames, state, rows, turn)
-        self._launch(bulging.raise_zones, model.zones, model, state, rows)
-
-    def _raise(self, lane: Any) -> None:
-        inputs = (self.model, self.frames, self.state, self.rows, lane)
-        self._launch(recording.raise_vertices, self.model.vertices, *inputs)
-
-    def _press(self, lane: Any) -> None:
-        inputs = (self.model, self.frames, self.state, self.rows, lane)
-        self._launch(recording.press_vertices, self.model.vertices, *inputs)
-
-    def _measure_faces(self, turn: int, lane: Any) -> None:
-        inputs = (self.model, self.state, self.rows, turn, lane)
-        self._launch(imprints.measure_faces, self.model.facets, *inputs)
-
-    def _clear_faces(self, turn: int, _: Any) -> None:
-        inputs = (self.model, self.state, self.rows, turn)
-        self._launch(imprints.clear_faces, self.model.vertices, *inputs)

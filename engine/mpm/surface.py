@@ -172,7 +172,7 @@ def signed_gap(nearest: Nearest, position: wp.vec3, outside: wp.vec3) -> tuple[f
     return distance, offset / distance
 
 
-@wp.func
+@wp.func(inline=True)
 def approach(
     model: Model, state: State, touch: Touch, position: wp.vec3, spacing: float, reach: float
 ) -> tuple[Nearest, float, wp.vec3]:

@@ -28,7 +28,9 @@ def place_in_cell(slot: int) -> wp.vec3:
 
 
 # Three nodes along z are neighbours in memory, so one index serves a line of them.
-EACH_CELL = f"""{PRELUDE} _Pragma("unroll") for (int k = 0; k < sizeof(pack) / sizeof(float); ++k)"""
+EACH_CELL = (
+    f"""{PRELUDE} _Pragma("unroll") for (int k = 0; k < sizeof(pack) / sizeof(float); ++k)"""
+)
 NUMBER = "((float*)(nodes.data + stencils.data[27 * (cell + k) + line]))[number]"
 
 
@@ -38,7 +40,12 @@ def read_nodes(
 ) -> Pack: ...
 @wp.func_native(f"{EACH_CELL} wp::atomic_add(&{NUMBER}, value[k]);")
 def add_to_nodes(
-    nodes: wp.array[wp.vec3], stencils: wp.array2d[int], cell: int, line: int, number: int, value: Pack
+    nodes: wp.array[wp.vec3],
+    stencils: wp.array2d[int],
+    cell: int,
+    line: int,
+    number: int,
+    value: Pack,
 ) -> None: ...
 
 
@@ -126,7 +133,9 @@ def particle_on_line(state: State, pack: int, place: int, z: int, axis: int) -> 
 
 
 @wp.func
-def line_on_plane(state: State, pack: int, place: int, y: int, axis: int) -> tuple[Matrices, Matrices]:
+def line_on_plane(
+    state: State, pack: int, place: int, y: int, axis: int
+) -> tuple[Matrices, Matrices]:
     wy, sy = spline(y)
     line = particle_on_line(state, pack + 2 * y, place, 0, axis)
     line += particle_on_line(state, pack + 2 * y, place, 1, axis)

@@ -7,7 +7,6 @@ from ..cast import meshes_of, owner_of
 from .properties import PAINTS
 
 
-
 def start_painting(context: bpy.types.Context, paint: str) -> None:
     """The group is made if need be. One for squash or bulge starts full, since that changes nothing."""
     owner = owner_of(context.object)

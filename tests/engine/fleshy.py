@@ -44,7 +44,7 @@ def ways_out(
     """Count the skins around a point just off its own, along a ray. Then find the nearest face."""
     index = wp.tid()
     normal = normals[index]
-    start, around = points[index] + 2e-4 * normal, int(0)
+    start, around = points[index] + 2e-4 * normal, 0
     for _ in range(32):
         hit = wp.mesh_query_ray(mesh, start, normal, 1e6)
         if not hit.result:
@@ -52,8 +52,10 @@ def ways_out(
         around += int(wp.sign(wp.dot(hit.normal, normal)))
         start += (hit.t + 1e-5) * normal
     if around > 0:
-        nearest = wp.mesh_query_aabb(mesh, points[index] - wp.vec3(REACH), points[index] + wp.vec3(REACH))
-        depth, face = float(REACH), int(0)
+        nearest = wp.mesh_query_aabb(
+            mesh, points[index] - wp.vec3(REACH), points[index] + wp.vec3(REACH)
+        )
+        depth, face = float(REACH), 0
         while wp.mesh_query_next(nearest, face):
             facing = wp.mesh_eval_face_normal(mesh, face)
             lever = wp.mesh_eval_position(mesh, face, 1.0 / 3.0, 1.0 / 3.0) - points[index]

@@ -4,9 +4,17 @@ import numpy as np
 import pytest
 import warp as wp
 from piavatar.engine.mpm.flesh import decouple
-from piavatar.engine.mpm.materials import piola_stress
+from piavatar.engine.mpm.materials import piola_stress, swelling_of
+from piavatar.engine.mpm.packs import (
+    Matrices,
+    Pack,
+    cells_per_thread,
+    item,
+    plus_identity,
+    with_item,
+)
 from piavatar.engine.mpm.solver import Solver
-from piavatar.engine.mpm.state import Flesh
+from piavatar.engine.mpm.state import Flesh, Tissue
 from piavatar.engine.shot import Body, Shot
 from scenes import NO_GRAVITY, Playback, box, particles, run
 from scipy.linalg import expm
@@ -53,37 +61,53 @@ def test_a_thrown_soft_prop_follows_a_parabola_and_keeps_its_shape():
 
 @wp.kernel(enable_backward=False)
 def stresses(
-    flesh: Flesh, corotated: int, deformations: wp.array[wp.mat33], results: wp.array[wp.mat33]
+    flesh: Flesh, corotated: float, deformations: wp.array[wp.mat33], results: wp.array[wp.mat33]
 ):
-    results[wp.tid()] = piola_stress(flesh, corotated, deformations[wp.tid()])
+    tissue, place = Tissue(), wp.tid() % cells_per_thread()
+    tissue.shear = Pack(SHEAR)
+    tissue.lame = Pack(LAME)
+    tissue.corotated = Pack(corotated)
+    deformation = with_item(plus_identity(Matrices()), place, deformations[wp.tid()])
+    stress = piola_stress(flesh, tissue, deformation, swelling_of(deformation))
+    results[wp.tid()] = item(stress, place)
 
 
-def energy(deformation, corotated):
+@wp.kernel(enable_backward=False)
+def decoupled(
+    strain: wp.mat33, guide: wp.mat33, gradient: wp.mat33, dt: float, result: wp.array[wp.mat33]
+):
+    blank = Matrices()
+    packs = decouple(
+        with_item(blank, 0, strain), with_item(blank, 0, guide), with_item(blank, 0, gradient), dt
+    )
+    result[0] = item(packs, 0)
+
+
+def energy(deformation, corotated, stiffening):
     swelling = np.linalg.det(deformation) - 1
     if corotated:
         stretches = np.linalg.svd(deformation, compute_uv=False)
         return SHEAR * ((stretches - 1) ** 2).sum() + LAME / 2 * swelling**2
-    return (
-        SHEAR / 2 * ((deformation**2).sum() - 3)
-        - SHEAR * swelling
-        + (LAME + SHEAR) / 2 * swelling**2
-    )
+    distortion = ((deformation**2).sum() - 3) / 2 - swelling + swelling**2 / 2
+    return SHEAR * (distortion + stiffening * distortion**2 / 2) + LAME / 2 * swelling**2
 
 
-@pytest.mark.parametrize("corotated", [0, 1])
-def test_stress_is_the_gradient_of_the_energy(corotated):
+@pytest.mark.parametrize(("corotated", "stiffening"), [(0, 0), (1, 0), (0, 6)])
+def test_stress_is_the_gradient_of_the_energy(corotated, stiffening):
     rng = np.random.default_rng(corotated)
     deformations = Rotation.random(50, 1).as_matrix() @ (
         np.eye(3) + rng.uniform(-0.2, 0.2, (50, 3, 3))
     )
     flesh = Flesh()
-    flesh.shear, flesh.lame = SHEAR, LAME
+    flesh.stiffening, flesh.greatest_shear = stiffening, 1e6
     results = wp.empty(50, dtype=wp.mat33)
     wp.launch(stresses, 50, [flesh, corotated, wp.array(deformations, dtype=wp.mat33), results])
     steps = 1e-6 * np.eye(9).reshape(9, 3, 3)
     for deformation, stress in zip(deformations, results.numpy(), strict=True):
         slopes = [
-            energy(deformation + s, corotated) - energy(deformation - s, corotated) for s in steps
+            energy(deformation + s, corotated, stiffening)
+            - energy(deformation - s, corotated, stiffening)
+            for s in steps
         ]
         assert stress.ravel() == pytest.approx(np.array(slopes) / 2e-6, abs=2e-3)
 
@@ -99,7 +123,9 @@ def test_decoupling_in_the_guides_axes_equals_the_papers_update_in_the_world():
     expected = expm(dt * gradient) @ world @ np.linalg.inv(expm(dt * spin))
 
     matrices = (wp.mat33(*matrix.ravel()) for matrix in (strain, guide, material_gradient))
-    result = np.reshape(decouple(*matrices, dt), (3, 3))
+    results = wp.empty(1, dtype=wp.mat33)
+    wp.launch(decoupled, 1, [*matrices, dt, results])
+    result = results.numpy()[0]
     turned = expm(dt * spin) @ guide
     assert np.abs(expected - world).max() > 3e-3
     assert turned @ (eye + result) @ turned.T == pytest.approx(expected, abs=1e-4)

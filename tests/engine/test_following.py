@@ -3,9 +3,11 @@
 import numpy as np
 import pytest
 import warp as wp
-from piavatar.engine.mpm import flesh, skeleton
+from piavatar.engine.mpm import skeleton
 from piavatar.engine.mpm.crew import Lane
 from piavatar.engine.mpm.kabsch import closest_rotation
+from piavatar.engine.mpm.packs import CELLS_PER_PACK, Vectors
+from piavatar.engine.mpm.particles import packed
 from piavatar.engine.mpm.solver import Solver
 from piavatar.engine.shot import Shot
 from scenes import FPS, Playback, floor, leg, leg_pose, particles, run, swinging
@@ -47,18 +49,18 @@ def test_kabsch_recovers_a_pose_that_only_the_particles_have():
     turns = Rotation.from_rotvec(rng.normal(0, 0.04, (len(table), 3)))
     shifts = rng.normal(0, 0.005, (len(table), 3))
     levers = positions - table["bone_centre"][parts]
-    offsets = np.zeros((len(solver.state.offsets), 3), np.float32)
+    offsets = np.zeros((CELLS_PER_PACK * len(solver.state.offsets), 3), np.float32)
     places = solver.members[0].prepared.solid.grid.particle_places
     noise = rng.normal(0, 1e-4, positions.shape)
     offsets[places] = turns[parts].apply(levers) - levers + shifts[parts] + noise
-    solver.state.offsets.assign(offsets)
+    solver.state.offsets.assign(packed(offsets, Vectors))
     clock = solver.state.clock.numpy()
     clock["dt"] = 1e-7
     solver.state.clock.assign(clock)
 
     lane = Lane()
     lane.count = 1
-    wp.launch(flesh.transfer_cells, len(solver.model.cells), [solver.model, solver.state, lane])
+    solver.substep._transfer(lane)
     wp.launch(skeleton.advance_parts, len(table), [solver.model, solver.state])
 
     fits = solver.state.parts.numpy()["bone_fit"]
