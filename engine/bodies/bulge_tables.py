@@ -20,7 +20,7 @@ ZONES = 300  # about; each is a cube's share of the skin
 # Of a limb's radius
 LONG = 1.5  # between the middles of two lengths of it
 LIP = 0.35  # how far skin follows its neighbours into a crease
-SPREAD, RING = 1.1, 0.9  # how far volume goes over the skin, and along a limb
+SPREAD, RIM, RING = 1.1, 0.6, 0.9  # how far volume goes: over the skin, from a dent, along a limb
 FURTHEST_LINK = 2.7  # times those
 LEAST_FREE = 0.03  # of the skin that volume spreads over
 
@@ -158,22 +158,23 @@ def link_rows(zones: Array, places: Array, areas: Array, width: float, starts: S
         (each**2).sum(axis=1)[:, None] + (each**2).sum(axis=1) - 2 * each @ each.T
         for each in (places[:, :3], places[:, 3:])
     )
-    nearness, rings = (
+    apart = 0.8 * on_skin + 0.4 * on_axis
+    wide, close, rings = (
         (np.exp(-0.5 * squares / (reach * radii) ** 2) - np.exp(-0.5 * FURTHEST_LINK**2)).clip(0)
-        for squares, reach in ((0.8 * on_skin + 0.4 * on_axis, SPREAD), (on_axis, RING))
+        for squares, reach in ((apart, SPREAD), (apart, RIM), (on_axis, RING))
     )
     rings *= areas[:, None]
     rings /= rings.sum(axis=0)
-    firsts, seconds = np.nonzero(nearness + rings)
+    firsts, seconds = np.nonzero(wide + rings)
     counts = np.bincount(firsts, minlength=len(zones))
     zones["end_link"] = starts["zone_links"] + np.cumsum(counts)
     zones["first_link"] = zones["end_link"] - counts
-    zones["least_area"] = LEAST_FREE * nearness @ areas
+    zones["least_areas"] = LEAST_FREE * np.c_[wide @ areas, close @ areas]
     return table(
         state.ZoneLink,
         len(firsts),
         zone=seconds + starts["zones"],
-        nearness=nearness[firsts, seconds],
+        nearness=np.c_[wide[firsts, seconds], close[firsts, seconds]],
         ring_share=rings[firsts, seconds],
     )
 
@@ -203,7 +204,7 @@ def bulge_rows(prepared: Prepared, starts: Starts) -> Tables:
         count = len(positions) * bool(solid)
         return rows | {
             "swellings": table(state.Swelling, count),
-            "membranes": table(state.Membrane, count),
+            "membranes": table(state.Membrane, count, twin=-1),
         }
     centres, areas = axis_points(prepared, rows["fields"]), prepared.mesh.vertex_areas()
     places, gives = np.c_[positions, centres], solid.tissues.vertex_gives * solid.bulge_shares

@@ -85,7 +85,10 @@ def moves_rigidly(animation: Animation) -> bool:
 def prepare(body: Body, quality: Quality, flesh: FleshRange, device: wp.Device) -> Prepared:
     """A hard body must not slip between the samples of that `flesh`."""
     skin, animation = unskin(body)
-    mesh = mend(Mesh(skin.positions, body.triangles))
+    # Vertices that coincide at rest are no seam if they follow different bones.
+    apart = 1e-4 * np.ptp(skin.positions) * (skin.weights * np.sqrt(skin.bones)).sum(axis=1, keepdims=True).round(2)
+    triangles = mend(Mesh(skin.positions + apart * (body.kind == "AVATAR"), body.triangles)).triangles
+    mesh = Mesh(skin.positions, triangles)
     middle = mesh.vertices.mean(axis=0)
     prepared = Prepared(
         body,

@@ -13,8 +13,10 @@ from .guide import carry, keyed_value, tracked_bone
 from .meetings import area_normal
 from .state import ZONES_PER_VERTEX, Guide, Model, Recording, Skinned, State, Volumes
 
-# What a zone measures, m³, and the area that is free to rise, m².
-LOST, SHAPED, CORRECTED, PRESSED, FREE = range(5)
+# What a zone measures, m³: what skinning has lost; what the artist's shapes, our correction, its
+# creases and the grid have added; what contacts have pressed in, in the grid and beyond it; and all
+# that the skin has given way beyond the grid, less its rise. Last, the area that can rise, m².
+LOST, SHAPED, CORRECTED, CREASED, DENTED, STRUCK, PRESSED, FREE = range(8)
 ROUNDS = 2  # some of what rises is pressed back
 HIGHEST = 0.45  # of a limb's radius, in one round
 
@@ -37,7 +39,8 @@ def skin_vertex(
             skinned.scale += point.weights[k] * wp.determinant(bone[:, :3])
     skinned.residual = residual_of(guide, state, point, guide.vertex_residuals, index)
     skinned.correction = correction
-    skinned.outward = wp.quat_rotate(blended_rotation(guide, point), model.swellings[index].outward)
+    skinned.rotation = blended_rotation(guide, point)
+    skinned.outward = wp.quat_rotate(skinned.rotation, model.swellings[index].outward)
     return skinned
 
 
@@ -49,9 +52,10 @@ def swept(start: wp.mat33, moves: wp.mat33) -> float:
 
 
 @wp.func
-def measure_skinning(model: Model, recording: Recording, face: wp.vec3i) -> Volumes:
+def measure_causes(model: Model, recording: Recording, face: wp.vec3i) -> Volumes:
     rest_centres, rests, centres, skin = wp.mat33(), wp.mat33(), wp.mat33(), wp.mat33()
     residuals, corrections, scale = wp.mat33(), wp.mat33(), float(0.0)
+    unpressed, folds, pushes, is_struck = wp.mat33(), wp.mat33(), wp.mat33(), int(0)
     for k in range(3):
         own = recording.skinned[face[k]]
         rest_centres[k] = model.swellings[face[k]].centre
@@ -61,6 +65,10 @@ def measure_skinning(model: Model, recording: Recording, face: wp.vec3i) -> Volu
         residuals[k] = own.residual
         corrections[k] = own.correction
         scale += own.scale / 3.0
+        unpressed[k] = recording.unpressed[face[k]]
+        folds[k] = recording.folds[0, face[k]]
+        pushes[k] = recording.positions[face[k]] - unpressed[k] - folds[k]
+        is_struck += own.is_struck + int(wp.length_sq(pushes[k]) > 1e-8)
     volumes = Volumes()
     volumes[LOST] = scale * swept(rest_centres, rests - rest_centres) - swept(
         centres, skin - centres
@@ -69,6 +77,12 @@ def measure_skinning(model: Model, recording: Recording, face: wp.vec3i) -> Volu
         volumes[SHAPED] = swept(skin, residuals)
     if wp.ddot(corrections, corrections) > 0.0:
         volumes[CORRECTED] = swept(skin + residuals, corrections)
+    if wp.ddot(folds, folds) > 0.0:
+        volumes[CREASED] = swept(unpressed, folds)
+    skin += residuals + corrections
+    volumes[DENTED] = swept(skin, unpressed - skin)
+    if is_struck:
+        volumes[STRUCK] = wp.max(-volumes[DENTED], 0.0) - swept(unpressed + folds, pushes)
     return volumes
 
 
@@ -78,7 +92,7 @@ def measure_volumes(model: Model, recording: Recording, turn: int, lane: Lane) -
         return
     face, volumes = model.skin_faces[wp.tid()], Volumes()
     if turn == 0:
-        volumes = measure_skinning(model, recording, face)
+        volumes = measure_causes(model, recording, face)
     before, now, rising = wp.mat33(), wp.mat33(), wp.vec3()
     for k in range(3):
         before[k] = recording.unpressed[face[k]]
@@ -91,13 +105,27 @@ def measure_volumes(model: Model, recording: Recording, turn: int, lane: Lane) -
 
 
 @wp.kernel
-def add_lanes(recording: Recording) -> None:
-    zone = wp.tid()
-    total = Volumes()
+def add_lanes(model: Model, recording: Recording, turn: int) -> None:
+    zone, total = wp.tid(), Volumes()
     for lane in range(recording.volumes.shape[0]):
         total += recording.volumes[lane, zone]
         recording.volumes[lane, zone] = Volumes()
     recording.totals[zone] = total
+    if turn == 0:
+        body = model.vertices[model.zones[zone].vertex].skin.body
+        wp.atomic_add(recording.body_volumes, body, total)
+
+
+@wp.func
+def plan_zone(recording: Recording, index: int, body: int, ring: Volumes, share: float) -> None:
+    """Find what it lacks, and how near it should put that back. `share` is its bulge."""
+    left = ring[LOST] - wp.clamp(ring[SHAPED], 0.0, wp.max(ring[LOST], 0.0))
+    # The grid keeps most of a dent's volume. What the whole body lacks was lost in its dents.
+    whole, struck = recording.body_volumes[body], wp.max(recording.totals[index][STRUCK], 0.0)
+    squeezed = struck * wp.clamp(-whole[DENTED] / (whole[STRUCK] + 1e-15), 0.0, 0.5)
+    recording.shortfalls[index] = share * (left + squeezed)
+    others = wp.abs(ring[CREASED]) + wp.abs(left - ring[CORRECTED])
+    recording.closenesses[index] = wp.abs(ring[STRUCK]) / (wp.abs(ring[STRUCK]) + 0.3 * others + 1e-15)
 
 
 @wp.kernel
@@ -107,17 +135,18 @@ def share_volumes(
     """Skinning stretches one side of a joint as it squeezes the other, so whole rings count."""
     index = wp.tid()
     zone = model.zones[index]
-    ring, free = Volumes(), float(0.0)
+    ring, free = Volumes(), wp.vec2()
     for link in range(zone.first_link, zone.end_link):
         other = recording.totals[model.zone_links[link].zone]
         ring += model.zone_links[link].ring_share * other
         free += model.zone_links[link].nearness * wp.max(other[FREE], 0.0)
     if turn == 0:
-        bulge = bulge_of(guide, state, model.vertices[zone.vertex].skin.body)
-        left = ring[LOST] - wp.clamp(ring[SHAPED], 0.0, wp.max(ring[LOST], 0.0))
-        recording.shortfalls[index] = zone.give * (bulge * left - ring[CORRECTED])
+        body = model.vertices[zone.vertex].skin.body
+        plan_zone(recording, index, body, ring, zone.give * bulge_of(guide, state, body))
+        recording.shortfalls[index] -= zone.give * ring[CORRECTED]
     wanted = recording.shortfalls[index] + recording.totals[index][PRESSED]
-    recording.lifts[index] = wanted / wp.max(free, zone.least_area)
+    shares = wp.vec2(1.0 - recording.closenesses[index], recording.closenesses[index])
+    recording.lifts[index] = wanted * wp.cw_div(shares, wp.max(free, zone.least_areas))
 
 
 @wp.kernel
@@ -125,8 +154,9 @@ def raise_zones(model: Model, recording: Recording) -> None:
     index = wp.tid()
     zone, height = model.zones[index], float(0.0)
     for link in range(zone.first_link, zone.end_link):
-        height += model.zone_links[link].nearness * recording.lifts[model.zone_links[link].zone]
+        height += wp.dot(model.zone_links[link].nearness, recording.lifts[model.zone_links[link].zone])
     recording.heights[index] = HIGHEST * zone.radius * wp.tanh(height / (HIGHEST * zone.radius))
+    recording.body_volumes[model.vertices[zone.vertex].skin.body] = Volumes()
 
 
 @wp.func

@@ -215,9 +215,9 @@ def retreat(
         )
         slack = 0.0
     lead += slack
-    if lead >= 0.0 or share == 0.0:
+    if lead > -1e-5 or share == 0.0:
         return wp.vec3()
-    wanted = KEPT * lead + CLEARANCE * field.spacing
+    wanted = KEPT * lead + wp.min(CLEARANCE * field.spacing, -0.2 * lead)
     way = nearest_on_axis(model, guide, own, here) - nearest_on_axis(model, guide, other, there)
     way = wp.normalize(
         wp.lerp(

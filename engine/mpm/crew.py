@@ -49,6 +49,7 @@ class Stage:
     launch: Callable[[Any], None]  # takes a `Lane`
     is_shared: bool = False  # between the lanes
     is_due: Callable[[], bool] | None = None  # on a CPU, lets a stage with nothing to do be skipped
+    repeats: int = 1  # for as long as it is due
 
 
 def launch(device: wp.Device, kernel: wp.Kernel, items: Any, *inputs: object) -> None:
@@ -97,11 +98,12 @@ class Crew:
 
         def kind(stage: Stage) -> tuple[Any, Any]:
             """Neighbours of one kind go in one graph."""
-            return stage.is_shared and self.lanes > 1 and stage, on_cpu and stage.is_due
+            return (stage.repeats > 1 or (stage.is_shared and self.lanes > 1)) and stage, on_cpu and stage.is_due
 
-        for (is_shared, is_due), group in itertools.groupby(stages, kind):
-            run, lanes = tuple(group), self.lanes if is_shared else 1
-            steps.append((is_due, [capture(run, n, lanes) for n in range(lanes)]))
+        for (_, is_due), group in itertools.groupby(stages, kind):
+            run = tuple(group)
+            lanes = self.lanes if run[0].is_shared else 1
+            steps += [(is_due, [capture(run, n, lanes) for n in range(lanes)])] * run[0].repeats
 
         def replay() -> None:
             for is_due, graphs in steps:

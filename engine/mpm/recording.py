@@ -77,10 +77,11 @@ def record_vertices(
     recording.passes[index] = wp.where(bulges or is_dented, 0, -1)
     if bulges or is_dented or state.departed[skin.body]:
         animated, offset = place_on_guide(guide, state, skin, guide.vertex_residuals, index, NOW)
+        is_hit = is_near_any(model, state, sample) and is_struck(model, state, sample)
         if is_dented:
             dent = dent_of(model, state, index)
             offset += to_world_axes(model, state, model.vertices[index].particles[0], dent)
-            if is_near_any(model, state, sample) and is_struck(model, state, sample):
+            if is_hit:
                 push = push_out(model, state, sample, animated + offset, 0.0)
                 depth = wp.min(wp.length(push), model.vertices[index].reach)
                 depth -= wp.dot(dent, model.samples[sample].normal)
@@ -90,6 +91,7 @@ def record_vertices(
             offset += correction
             if kind == WHOLE_ROW:
                 recording.skinned[index] = skin_vertex(model, guide, state, index, correction)
+                recording.skinned[index].is_struck = int(is_hit)
             else:
                 offset += wp.quat_rotate(state.parts[skin.part].now.animated, state.layers[index])
         recording.unpressed[index] = animated + offset

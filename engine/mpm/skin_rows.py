@@ -6,7 +6,7 @@ from typing import Any
 import warp as wp
 
 from ..bodies.members import Assembly, Member
-from . import bulging, creasing, imprints, recording
+from . import bulging, creasing, imprints, recording, untangling
 from .crew import Stage, launch
 from .state import WHOLE_ROW
 
@@ -42,11 +42,12 @@ class SkinRows:
         press = Stage(partial(self._on_vertices, recording.press_vertices, kind), True, is_due)
         stages = [Stage(partial(self._on_vertices, recording.record_vertices, kind), True, is_due)]
         stages += self._bulging(press) if kind == WHOLE_ROW and self.skins else [press]
-        return stages + [
+        stages += [
             Stage(partial(step, kind, turn), is_shared, partial(is_due, turn))
             for turn in range(imprints.FACE_PASSES * with_contact)
             for step, is_shared in ((self._measure_faces, True), (self._clear_faces, False))
         ]
+        return stages + (self._untangling() if kind == WHOLE_ROW and self.skins else [])
 
     def _bulging(self, press: Stage) -> list[Stage]:
         """Crease and press the skin, raise it by the volume that is missing, and do that again."""
@@ -58,6 +59,26 @@ class SkinRows:
             measuring = Stage(partial(self._measure_volumes, turn), True)
             stages += [measuring, Stage(partial(self._share_volumes, turn)), rising, *folding]
         return [*stages, Stage(self._blend_layers)]
+
+    def _untangling(self) -> list[Stage]:
+        model, state, rows = self.model, self.state, self.rows
+        is_tangled = rows.is_tangled.numpy()  # on a CPU, a view
+
+        def start(_: Any) -> None:
+            self._launch(untangling.start_untangling, model.vertices, rows)
+
+        def step(gives_up: bool, _: Any) -> None:
+            self._launch(untangling.measure_tangles, model.skin_faces, model, rows, gives_up)
+            self._launch(untangling.untangle, model.vertices, rows)
+
+        def finish(_: Any) -> None:
+            self._launch(untangling.finish_untangling, model.vertices, model, state, rows)
+
+        steps = (
+            Stage(partial(step, gives_up), False, lambda: bool(is_tangled[0]), untangling.ITERATIONS)
+            for gives_up in (False, True)
+        )
+        return [Stage(start), *steps, Stage(finish)]
 
     def _on_vertices(self, kernel: wp.Kernel, kind: int | None, lane: Any) -> None:
         inputs = (self.model, self.frames, self.state, self.rows, lane)
@@ -81,7 +102,7 @@ class SkinRows:
 
     def _share_volumes(self, turn: int, _: Any) -> None:
         model, rows = self.model, self.rows
-        self._launch(bulging.add_lanes, model.zones, rows)
+        self._launch(bulging.add_lanes, model.zones, model, rows, turn)
         self._launch(bulging.share_volumes, model.zones, model, self.frames, self.state, rows, turn)
         self._launch(bulging.raise_zones, model.zones, model, rows)
 

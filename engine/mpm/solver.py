@@ -169,11 +169,12 @@ class Solver:
                 ["positions", "unpressed", "rises", "risen", "freedoms", "passes"], vertices
             ),
             **dict.fromkeys(["face_pushes", "face_depths"], (lanes, vertices)),
-            **dict.fromkeys(["neighbours", "totals", "shortfalls", "lifts", "heights"], zones),
+            **dict.fromkeys(["neighbours", "totals", "shortfalls", "closenesses", "lifts", "heights"], zones),
             "skinned": vertices * bool(zones),
-            **dict.fromkeys(["retreats", "is_folding"], vertices),
+            **dict.fromkeys(["retreats", "mends", "is_folding"], vertices),
             "folds": (2, vertices),
-            "skins": len(self.model.bodies),
+            "is_tangled": 1,
+            **dict.fromkeys(["skins", "body_volumes"], len(self.model.bodies)),
             "volumes": (lanes, zones),
         }
         blank = Recording()

@@ -24,7 +24,7 @@ Vec16: TypeAlias = wp.types.vector(16, wp.float32)  # type: ignore[valid-type]
 Vec16i: TypeAlias = wp.types.vector(16, wp.int32)  # type: ignore[valid-type]
 Vec8: TypeAlias = wp.types.vector(8, wp.float32)  # type: ignore[valid-type]
 Neighbours: TypeAlias = wp.vec4i  # parts, or -1
-Volumes: TypeAlias = wp.types.vector(5, wp.float32)  # type: ignore[valid-type]  # see `bulging`
+Volumes: TypeAlias = wp.types.vector(8, wp.float32)  # type: ignore[valid-type]  # see `bulging`
 Vec8i: TypeAlias = wp.types.vector(8, wp.int32)  # type: ignore[valid-type]
 
 
@@ -210,7 +210,7 @@ class Swelling:
 class Membrane:
     """How a rendered vertex follows its neighbours into a crease."""
 
-    twin: int  # itself; for one on a seam or on no face, the nearest that has the edges
+    twin: int  # itself, or for one on no face the nearest that is; -1 if its body does not bulge
     first_edge: int  # its range of `edges`
     end_edge: int
     pull: float  # the share of each neighbour's move that it takes
@@ -224,7 +224,7 @@ class Zone:
     reach: float  # from there to its furthest, m
     radius: float  # of its limb, m
     give: float  # the mean of its vertices'
-    least_area: float  # that its volume is spread over, m²
+    least_areas: wp.vec2  # that its volume is spread over, m²
     first_link: int  # its range of `zone_links`
     end_link: int
 
@@ -232,7 +232,7 @@ class Zone:
 @wp.struct
 class ZoneLink:
     zone: int
-    nearness: float  # 0 to 1, and the same both ways
+    nearness: wp.vec2  # for volume that spreads widely, and closely; the same both ways
     ring_share: float  # of that zone's volume, if it is spread evenly around its limb
 
 
@@ -579,6 +579,8 @@ class Skinned:
     position: wp.vec3  # by linear blend skinning, m
     residual: wp.vec3  # what the artist's shapes and modifiers add, m
     correction: wp.vec3  # what we add, to undo the collapse, m
+    is_struck: int  # another body presses on it
+    rotation: wp.quat
     outward: wp.vec3
     scale: float  # of its bones, by volume
 
@@ -601,15 +603,19 @@ class Recording:
     retreats: wp.array[wp.vec3]  # that its creases need, m
     folds: wp.array2d[wp.vec3]  # (2, vertices) that it makes, m
     is_folding: wp.array[int]
+    mends: wp.array[wp.vec3]  # that turn its faces back, m
+    is_tangled: wp.array[int]  # (1,) whether any face has just been turned back
     freedoms: wp.array[wp.vec3]  # how it would move for each metre of rise
     face_pushes: wp.array2d[wp.vec3]  # by lane: the sum of what its faces need, m
     face_depths: wp.array2d[float]  # by lane: the most that any needs, m
     passes: wp.array[int]  # the last pass over the faces that has to look at it
     skins: wp.array[wp.uint64]  # (bodies,) meshes of the risen vertices, for those that bulge
+    body_volumes: wp.array[Volumes]  # (bodies,)
     # By zone
     neighbours: wp.array[Neighbours]
     volumes: wp.array2d[Volumes]  # by lane
     totals: wp.array[Volumes]
     shortfalls: wp.array[float]  # the volume that skinning has yet to regain, m³
-    lifts: wp.array[float]  # what it asks of each zone that is near, m
+    closenesses: wp.array[float]  # 1 around a dent, whose volume comes out in a rim
+    lifts: wp.array[wp.vec2]  # what it asks of each zone that is near, m
     heights: wp.array[float]  # m

@@ -24,6 +24,7 @@ from . import (
     rigid_contact,
     skeleton,
     surface,
+    untangling,
 )
 from .crew import Stage, launch
 from .packs import CELLS_PER_PACK
@@ -55,7 +56,7 @@ class Substep:
         if len(self.model.cells):
             modules += [detection, flesh, contact, culling, jiggle]
         if len(self.model.zones):
-            modules += [bulging, creasing]
+            modules += [bulging, creasing, untangling]
         loaded = [wp.get_module(module.__name__) for module in reversed(modules)]
         wp.force_load(self.device, loaded, max_workers=min(os.cpu_count() or 1, 4))
 

@@ -4,11 +4,13 @@ import numpy as np
 import warp as wp
 from piavatar.engine.geometry import normals_at_vertices, smoothstep
 from piavatar.engine.shot import Body
-from scenes import animate, capsule, turn_about
+from scenes import animate, capsule, shifted, tube, turn_about
+from scipy.optimize import least_squares
 from scipy.spatial.transform import Rotation
 
 LIMB_RADIUS, LIMB_LENGTH = 0.06, 0.3  # m, on each side of its joint
 REACH = 0.1  # m, of the deepest overlap that is looked for
+SPOTS = {"belly": (0, -0.16, 1.03), "breast": (0.07, -0.13, 1.3), "buttock": (0.07, 0.14, 0.89)}
 FLESH = {"jiggle": 1.0, "bulge": 1.0}
 
 
@@ -28,6 +30,56 @@ def limb(turn, frames, blend=0.06, radii=(LIMB_RADIUS, LIMB_RADIUS), **settings)
     return Body("Limb", "AVATAR", vertices, triangles, animation, **(FLESH | settings))
 
 
+def dummy(path, frames, **settings):
+    """A stout figure, 1.7 m tall, that faces -Y and moves as a whole. No bone is named."""
+    heights = np.arange(0.78, 1.701, 0.01)
+    outline = np.interp(heights, (0.9, 1.3, 1.42, 1.47, 1.52), (0.16, 0.15, 0.11, 0.05, 0.05))
+    outline *= np.sqrt(1 - ((0.9 - heights).clip(0) / 0.12) ** 2 + 1e-12)
+    outline = np.maximum(outline * (heights < 1.56), np.sqrt((0.1**2 - (heights - 1.6) ** 2).clip(0)))
+    trunk, triangles = tube(np.c_[outline, heights], 72)
+    for name, height in {"belly": 0.11, "breast": 0.06, "buttock": 0.05}.items():
+        for side in {1, -1} if SPOTS[name][0] else {1}:
+            middle = np.multiply(SPOTS[name], (side, 1, 1))
+            apart = np.linalg.norm(trunk - middle, axis=1) / (2.2 * height)
+            trunk[:, 1] += np.sign(middle[1]) * height * smoothstep(1.0, 0.0, apart)
+
+    def chain(points, first, joints):
+        """Weights for three bones, which follow each other as z passes the two joints."""
+        second, third = (smoothstep(z - way, z + way, points[:, 2]) for z, way in joints)
+        weights = np.c_[1 - second, second - third, third, 0 * third]
+        return np.tile([first, first + 1, first + 2, 0], (len(points), 1)), weights
+
+    pieces, heads = [(trunk, *chain(trunk, 0, [(1.2, 0.1), (1.5, 0.025)]))], [(0, 0.03, z) for z in (0.9, 1.2, 1.5)]
+    for x in (-0.09, 0.09):
+        heights = np.r_[0, np.arange(0, 0.91, 0.015), 0.9]
+        outline = np.interp(heights, (0.08, 0.12, 0.45, 0.75), (0.05, 0.035, 0.05, 0.075))
+        leg, faces = tube(np.c_[np.r_[0, outline[1:-1], 0], heights], 24)
+        triangles = np.r_[triangles, faces + sum(len(piece[0]) for piece in pieces)]
+        pieces.append((leg + (x, 0, 0), *chain(leg, len(heads), [(0.45, -0.04), (0.11, -0.02)])))
+        heads += [(x, 0, z) for z in (0.85, 0.45, 0.11)]
+    rest, bones, weights = map(np.concatenate, zip(*pieces, strict=True))
+    parents = [-1, 0, 1, 0, 3, 4, 0, 6, 7]
+    vertices, animation = animate(rest, lambda time: [shifted(path(time))] * 9, frames, parents, heads, bones, weights)
+    animation.rest_vertices = rest
+    return Body("Dummy", "AVATAR", vertices, triangles, animation, **(FLESH | settings))
+
+
+def nearest_vertex(body, place):
+    return np.linalg.norm(body.animation.rest_vertices - place, axis=1).argmin()
+
+
+def ringing(signal, seconds):
+    """The frequency, Hz, and the damping ratio of the damped wave that fits best."""
+
+    def misses(guess):
+        wave = np.exp((2j * np.pi * guess[0] - guess[1]) * seconds)
+        basis = np.c_[wave.real, wave.imag]
+        return (basis @ np.linalg.lstsq(basis, signal, rcond=None)[0] - signal) / np.abs(signal).max()
+
+    frequency, decay = min((least_squares(misses, (f, 5)) for f in range(2, 30, 2)), key=lambda fit: fit.cost).x
+    return abs(frequency), decay / np.hypot(decay, 2 * np.pi * frequency)
+
+
 def volume(vertices, triangles):
     return np.linalg.det((vertices - vertices.mean(axis=0))[triangles]).sum() / 6
 
@@ -44,7 +96,7 @@ def ways_out(
     """Count the skins around a point just off its own, along a ray. Then find the nearest face."""
     index = wp.tid()
     normal = normals[index]
-    start, around = points[index] + 2e-4 * normal, 0
+    start, around = points[index] + 2e-4 * normal, int(0)
     for _ in range(32):
         hit = wp.mesh_query_ray(mesh, start, normal, 1e6)
         if not hit.result:
@@ -55,7 +107,7 @@ def ways_out(
         nearest = wp.mesh_query_aabb(
             mesh, points[index] - wp.vec3(REACH), points[index] + wp.vec3(REACH)
         )
-        depth, face = float(REACH), 0
+        depth, face = float(REACH), int(0)
         while wp.mesh_query_next(nearest, face):
             facing = wp.mesh_eval_face_normal(mesh, face)
             lever = wp.mesh_eval_position(mesh, face, 1.0 / 3.0, 1.0 / 3.0) - points[index]
@@ -71,3 +123,15 @@ def self_overlaps(vertices, triangles):
     depths = wp.zeros(len(vertices), dtype=float)
     wp.launch(ways_out, len(vertices), [mesh.id, mesh.points, normals, depths])
     return depths.numpy() * (np.bincount(triangles.ravel(), minlength=len(vertices)) > 0)
+
+
+def inversions(body, rest, matrices, skinned, ours):
+    """(N,) the faces that we have turned over and skinning has not, against their bones' turn."""
+    animation, triangles = body.animation, body.triangles
+    turns = Rotation.from_matrix(matrices[animation.vertex_bones.ravel(), :, :3]).as_quat()
+    turns = turns.reshape(len(rest), -1, 4)
+    turns *= np.sign((turns * turns[:, :1]).sum(axis=2, keepdims=True))
+    turns = Rotation.from_quat((animation.vertex_weights[..., None] * turns).sum(axis=1))
+    fronts = sum(turns[corner].apply(face_normals(rest, triangles)) for corner in triangles.T)
+    before, after = ((face_normals(each, triangles) * fronts).sum(axis=1) for each in (skinned, ours))
+    return (before > 0) & (after < 0)

@@ -1,0 +1,82 @@
+"""Turn back the faces that creases, bulges and dents have turned over.
+
+A face must face the way that skinning has it, and the way that its bones turn it. One for which
+those two disagree was inverted already, and is left alone.
+"""
+
+import warp as wp
+
+from .imprints import in_part_axes
+from .meetings import area_normal
+from .state import Model, Recording, State
+
+ITERATIONS = 24  # of sliding, and then as many of giving up: going back toward skinning
+RETURN = 0.2  # of the way, in each of those
+AGREED, MARGIN = 0.5, 0.1  # cosines: below the one only the bones count, and the other is for doubt
+# Of a face's area as it is skinned, seen from the front: the least, and what it is given back.
+LEAST_AREA, MENDED_AREA = 0.004, 0.05
+
+
+@wp.kernel
+def start_untangling(recording: Recording) -> None:
+    recording.is_folding[wp.tid()] = 1
+    recording.mends[wp.tid()] = wp.vec3()
+    if wp.tid() == 0:
+        recording.is_tangled[0] = 1
+
+
+@wp.kernel
+def measure_tangles(model: Model, recording: Recording, gives_up: bool) -> None:
+    face = model.skin_faces[wp.tid()]
+    if wp.tid() == 0:
+        recording.is_tangled[0] = 0
+    if not (recording.is_folding[face[0]] or recording.is_folding[face[1]] or recording.is_folding[face[2]]):
+        return
+    rest, skinned, now = wp.mat33(), wp.mat33(), wp.mat33()
+    for k in range(3):
+        rest[k] = model.vertices[face[k]].skin.position
+        skinned[k] = recording.skinned[face[k]].position + recording.skinned[face[k]].residual
+        now[k] = recording.positions[face[k]]
+    turned, area = wp.vec3(), wp.length(area_normal(skinned))
+    for k in range(3):
+        turned += wp.quat_rotate(recording.skinned[face[k]].rotation, area_normal(rest))
+    turned, front = wp.normalize(turned), wp.normalize(area_normal(skinned))
+    agreement = wp.dot(turned, front)
+    if agreement <= wp.where(gives_up, 0.0, -MARGIN):
+        return
+    if agreement < AGREED or wp.dot(area_normal(now), turned - front) < 0.0:
+        front = turned
+    seen = wp.dot(area_normal(now), front)
+    if seen < LEAST_AREA * area:
+        slopes = wp.mat33()
+        for k in range(3):
+            slopes[k] = wp.cross(front, now[(k + 2) % 3] - now[(k + 1) % 3])
+        step = (MENDED_AREA * area - seen) / (wp.ddot(slopes, slopes) + 0.01 * area)
+        for k in range(3):
+            move = wp.where(gives_up, RETURN * (skinned[k] - now[k]), step * slopes[k])
+            wp.atomic_add(recording.face_pushes, 0, face[k], move)
+            wp.atomic_add(recording.face_depths, 0, face[k], 1.0)
+
+
+@wp.kernel
+def untangle(recording: Recording) -> None:
+    """Jacobi: a vertex goes further than the mean of what its faces ask, but less than the sum."""
+    index = wp.tid()
+    count = recording.face_depths[0, index]
+    recording.is_folding[index] = int(count > 0.0)
+    if count > 0.0:
+        move = recording.face_pushes[0, index] / wp.sqrt(count)
+        recording.face_pushes[0, index] = wp.vec3()
+        recording.face_depths[0, index] = 0.0
+        recording.positions[index] = recording.positions[index] + move
+        recording.mends[index] = recording.mends[index] + move
+        recording.is_tangled[0] = 1
+
+
+@wp.kernel
+def finish_untangling(model: Model, state: State, recording: Recording) -> None:
+    index = wp.tid()
+    recording.is_folding[index] = 0
+    if model.membranes[index].twin >= 0:
+        move = in_part_axes(model, state, index, recording.mends[model.membranes[index].twin])
+        recording.offsets[state.clock[0].rows - 1, index] += move
