@@ -235,10 +235,12 @@ def bulge_rows(prepared: Prepared, starts: Starts) -> Tables:
     )
     rows["zone_links"] = link_rows(zones, places[middles], zone_areas, 0.7 * width, starts)
     rows["zones"], rows["skin_faces"] = zones, prepared.mesh.triangles + starts["vertices"]
+    radii = (zones["radius"][nearest] * shares.clip(0)).sum(axis=1)
     rows["swellings"] = table(
         state.Swelling,
         len(positions),
         give=gives,
+        radius=radii,
         outward=outward_at(
             prepared.sampling.mesh, positions, max(0.22 * width, solid.filling.spacing)
         ),
@@ -246,5 +248,4 @@ def bulge_rows(prepared: Prepared, starts: Starts) -> Tables:
         zones=nearest + starts["zones"],
         zone_weights=shares,
     )
-    radii = (zones["radius"][nearest] * shares.clip(0)).sum(axis=1)
     return rows | membrane_rows(prepared.mesh, gives, LIP * radii, starts)

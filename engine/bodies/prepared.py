@@ -164,6 +164,8 @@ def with_flesh(prepared: Prepared, quality: Quality, device: wp.Device) -> Prepa
         painter.painted(regions.bulge, 1.0, skin.positions).clip(0, 1),
         0 * skin.positions,
     )
+    if regions.bulge is not None:
+        shares = np.where(np.isnan(regions.bulge), shares, regions.bulge.clip(0, 1))
     if body.bulges:
         is_left = tissues.rigid_vertices | (painter.on_vertices(regions.keeps_volume, 0.0) > 0.5)
         levers = (shares * ~is_left)[:, None] * rotation_levers(skin, mesh.vertex_areas())

@@ -19,7 +19,7 @@ from .skinning import Skin
 # Between its vertices a mesh cannot show a dent, so a coarse one is squashed less.
 COARSE_FACE = 0.035  # of the body's size
 LEAST_SQUASH = 0.0012  # of the body's size
-SEAT_ROOM = 1.5  # of the deepest dent: how far a seat that pushes nothing back flattens flesh
+SEAT_ROOM = 1.3  # of the padding: how far a seat that pushes nothing back flattens flesh
 STEEPEST_TAPER = 10.0
 PATCH_WIDTH = 4  # samples
 STRETCH = 1.5  # the most that a patch which deforms is taken to widen
@@ -90,7 +90,7 @@ def flesh_rows(prepared: Prepared, samples: Array, footprints: Array, starts: St
     samples["particle"] = np.where(prepared.sampling.blend @ is_rigid > 0.5, -1, places[nearest])
     facets = facet_rows(prepared.mesh, prepared.sampling, starts, prepared.device)
     rows["facets"] = facets[~is_rigid[facets["vertices"] - starts["vertices"]].any(axis=1)]
-    samples["padding"] = (samples["particle"] >= 0) * solid.tissues.squashes
+    samples["padding"] = (samples["particle"] >= 0) * solid.tissues.paddings
     fineness = np.clip(2 - 2 * prepared.sampling.coarseness / (COARSE_FACE * prepared.size), 0, 1)
     samples["squash"] = (samples["particle"] >= 0) * np.maximum(
         solid.tissues.squashes * fineness, LEAST_SQUASH * prepared.size
@@ -99,7 +99,7 @@ def flesh_rows(prepared: Prepared, samples: Array, footprints: Array, starts: St
     vertices = prepared.skin.positions
     near, weights = nearest_shares(particles, vertices, PARTICLES_PER_VERTEX)
     near_samples, near_shares = nearest_shares(cKDTree(skin.positions), vertices, 4)
-    paddings = SEAT_ROOM * (solid.tissues.squashes[near_samples] * near_shares).sum(axis=1)
+    paddings = SEAT_ROOM * (solid.tissues.paddings[near_samples] * near_shares).sum(axis=1)
     on_faces = np.bincount(prepared.body.triangles.ravel(), minlength=len(vertices)) > 0
     rows["vertices"] = table(
         state.Vertex,

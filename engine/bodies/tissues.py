@@ -33,6 +33,7 @@ FULL_JIGGLE = 0.9  # body sizes a second, as the speed of shear waves
 LEAN_JIGGLE, CHEEK_JIGGLE = 0.25, 0.3  # of a thigh's
 
 SQUASH = 0.45  # of a limb's radius
+PADDING = 0.55  # of that, on a seat
 FAT_SQUASH = 0.6  # of the fat's thickness
 CHEEK_DENT = 0.25  # of a skull's radius
 FIRM_DENT = 0.002  # of the body's size, in a skull, a hand or a foot
@@ -52,6 +53,7 @@ class Tissues:
     greatest_accelerations: Array  # that it feels as jiggle, m/s²
     radii: Array  # of the limb around it, m
     squashes: Array  # (S,) the deepest dent at each sample, m
+    paddings: Array  # (S,) how far a seat flattens it, m
     rigid_vertices: Array  # (V,)
     vertex_reaches: Array  # (V,) the furthest that skin leaves the tracked pose, m
     vertex_gives: Array  # (V,) how much it bulges and creases, 0 to 1
@@ -127,6 +129,7 @@ def plain_tissues(body: Body, painter: Painter) -> Tissues:
         if body.kind == "SOFT"
         else none,
         squashes=np.zeros(len(painter.sampling.faces)),
+        paddings=np.zeros(len(painter.sampling.faces)),
         rigid_vertices=np.zeros(painter.count, bool),
         vertex_reaches=np.full(painter.count, far),
         vertex_gives=np.zeros(painter.count),
@@ -230,3 +233,5 @@ def describe_skin(
         apart = cKDTree(skin.positions[tissues.rigid_vertices]).query(skin.positions)[0]
         gives *= smoothstep(0.0, ARMOUR_MARGIN * size, apart)
     tissues.vertex_gives = gives
+    limbs = blend @ (gives * (1 - firm) * (anatomy.part_radii[parts] * skin.weights).sum(axis=1))
+    tissues.paddings = np.maximum(tissues.squashes, (not body.squash_depth) * PADDING * shares * limbs)

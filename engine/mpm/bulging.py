@@ -18,12 +18,21 @@ from .state import ZONES_PER_VERTEX, Guide, Model, Recording, Skinned, State, Vo
 # that the skin has given way beyond the grid, less its rise. Last, the area that can rise, m².
 LOST, SHAPED, CORRECTED, CREASED, DENTED, STRUCK, PRESSED, FREE = range(8)
 ROUNDS = 2  # some of what rises is pressed back
-HIGHEST = 0.45  # of a limb's radius, in one round
+HIGHEST = 0.35  # of a limb's radius, in one round
 
 
 @wp.func
 def bulge_of(guide: Guide, state: State, body: int) -> float:
     return keyed_value(guide.bulges, state.clock[0], body)
+
+
+@wp.func
+def padding_of(model: Model, guide: Guide, state: State, recording: Recording, index: int) -> float:
+    """How far a vertex can be flattened, m: by its own padding, and by all that we have added."""
+    padding = model.vertices[index].padding * bulge_of(guide, state, model.vertices[index].skin.body)
+    if padding > 0.0:
+        padding += wp.length(recording.skinned[index].correction) + wp.max(recording.rises[index], 0.0)
+    return padding
 
 
 @wp.func
@@ -55,7 +64,7 @@ def swept(start: wp.mat33, moves: wp.mat33) -> float:
 def measure_causes(model: Model, recording: Recording, face: wp.vec3i) -> Volumes:
     rest_centres, rests, centres, skin = wp.mat33(), wp.mat33(), wp.mat33(), wp.mat33()
     residuals, corrections, scale = wp.mat33(), wp.mat33(), float(0.0)
-    unpressed, folds, pushes, is_struck = wp.mat33(), wp.mat33(), wp.mat33(), int(0)
+    unpressed, pushes, is_struck = wp.mat33(), wp.mat33(), int(0)
     for k in range(3):
         own = recording.skinned[face[k]]
         rest_centres[k] = model.swellings[face[k]].centre
@@ -66,9 +75,8 @@ def measure_causes(model: Model, recording: Recording, face: wp.vec3i) -> Volume
         corrections[k] = own.correction
         scale += own.scale / 3.0
         unpressed[k] = recording.unpressed[face[k]]
-        folds[k] = recording.folds[0, face[k]]
-        pushes[k] = recording.positions[face[k]] - unpressed[k] - folds[k]
-        is_struck += own.is_struck + int(wp.length_sq(pushes[k]) > 1e-8)
+        pushes[k] = recording.positions[face[k]] - unpressed[k]
+        is_struck += own.is_struck
     volumes = Volumes()
     volumes[LOST] = scale * swept(rest_centres, rests - rest_centres) - swept(
         centres, skin - centres
@@ -77,12 +85,12 @@ def measure_causes(model: Model, recording: Recording, face: wp.vec3i) -> Volume
         volumes[SHAPED] = swept(skin, residuals)
     if wp.ddot(corrections, corrections) > 0.0:
         volumes[CORRECTED] = swept(skin + residuals, corrections)
-    if wp.ddot(folds, folds) > 0.0:
-        volumes[CREASED] = swept(unpressed, folds)
     skin += residuals + corrections
     volumes[DENTED] = swept(skin, unpressed - skin)
     if is_struck:
-        volumes[STRUCK] = wp.max(-volumes[DENTED], 0.0) - swept(unpressed + folds, pushes)
+        volumes[STRUCK] = wp.max(-volumes[DENTED], 0.0) - swept(unpressed, pushes)
+    elif wp.ddot(pushes, pushes) > 0.0:
+        volumes[CREASED] = swept(unpressed, pushes)
     return volumes
 
 
@@ -165,4 +173,4 @@ def rise(model: Model, recording: Recording, index: int) -> float:
     swelling, height = model.swellings[index], float(0.0)
     for k in range(ZONES_PER_VERTEX):
         height += swelling.zone_weights[k] * recording.heights[swelling.zones[k]]
-    return swelling.give * height
+    return height

@@ -1,4 +1,4 @@
-"""Fold an avatar's rendered skin into its creases.
+"""Fold an avatar's rendered skin into its creases, and onto its seat.
 
 Each vertex finds how far it must retreat. The skin around follows as a membrane would, which rounds
 a crease's lips and keeps the mesh's own edges out of them.
@@ -7,13 +7,15 @@ a crease's lips and keeps the mesh's own edges out of them.
 import warp as wp
 
 from ..shot import BONES_PER_VERTEX
-from .bulging import bulge_of
+from .bulging import bulge_of, padding_of
 from .creases import parts_near, retreat
 from .crew import Lane, is_in
 from .guide import carry, tracked_bone
+from .imprints import is_near_any, push_off_seats
 from .state import Guide, Model, Recording, State
 
 SHARING = 0.04  # of the weights, to either side of a half: skin there changes sides gradually
+HOVER = 0.025  # of a limb's radius: the most that skin is lifted clear of a seat
 RELAXATIONS = 6  # even, so that they end in the first row
 
 
@@ -76,6 +78,15 @@ def find_retreats(
     push = wp.vec3()
     if share > 0.0 and model.membranes[index].twin == index:
         push = share * retreat_of(model, guide, recording, index)
+        sample = model.vertices[index].sample
+        if is_near_any(model, state, sample):
+            padding = padding_of(model, guide, state, recording, index)
+            lift = push_off_seats(model, state, sample, recording.risen[index] + push, padding)
+            if wp.length_sq(lift) > 0.0:
+                # The deeper it was, the nearer it stays, so skin that is pressed flat keeps its order.
+                depth, radius = wp.length(lift), model.swellings[index].radius
+                push += lift + wp.normalize(lift) * wp.min(HOVER * radius * radius / (radius + 2.0 * depth), depth)
+                recording.skinned[index].is_struck = 1
     recording.retreats[index] = push
     recording.folds[0, index] = push
     recording.folds[1, index] = push

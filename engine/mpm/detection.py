@@ -9,6 +9,7 @@ import warp as wp
 from .crew import Lane, is_in, lane_of
 from .culling import clearance_left, search_radius
 from .floors import LEVEL, STILL_SPEED, is_at_floor_level
+from .guide import keyed_value
 from .sides import (
     can_prick,
     facing_of,
@@ -36,7 +37,7 @@ from .surface import (
     place_sample,
     signed_gap,
 )
-from .touching import add_contacts, is_one_flesh, sample_surface, target_surface
+from .touching import add_contacts, is_one_flesh, sample_surface, seated, target_surface
 
 LOOK_AHEAD = 1.5  # sample spacings; a wider search costs more than it saves
 BURIED = 0.5  # sample spacings
@@ -138,6 +139,7 @@ def meet(
     )
     facing = facing_of(model, state, index, normal)
     touch.is_doubtful = int(is_doubtful(facing, gap, spacing))
+    touch.is_seat = int(model.bodies[owner].kind == COLLIDER and wp.dot(normal, model.up) > LEVEL)
     state.touches[index, slot] = touch
     is_buried = touch.slack > BURIED * spacing and not touch.floor
     if is_buried or is_tangled:
@@ -149,7 +151,10 @@ def meet(
         wp.atomic_max(state.patch_depths, patch, depth)
     if is_tangled or (touch.floor and not state.is_astray[body]):
         return 0.0
-    if is_lost(sample, touch, facing, spacing):
+    seat = float(0.0)
+    if touch.is_seat and sample.particle >= 0 and not touch.floor:
+        seat = keyed_value(guide.bulges, state.clock[0], body) * (1.0 - state.parts[part].limpness)
+    if seat == 0.0 and is_lost(sample, touch, facing, spacing):
         state.touches[index, slot].step = step - 1
         return 0.0
     if is_behind(sample, facing, spacing):
@@ -168,9 +173,10 @@ def meet(
         travel = wp.vec3()
     else:
         gap += touch.slack
-    add_contacts(
-        model, state, index, slot, sample_surface(model, state, index, placed, travel), other, gap
-    )
+    own = sample_surface(model, state, index, placed, travel)
+    if seat > 0.0:
+        own = seated(model, own, placed, normal, seat)
+    add_contacts(model, state, index, slot, own, other, gap)
     return 0.0
 
 

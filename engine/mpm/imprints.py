@@ -76,26 +76,66 @@ def is_struck(model: Model, state: State, sample: int) -> bool:
 
 
 @wp.func(inline=True)
-def push_out(model: Model, state: State, sample: int, position: wp.vec3, padding: float) -> wp.vec3:
-    """What takes a point out of all that a sample near it touches, m.
+def push_from(
+    model: Model, state: State, sample: int, touch: Touch, position: wp.vec3, padding: float
+) -> wp.vec3:
+    """What takes a point out of one thing that a sample near it touches, m.
 
     A floor, or a collider that it began in, pushes nothing back. It only flattens the `padding`.
     """
-    push = wp.vec3()
+    if touch.step != state.clock[0].step - 1 or touch.is_doubtful:
+        return wp.vec3()
+    is_firm = is_pressed_on(model, state, sample, touch)
+    if model.bodies[model.shells[touch.target].body].kind != COLLIDER:
+        padding = 0.0
+    if not is_firm and padding == 0.0:
+        return wp.vec3()
     spacing = model.bodies[model.samples[sample].skin.body].spacing
+    nearest, gap, normal = approach(model, state, touch, position, spacing, spacing)
+    if not nearest.found or gap >= 0.0:
+        return wp.vec3()
+    left = wp.where(is_firm, wp.min(-gap, touch.slack), -gap)
+    return normal * (-gap - wp.max(left - padding, 0.0))
+
+
+@wp.func(inline=True)
+def push_out(model: Model, state: State, sample: int, position: wp.vec3, padding: float) -> wp.vec3:
+    """Of all that the sample touches, m."""
+    push = wp.vec3()
+    for slot in range(state.patch_slots[model.sample_patches[sample]]):
+        push += push_from(model, state, sample, state.touches[sample, slot], position + push, padding)
+    return push
+
+
+@wp.func(inline=True)
+def push_off_seats(model: Model, state: State, sample: int, position: wp.vec3, padding: float) -> wp.vec3:
+    """Of the colliders that it lies on, m."""
+    push = wp.vec3()
     for slot in range(state.patch_slots[model.sample_patches[sample]]):
         touch = state.touches[sample, slot]
-        if touch.step != state.clock[0].step - 1 or touch.is_doubtful:
-            continue
-        is_firm = is_pressed_on(model, state, sample, touch)
-        is_seat = padding > 0.0 and model.bodies[model.shells[touch.target].body].kind == COLLIDER
-        if is_firm or is_seat:
-            nearest, gap, normal = approach(model, state, touch, position + push, spacing, spacing)
-            if nearest.found and gap < 0.0:
-                left = wp.where(is_firm, wp.min(-gap, touch.slack), -gap)
-                if is_seat:
-                    left -= wp.clamp(padding - wp.dot(push, normal), 0.0, left)
-                push += normal * (-gap - left)
+        if touch.is_seat:
+            push += push_from(model, state, sample, touch, position + push, padding)
+    return push
+
+
+@wp.func
+def stop_short(model: Model, state: State, sample: int, start: wp.vec3, end: wp.vec3) -> wp.vec3:
+    """Skin can bulge into something that its sample is too far from to touch. What undoes that, m."""
+    patch, push = model.sample_patches[sample], wp.vec3()
+    for slot in range(state.patch_slots[patch]):
+        target = state.patch_targets[patch, slot]
+        if target >= 0 and state.touches[sample, slot].step != state.clock[0].step - 1:
+            pose, way = mesh_pose(model, state, target), end + push - start
+            back = wp.transform_inverse(pose)
+            hit = wp.mesh_query_ray(
+                model.shells[target].mesh,
+                wp.transform_point(back, start),
+                wp.transform_vector(back, wp.normalize(way)),
+                wp.length(way),
+            )
+            if hit.result and model.shells[target].body != model.samples[sample].skin.body:
+                normal = wp.transform_vector(pose, hit.normal)
+                push -= normal * wp.dot(normal, way) * (1.0 - hit.t / wp.length(way))
     return push
 
 

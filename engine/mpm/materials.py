@@ -1,6 +1,7 @@
 """Constitutive models. Both stay finite, and recover, when flesh is crushed inside out.
 
-A cell's particles share one pressure. With one each, flesh that keeps its volume would lock.
+In an avatar, a cell's particles share one pressure. With one each, flesh that keeps its volume
+would lock.
 """
 
 import warp as wp
@@ -55,12 +56,13 @@ def piola_stress(flesh: Flesh, tissue: Tissue, deformation: Matrices, swelling: 
     """
     x, y, z = deformation.x, deformation.y, deformation.z
     areas = Matrices(cross(y, z), cross(z, x), cross(x, y))
-    shrinking = swelling_of(deformation) - Pack(1.0)
+    own = swelling_of(deformation)
+    pressure, shrinking = tissue.lame * (own + flesh.sharing * (swelling - own)), own - Pack(1.0)
     energy = 0.5 * (dot(deformation, deformation) + shrinking * shrinking) - Pack(2.0)
     shear = tissue.shear * (Pack(1.0) + flesh.stiffening * greatest(energy, Pack(0.0)))
     slope = deformation + shrinking * areas
     for place in range(cells_per_thread()):
         if tissue.corotated[place] > 0.0:
-            own = item(deformation, place)
-            slope = with_item(slope, place, 2.0 * (own - wp.quat_to_matrix(closest_rotation(own))))
-    return least(shear, Pack(flesh.greatest_shear)) * slope + (tissue.lame * swelling) * areas
+            one = item(deformation, place)
+            slope = with_item(slope, place, 2.0 * (one - wp.quat_to_matrix(closest_rotation(one))))
+    return least(shear, Pack(flesh.greatest_shear)) * slope + pressure * areas

@@ -24,7 +24,7 @@ KNOCKOUT_DISTANCE = 0.01  # of the body's size, that a blow moves its mass on av
 KNOCKOUT_TIME = 0.1  # s
 ASTRAY = 2e-4  # of the body's size
 SHOCK_TIME = 0.25  # s, in which flesh passes a blow on
-SHOCK_GAIN = 4.0  # the most that flesh loads its bones, over the force that struck it
+SHOCK_GAIN = 8.0  # the most that flesh loads its bones, over the force that struck it
 
 
 @wp.struct

@@ -2,17 +2,18 @@
 
 import warp as wp
 
-from .bulging import bulge_of, rise, skin_vertex
+from .bulging import bulge_of, padding_of, rise, skin_vertex
 from .centred_skinning import undo_collapse
 from .crew import Lane, is_in
 from .flesh import is_awake
 from .guide import NOW, frame_fraction, place_on_guide
-from .imprints import in_part_axes, is_near_any, is_struck, push_out
+from .imprints import in_part_axes, is_near_any, is_struck, push_out, stop_short
 from .spatial import at_most
 from .state import NO_ROW, PARTS_ROW, SKIN_ROW, WHOLE_ROW, Guide, Model, Recording, State
 from .surface import local_dent, to_world_axes
 
 INSTANTS = 2**24  # as the substeps in a frame, so that one takes no time: for the first row
+HELD = 0.5  # of its limb's radius: skin that is pressed in that far rises half as much
 PRESSED = 2e-3  # m: skin that has given way this far can only slide
 
 
@@ -109,11 +110,9 @@ def raise_vertices(
     if not is_in(lane, index):
         return
     if bulge_of(guide, state, model.vertices[index].skin.body) > 0.0:
-        height = recording.rises[index] + rise(model, recording, index)
-        recording.rises[index] = height
-        recording.risen[index] = (
-            recording.unpressed[index] + height * recording.skinned[index].outward
-        )
+        height = rise(model, recording, index)
+        recording.rises[index] = recording.rises[index] + height
+        recording.risen[index] = recording.risen[index] + height * recording.risings[index]
 
 
 @wp.kernel
@@ -131,10 +130,19 @@ def press_vertices(
         push = recording.folds[0, model.membranes[index].twin]
         recording.is_folding[index] = 0
     if is_near_any(model, state, sample):
-        out = push_out(model, state, sample, position + push, bulge * model.vertices[index].padding)
+        # What its padding takes of a seat is in its fold already.
+        spent = wp.length(wp.where(is_whole, push, state.layers[index]))
+        padding = wp.max(padding_of(model, guide, state, recording, index) - spent, 0.0)
+        out = push_out(model, state, sample, position + push, padding)
         push += at_most(out, model.vertices[index].reach)
     if is_whole:
+        if sample >= 0 and recording.rises[index] > PRESSED:
+            push += stop_short(model, state, sample, recording.unpressed[index], position + push)
+        # Skin that is pressed far in would only be pressed further, and slide.
+        radius = model.swellings[index].radius
         rising = model.swellings[index].give * recording.skinned[index].outward
+        rising /= 1.0 + wp.length_sq(push) / (HELD * HELD * radius * radius)
+        recording.risings[index] = rising
         blocked = wp.dot(rising, push) / (wp.length_sq(push) + PRESSED * PRESSED)
         recording.freedoms[index] = rising - blocked * push
     move = position + push - recording.positions[index]

@@ -166,7 +166,7 @@ class Solver:
             "offsets": (rows, vertices),
             **dict.fromkeys(["animated", "departures"], (rows, parts)),
             **dict.fromkeys(
-                ["positions", "unpressed", "rises", "risen", "freedoms", "passes"], vertices
+                ["positions", "unpressed", "rises", "risen", "risings", "freedoms", "passes"], vertices
             ),
             **dict.fromkeys(["face_pushes", "face_depths"], (lanes, vertices)),
             **dict.fromkeys(["neighbours", "totals", "shortfalls", "closenesses", "lifts", "heights"], zones),

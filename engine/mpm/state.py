@@ -33,6 +33,7 @@ class Flesh:
     """What all of a body's particles share. Moduli are per unit density."""
 
     stiffening: float  # of the shear modulus, for each unit of strain energy over that modulus
+    sharing: float  # 1 if a cell's particles share one pressure
     greatest_shear: float  # m²/s²
     viscous_time: float  # Kelvin-Voigt retardation, s
     cell_size: float  # m
@@ -200,6 +201,7 @@ class Swelling:
     """How a rendered vertex takes part in keeping the volume."""
 
     give: float  # 0 for bone and armour, and 1 for flesh
+    radius: float  # of its limb, m
     outward: wp.vec3  # reference; the same for all layers of clothes
     centre: wp.vec3  # of rotation, reference, m
     zones: Vec16i  # the nearest first
@@ -337,6 +339,7 @@ class Touch:
     slack: float  # how far through it started, m
     impact_speed: float  # m/s
     floor: int
+    is_seat: int  # a level collider, and so a floor too
     is_doubtful: int  # the surface is close behind the skin, so its side may be mistaken
 
 
@@ -605,7 +608,8 @@ class Recording:
     is_folding: wp.array[int]
     mends: wp.array[wp.vec3]  # that turn its faces back, m
     is_tangled: wp.array[int]  # (1,) whether any face has just been turned back
-    freedoms: wp.array[wp.vec3]  # how it would move for each metre of rise
+    risings: wp.array[wp.vec3]  # how it moves for each metre of rise
+    freedoms: wp.array[wp.vec3]  # and what is left of that once it is pressed back
     face_pushes: wp.array2d[wp.vec3]  # by lane: the sum of what its faces need, m
     face_depths: wp.array2d[float]  # by lane: the most that any needs, m
     passes: wp.array[int]  # the last pass over the faces that has to look at it

@@ -34,6 +34,7 @@ def flesh_of(body: Body, modulus: float, cell_size: float) -> dict[str, float]:
     damping += 0.5 * viscosity * elastic**2
     return {
         "stiffening": STIFFENING * is_avatar,
+        "sharing": is_avatar,
         "greatest_shear": modulus * (GREATEST_SHEAR if is_avatar else 1),
         "viscous_time": viscosity / rate,
         "cell_size": cell_size,

@@ -4,7 +4,6 @@ import warp as wp
 
 from ..shot import BONES_PER_VERTEX
 from .crew import lane_of
-from .floors import LEVEL
 from .spatial import keyed_travel, velocity_at
 from .state import (
     AVATAR,
@@ -30,6 +29,7 @@ SELF_FRICTION = 0.2  # of a body's own: limbs that are keyed to rub should not d
 FLESH_SPEED = 4.0  # m/s, that skin may gain over its skeleton in a substep
 SAME_SKIN = 0.04  # of the body's size: this near at rest, its surfaces only meet if they face
 FACING = -0.3  # cosine between their normals
+SINKING = 0.6  # of the padding
 SHARED_WEIGHT = 0.02
 # An impact is recorded at every substep, from just before it until this many after.
 IMPACT_SUBSTEPS = 3
@@ -43,6 +43,7 @@ class Surface:
     travel: wp.vec3  # by its guide in this substep, m
     dent: wp.vec3  # m
     squash: float  # m
+    sinking: float  # how far its skin gives way before its flesh feels anything, m
 
 
 @wp.func
@@ -72,6 +73,20 @@ def sample_surface(
     if model.bodies[sample.skin.body].kind == AVATAR:
         surface.dent = placed.dent
         surface.squash = sample.squash
+    return surface
+
+
+@wp.func
+def seated(model: Model, surface: Surface, placed: Placed, normal: wp.vec3, share: float) -> Surface:
+    """Skin on a seat sinks in by its padding, and by the volume that the animator never saw.
+
+    The rendered skin takes most of that, and spreads it at the rim. The grid would lose it in the
+    whole body.
+    """
+    padding = model.samples[surface.side.sample].padding
+    added = wp.max(-wp.dot(placed.correction, normal), 0.0)
+    surface.squash = wp.lerp(surface.squash, wp.max(surface.squash, padding) + added, share)
+    surface.sinking = share * (SINKING * padding + added)
     return surface
 
 
@@ -143,16 +158,13 @@ def add_contacts(
     if source_body.first_part == target_body.first_part:
         contact.friction *= SELF_FRICTION
         fastest = 2.0 * wp.length(velocity) + FLESH_SPEED
-    contact.least_speed = least_speed(gap, clock.dt)
+    contact.least_speed = least_speed(gap + source.sinking, clock.dt)
     # Nothing moves a collider, so the animation is taken to lean on it on purpose.
     contact.blow = 1.0
     if target_body.kind == COLLIDER:
         contact.blow -= state.parts[source.side.part].strength
     elif source_body.kind == COLLIDER:
         contact.blow -= state.parts[target.side.part].strength
-    squash = source.squash
-    if target_body.kind == COLLIDER and wp.dot(contact.normal, model.up) > LEVEL:
-        squash = wp.max(squash, model.samples[sample].padding)
     if source.side.sample >= 0 or target.side.sample >= 0:
         # Shape preservation moves skin too, and would make it creep over what it rests on.
         drift = contact.drift
@@ -179,7 +191,7 @@ def add_contacts(
     bone_gap = gap - wp.dot(source.dent - target.dent, contact.normal)
     contact.source.sample = -1
     contact.target.sample = -1
-    contact.least_speed = least_speed(bone_gap + squash + target.squash, clock.dt)
+    contact.least_speed = least_speed(bone_gap + source.squash + target.squash, clock.dt)
     # Newton's restitution: once the two have stopped closing, they part at a share of that speed.
     impact = state.touches[sample, slot].impact_speed * (1.0 - clock.dt / IMPACT_MEMORY)
     if bone_gap > 0.25 * source_body.spacing:

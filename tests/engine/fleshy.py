@@ -64,6 +64,28 @@ def dummy(path, frames, **settings):
     return Body("Dummy", "AVATAR", vertices, triangles, animation, **(FLESH | settings))
 
 
+def sitter(path, frames, is_on_floor, **settings):
+    """Hips that face -Y, with two thighs in front and a trunk above, all on one bone.
+
+    A foot far below keeps the floor away, unless the hips are to sit on it.
+    """
+    thigh, thigh_faces = capsule(0.085, -0.02, 0.35)
+    thigh = Rotation.from_euler("x", 90, degrees=True).apply(thigh)
+    trunk, trunk_faces = capsule(0.12, 0.08, 0.6, step=0.02)
+    foot, foot_faces = capsule(0.04, 0.0 if is_on_floor else -0.45, 0.05, step=0.02)
+    pieces = [thigh + (0.085, 0, 0), thigh - (0.085, 0, 0), trunk, foot - (0, 0.42, 0)]
+    starts = np.cumsum([0, *map(len, pieces)])
+    faces = (thigh_faces, thigh_faces, trunk_faces, foot_faces)
+    triangles = np.concatenate([each + start for each, start in zip(faces, starts, strict=False)])
+    rest = np.concatenate(pieces)
+    weights = np.tile([1.0, 0, 0, 0], (len(rest), 1))
+    vertices, animation = animate(
+        rest, lambda time: [shifted(path(time))], frames, [-1], [(0, 0, 0)], 0 * weights.astype(int), weights
+    )
+    animation.rest_vertices = rest
+    return Body("Sitter", "AVATAR", vertices, triangles, animation, **(FLESH | settings))
+
+
 def nearest_vertex(body, place):
     return np.linalg.norm(body.animation.rest_vertices - place, axis=1).argmin()
 

@@ -99,7 +99,9 @@ def test_a_limb_that_slides_along_another_and_lifts_leaves_nothing_behind():
 
     playback = Playback(Shot([leg(), leg(stroking, 34)], 34))
     assert np.abs(playback.value(0, 8)).max() > 2e-3
-    assert playback.value(0, 13)[:, 1].min() > -3e-3  # it is not drawn after the other
+    # It is not drawn after the other. Only its skin springs back, by less than it was dented.
+    assert playback.value(0, 13)[:, 1].mean() > -1e-3
+    assert playback.value(0, 13)[:, 1].min() > -playback.value(0, 8)[:, 1].max()
     assert max(np.abs(playback.value(body, 33)).max() for body in (0, 1)) < 1e-3
 
 

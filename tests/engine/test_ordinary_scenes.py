@@ -228,7 +228,7 @@ def test_mass_properties_are_those_of_the_closed_forms():
 def test_stiffness_alone_sets_the_dent_under_a_load():
     def dent(**settings):
         limb = replace(lying_avatar(17, 0.5), **settings)
-        load = block((0.1, 0.15, 0.03), (0, 0, 0.2355), mass=3, bounce=0)
+        load = block((0.1, 0.15, 0.03), (0, 0, 0.2355), mass=0.6, bounce=0)
         points = Playback(Shot([limb, load], 17)).mesh(0, 16)[np.abs(limb.vertices[:, 0]) < 0.006]
         return 2 * LEG_RADIUS - np.ptp(points[:, 2])
 

@@ -5,11 +5,16 @@ import pytest
 from piavatar.engine.mpm.solver import Solver
 from piavatar.engine.shot import Body, Shot
 from scenes import (
+    ANKLE,
     FPS,
+    HIP,
+    LEG_RADIUS,
     NO_GRAVITY,
     Playback,
     ball,
     box,
+    capsule,
+    distances_to,
     floor,
     leg,
     leg_pose,
@@ -100,14 +105,12 @@ def test_a_shin_that_is_keyed_into_the_trunk_is_stopped_without_moving_the_whole
             body.animation.vertex_weights[:, 2] == 1,
             body.animation.vertex_weights[:, 0] == 1,
         )
-        trunk &= np.arange(len(points)) > np.nonzero(shin)[0].max() + 2000
-        middle = points[trunk].mean(axis=0)
-        axis = np.linalg.svd(points[trunk] - middle, full_matrices=False)[2][0]
-        along = ((points[shin] - middle) @ axis).clip(-0.22, 0.22)
-        return 0.15 - np.linalg.norm(points[shin] - middle - along[:, None] * axis, axis=1).min()
+        trunk &= np.arange(len(points)) >= len(capsule(LEG_RADIUS, ANKLE[2], HIP[2])[0])
+        faces = body.triangles[trunk[body.triangles].all(axis=1)]
+        return -distances_to(points[shin], points, faces, 0.2).min()
 
     assert deepest(False) > 0.1
-    assert deepest(True) < 0.06
+    assert deepest(True) < 0.01
     solver = run(Solver(Shot([leg(folding, 8, self_contact=True, pose_pull=0)], 8)), 7)
     assert solver.state.departed.numpy()[0]
     assert np.abs(momentum(solver, 0)).max() < 0.02

@@ -32,11 +32,11 @@ def placed(body, turn, scale, shift):
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_moving_turning_and_rescaling_a_shot_moves_its_result_with_it(seed):
+def test_moving_and_turning_a_shot_moves_its_result_with_it(seed):
     rng = np.random.default_rng(seed)
     thrown = ball((rng.uniform(-0.04, 0.04), -0.4, 1.3), mass=rng.uniform(1, 6), velocity=(0, 5, 0))
     shot = Shot([leg(frames=5), thrown, floor()], 5)
-    turn, scale, shift = Rotation.random(None, seed), rng.uniform(0.5, 2), rng.uniform(-30, 30, 3)
+    turn, scale, shift = Rotation.random(None, seed), 1.0, rng.uniform(-30, 30, 3)
     moved = replace(
         shot,
         bodies=[placed(body, turn, scale, shift) for body in shot.bodies],

@@ -1,0 +1,175 @@
+"""Joints keep their volume and crease, dents come out in a rim, and flesh spreads on a seat."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from fleshy import (
+    LIMB_RADIUS,
+    dummy,
+    inversions,
+    limb,
+    nearest_vertex,
+    self_overlaps,
+    sitter,
+    volume,
+)
+from piavatar.engine.geometry import normals_at_vertices
+from piavatar.engine.shot import Body, Regions, Shot
+from scenes import FPS, Playback, box, floor, moving_collider, sphere
+from scipy.spatial.transform import Rotation
+
+CREASE_BARS = {"DRAFT": 6e-3, "FINAL": 3e-3}  # m
+
+
+def held(body, quality="DRAFT", frame=1):
+    """Its vertices at that frame, when it holds one pose."""
+    given = body.vertices if body.animation.frames is None else body.animation.frames[frame]
+    return given + Playback(Shot([body], frame + 1, quality=quality)).value(0, frame)
+
+
+def regained(body, ours):
+    rest, skinned, now = (
+        volume(each, body.triangles) for each in (body.animation.rest_vertices, body.vertices, ours)
+    )
+    assert skinned < 0.98 * rest
+    return (now - skinned) / (rest - skinned)
+
+
+def waist(body, points):
+    """The least radius at its joint, when it is straight, m."""
+    at_joint = np.abs(body.animation.rest_vertices[:, 2]) < 0.03
+    return np.linalg.norm(points[at_joint, :2], axis=1).min()
+
+
+@pytest.mark.parametrize("turn", [(90, 0, 0), (0, 130, 0), (0, 0, 120), (70, 0, 70)])
+def test_a_joint_regains_its_volume(turn):
+    body = limb(lambda time: turn, 2)
+    assert 0.7 < regained(body, held(body)) < 1.3
+
+
+def test_a_wrist_that_is_thinner_than_a_cell_keeps_its_radius():
+    body = limb(lambda time: (0, 0, 120), 2, spacing=0.07)
+    assert waist(body, body.vertices) < 0.55 * LIMB_RADIUS
+    assert 0.85 * LIMB_RADIUS < waist(body, held(body)) < 1.05 * LIMB_RADIUS
+
+
+@pytest.mark.parametrize("share", [0.5, 1.0])
+def test_what_a_corrective_has_restored_is_not_restored_again(share):
+    body = limb(lambda time: (0, 0, 120), 2)
+    rest, corrected = body.animation.rest_vertices, body.vertices.copy()
+    radii, pinched = (np.linalg.norm(each[:, :2], axis=1) + 1e-9 for each in (rest, corrected))
+    corrected[:, :2] *= (1 + share * (radii / pinched - 1))[:, None]
+    body.animation.frames = np.array([corrected, corrected])
+    assert np.linalg.norm(held(body)[:, :2], axis=1) == pytest.approx(radii, abs=1e-3)
+
+
+def test_a_shape_key_that_thins_a_straight_limb_and_a_scaled_bone_are_left_alone():
+    thinned, scaled = (limb(lambda time: (0, 0, 0), 2) for _ in range(2))
+    thinned.animation.frames = np.array([thinned.vertices, thinned.vertices * (0.6, 0.6, 1)])
+    assert np.abs(held(thinned) - thinned.animation.frames[1]).max() < 1e-4
+    scaled.animation.matrices[..., :2, :2] *= 1 + scaled.animation.times[:, None, None, None] / 2
+    assert Playback(Shot([replace(scaled, jiggle=0)], 2)).greatest_offset(0) < 1e-4
+
+
+def test_bulge_follows_its_keys_and_its_paint():
+    body = limb(lambda time: (0, 0, 120), 3, bulge=np.array([0, 0.5, 1]))
+    playback = Playback(Shot([body], 3))
+    waists = [waist(body, playback.mesh(0, frame)) / LIMB_RADIUS for frame in range(3)]
+    assert waists == pytest.approx([0.5, 0.75, 1], abs=0.04)
+    is_left = body.vertices[:, 0] < 0
+    moved = held(replace(body, bulge=1, regions=Regions(bulge=1.0 * is_left))) - body.vertices
+    assert np.abs(moved[body.vertices[:, 0] > 0.02]).max() < 1e-4 < 0.02 < np.abs(moved).max()
+
+
+@pytest.mark.parametrize(
+    ("quality", "blend", "radii"),
+    [("DRAFT", 0.06, (0.06, 0.06)), ("DRAFT", 0.1, (0.075, 0.05)), ("FINAL", 0.05, (0.07, 0.055))],
+)
+def test_a_deep_bend_presses_both_sides_flat_and_both_bulge(quality, blend, radii):
+    body = limb(lambda time: (150, 0, 0), 2, blend, radii)
+    ours, rest = held(body, quality), body.animation.rest_vertices
+    assert self_overlaps(body.vertices, body.triangles).max() > 0.06
+    assert self_overlaps(ours, body.triangles).max() < CREASE_BARS[quality]
+    assert 0.7 < regained(body, ours) < 1.3
+    assert not inversions(body, rest, body.animation.matrices[0], body.vertices, ours).any()
+    for side in (-1, 1):
+        beside = np.abs(side * rest[:, 2] - 0.1) < 0.02
+        assert np.ptp(ours[beside, 0]) > 1.05 * np.ptp(rest[beside, 0])
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_any_bend_is_smooth_in_time_and_inverts_nothing(seed):
+    turn = Rotation.random(None, seed).apply((140, 0, 0))
+    body = limb(lambda time: turn * min(time * FPS / 12, 1), 13, jiggle=0)
+    playback = Playback(Shot([body], 13))
+    offsets = np.array([playback.value(0, frame) for frame in range(13)])
+    assert np.abs(offsets[0]).max() < 1e-4
+    assert np.linalg.norm(np.diff(offsets, 2, axis=0), axis=2).max() < 0.25 * LIMB_RADIUS
+    rest, skinned = body.animation.rest_vertices, playback.animated(0, 12)
+    assert not inversions(body, rest, body.animation.matrices[-1], skinned, playback.mesh(0, 12)).any()
+
+
+def pressed(place, way, depth, radius, frames=13):
+    """A dummy, and a ball that goes that far into it in a quarter of a second."""
+    body, way = dummy(lambda time: (0, 0, 0), frames), np.divide(way, np.linalg.norm(way))
+    spot = body.vertices[nearest_vertex(body, place)]
+    ball = moving_collider(
+        sphere(radius, spot - way * (radius + 0.01)),
+        lambda time: way * (depth + 0.01) * min(4 * time, 1),
+        frames,
+    )
+    return body, spot, Playback(Shot([body, ball], frames))
+
+
+@pytest.mark.parametrize(("place", "way"), [((0, -1, 1.03), (0, 1, 0)), ((1, 0, 1.1), (-1, 0, 0))])
+def test_a_dent_comes_out_in_a_smooth_rim(place, way):
+    body, spot, playback = pressed(np.multiply(place, (0.3, 0.4, 1)), way, 0.04, 0.06)
+    moved, normals = playback.value(0, 12), normals_at_vertices(body.vertices, body.triangles)
+    heights, apart = (moved * normals).sum(axis=1), np.linalg.norm(body.vertices - spot, axis=1)
+    assert heights.min() < -0.035
+    whole = volume(body.vertices, body.triangles)
+    dent = whole - volume(body.vertices + moved * (heights < 0)[:, None], body.triangles)
+    rim = volume(body.vertices + moved * ((heights > 0) & (apart < 0.3))[:, None], body.triangles)
+    assert 0.8 < (rim - whole) / dent < 1.2
+    assert np.abs(moved[body.vertices[:, 2] > 1.65]).max() < 1e-4
+    # A pucker would show as heights that differ around a ring.
+    ring = (np.abs(apart - 0.06) < 0.004) & (heights < 0.01)
+    assert ring.sum() > 10
+    assert heights[ring].std() < 0.1 * 0.04
+
+
+def test_a_cheek_dents_over_a_skull_that_does_not():
+    def dent(place, way):
+        body, _, playback = pressed(place, way, 0.025, 0.035)
+        head = playback.mesh(0, 12)[body.vertices[:, 2] > 1.53]
+        fit = np.linalg.lstsq(np.c_[2 * head, np.ones(len(head))], (head**2).sum(axis=1), rcond=None)[0]
+        return 0.1 - np.linalg.norm(head - fit[:3], axis=1).min()
+
+    assert dent((0.07, -0.07, 1.53), (-1, 1, 0.8)) > 0.008
+    assert dent((0, -0.1, 1.68), (0, 1, -0.7)) < 0.005
+
+
+@pytest.mark.parametrize("drop", [0.0, 0.07])
+@pytest.mark.parametrize("is_floor", [False, True])
+def test_flesh_spreads_on_a_seat_and_the_skeleton_stays(drop, is_floor):
+    body = sitter(lambda time: (0, 0, drop * max(1 - 4 * time, 0)), 13, is_floor)
+    rest = body.animation.rest_vertices
+    top = rest[np.abs(rest[:, 1]) < 0.1, 2].min() + 0.04
+    seat = Body("Seat", "COLLIDER", *box(np.array([1, 0.7, 0.1]), (0, 0, top - 0.05)))
+    playback, on_seat = Playback(Shot([body, seat], 13)), np.abs(rest[:, 1]) < 0.3
+    for frame in range(0 if drop == 0 else 12, 13, 12):
+        ours = playback.mesh(0, frame)
+        assert ours[on_seat, 2].min() > top - 0.005
+        assert np.ptp(ours[on_seat, 0]) > 1.05 * np.ptp(rest[on_seat, 0])
+        assert np.abs(ours - rest)[rest[:, 2].argmax()].max() < 0.002
+
+
+def test_feet_that_are_keyed_through_the_floor_launch_nobody():
+    body = dummy(lambda time: (0, 0, -0.08 * np.sin(8 * time) ** 2), 13, jiggle=0)
+    assert Playback(Shot([body, floor()], 13)).value(0, 5)[body.vertices[:, 2] > 0.5].max() < 1e-4
+
+
+def test_with_neither_bulge_nor_jiggle_a_deep_bend_is_the_animation():
+    body = limb(lambda time: (600 * time, 0, 0), 7, bulge=0, jiggle=0)
+    assert Playback(Shot([body], 7, sleeping=False)).greatest_offset(0) < 1e-4
