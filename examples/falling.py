@@ -45,7 +45,7 @@ def joints(rig: bpy.types.Object, frame: float) -> Array:
 def limp() -> list[Figure]:
     """He dives, and faints on the way up. His keys go on waving, and would land him elsewhere."""
     add_pitch()
-    rig, body = add_player("Player")
+    rig, body = add_player("Player", jiggle=0, bulge=0)  # which an action cannot hold
     arms_up = both_sides(
         upperarm=(1, -0.3, 0.5),
         lowerarm=(0.5, -0.6, 1),

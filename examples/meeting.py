@@ -94,7 +94,7 @@ def hug() -> list[Figure]:
         Figure("Closest gap, mm", 1e3 * closest(*bodies, np.arange(5, 19, 0.7)), -bar, bar),
         Figure("Chest pushed back, mm", 1e3 * pushed.max(), 2),
         Figure("Chest held on to as they part, mm", -1e3 * pushed[17:].min(), most=3),
-        Figure("Left over at the end, mm", 1e3 * furthest(offsets(bodies[0], [32])), most=3),
+        Figure("Left over at the end, mm", 1e3 * furthest(*offsets(bodies[0], [1, 32])), most=3),
     ]
 
 
@@ -113,7 +113,7 @@ def thighs() -> list[Figure]:
     return [
         Figure("Closest gap, mm", 1e3 * min(gaps), -contact_bar(), contact_bar()),
         Figure("Legs held apart by, mm", 1e3 * furthest(offsets(body, [7])), 20),
-        Figure("Left over at the end, mm", 1e3 * furthest(offsets(body, [22])), most=3),
+        Figure("Left over at the end, mm", 1e3 * furthest(*offsets(body, [1, 22])), most=3),
     ]
 
 
@@ -135,7 +135,10 @@ def shove() -> list[Figure]:
     simulate(16)
     with_self_contact, rig.piavatar.self_contact = track(body, frames), "OFF"
     simulate(30)
-    moved, soles = offsets(body, [*frames, 30]), positions(body, 1)[:, 2] < 0.03
+    moved, soles = (
+        offsets(body, [*frames, 30]) - offsets(body, [1]),
+        positions(body, 1)[:, 2] < 0.03,
+    )
     return [
         Figure("He is moved by, mm", 1e3 * furthest(moved), 100),
         Figure("His soles slide, mm", 1e3 * furthest(moved[:, soles, :2]), most=10),

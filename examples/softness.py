@@ -7,26 +7,13 @@ from scipy.optimize import least_squares
 from ..engine.shot import Array
 from ..piavatar_addon.attributes import set_attribute
 from ..piavatar_addon.stand_ins import local_positions
+from .figures import add_heavy_man
 from .kick import add_pitch
 from .measuring import Figure, furthest, offsets, on_bones, positions, track
 from .paint import paint
 from .staging import add_ball, add_player, key, simulate
 
 FPS = 24
-
-
-def fatten(body: bpy.types.Object) -> Array:
-    """Gives him a belly, and paints it in a group of that name. Returns the (V,) paint."""
-    points = local_positions(body.data)
-    reach = np.linalg.norm((points - (0, -0.12, 1.08)) / (0.22, 0.2, 0.24), axis=1)
-    weights = np.cos(np.pi / 2 * reach.clip(0, 1)) ** 2
-    outward = points - (0, 0.03, 1.1)
-    outward /= np.linalg.norm(outward, axis=1, keepdims=True)
-    set_attribute(body.data, "position", "FLOAT_VECTOR", points + 0.14 * weights[:, None] * outward)
-    weights, group = (3 * weights).clip(0, 1), body.vertex_groups.new(name="Belly")
-    for vertex in np.nonzero(weights > 1e-3)[0].tolist():
-        group.add([vertex], weights[vertex], "REPLACE")
-    return weights
 
 
 def ringing(signal: Array, seconds: Array) -> float:
@@ -44,30 +31,30 @@ def ringing(signal: Array, seconds: Array) -> float:
 
 def belly() -> list[Figure]:
     add_pitch()
-    rig, body = add_player("Player", jiggle=1.0, jiggle_group="Belly")
-    front = (fatten(body) == 1) & (local_positions(body.data)[:, 1] < -0.22)
+    rig, body = add_heavy_man("Player")
+    front = np.linalg.norm(local_positions(body.data) - (0, -0.28, 1.05), axis=1) < 0.08
     key(
         rig,
         "location",
         {frame: (0, 0, 0.2 * (1 - ((frame - 1) / 5) ** 2)) for frame in range(1, 7)},
     )
-    frames, pitches = np.arange(7, 18, 0.25), []
-    for stiffness in (24.0, 6.0):
+    frames, pitches = np.arange(7, 18), []
+    for stiffness in (400.0, 100.0):
         rig.piavatar.stiffness = stiffness
-        simulate(18 if stiffness > 10 else 34)
-        wobble = offsets(body, frames)
+        simulate(18 if stiffness > 100 else 34)
+        wobble = offsets(body, frames) - offsets(body, [1])
         pitches.append(ringing(wobble[:, front, 2].mean(axis=1), (frames - frames[0]) / FPS))
     face = wobble[:, on_bones(body, "head", least=0.99)]
     return [
         Figure("The belly swings by, mm", 1e3 * furthest(wobble[:, front]), 10),
-        Figure("It rings at, Hz", pitches[1], 2, 12),
+        Figure("It rings at, Hz", pitches[1], 3, 6),
         Figure("Four times as stiff, it is faster by", pitches[0] / pitches[1], 1.8, 2.2),
         Figure(
             "The face is out of shape by, mm",
             1e3 * furthest(face, face.mean(axis=1, keepdims=True)),
             most=2,
         ),
-        Figure("Left over at the end, mm", 1e3 * furthest(offsets(body, [34])), most=1),
+        Figure("Left over at the end, mm", 1e3 * furthest(*offsets(body, [1, 34])), most=1),
     ]
 
 

@@ -10,8 +10,8 @@ from ..engine.geometry import box_corners
 from ..engine.job_files import FrameFile
 from ..engine.shot import BONES_PER_VERTEX, Animation, Array, Body, Kind, Regions
 from .cast import Actor, deforming_rig
-from .changes import Changes
 from .flesh.regions import read_regions
+from .flesh.rest_shape import at_rest
 from .flesh.skeleton import Skeleton, bone_scales
 from .mesh_reading import MeshReader
 from .stand_ins import StandIns
@@ -107,19 +107,11 @@ class BodyReader:
         )
         self.full_pose = self.pose()
         self._find_extents()
-        if self.actor.role == "AVATAR" and self.carrier.pose:
-            self._read_rest_shape()
+        is_posed = self.carrier.pose and not np.allclose(self.full_pose, np.eye(3, 4), atol=1e-6)
+        if self.actor.role == "AVATAR" and is_posed:
+            with at_rest(self.stand_ins, self.carrier, [mesh.cages[0] for mesh in self.meshes]):
+                self.rest_vertices = self._positions()
         self.frames: Any = FrameFile(frames_file, frame_count, len(self.vertices))
-
-    def _read_rest_shape(self) -> None:
-        """A bent joint hides it: skinning has crushed it there, and correctives have changed it."""
-        if np.allclose(self.full_pose, np.eye(3, 4), atol=1e-6):
-            return
-        with Changes() as changes:
-            changes.assign(self.carrier.data, "pose_position", "REST")
-            self.stand_ins.view_layer.update()
-            self.rest_vertices = self._positions()
-        self.stand_ins.view_layer.update()
 
     def _find_extents(self) -> None:
         """A box around each bone's vertices, in rest space: its corners show how the bone moves."""

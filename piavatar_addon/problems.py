@@ -112,7 +112,7 @@ def body_warnings(actor: Actor, body: Body, shot: Shot) -> Iterator[str]:
         and is_alone
         and not (body.jiggles or body.bulges or body.touches_itself or has_ground)
     ):
-        yield f"'{name}' will only follow its animation: add a prop, or raise its Jiggle or its Bulge"
+        yield f"'{name}' will only follow its animation: add a prop, or raise Jiggle or Bulge"
     if body.kind == "SOFT" and len(body.vertices) < FEWEST_SOFT_VERTICES:
         yield f"'{name}' has too few vertices to show a squash: subdivide it"
     is_keyed = is_prop and any(path in TRANSFORM for path, _ in Animated(actor.owner).channels)

@@ -94,7 +94,7 @@ def field_rows(prepared: Prepared, starts: Starts) -> Tables:
             )
             row["spacing"], row["radius"] = filling.spacing, radius
             pieces.append(distances.ravel())
-        if row["radius"] and is_limb(prepared, rows, part):
+        if row["radius"] and solid.anatomy.ends.starts[part] > 0 and is_limb(prepared, rows, part):
             own, parents = (
                 (skin.weights * (rig.bone_parts[skin.bones] == each)).sum(axis=1)
                 for each in (part, rig.parents[part])
@@ -193,6 +193,7 @@ def membrane_rows(mesh: Mesh, gives: Array, reaches: Array, starts: Starts) -> T
         twin=twins + starts["vertices"],
         first_edge=graph.indptr[:-1] + starts["edges"],
         end_edge=graph.indptr[1:] + starts["edges"],
+        give=gives,
         pull=gives / counts.clip(1) / (1 + mesh.vertex_areas() / (2 * reaches) ** 2),
     )
     return {"membranes": membranes, "edges": graph.indices + starts["vertices"]}
@@ -248,4 +249,5 @@ def bulge_rows(prepared: Prepared, starts: Starts) -> Tables:
         zones=nearest + starts["zones"],
         zone_weights=shares,
     )
-    return rows | membrane_rows(prepared.mesh, gives, LIP * radii, starts)
+    folding = np.minimum(gives, 1 - solid.tissues.vertex_firmness)
+    return rows | membrane_rows(prepared.mesh, folding, LIP * radii, starts)

@@ -86,8 +86,14 @@ def prepare(body: Body, quality: Quality, flesh: FleshRange, device: wp.Device) 
     """A hard body must not slip between the samples of that `flesh`."""
     skin, animation = unskin(body)
     # Vertices that coincide at rest are no seam if they follow different bones.
-    apart = 1e-4 * np.ptp(skin.positions) * (skin.weights * np.sqrt(skin.bones)).sum(axis=1, keepdims=True).round(2)
-    triangles = mend(Mesh(skin.positions + apart * (body.kind == "AVATAR"), body.triangles)).triangles
+    apart = (
+        1e-4
+        * np.ptp(skin.positions)
+        * (skin.weights * np.sqrt(skin.bones)).sum(axis=1, keepdims=True).round(2)
+    )
+    triangles = mend(
+        Mesh(skin.positions + apart * (body.kind == "AVATAR"), body.triangles)
+    ).triangles
     mesh = Mesh(skin.positions, triangles)
     middle = mesh.vertices.mean(axis=0)
     prepared = Prepared(

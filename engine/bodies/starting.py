@@ -19,7 +19,7 @@ LONG_AGO = -2  # as a step
 # The arrays of `State` that have a row for each row of a table.
 ARRAYS = {
     "bodies": "falling stirred departed has_history faintness body_urgencies absent props "
-    "recoveries last_floors is_astray blows shocks yielding",
+    "recoveries last_floors is_astray blows shocks flesh_loads",
     "parts": "parts joints part_impulses part_responses buried",
     "bone_parts": "held_bones",
     "tissues": "offsets strains velocities gradients",

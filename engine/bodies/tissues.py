@@ -57,6 +57,7 @@ class Tissues:
     rigid_vertices: Array  # (V,)
     vertex_reaches: Array  # (V,) the furthest that skin leaves the tracked pose, m
     vertex_gives: Array  # (V,) how much it bulges and creases, 0 to 1
+    vertex_firmness: Array  # (V,) 1 on a head, a hand or a foot
     is_flesh: Array  # and not hair, cloth or armour
 
 
@@ -133,6 +134,7 @@ def plain_tissues(body: Body, painter: Painter) -> Tissues:
         rigid_vertices=np.zeros(painter.count, bool),
         vertex_reaches=np.full(painter.count, far),
         vertex_gives=np.zeros(painter.count),
+        vertex_firmness=np.zeros(painter.count),
         is_flesh=none > 0,
     )
 
@@ -232,6 +234,8 @@ def describe_skin(
     if tissues.rigid_vertices.any():
         apart = cKDTree(skin.positions[tissues.rigid_vertices]).query(skin.positions)[0]
         gives *= smoothstep(0.0, ARMOUR_MARGIN * size, apart)
-    tissues.vertex_gives = gives
+    tissues.vertex_gives, tissues.vertex_firmness = gives, firm
     limbs = blend @ (gives * (1 - firm) * (anatomy.part_radii[parts] * skin.weights).sum(axis=1))
-    tissues.paddings = np.maximum(tissues.squashes, (not body.squash_depth) * PADDING * shares * limbs)
+    tissues.paddings = np.maximum(
+        tissues.squashes, (not body.squash_depth) * PADDING * shares * limbs
+    )

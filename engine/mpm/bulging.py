@@ -29,9 +29,13 @@ def bulge_of(guide: Guide, state: State, body: int) -> float:
 @wp.func
 def padding_of(model: Model, guide: Guide, state: State, recording: Recording, index: int) -> float:
     """How far a vertex can be flattened, m: by its own padding, and by all that we have added."""
-    padding = model.vertices[index].padding * bulge_of(guide, state, model.vertices[index].skin.body)
+    padding = model.vertices[index].padding * bulge_of(
+        guide, state, model.vertices[index].skin.body
+    )
     if padding > 0.0:
-        padding += wp.length(recording.skinned[index].correction) + wp.max(recording.rises[index], 0.0)
+        padding += wp.length(recording.skinned[index].correction) + wp.max(
+            recording.rises[index], 0.0
+        )
     return padding
 
 
@@ -133,7 +137,9 @@ def plan_zone(recording: Recording, index: int, body: int, ring: Volumes, share:
     squeezed = struck * wp.clamp(-whole[DENTED] / (whole[STRUCK] + 1e-15), 0.0, 0.5)
     recording.shortfalls[index] = share * (left + squeezed)
     others = wp.abs(ring[CREASED]) + wp.abs(left - ring[CORRECTED])
-    recording.closenesses[index] = wp.abs(ring[STRUCK]) / (wp.abs(ring[STRUCK]) + 0.3 * others + 1e-15)
+    recording.closenesses[index] = wp.abs(ring[STRUCK]) / (
+        wp.abs(ring[STRUCK]) + 0.3 * others + 1e-15
+    )
 
 
 @wp.kernel
@@ -162,7 +168,9 @@ def raise_zones(model: Model, recording: Recording) -> None:
     index = wp.tid()
     zone, height = model.zones[index], float(0.0)
     for link in range(zone.first_link, zone.end_link):
-        height += wp.dot(model.zone_links[link].nearness, recording.lifts[model.zone_links[link].zone])
+        height += wp.dot(
+            model.zone_links[link].nearness, recording.lifts[model.zone_links[link].zone]
+        )
     recording.heights[index] = HIGHEST * zone.radius * wp.tanh(height / (HIGHEST * zone.radius))
     recording.body_volumes[model.vertices[zone.vertex].skin.body] = Volumes()
 

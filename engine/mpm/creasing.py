@@ -74,18 +74,20 @@ def find_retreats(
     index = wp.tid()
     if not is_in(lane, index):
         return
-    share = model.swellings[index].give * bulge_of(guide, state, model.vertices[index].skin.body)
+    bulge = bulge_of(guide, state, model.vertices[index].skin.body)
     push = wp.vec3()
-    if share > 0.0 and model.membranes[index].twin == index:
-        push = share * retreat_of(model, guide, recording, index)
+    if bulge * model.swellings[index].give > 0.0 and model.membranes[index].twin == index:
+        push = bulge * model.membranes[index].give * retreat_of(model, guide, recording, index)
         sample = model.vertices[index].sample
         if is_near_any(model, state, sample):
             padding = padding_of(model, guide, state, recording, index)
             lift = push_off_seats(model, state, sample, recording.risen[index] + push, padding)
             if wp.length_sq(lift) > 0.0:
-                # The deeper it was, the nearer it stays, so skin that is pressed flat keeps its order.
+                # Deeper skin stays nearer, so that what is pressed flat keeps its order.
                 depth, radius = wp.length(lift), model.swellings[index].radius
-                push += lift + wp.normalize(lift) * wp.min(HOVER * radius * radius / (radius + 2.0 * depth), depth)
+                push += lift + wp.normalize(lift) * wp.min(
+                    HOVER * radius * radius / (radius + 2.0 * depth), depth
+                )
                 recording.skinned[index].is_struck = 1
     recording.retreats[index] = push
     recording.folds[0, index] = push

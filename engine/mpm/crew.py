@@ -98,7 +98,9 @@ class Crew:
 
         def kind(stage: Stage) -> tuple[Any, Any]:
             """Neighbours of one kind go in one graph."""
-            return (stage.repeats > 1 or (stage.is_shared and self.lanes > 1)) and stage, on_cpu and stage.is_due
+            return (
+                stage.repeats > 1 or (stage.is_shared and self.lanes > 1)
+            ) and stage, on_cpu and stage.is_due
 
         for (_, is_due), group in itertools.groupby(stages, kind):
             run = tuple(group)

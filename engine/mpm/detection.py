@@ -17,6 +17,7 @@ from .sides import (
     is_doubtful,
     is_in_flesh,
     is_lost,
+    seat_above,
     side_at_start,
     tangles,
 )
@@ -69,7 +70,10 @@ def meet(
         if not nearest.found:
             return 0.0
     elif known:  # a floor, whose side is never in doubt
-        nearest = nearest_on(model, state, target, placed.position, reach + wp.max(-touch.gap, 0.0))
+        sunk = wp.max(-touch.gap, 0.0)  # from above, since a slab's underside may be nearer
+        nearest = nearest_on(
+            model, state, target, placed.position + sunk * touch.normal, reach + sunk
+        )
         if not nearest.found:
             return 0.0
         gap, normal = signed_gap(nearest, placed.position, touch.normal)
@@ -84,6 +88,11 @@ def meet(
         distance = wp.length(nearest.position - placed.position)
         if distance > reach:
             return distance - reach
+    is_sunk = bool(False)
+    if is_first and model.bodies[owner].kind == COLLIDER and sample.padding > 0.0:
+        top = seat_above(model, state, index, target, placed)
+        if top.found:
+            nearest, is_sunk = top, True
     if owner == body:
         if is_one_flesh(model, index, nearest.sample):
             return 0.5 * spacing
@@ -109,7 +118,7 @@ def meet(
     outside = touch.normal
     if is_tangled:
         outside = nearest.face_normal
-    elif touch.floor:
+    elif touch.floor or is_sunk:
         outside = model.up
     elif model.patches[patch].is_spike and not known:
         outside = nearest.face_normal
@@ -151,10 +160,8 @@ def meet(
         wp.atomic_max(state.patch_depths, patch, depth)
     if is_tangled or (touch.floor and not state.is_astray[body]):
         return 0.0
-    seat = float(0.0)
-    if touch.is_seat and sample.particle >= 0 and not touch.floor:
-        seat = keyed_value(guide.bulges, state.clock[0], body) * (1.0 - state.parts[part].limpness)
-    if seat == 0.0 and is_lost(sample, touch, facing, spacing):
+    sinks_in = touch.is_seat != 0 and keyed_value(guide.bulges, state.clock[0], body) > 0.0
+    if not sinks_in and is_lost(sample, touch, facing, spacing):
         state.touches[index, slot].step = step - 1
         return 0.0
     if is_behind(sample, facing, spacing):
@@ -174,8 +181,11 @@ def meet(
     else:
         gap += touch.slack
     own = sample_surface(model, state, index, placed, travel)
-    if seat > 0.0:
-        own = seated(model, own, placed, normal, seat)
+    if touch.is_seat and not touch.floor:
+        own = seated(model, guide, state, own, normal)
+    elif model.bodies[body].kind == COLLIDER:  # the edge of a seat
+        other = seated(model, guide, state, other, -normal)
+        other.sinking = 0.0  # a spike that sank in would lose its side
     add_contacts(model, state, index, slot, own, other, gap)
     return 0.0
 

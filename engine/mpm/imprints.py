@@ -103,12 +103,16 @@ def push_out(model: Model, state: State, sample: int, position: wp.vec3, padding
     """Of all that the sample touches, m."""
     push = wp.vec3()
     for slot in range(state.patch_slots[model.sample_patches[sample]]):
-        push += push_from(model, state, sample, state.touches[sample, slot], position + push, padding)
+        push += push_from(
+            model, state, sample, state.touches[sample, slot], position + push, padding
+        )
     return push
 
 
 @wp.func(inline=True)
-def push_off_seats(model: Model, state: State, sample: int, position: wp.vec3, padding: float) -> wp.vec3:
+def push_off_seats(
+    model: Model, state: State, sample: int, position: wp.vec3, padding: float
+) -> wp.vec3:
     """Of the colliders that it lies on, m."""
     push = wp.vec3()
     for slot in range(state.patch_slots[model.sample_patches[sample]]):
@@ -120,7 +124,7 @@ def push_off_seats(model: Model, state: State, sample: int, position: wp.vec3, p
 
 @wp.func
 def stop_short(model: Model, state: State, sample: int, start: wp.vec3, end: wp.vec3) -> wp.vec3:
-    """Skin can bulge into something that its sample is too far from to touch. What undoes that, m."""
+    """What takes skin back if it has bulged into something that its sample does not touch, m."""
     patch, push = model.sample_patches[sample], wp.vec3()
     for slot in range(state.patch_slots[patch]):
         target = state.patch_targets[patch, slot]

@@ -92,21 +92,28 @@ def feel_blows(model: Model, state: State, index: int, mass: float) -> None:
 
 @wp.func
 def brace(model: Model, state: State, index: int) -> None:
-    """Muscles bear what the animation itself asks of flesh: its jiggle, and the push of a seat.
-
-    So the load of flesh moves a skeleton only as far as blows from other bodies account for it.
-    """
+    """Take stock of the last substep: its blows, the load of flesh, and the departure."""
     body, dt = model.bodies[index], state.clock[0].dt
     shock = wp.max(state.shocks[index] * (1.0 - dt / SHOCK_TIME), state.blows[index] / dt)
     state.shocks[index] = wp.where(shock > 1e-12, shock, 0.0)
-    load, is_astray = float(1e-12), bool(False)
+    load, is_astray = float(0.0), bool(False)
     for part in range(body.first_part, body.end_part):
         load += state.parts[part].flesh_load
         strayed = wp.length(departure_at(state, part, state.parts[part].centre))
         is_astray = is_astray or strayed > ASTRAY * body.size or state.parts[part].limpness > 0.0
     state.is_astray[index] = int(body.kind == AVATAR and (is_astray or state.blows[index] > 0.0))
     state.blows[index] = 0.0
-    state.yielding[index] = wp.min(SHOCK_GAIN * shock / load, 1.0)
+    state.flesh_loads[index] = load
+
+
+@wp.func
+def yielding(state: State, body: int) -> float:
+    """The share of its flesh's load that moves a skeleton: as much as blows can account for.
+
+    Muscles bear what the animation itself asks of flesh, such as its jiggle and the push of a seat.
+    """
+    shock = wp.max(state.shocks[body], state.blows[body] / state.clock[0].dt)
+    return wp.min(SHOCK_GAIN * shock / (state.flesh_loads[body] + 1e-12), 1.0)
 
 
 @wp.func

@@ -80,7 +80,9 @@ def record_vertices(
         animated, offset = place_on_guide(guide, state, skin, guide.vertex_residuals, index, NOW)
         is_hit = is_near_any(model, state, sample) and is_struck(model, state, sample)
         if is_dented:
-            dent = dent_of(model, state, index)
+            # Flesh that is scaled down, or away, must not wobble at its full size.
+            axes = guide.bones[NOW, skin.bones[0]][:, :3]
+            dent = wp.min(wp.sqrt(wp.ddot(axes, axes) / 3.0), 1.0) * dent_of(model, state, index)
             offset += to_world_axes(model, state, model.vertices[index].particles[0], dent)
             if is_hit:
                 push = push_out(model, state, sample, animated + offset, 0.0)

@@ -9,7 +9,7 @@ import warp as wp
 
 from .floors import remember_floor
 from .kabsch import kabsch, rotation_from_vector, vector_from_rotation
-from .muscles import Hold, brace, feel_blows, hold_joint, hold_root, let_go, plant_feet
+from .muscles import Hold, brace, feel_blows, hold_joint, hold_root, let_go, plant_feet, yielding
 from .spatial import from_blocks, impulse_at, invert_inertia
 from .state import AVATAR, RIGID, BodyModel, Model, State
 
@@ -143,7 +143,7 @@ def track_bone(model: Model, state: State, index: int, spring: float) -> None:
     gyration = wp.sqrt(wp.trace(part.inertia) / part.mass)
     load = wp.length(impulse) + wp.length(twist) / gyration
     state.parts[index].flesh_load = load / state.clock[0].dt
-    share = state.yielding[part.body]
+    share = yielding(state, part.body)
     state.parts[index].momentum = state.parts[index].momentum + share * impulse
     state.parts[index].spin = state.parts[index].spin + share * twist
 

@@ -65,7 +65,9 @@ class SkinRows:
         is_tangled = rows.is_tangled.numpy()  # on a CPU, a view
 
         def start(_: Any) -> None:
-            self._launch(untangling.start_untangling, model.vertices, rows)
+            self._launch(
+                untangling.start_untangling, model.vertices, model, self.frames, state, rows
+            )
 
         def step(gives_up: bool, _: Any) -> None:
             self._launch(untangling.measure_tangles, model.skin_faces, model, rows, gives_up)
@@ -75,7 +77,9 @@ class SkinRows:
             self._launch(untangling.finish_untangling, model.vertices, model, state, rows)
 
         steps = (
-            Stage(partial(step, gives_up), False, lambda: bool(is_tangled[0]), untangling.ITERATIONS)
+            Stage(
+                partial(step, gives_up), False, lambda: bool(is_tangled[0]), untangling.ITERATIONS
+            )
             for gives_up in (False, True)
         )
         return [Stage(start), *steps, Stage(finish)]

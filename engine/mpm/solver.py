@@ -166,10 +166,13 @@ class Solver:
             "offsets": (rows, vertices),
             **dict.fromkeys(["animated", "departures"], (rows, parts)),
             **dict.fromkeys(
-                ["positions", "unpressed", "rises", "risen", "risings", "freedoms", "passes"], vertices
+                ["positions", "unpressed", "rises", "risen", "risings", "freedoms", "passes"],
+                vertices,
             ),
             **dict.fromkeys(["face_pushes", "face_depths"], (lanes, vertices)),
-            **dict.fromkeys(["neighbours", "totals", "shortfalls", "closenesses", "lifts", "heights"], zones),
+            **dict.fromkeys(
+                ["neighbours", "totals", "shortfalls", "closenesses", "lifts", "heights"], zones
+            ),
             "skinned": vertices * bool(zones),
             **dict.fromkeys(["retreats", "mends", "is_folding"], vertices),
             "folds": (2, vertices),

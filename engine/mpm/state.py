@@ -215,6 +215,7 @@ class Membrane:
     twin: int  # itself, or for one on no face the nearest that is; -1 if its body does not bulge
     first_edge: int  # its range of `edges`
     end_edge: int
+    give: float  # 0 for a face too, which has bone just under it
     pull: float  # the share of each neighbour's move that it takes
 
 
@@ -524,7 +525,7 @@ class State:
     faintness: wp.array[float]  # 1 once a blow has knocked it out
     blows: wp.array[float]  # the impulse that other bodies gave its flesh in this substep, N s
     shocks: wp.array[float]  # the greatest such force of late, N
-    yielding: wp.array[float]  # the share of its flesh's load that moves its skeleton
+    flesh_loads: wp.array[float]  # on all of its parts, N
     body_urgencies: wp.array[float]
     absent: wp.array[int]  # in this frame; a prop then waits as it is
     props: wp.array[Prop]

@@ -4,6 +4,8 @@ import warp as wp
 
 from ..shot import BONES_PER_VERTEX
 from .crew import lane_of
+from .floors import LEVEL
+from .guide import keyed_value
 from .spatial import keyed_travel, velocity_at
 from .state import (
     AVATAR,
@@ -41,6 +43,7 @@ class Surface:
 
     side: Side
     travel: wp.vec3  # by its guide in this substep, m
+    correction: wp.vec3  # m
     dent: wp.vec3  # m
     squash: float  # m
     sinking: float  # how far its skin gives way before its flesh feels anything, m
@@ -71,22 +74,26 @@ def sample_surface(
     surface.side.sample = wp.where(sample.particle >= 0, index, -1)
     surface.travel = travel
     if model.bodies[sample.skin.body].kind == AVATAR:
+        surface.correction = placed.correction
         surface.dent = placed.dent
         surface.squash = sample.squash
     return surface
 
 
 @wp.func
-def seated(model: Model, surface: Surface, placed: Placed, normal: wp.vec3, share: float) -> Surface:
+def seated(model: Model, guide: Guide, state: State, surface: Surface, push: wp.vec3) -> Surface:
     """Skin on a seat sinks in by its padding, and by the volume that the animator never saw.
 
     The rendered skin takes most of that, and spreads it at the rim. The grid would lose it in the
     whole body.
     """
-    padding = model.samples[surface.side.sample].padding
-    added = wp.max(-wp.dot(placed.correction, normal), 0.0)
-    surface.squash = wp.lerp(surface.squash, wp.max(surface.squash, padding) + added, share)
-    surface.sinking = share * (SINKING * padding + added)
+    if surface.side.sample >= 0 and wp.dot(push, model.up) > LEVEL:
+        sample = model.samples[surface.side.sample]
+        share = keyed_value(guide.bulges, state.clock[0], sample.skin.body)
+        share *= 1.0 - state.parts[sample.skin.part].limpness
+        added = wp.max(-wp.dot(surface.correction, push), 0.0)
+        surface.squash += share * (wp.max(sample.padding - surface.squash, 0.0) + added)
+        surface.sinking = share * (SINKING * sample.padding + added)
     return surface
 
 
@@ -158,7 +165,7 @@ def add_contacts(
     if source_body.first_part == target_body.first_part:
         contact.friction *= SELF_FRICTION
         fastest = 2.0 * wp.length(velocity) + FLESH_SPEED
-    contact.least_speed = least_speed(gap + source.sinking, clock.dt)
+    contact.least_speed = least_speed(gap + source.sinking + target.sinking, clock.dt)
     # Nothing moves a collider, so the animation is taken to lean on it on purpose.
     contact.blow = 1.0
     if target_body.kind == COLLIDER:

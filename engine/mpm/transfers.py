@@ -122,7 +122,7 @@ def gather(model: Model, state: State, cells: Cells, axis: int) -> None:
 
 @wp.func
 def particle_on_line(state: State, pack: int, place: int, z: int, axis: int) -> Matrices:
-    """What it gives to the nodes of its line, by their weights and by their slopes along x and y."""
+    """What it gives to its line of nodes: by their weights, and their slopes along x and y."""
     wz, sz = spline(z)
     momentum = spread(wz, read(state.velocities, pack + z, axis, place))
     return Matrices(

@@ -6,9 +6,10 @@ those two disagree was inverted already, and is left alone.
 
 import warp as wp
 
+from .bulging import bulge_of
 from .imprints import in_part_axes
 from .meetings import area_normal
-from .state import Model, Recording, State
+from .state import Guide, Model, Recording, State
 
 ITERATIONS = 24  # of sliding, and then as many of giving up: going back toward skinning
 RETURN = 0.2  # of the way, in each of those
@@ -18,8 +19,9 @@ LEAST_AREA, MENDED_AREA = 0.004, 0.05
 
 
 @wp.kernel
-def start_untangling(recording: Recording) -> None:
-    recording.is_folding[wp.tid()] = 1
+def start_untangling(model: Model, guide: Guide, state: State, recording: Recording) -> None:
+    body = model.vertices[wp.tid()].skin.body
+    recording.is_folding[wp.tid()] = int(bulge_of(guide, state, body) > 0.0)
     recording.mends[wp.tid()] = wp.vec3()
     if wp.tid() == 0:
         recording.is_tangled[0] = 1
@@ -30,7 +32,11 @@ def measure_tangles(model: Model, recording: Recording, gives_up: bool) -> None:
     face = model.skin_faces[wp.tid()]
     if wp.tid() == 0:
         recording.is_tangled[0] = 0
-    if not (recording.is_folding[face[0]] or recording.is_folding[face[1]] or recording.is_folding[face[2]]):
+    if not (
+        recording.is_folding[face[0]]
+        or recording.is_folding[face[1]]
+        or recording.is_folding[face[2]]
+    ):
         return
     rest, skinned, now = wp.mat33(), wp.mat33(), wp.mat33()
     for k in range(3):
@@ -42,7 +48,10 @@ def measure_tangles(model: Model, recording: Recording, gives_up: bool) -> None:
         turned += wp.quat_rotate(recording.skinned[face[k]].rotation, area_normal(rest))
     turned, front = wp.normalize(turned), wp.normalize(area_normal(skinned))
     agreement = wp.dot(turned, front)
-    if agreement <= wp.where(gives_up, 0.0, -MARGIN):
+    if (
+        agreement <= wp.where(gives_up, 0.0, -MARGIN)
+        or wp.ddot(now - skinned, now - skinned) < 1e-10
+    ):
         return
     if agreement < AGREED or wp.dot(area_normal(now), turned - front) < 0.0:
         front = turned

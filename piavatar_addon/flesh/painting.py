@@ -8,7 +8,7 @@ from .properties import PAINTS
 
 
 def start_painting(context: bpy.types.Context, paint: str) -> None:
-    """The group is made if need be. One for squash or bulge starts full, since that changes nothing."""
+    """The group is made if need be. Those for squash and bulge start full, which is the usual."""
     owner = owner_of(context.object)
     meshes = [context.object] if context.object.type == "MESH" else meshes_of(owner, context.scene)
     if not meshes or meshes[0].data.library or not meshes[0].visible_get():

@@ -99,6 +99,12 @@ def simulate(output="POINT_CACHE"):
     assert bpy.ops.piavatar.simulate_avatar() == {"FINISHED"}
 
 
+def only_when_touched():
+    """Turn off what every character's flesh does by itself, so that it keeps its animation."""
+    for rig in (obj for obj in bpy.context.scene.objects if obj.type == "ARMATURE"):
+        rig.piavatar.jiggle = rig.piavatar.bulge = 0
+
+
 def played(*objects, frames=(5, 6.4, 8, 12)):
     """(frames, V, 3) of objects or their names."""
     found = [bpy.data.objects[obj] if isinstance(obj, str) else obj for obj in objects]

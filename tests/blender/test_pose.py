@@ -5,7 +5,17 @@ import numpy as np
 import pytest
 from bl_ext.user_default.piavatar.examples.staging import key
 from bl_ext.user_default.piavatar.piavatar_addon.outputs.curves import curves_of
-from builders import add_kick, add_leg, furthest, positions, select, shown, simulate, track
+from builders import (
+    add_kick,
+    add_leg,
+    furthest,
+    only_when_touched,
+    positions,
+    select,
+    shown,
+    simulate,
+    track,
+)
 
 FRAMES = range(1, 13)
 
@@ -22,6 +32,7 @@ def test_a_bones_own_strength_lets_only_what_hangs_from_it_go():
     key(rig.pose.bones["shin"], "piavatar_strength", {3: 1.0, 4: 0.0})
     select(rig)
     before = positions(leg, 1)
+    only_when_touched()
     simulate()
     assert furthest(positions(leg, 3), before) < 1e-4
     after = positions(leg, 12)
@@ -91,6 +102,7 @@ def test_flesh_that_was_moving_before_the_range_is_already_jiggling(output):
 
 def test_flesh_that_was_still_starts_at_rest():
     leg = bouncing(1, 20)
-    animated = positions(leg, 1)
+    bpy.context.scene.frame_end = 10  # so that it is no cycle
+    animated, leg.parent.piavatar.bulge = positions(leg, 1), 0
     simulate()
     assert furthest(positions(leg, 1), animated) < 1e-6

@@ -30,6 +30,8 @@ def dent(obj):
 )
 def test_paint_changes_a_dent(struck, paint, weight, least, most):
     rig, leg = struck
+    if paint == "softness":
+        bpy.data.objects["Ball"].piavatar.mass = 0.4  # so that it is not squashed to the bone
     simulate()
     plain = dent(leg)
     select(leg)
@@ -42,7 +44,7 @@ def test_paint_changes_a_dent(struck, paint, weight, least, most):
     assert least <= dent(leg) / plain <= most
 
 
-def test_softer_presets_dent_more_and_a_head_keeps_its_shape(struck):
+def test_softer_presets_dent_more_whatever_the_bones_are_called(struck):
     rig, leg = struck
     bpy.data.objects["Ball"].piavatar.mass = 0.6  # so that no preset is squashed to the bone
     dents = []
@@ -53,7 +55,7 @@ def test_softer_presets_dent_more_and_a_head_keeps_its_shape(struck):
     assert (np.diff(dents) > 5e-3).all()
     rig.data.bones["pelvis"].name = "mixamorig:Head"
     simulate()
-    assert dent(leg) < 0.5 * dents[0]
+    assert dent(leg) == dents[-1]
 
 
 def test_an_accessory_on_one_bone_stays_rigid_and_still_takes_the_blow(struck):

@@ -17,6 +17,7 @@ from builders import (
     closest_gap,
     furthest,
     new_file,
+    only_when_touched,
     played,
     positions,
     reopen,
@@ -33,9 +34,8 @@ from mathutils import Matrix
 
 def test_a_second_bake_after_reopening_equals_the_first():
     _, leg, _ = add_kick()
-    bent = positions(leg, 1)
     simulate()
-    first = played("Leg", "Ball")
+    first, bent = played("Leg", "Ball"), positions(leg, 1)
     reopen()
     assert furthest(played("Leg", "Ball"), first) == 0
     simulate()
@@ -111,6 +111,7 @@ def test_a_bake_starts_from_the_pose_that_the_viewport_shows(build):
     aim = animation[-1][np.argsort(animation[-1][:, 2])[:600]].mean(axis=0)
     ball = add_ball(aim + np.array([1.0, 0, 0]), velocity=(-2.7, 0, 0), mass=10)
     select(rig)
+    only_when_touched()
     simulate()
     assert furthest(track(leg, frames[:3]), animation[:3]) < 2e-4
     assert furthest(positions(leg, 9), animation[3]) > 0.005
@@ -217,6 +218,7 @@ def test_a_full_modifier_stack_bakes_as_it_is_and_the_face_still_acts(output):
             setattr(modifier, name, value)
     leg.modifiers.move(1, 0)
     frames = (1, 5, 9, 12)
+    only_when_touched()
     animation, before = track(leg, frames), snapshot()
     face = animation[0, :, 2] > 1.35
     assert furthest(animation[0, face], animation[-1, face]) > 0.03
@@ -285,9 +287,11 @@ def test_what_intersects_at_the_start_launches_nothing(scene):
     folded.pose.bones["shin"].rotation_euler.x, folded.piavatar.self_contact = 3.05, "ON"
     add_floor()
     objects = [*(leg for _, leg in legs), add_ball((0.14, 0.15, 0.1), wait_for_touch=False)]
-    start = played(*objects, frames=[1])
+    animated = played(*objects, frames=[1])
     simulate()
+    start = played(*objects, frames=[1])
     assert furthest(played(*objects, frames=(2, 5)), start) < 0.003
+    assert furthest(start[animated[..., 2] > 1.3], animated[animated[..., 2] > 1.3]) < 0.003
 
 
 def link_character(folder, last_frame=12):
@@ -349,6 +353,7 @@ def test_linked_duplicates_do_not_mix(output):
     for obj in (other_rig, other):
         bpy.context.collection.objects.link(obj)
     animations = played("Leg"), played("Other")
+    only_when_touched()
     simulate(output)
     reopen()
     assert furthest(played("Leg"), animations[0]) > 0.05

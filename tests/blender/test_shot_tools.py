@@ -15,6 +15,7 @@ from builders import (
     add_kick,
     add_leg,
     furthest,
+    only_when_touched,
     played,
     positions,
     reopen,
@@ -113,6 +114,7 @@ def test_the_report_finds_a_foot_that_is_animated_into_the_floor(scene):
 def test_the_overlays_show_where_the_blow_landed(scene):
     _, _, ball = add_kick(mass=30)
     start = positions(ball, 1).mean(axis=0)
+    only_when_touched()
     simulate()
     assert (report()["overlap"] or {"depth": 0})["depth"] < 0.01
 

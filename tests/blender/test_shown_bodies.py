@@ -15,6 +15,7 @@ from builders import (
     closest_gap,
     furthest,
     new_file,
+    only_when_touched,
     played,
     positions,
     select,
@@ -129,6 +130,7 @@ def test_the_scale_at_the_first_frame_does_not_change_a_later_blow(tmp_path):
         new_file(tmp_path / "shot.blend", last_frame=9)
         rig, leg, _ = add_kick(location=(0, 0.4, 0.17))
         grow(rig, start)
+        only_when_touched()
         animation = track(leg, range(1, 10))
         simulate()
         strays.append(track(leg, range(1, 10)) - animation)
@@ -184,6 +186,7 @@ def test_a_body_that_follows_a_skinned_cage_is_the_avatar(kind, output, scene):
     scene.frame_end = 8
     rig, body, ball = add_follower(kind)
     frames = (1, 3.3, 4.5, 8)
+    only_when_touched()
     before, animation = snapshot(), track(body, frames)
     assert furthest(animation[0], animation[-1]) > 0.5
     simulate(output)

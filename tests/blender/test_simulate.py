@@ -4,6 +4,7 @@ import bpy
 import numpy as np
 import pytest
 from bl_ext.user_default.piavatar.examples.kick import build_kick
+from bl_ext.user_default.piavatar.examples.measuring import on_bones
 from builders import (
     add_ball,
     add_floor,
@@ -11,6 +12,7 @@ from builders import (
     add_leg,
     closest_gap,
     furthest,
+    only_when_touched,
     positions,
     select,
     simulate,
@@ -28,9 +30,10 @@ def test_the_demo_kick_sends_the_ball_off_and_the_selected_character_becomes_the
     after = track(body, (10, 22, 48))
     assert rig.piavatar.role == "AVATAR"
     assert furthest(positions(ball, 19), spot) < 1e-3
-    assert furthest(after[0], before[0]) < 1e-4
-    assert furthest(after[1], before[1]) > 0.02
-    assert furthest(after[2], before[2]) < 1e-3
+    head, foot = (on_bones(body, bone, least=0.99) for bone in ("head", "ball_r"))
+    assert furthest(after[0, head], before[0, head]) < 1e-3 < 0.01 < furthest(after[0], before[0])
+    assert furthest(after[1, foot], before[1, foot]) > 0.01
+    assert furthest(after[2, head | foot], before[2, head | foot]) < 1e-3
     assert positions(ball, 30).mean(axis=0)[1] < -3
     assert abs(closest_gap(body, ball, np.arange(20, 21.5, 0.02))) < 0.01
 
@@ -41,6 +44,7 @@ def test_an_untouched_character_keeps_its_animation_between_frames_too(output):
     frames = np.arange(-1, 15, 0.37)
     before = track(leg, frames)
     select(leg)
+    only_when_touched()
     simulate(output)
     assert furthest(track(leg, frames), before) < 1e-4
 

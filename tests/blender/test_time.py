@@ -11,6 +11,7 @@ from builders import (
     furthest,
     go_to,
     new_file,
+    only_when_touched,
     played,
     positions,
     simulate,
@@ -41,6 +42,7 @@ def test_the_motion_in_seconds_is_the_same_at_any_rate_and_from_any_frame(tmp_pa
         new_file(tmp_path / "shot.blend")
         leg, ball, frames, plain = retimed_kick(*timing)
         animation = played(leg, ball, frames=plain)
+        only_when_touched()
         simulate()
         assert furthest(played(leg, ball, frames=plain), animation) < 1e-5
         flights.append(track(ball, frames).mean(axis=1))

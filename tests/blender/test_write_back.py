@@ -16,6 +16,7 @@ from builders import (
     furthest,
     go_to,
     key_influence,
+    only_when_touched,
     positions,
     select,
     shown,
@@ -72,6 +73,7 @@ def test_a_bake_sits_beside_the_artists_data_and_clears_exactly(output, changes)
     rig, leg, ball = add_kick()
     for change in changes:
         change(leg)
+    only_when_touched()
     before = snapshot()
     untouched, struck = (-3, 1, 3.5, 15), (8,)
     animation = track(leg, untouched + struck)

@@ -35,7 +35,9 @@ def dummy(path, frames, **settings):
     heights = np.arange(0.78, 1.701, 0.01)
     outline = np.interp(heights, (0.9, 1.3, 1.42, 1.47, 1.52), (0.16, 0.15, 0.11, 0.05, 0.05))
     outline *= np.sqrt(1 - ((0.9 - heights).clip(0) / 0.12) ** 2 + 1e-12)
-    outline = np.maximum(outline * (heights < 1.56), np.sqrt((0.1**2 - (heights - 1.6) ** 2).clip(0)))
+    outline = np.maximum(
+        outline * (heights < 1.56), np.sqrt((0.1**2 - (heights - 1.6) ** 2).clip(0))
+    )
     trunk, triangles = tube(np.c_[outline, heights], 72)
     for name, height in {"belly": 0.11, "breast": 0.06, "buttock": 0.05}.items():
         for side in {1, -1} if SPOTS[name][0] else {1}:
@@ -49,17 +51,24 @@ def dummy(path, frames, **settings):
         weights = np.c_[1 - second, second - third, third, 0 * third]
         return np.tile([first, first + 1, first + 2, 0], (len(points), 1)), weights
 
-    pieces, heads = [(trunk, *chain(trunk, 0, [(1.2, 0.1), (1.5, 0.025)]))], [(0, 0.03, z) for z in (0.9, 1.2, 1.5)]
+    pieces, heads = (
+        [(trunk, *chain(trunk, 0, [(1.2, 0.1), (1.5, 0.025)]))],
+        [(0, 0.03, z) for z in (0.9, 1.2, 1.5)],
+    )
     for x in (-0.09, 0.09):
         heights = np.r_[0, np.arange(0, 0.91, 0.015), 0.9]
         outline = np.interp(heights, (0.08, 0.12, 0.45, 0.75), (0.05, 0.035, 0.05, 0.075))
         leg, faces = tube(np.c_[np.r_[0, outline[1:-1], 0], heights], 24)
         triangles = np.r_[triangles, faces + sum(len(piece[0]) for piece in pieces)]
-        pieces.append((leg + (x, 0, 0), *chain(leg, len(heads), [(0.45, -0.04), (0.11, -0.02)])))
+        pieces.append(
+            (np.add(leg, (x, 0, 0)), *chain(leg, len(heads), [(0.45, -0.04), (0.11, -0.02)]))
+        )
         heads += [(x, 0, z) for z in (0.85, 0.45, 0.11)]
     rest, bones, weights = map(np.concatenate, zip(*pieces, strict=True))
     parents = [-1, 0, 1, 0, 3, 4, 0, 6, 7]
-    vertices, animation = animate(rest, lambda time: [shifted(path(time))] * 9, frames, parents, heads, bones, weights)
+    vertices, animation = animate(
+        rest, lambda time: [shifted(path(time))] * 9, frames, parents, heads, bones, weights
+    )
     animation.rest_vertices = rest
     return Body("Dummy", "AVATAR", vertices, triangles, animation, **(FLESH | settings))
 
@@ -73,14 +82,20 @@ def sitter(path, frames, is_on_floor, **settings):
     thigh = Rotation.from_euler("x", 90, degrees=True).apply(thigh)
     trunk, trunk_faces = capsule(0.12, 0.08, 0.6, step=0.02)
     foot, foot_faces = capsule(0.04, 0.0 if is_on_floor else -0.45, 0.05, step=0.02)
-    pieces = [thigh + (0.085, 0, 0), thigh - (0.085, 0, 0), trunk, foot - (0, 0.42, 0)]
+    pieces = [thigh - (-0.085, 0, 0), thigh - (0.085, 0, 0), trunk, foot - (0, 0.42, 0)]
     starts = np.cumsum([0, *map(len, pieces)])
     faces = (thigh_faces, thigh_faces, trunk_faces, foot_faces)
     triangles = np.concatenate([each + start for each, start in zip(faces, starts, strict=False)])
     rest = np.concatenate(pieces)
     weights = np.tile([1.0, 0, 0, 0], (len(rest), 1))
     vertices, animation = animate(
-        rest, lambda time: [shifted(path(time))], frames, [-1], [(0, 0, 0)], 0 * weights.astype(int), weights
+        rest,
+        lambda time: [shifted(path(time))],
+        frames,
+        [-1],
+        [(0, 0, 0)],
+        0 * weights.astype(int),
+        weights,
     )
     animation.rest_vertices = rest
     return Body("Sitter", "AVATAR", vertices, triangles, animation, **(FLESH | settings))
@@ -96,9 +111,13 @@ def ringing(signal, seconds):
     def misses(guess):
         wave = np.exp((2j * np.pi * guess[0] - guess[1]) * seconds)
         basis = np.c_[wave.real, wave.imag]
-        return (basis @ np.linalg.lstsq(basis, signal, rcond=None)[0] - signal) / np.abs(signal).max()
+        return (basis @ np.linalg.lstsq(basis, signal, rcond=None)[0] - signal) / np.abs(
+            signal
+        ).max()
 
-    frequency, decay = min((least_squares(misses, (f, 5)) for f in range(2, 30, 2)), key=lambda fit: fit.cost).x
+    frequency, decay = min(
+        (least_squares(misses, (f, 5)) for f in range(2, 30, 2)), key=lambda fit: fit.cost
+    ).x
     return abs(frequency), decay / np.hypot(decay, 2 * np.pi * frequency)
 
 
@@ -155,5 +174,7 @@ def inversions(body, rest, matrices, skinned, ours):
     turns *= np.sign((turns * turns[:, :1]).sum(axis=2, keepdims=True))
     turns = Rotation.from_quat((animation.vertex_weights[..., None] * turns).sum(axis=1))
     fronts = sum(turns[corner].apply(face_normals(rest, triangles)) for corner in triangles.T)
-    before, after = ((face_normals(each, triangles) * fronts).sum(axis=1) for each in (skinned, ours))
+    before, after = (
+        (face_normals(each, triangles) * fronts).sum(axis=1) for each in (skinned, ours)
+    )
     return (before > 0) & (after < 0)

@@ -107,7 +107,9 @@ def test_any_bend_is_smooth_in_time_and_inverts_nothing(seed):
     assert np.abs(offsets[0]).max() < 1e-4
     assert np.linalg.norm(np.diff(offsets, 2, axis=0), axis=2).max() < 0.25 * LIMB_RADIUS
     rest, skinned = body.animation.rest_vertices, playback.animated(0, 12)
-    assert not inversions(body, rest, body.animation.matrices[-1], skinned, playback.mesh(0, 12)).any()
+    assert not inversions(
+        body, rest, body.animation.matrices[-1], skinned, playback.mesh(0, 12)
+    ).any()
 
 
 def pressed(place, way, depth, radius, frames=13):
@@ -143,7 +145,9 @@ def test_a_cheek_dents_over_a_skull_that_does_not():
     def dent(place, way):
         body, _, playback = pressed(place, way, 0.025, 0.035)
         head = playback.mesh(0, 12)[body.vertices[:, 2] > 1.53]
-        fit = np.linalg.lstsq(np.c_[2 * head, np.ones(len(head))], (head**2).sum(axis=1), rcond=None)[0]
+        fit = np.linalg.lstsq(
+            np.c_[2 * head, np.ones(len(head))], (head**2).sum(axis=1), rcond=None
+        )[0]
         return 0.1 - np.linalg.norm(head - fit[:3], axis=1).min()
 
     assert dent((0.07, -0.07, 1.53), (-1, 1, 0.8)) > 0.008
@@ -156,13 +160,13 @@ def test_flesh_spreads_on_a_seat_and_the_skeleton_stays(drop, is_floor):
     body = sitter(lambda time: (0, 0, drop * max(1 - 4 * time, 0)), 13, is_floor)
     rest = body.animation.rest_vertices
     top = rest[np.abs(rest[:, 1]) < 0.1, 2].min() + 0.04
-    seat = Body("Seat", "COLLIDER", *box(np.array([1, 0.7, 0.1]), (0, 0, top - 0.05)))
+    seat = Body("Seat", "COLLIDER", *box(np.array([1, 0.7, 0.03]), (0, 0, top - 0.015)))
     playback, on_seat = Playback(Shot([body, seat], 13)), np.abs(rest[:, 1]) < 0.3
     for frame in range(0 if drop == 0 else 12, 13, 12):
         ours = playback.mesh(0, frame)
         assert ours[on_seat, 2].min() > top - 0.005
         assert np.ptp(ours[on_seat, 0]) > 1.05 * np.ptp(rest[on_seat, 0])
-        assert np.abs(ours - rest)[rest[:, 2].argmax()].max() < 0.002
+    assert np.abs(playback.baking.solver.state.parts.numpy()["shift"]).max() < 1e-4
 
 
 def test_feet_that_are_keyed_through_the_floor_launch_nobody():

@@ -37,7 +37,10 @@ def landed(scale=1.0, stiffness=1e5):
     spots["thigh"] = nearest_vertex(body, (0.09, -0.1, 0.62))
     heights, animation = body.vertices[:, 2], body.animation
     body.vertices, animation.rest_vertices = scale * body.vertices, scale * animation.rest_vertices
-    animation.heads, animation.matrices[..., 3] = scale * animation.heads, scale * animation.matrices[..., 3]
+    animation.heads, animation.matrices[..., 3] = (
+        scale * animation.heads,
+        scale * animation.matrices[..., 3],
+    )
     return spots, heights, finely([body], 25)
 
 
@@ -79,9 +82,13 @@ def test_a_ripple_crosses_the_belly():
     body = dummy(lambda time: (0, 0, 0), 7)
     spot = body.vertices[nearest_vertex(body, (0, -0.4, 1.03))]
     fist = moving_collider(
-        sphere(0.05, spot - (0, 0.055, 0)), lambda t: (0, np.interp(t, (0, 0.02, 0.04), (0, 0.045, -0.05)), 0), 7
+        sphere(0.05, spot - (0, 0.055, 0)),
+        lambda t: (0, np.interp(t, (0, 0.02, 0.04), (0, 0.045, -0.05)), 0),
+        7,
     )
-    places = [nearest_vertex(body, (0.3 * np.sin(a), -0.3 * np.cos(a), 1.03)) for a in (0.35, 0.6, 0.85)]
+    places = [
+        nearest_vertex(body, (0.3 * np.sin(a), -0.3 * np.cos(a), 1.03)) for a in (0.35, 0.6, 0.85)
+    ]
     outward = body.vertices[places] * (1, 1, 0)
     troughs = (finely([body, fist], 7)[:, places] * outward).sum(axis=2)
     assert (np.diff(troughs.argmin(axis=0)) > 0).all()
