@@ -8,9 +8,10 @@ from ..engine.grouping import group_means
 from ..engine.shot import Array
 from ..piavatar_addon.attributes import set_attribute
 from ..piavatar_addon.stand_ins import local_positions, triangles_of
-from .paint import paint
+from .paint import Colour, paint
 from .staging import Point, add_player, set_up
 
+PALE: Colour = (0.35, 0.55, 0.75)  # a shirt on which shape shows
 # Where he is heavy: a middle, its reach, the point that it swells away from, and how far. All m.
 BULGES = (
     ((0, -0.12, 1.06), (0.27, 0.22, 0.27), (0, 0.05, 1.12), 0.15),
@@ -23,8 +24,8 @@ GIRTH = 0.018  # m, all over his trunk and thighs
 SPINE = {
     "hips": ("", (0, 0.42, 0.62), (0, 0.1, 0.62), 0.2, 0.22),
     "chest": ("hips", (0, 0.1, 0.62), (0, -0.3, 0.62), 0.22, 0.2),
-    "neck": ("chest", (0, -0.3, 0.62), (0, -0.52, 0.64), 0.2, 0.135),
-    "head": ("neck", (0, -0.52, 0.64), (0, -0.8, 0.55), 0.125, 0.055),
+    "neck": ("chest", (0, -0.3, 0.62), (0, -0.52, 0.64), 0.2, 0.15),
+    "head": ("neck", (0, -0.52, 0.64), (0, -0.72, 0.58), 0.15, 0.06),
 }
 LEGS = {
     "thigh": ("hips", (0.13, 0.42, 0.56), (0.14, 0.37, 0.3), 0.13, 0.06),
@@ -36,14 +37,14 @@ LEGS = {
 }
 PIG_VOXEL, PIG_FILLET = 0.018, 0.018  # m
 LUMPS = (
-    ((0, 0.06, 0.47), (0.23, 0.33, 0.21)),
-    *(((x, -0.56, 0.77), (0.05, 0.025, 0.08)) for x in (-0.09, 0.09)),
+    ((0, 0.06, 0.5), (0.26, 0.36, 0.24)),
+    *(((x, -0.56, 0.79), (0.055, 0.04, 0.07)) for x in (-0.11, 0.11)),
 )
 
 
 def add_heavy_man(name: str, place: Point = (0, 0, 0)) -> tuple[bpy.types.Object, bpy.types.Object]:
     """The armature and the mesh."""
-    rig, body = add_player(name, place)
+    rig, body = add_player(name, place, shirt=PALE)
     points = local_positions(body.data).astype(float)
     x, _, z = np.abs(points.T)
     is_stout = smoothstep(0.5, 0.75, z) * smoothstep(1.5, 1.35, z) * smoothstep(0.3, 0.22, x)

@@ -1,4 +1,4 @@
-"""Five shots in which flesh shows, all with default settings. Each builds the current scene."""
+"""Six shots in which flesh shows, all with default settings. Each builds the current scene."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -6,8 +6,9 @@ from math import cos, pi, sin
 
 import bpy
 import numpy as np
+from mathutils import Quaternion
 
-from .figures import add_heavy_man, add_pig
+from .figures import PALE, add_heavy_man, add_pig
 from .kick import add_pitch
 from .measuring import on_bones, positions
 from .staging import (
@@ -25,6 +26,7 @@ from .staging import (
 
 STRIDE, GALLOP = 16, 12  # frames, for both feet and for all four
 SEAT_DEPTH = 0.04  # m, that the animation puts him into the seat
+GLOVE = 0.07  # m, its radius
 SLOW_MOTION = 96  # frames a second
 
 
@@ -33,8 +35,9 @@ class Showing:
     body: bpy.types.Object  # its mesh
     frames: int
     best_frame: int
-    camera: Point
+    view: Point  # toward the camera
     target: Point
+    width: float  # of the picture, m
 
 
 def forward(angle: float, aside: float = 0.0) -> Point:
@@ -63,7 +66,7 @@ def runner() -> Showing:
         phase = 2 * pi * (frame - 1) / STRIDE
         pose(rig, running(phase), frame)
         key(rig, "location", {frame: (0, 0, -0.045 * cos(2 * phase - 0.3) + 0.025)})
-    return Showing(body, 2 * STRIDE + 1, 18, (2.0, -1.1, 1.2), (0, -0.05, 1.08))
+    return Showing(body, 2 * STRIDE + 1, 19, (1, -0.45, 0.05), (0, -0.03, 1.0), 1.25)
 
 
 def crouch(
@@ -87,11 +90,11 @@ def crouch(
 
 def squat() -> Showing:
     add_pitch()
-    rig, body = add_player("Lifter")
+    rig, body = add_player("Lifter", shirt=PALE)
     legs = both_sides(thigh=forward(1.9, 0.3), calf=forward(-0.72, -0.12))
-    arms = both_sides(upperarm=forward(1.3, 0.35), lowerarm=forward(3.8, -0.1))
+    arms = both_sides(upperarm=forward(1.35, 0.15), lowerarm=forward(1.75))
     crouch(rig, body, {"pelvis": (0, -0.1, 1), "spine_02": (0, -0.5, 1), **legs, **arms}, (2, 18))
-    return Showing(body, 26, 26, (1.75, -0.35, 0.7), (0, 0.0, 0.58))
+    return Showing(body, 26, 26, (1, 0.35, 0.12), (0, -0.05, 0.46), 0.95)
 
 
 def seat() -> Showing:
@@ -103,8 +106,8 @@ def seat() -> Showing:
     points = positions(body, 16)[on_bones(body, "pelvis", "thigh_l", "thigh_r")]
     _, y, z = points[points[:, 2].argmin()]
     top = z + SEAT_DEPTH
-    add_box("Bench", (0, y, top / 2), (1.0, 0.42, top), role="COLLIDER")
-    return Showing(body, 30, 30, (0.85, y + 1.3, top + 0.3), (0, y, top + 0.15))
+    add_box("Bench", (0, y, top / 2), (0.56, 0.42, top), (0.2, 0.12, 0.06), role="COLLIDER")
+    return Showing(body, 30, 30, (0.3, 1, 0.16), (0, y, top + 0.2), 0.8)
 
 
 def punch() -> Showing:
@@ -112,14 +115,28 @@ def punch() -> Showing:
     add_pitch()
     _, body = add_heavy_man("Boxer")
     points = positions(body, 1)
-    way = np.array([-0.5, 0.866, 0])
-    belly = points[np.linalg.norm(points - (0.2, -0.4, 1.08), axis=1).argmin()]
-    glove = add_ball("Glove", (0, 0, 0), 0.065, role="COLLIDER")
-    depths = {1: -0.16, 9: 0.055, 12: 0.055, 24: -0.2}
+    way = np.array([0.1, 1.0, 0.05])
+    belly = points[np.linalg.norm(points - (0.0, -0.5, 1.06), axis=1).argmin()]
+    glove = add_ball("Glove", (0, 0, 0), GLOVE, role="COLLIDER")
+    depths = {1: -0.14, 4: -0.1, 8: 0.085, 9: 0.09, 13: -0.1, 20: -0.14}
     key(
-        glove, "location", {frame: belly + way * (depth - 0.065) for frame, depth in depths.items()}
+        glove, "location", {frame: belly + way * (depth - GLOVE) for frame, depth in depths.items()}
     )
-    return Showing(body, 48, 10, (-0.35, -1.4, 1.45), (0.05, -0.2, 1.1))
+    return Showing(body, 48, 9, (0.75, -1, 0.25), (0, -0.16, 1.1), 0.72)
+
+
+def wrist() -> Showing:
+    add_pitch()
+    rig, body = add_player("Player", shirt=PALE)
+    pose(rig, {"upperarm_l": (1, -0.1, 0), "lowerarm_l": (1, -0.3, 0.1), "hand_l": (1, -0.3, 0.1)})
+    hand = rig.pose.bones["hand_l"]
+    turns = {1 + 4 * n: Quaternion((0, 1, 0), -pi / 6 * n) for n in range(5)}
+    key(
+        hand,
+        "rotation_quaternion",
+        {f: hand.rotation_quaternion @ turn for f, turn in turns.items()},
+    )
+    return Showing(body, 24, 24, (-0.3, -1, 0.2), (0.7, -0.13, 1.47), 0.42)
 
 
 def gallop() -> Showing:
@@ -140,9 +157,9 @@ def gallop() -> Showing:
             aims["forearm" + side] = forward(shoulder + 0.6 + 0.5 * cos(fore))
         pose(rig, aims, frame)
         key(rig, "location", {frame: (0, 0, 0.03 + 0.08 * abs(sin(phase / 2 + 0.4)))})
-    return Showing(body, 3 * GALLOP + 1, 25, (2.3, -0.6, 0.75), (0, -0.08, 0.5))
+    return Showing(body, 3 * GALLOP + 1, 26, (1, -0.25, 0.12), (0, -0.08, 0.55), 1.65)
 
 
 SHOWCASE: dict[str, Callable[[], Showing]] = {
-    shot.__name__: shot for shot in (runner, squat, seat, punch, gallop)
+    shot.__name__: shot for shot in (runner, squat, seat, punch, gallop, wrist)
 }

@@ -1,11 +1,13 @@
-"""Runs in Blender: bake the kick and a tree, and leave .blend files and clips in a folder."""
+"""Runs in Blender: bake the flesh shots, the kick and a tree, and leave .blend files and clips in a folder."""
 
 import sys
 from collections.abc import Callable
 from pathlib import Path
 
 import bpy
+from bl_ext.user_default.piavatar.examples.comparing import compare, render_still, save_sheet
 from bl_ext.user_default.piavatar.examples.filming import render_clip
+from bl_ext.user_default.piavatar.examples.showcase import SHOWCASE
 
 FOLDER = Path(sys.argv[-1])
 TREE_FRAMES = 72
@@ -23,16 +25,37 @@ def tree() -> None:
     bpy.ops.piavatar.bake_wind()
 
 
-def make(shot: Callable[[], None]) -> None:
+def start_file() -> None:
     bpy.ops.wm.read_homefile(use_empty=True)
     bpy.context.preferences.filepaths.save_version = 0
+
+
+def finish_file(name: str) -> None:
+    bpy.ops.wm.save_as_mainfile(filepath=str(FOLDER / f"{name}.blend"))
+    render_clip(FOLDER / f"{name}.mp4")
+
+
+def make(shot: Callable[[], None]) -> None:
+    start_file()
     bpy.ops.piavatar.add_example(example=shot.__name__.upper())
     shot()
-    bpy.ops.wm.save_as_mainfile(filepath=str(FOLDER / f"{shot.__name__}.blend"))
-    render_clip(FOLDER / f"{shot.__name__}.mp4")
+    finish_file(shot.__name__)
+
+
+def make_comparisons() -> None:
+    """Each shot beside its skinning, as a clip, and all of them in one picture."""
+    stills = []
+    for name, build in SHOWCASE.items():
+        start_file()
+        compare(showing := build())
+        stills.append(render_still(showing.best_frame, FOLDER / f"{name}.png"))
+        bpy.context.scene.render.fps = 24  # the punch is baked at 96, and so plays slowly
+        finish_file(name)
+    save_sheet(stills, FOLDER / "flesh.webp")
 
 
 FOLDER.mkdir(parents=True, exist_ok=True)
+make_comparisons()
 make(kick)
 make(tree)
 print(f"The demo is in {FOLDER}")

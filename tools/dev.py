@@ -130,7 +130,7 @@ def parse(arguments: list[str]) -> argparse.Namespace:
     command.add_argument("--only", choices=["lint", "engine", "blender"])
     command.set_defaults(action=test)
     command = commands.add_parser(
-        "demo", parents=[in_blender], help="bake and render a kick and a tree"
+        "demo", parents=[in_blender], help="bake and render the shots in the README"
     )
     command.add_argument("--out", type=Path, default=ROOT / "demo")
     command.set_defaults(action=demo)

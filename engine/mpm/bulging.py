@@ -80,7 +80,7 @@ def measure_causes(model: Model, recording: Recording, face: wp.vec3i) -> Volume
         scale += own.scale / 3.0
         unpressed[k] = recording.unpressed[face[k]]
         pushes[k] = recording.positions[face[k]] - unpressed[k]
-        is_struck += own.is_struck
+        is_struck += own.is_struck + own.is_seated
     volumes = Volumes()
     volumes[LOST] = scale * swept(rest_centres, rests - rest_centres) - swept(
         centres, skin - centres

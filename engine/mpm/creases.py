@@ -15,13 +15,14 @@ FAR = 1e3  # m
 DEEPEST = 1.5  # that its skin retreats
 SEARCH = 4.0  # for the far side of what it is in
 HALO = 1.1  # further outside it than this, other skin is left alone
+CLEARANCE = 0.025  # between a crease and each of its skins, which are flat between their vertices
 PASSING = 0.5  # an overlap at which parts that do not fold begin to pass through each other
 PLANE_REACH = wp.constant(wp.vec2(1.5, 5.0))  # radii of the joint, over which its plane fades out
 GRAZING = 0.3  # cosine: skin that is turned this far away from a part does not give way to it
 BENT = 0.8  # twice the sine of half the bend at which a limb's crease is whole
 HINGE_STEPS = 2  # joints apart, of parts that fold
 KEPT = 0.01  # of its depth, so that skin which is pressed flat keeps its order
-CLEARANCE = 0.04  # lattice spacings
+STEEPEST = 2.5  # times its depth: the furthest that it goes, so that a graze moves it little
 ITERATIONS = 5
 
 
@@ -41,6 +42,26 @@ class Fold:
     normal: wp.vec3  # toward the part whose skin gives way
     inward: wp.vec3  # into the bend: 0 when they are in line, and 2 long when they are shut
     radius: float  # m; 0 unless they are two lengths of one limb
+
+
+@wp.struct
+class Crease:
+    """Between the part whose skin gives way, and another."""
+
+    own: int
+    other: int
+    frame: Frame
+    other_frame: Frame
+    fold: Fold
+
+
+@wp.struct
+class Skin:
+    """At a vertex."""
+
+    mesh: wp.uint64  # of its whole body, as it is now
+    rest: wp.vec3  # reference, m
+    outward: wp.vec3
 
 
 @wp.func
@@ -143,26 +164,44 @@ def plane_share(fold: Fold, point: wp.vec3) -> float:
 
 
 @wp.func
-def lead_of(
-    model: Model,
-    own: Field,
-    other: Field,
-    fold: Fold,
-    point: wp.vec3,
-    here: wp.vec3,
-    there: wp.vec3,
-) -> float:
-    """About how far a point is on its own side of the crease, m.
-
-    It is `here` in its own part's reference space, and `there` in the other's.
-    """
-    share = plane_share(fold, point)
-    lead = share * wp.dot(point - fold.centre, fold.normal)
+def lead_of(model: Model, crease: Crease, point: wp.vec3) -> float:
+    """About how far a point is on its own side, m."""
+    share = plane_share(crease.fold, point)
+    lead = share * wp.dot(point - crease.fold.centre, crease.fold.normal)
     if share < 1.0:
-        lead += (
-            0.5 * (1.0 - share) * (distance_in(model, other, there) - distance_in(model, own, here))
+        outside = distance_in(
+            model, model.fields[crease.other], in_frame(crease.other_frame, point)
         )
+        inside = distance_in(model, model.fields[crease.own], in_frame(crease.frame, point))
+        lead += 0.5 * (1.0 - share) * (outside - inside)
     return lead
+
+
+@wp.func
+def way_out(model: Model, guide: Guide, crease: Crease, point: wp.vec3) -> wp.vec3:
+    """From the other part's axis to its own. The slopes of distances mislead so deep inside."""
+    way = nearest_on_axis(model, guide, crease.own, in_frame(crease.frame, point))
+    way -= nearest_on_axis(model, guide, crease.other, in_frame(crease.other_frame, point))
+    share = 0.5 + 0.5 * plane_share(crease.fold, point)
+    return wp.normalize(wp.lerp(wp.normalize(way), crease.fold.normal, share))
+
+
+@wp.func
+def length_out(
+    model: Model, crease: Crease, point: wp.vec3, way: wp.vec3, gain: float, longest: float
+) -> float:
+    """How far that way a point must go to gain that much lead, m, by the secant method."""
+    lead = lead_of(model, crease, point)
+    wanted, length, slope = lead + gain, float(0.0), float(1.0)
+    for _ in range(ITERATIONS):
+        step = wp.clamp(length + (wanted - lead) / slope, 0.0, longest) - length
+        length += step
+        if wp.abs(step) < 1e-4:
+            break
+        found = lead_of(model, crease, point + length * way)
+        slope = wp.clamp((found - lead) / step, 0.4, 2.0)
+        lead = found
+    return length
 
 
 @wp.func
@@ -181,77 +220,40 @@ def depth_of(skin: wp.uint64, point: wp.vec3, inward: wp.vec3, longest: float) -
 
 @wp.func
 def retreat(
-    model: Model,
-    guide: Guide,
-    skin: wp.uint64,
-    own: int,
-    other: int,
-    point: wp.vec3,
-    rest: wp.vec3,
-    outward: wp.vec3,
+    model: Model, guide: Guide, skin: Skin, own: int, other: int, point: wp.vec3
 ) -> wp.vec3:
     """What takes a point of one part's skin back to its side of another part, m."""
-    field, other_field = model.fields[own], model.fields[other]
-    other_frame = frame_of(model, guide, other)
-    there = in_frame(other_frame, point)
-    halo = HALO * wp.max(field.radius, other_field.radius)
-    share = 1.0 - wp.smoothstep(0.5 * halo, halo, distance_in(model, other_field, there))
+    radius, other_radius = model.fields[own].radius, model.fields[other].radius
+    other_frame, halo = frame_of(model, guide, other), HALO * wp.max(radius, other_radius)
+    outside = distance_in(model, model.fields[other], in_frame(other_frame, point))
+    share = 1.0 - wp.smoothstep(0.5 * halo, halo, outside)
     if share == 0.0:
         return wp.vec3()
-    frame = frame_of(model, guide, own)
-    here = in_frame(frame, point)
-    at_rest, fold = folds_between(model, guide, own, other)
-    lead = lead_of(model, field, other_field, fold, point, here, there)
-    if lead >= 0.0:
+    straight, fold = folds_between(model, guide, own, other)
+    crease = Crease(own, other, frame_of(model, guide, own), other_frame, fold)
+    depth = -lead_of(model, crease, point)
+    if depth <= 0.0:
         return wp.vec3()
 
-    # Skin may stay as deep as it is at rest.
-    slack = wp.max(-lead_of(model, field, other_field, at_rest, rest, rest, rest), 0.0)
-    if fold.radius > 0.0:
-        # Only a limb that has bent creases, and only on the inside.
-        share *= wp.smoothstep(0.0, BENT, wp.length(fold.inward) - wp.length(at_rest.inward))
-        share *= wp.smoothstep(
-            -0.5, 0.0, wp.dot(point - fold.centre, wp.normalize(fold.inward)) / fold.radius
-        )
-        slack = 0.0
-    lead += slack
-    if lead > -1e-5 or share == 0.0:
-        return wp.vec3()
-    wanted = KEPT * lead + wp.min(CLEARANCE * field.spacing, -0.2 * lead)
-    way = nearest_on_axis(model, guide, own, here) - nearest_on_axis(model, guide, other, there)
-    way = wp.normalize(
-        wp.lerp(
-            wp.normalize(way),
-            fold.normal,
-            wp.where(fold.radius > 0.0, 0.5 + 0.5 * plane_share(fold, point), 0.0),
-        )
-    )
+    way = way_out(model, guide, crease, point)
+    if fold.radius > 0.0:  # Only a limb that has bent creases, and only on the inside.
+        share *= wp.smoothstep(0.0, BENT, wp.length(fold.inward) - wp.length(straight.inward))
+        inward = wp.dot(point - fold.centre, wp.normalize(fold.inward)) / fold.radius
+        share *= wp.smoothstep(-0.5, 0.0, inward)
+    else:  # Skin may stay as deep as it is at rest.
+        unmoved = Frame(wp.identity(3, float), wp.vec3())
+        depth += wp.min(lead_of(model, Crease(own, other, unmoved, unmoved, fold), skin.rest), 0.0)
+        share *= wp.smoothstep(-GRAZING, 0.0, -wp.dot(way, skin.outward))
     if not is_hinged(model, own, other):
-        thinnest = PASSING * wp.min(field.radius, other_field.radius)
-        share *= 1.0 - wp.smoothstep(thinnest, 2.0 * thinnest, -lead)
+        thinnest = PASSING * wp.min(radius, other_radius)
+        share *= 1.0 - wp.smoothstep(thinnest, 2.0 * thinnest, depth)
+    if depth < 1e-5 or share == 0.0:
+        return wp.vec3()
 
-    longest = 2.5 * (wanted - lead)
+    gain = (1.0 - KEPT) * depth + wp.min(CLEARANCE * other_radius, 0.2 * depth)
+    longest = STEEPEST * gain
     if fold.radius == 0.0:
-        share *= wp.smoothstep(-GRAZING, 0.0, -wp.dot(way, outward))
-        if share == 0.0 or not is_buried(skin, point, -way, SEARCH * halo):
+        if not is_buried(skin.mesh, point, -way, SEARCH * halo):
             return wp.vec3()
-        longest = depth_of(skin, point, way, wp.min(longest, DEEPEST * field.radius))
-    length, slope = float(0.0), float(1.0)
-    for _ in range(ITERATIONS):
-        step = wp.clamp(length + (wanted - lead) / slope, 0.0, longest) - length
-        length += step
-        if wp.abs(step) < 1e-4:
-            break
-        moved = point + length * way
-        found = slack + lead_of(
-            model,
-            field,
-            other_field,
-            fold,
-            moved,
-            in_frame(frame, moved),
-            in_frame(other_frame, moved),
-        )
-        slope = wp.clamp((found - lead) / step, 0.4, 2.0)
-        lead = found
-    return share * length * way
+        longest = depth_of(skin.mesh, point, way, wp.min(longest, DEEPEST * radius))
+    return share * length_out(model, crease, point, way, gain, longest) * way

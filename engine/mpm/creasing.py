@@ -8,13 +8,13 @@ import warp as wp
 
 from ..shot import BONES_PER_VERTEX
 from .bulging import bulge_of, padding_of
-from .creases import parts_near, retreat
+from .creases import Skin, parts_near, retreat
 from .crew import Lane, is_in
 from .guide import carry, tracked_bone
-from .imprints import is_near_any, push_off_seats
+from .imprints import lift_off_seats
 from .state import Guide, Model, Recording, State
 
-SHARING = 0.04  # of the weights, to either side of a half: skin there changes sides gradually
+SHARING = 0.2  # of the weights, to either side of a half
 HOVER = 0.025  # of a limb's radius: the most that skin is lifted clear of a seat
 RELAXATIONS = 6  # even, so that they end in the first row
 
@@ -44,20 +44,17 @@ def retreat_of(model: Model, guide: Guide, recording: Recording, index: int) -> 
         elif part == second:
             second_weight += point.weights[k]
     ratio = first_weight / (first_weight + second_weight)
-    first_share = wp.smoothstep(0.5 - SHARING, 0.5 + SHARING, ratio)
-    others, skin = (
-        recording.neighbours[model.swellings[index].zones[0]],
-        recording.skins[point.body],
-    )
-    outward, count = recording.skinned[index].outward, int(4)
-    for owner in range(wp.where(first_share < 1.0, 2, 1)):
-        own, place = wp.where(owner == 0, point.part, second), wp.vec3(recording.risen[index])
-        for k in range(wp.where(model.fields[own].radius > 0.0, count, 0)):
+    others = recording.neighbours[model.swellings[index].zones[0]]
+    skin = Skin(recording.skins[point.body], point.position, recording.skinned[index].outward)
+    # Skin that two parts share equally retreats for both, and so lies at the bottom of their crease.
+    for owner in range(wp.where(ratio < 0.5 + SHARING, 2, 1)):
+        own, moved = wp.where(owner == 0, point.part, second), wp.vec3()
+        for k in range(wp.where(model.fields[own].radius > 0.0, 4, 0)):
             if others[k] >= 0 and others[k] != own:
-                place += retreat(model, guide, skin, own, others[k], place, point.position, outward)
-        push += wp.where(owner == 0, first_share, 1.0 - first_share) * (
-            place - recording.risen[index]
-        )
+                moved += retreat(
+                    model, guide, skin, own, others[k], recording.risen[index] + push + moved
+                )
+        push += wp.smoothstep(0.5 - SHARING, 0.5, wp.where(owner == 0, ratio, 1.0 - ratio)) * moved
     return push
 
 
@@ -79,16 +76,16 @@ def find_retreats(
     if bulge * model.swellings[index].give > 0.0 and model.membranes[index].twin == index:
         push = bulge * model.membranes[index].give * retreat_of(model, guide, recording, index)
         sample = model.vertices[index].sample
-        if is_near_any(model, state, sample):
+        if sample >= 0 and state.patch_slots[model.sample_patches[sample]] > 0:
             padding = padding_of(model, guide, state, recording, index)
-            lift = push_off_seats(model, state, sample, recording.risen[index] + push, padding)
-            if wp.length_sq(lift) > 0.0:
+            lift = lift_off_seats(model, state, index, recording.risen[index] + push, padding)
+            if lift > 0.0:
                 # Deeper skin stays nearer, so that what is pressed flat keeps its order.
-                depth, radius = wp.length(lift), model.swellings[index].radius
-                push += lift + wp.normalize(lift) * wp.min(
-                    HOVER * radius * radius / (radius + 2.0 * depth), depth
+                radius = model.swellings[index].radius
+                push += model.up * (
+                    lift + wp.min(HOVER * radius * radius / (radius + 2.0 * lift), lift)
                 )
-                recording.skinned[index].is_struck = 1
+                recording.skinned[index].is_seated = 1
     recording.retreats[index] = push
     recording.folds[0, index] = push
     recording.folds[1, index] = push

@@ -12,12 +12,12 @@ from .floors import LEVEL, STILL_SPEED, is_at_floor_level
 from .guide import keyed_value
 from .sides import (
     can_prick,
+    depth_in_seat,
     facing_of,
     is_behind,
     is_doubtful,
     is_in_flesh,
     is_lost,
-    seat_above,
     side_at_start,
     tangles,
 )
@@ -90,9 +90,11 @@ def meet(
             return distance - reach
     is_sunk = bool(False)
     if is_first and model.bodies[owner].kind == COLLIDER and sample.padding > 0.0:
-        top = seat_above(model, state, index, target, placed)
-        if top.found:
-            nearest, is_sunk = top, True
+        deepest = 2.0 * sample.padding + wp.length(placed.correction)
+        sunk = depth_in_seat(model, state, part, target, placed.position, deepest)
+        if sunk > 0.0:
+            is_sunk = True
+            nearest = nearest_on(model, state, target, placed.position + sunk * model.up, reach)
     if owner == body:
         if is_one_flesh(model, index, nearest.sample):
             return 0.5 * spacing

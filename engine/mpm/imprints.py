@@ -7,7 +7,9 @@ still jut through them.
 import warp as wp
 
 from .crew import Lane, is_in
+from .floors import LEVEL
 from .meetings import area_normal, beneath, moved, triangle_from
+from .sides import depth_in_seat
 from .spatial import at_most
 from .state import COLLIDER, Facet, Model, Recording, State, Touch
 from .surface import approach, mesh_pose, nearest_on
@@ -109,17 +111,29 @@ def push_out(model: Model, state: State, sample: int, position: wp.vec3, padding
     return push
 
 
-@wp.func(inline=True)
-def push_off_seats(
-    model: Model, state: State, sample: int, position: wp.vec3, padding: float
-) -> wp.vec3:
-    """Of the colliders that it lies on, m."""
-    push = wp.vec3()
-    for slot in range(state.patch_slots[model.sample_patches[sample]]):
-        touch = state.touches[sample, slot]
-        if touch.is_seat:
-            push += push_from(model, state, sample, touch, position + push, padding)
-    return push
+@wp.func
+def lift_off_seats(
+    model: Model, state: State, index: int, position: wp.vec3, padding: float
+) -> float:
+    """How far a vertex must go up to lie on the colliders that it is sunk in, m.
+
+    It looks for itself, since skin in a cleft or a bulge can be far from its sample.
+    """
+    sample, lift = model.vertices[index].sample, float(0.0)
+    patch = model.sample_patches[sample]
+    for slot in range(state.patch_slots[patch]):
+        target, touch = state.patch_targets[patch, slot], state.touches[sample, slot]
+        is_beneath = (
+            touch.step == state.clock[0].step - 1 and wp.dot(touch.normal, model.up) < -LEVEL
+        )
+        if (
+            target >= 0
+            and model.bodies[model.shells[target].body].kind == COLLIDER
+            and not is_beneath
+        ):
+            part = model.vertices[index].skin.part
+            lift = wp.max(lift, depth_in_seat(model, state, part, target, position, 3.0 * padding))
+    return wp.min(lift, padding)
 
 
 @wp.func

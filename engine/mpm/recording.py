@@ -26,7 +26,7 @@ def tick(state: State, recording: Recording) -> None:
     has_room = clock.rows + regular_to_come < recording.times.shape[0]
     in_impact = clock.step <= clock.impact_until and has_room
     clock.recording = NO_ROW
-    if clock.substep == clock.substeps or clock.substeps == INSTANTS:
+    if clock.substep == clock.substeps or (clock.substeps == INSTANTS and clock.substep == 2):
         clock.recording = WHOLE_ROW
     elif in_impact or clock.substep % clock.skin_every == 0:
         clock.recording = SKIN_ROW

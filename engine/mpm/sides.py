@@ -4,7 +4,7 @@ import warp as wp
 
 from .floors import LEVEL, STILL_SPEED, is_at_floor_level
 from .state import AVATAR, COLLIDER, SOFT, Guide, Model, Sample, State, Touch
-from .surface import Nearest, Placed, guide_travel, lies_between, mesh_pose, nearest_on, skin_normal
+from .surface import Nearest, Placed, guide_travel, lies_between, mesh_pose, skin_normal
 
 ABOVE = 0.01  # sample spacings: what is just as much over a surface as under it is over it
 # Cosines between a push and the skin's outward normal. A push is inward, and a pull is outward.
@@ -38,24 +38,19 @@ def side_at_start(
 
 
 @wp.func
-def seat_above(model: Model, state: State, index: int, target: int, placed: Placed) -> Nearest:
-    """The top of a seat that a sample starts sunk in. It may be right through a thin one."""
-    sample = model.samples[index]
-    pose = state.parts[sample.skin.part].now.tracked
-    inside = wp.transform_point(pose, model.parts[sample.skin.part].inside)
-    height = wp.dot(inside - placed.position, model.up)
-    height = wp.min(height, 2.0 * sample.padding + wp.length(placed.correction))
-    start, back = (
-        placed.position + height * model.up,
-        wp.transform_inverse(mesh_pose(model, state, target)),
+def depth_in_seat(
+    model: Model, state: State, part: int, target: int, point: wp.vec3, deepest: float
+) -> float:
+    """Under a level face that is below the middle of its part, m. It may be right through a board."""
+    inside = wp.transform_point(state.parts[part].now.tracked, model.parts[part].inside)
+    height = wp.clamp(wp.dot(inside - point, model.up), 0.0, deepest)
+    back = wp.transform_inverse(mesh_pose(model, state, target))
+    start, down = (
+        wp.transform_point(back, point + height * model.up),
+        wp.transform_vector(back, -model.up),
     )
-    down = wp.transform_vector(back, -model.up)
-    hit = wp.mesh_query_ray(
-        model.shells[target].mesh, wp.transform_point(back, start), down, wp.max(height, 0.0)
-    )
-    if not hit.result or wp.abs(wp.dot(hit.normal, down)) < LEVEL:
-        return Nearest()
-    return nearest_on(model, state, target, start - hit.t * model.up, height)
+    hit = wp.mesh_query_ray(model.shells[target].mesh, start, down, height)
+    return wp.where(hit.result and wp.abs(wp.dot(hit.normal, down)) > LEVEL, height - hit.t, 0.0)
 
 
 @wp.func

@@ -71,7 +71,7 @@ class SkinRows:
 
         def step(gives_up: bool, _: Any) -> None:
             self._launch(untangling.measure_tangles, model.skin_faces, model, rows, gives_up)
-            self._launch(untangling.untangle, model.vertices, rows)
+            self._launch(untangling.untangle, model.vertices, model, rows)
 
         def finish(_: Any) -> None:
             self._launch(untangling.finish_untangling, model.vertices, model, state, rows)

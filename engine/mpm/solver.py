@@ -84,7 +84,7 @@ class Solver:
         ]
         if self.with_first_row:
             clock = self.planner.plan(self.guide_frames.load(0), 0)
-            clock["substeps"], clock["record_every"], clock["skin_every"] = INSTANTS, 1, 1
+            clock["substeps"], clock["record_every"], clock["skin_every"] = (INSTANTS,) * 3
             self.state.clock.assign(clock)
             while not self._try(
                 lambda: self.crew.program(self.substep.first_row(self.with_contact))()

@@ -583,6 +583,7 @@ class Skinned:
     position: wp.vec3  # by linear blend skinning, m
     residual: wp.vec3  # what the artist's shapes and modifiers add, m
     correction: wp.vec3  # what we add, to undo the collapse, m
+    is_seated: int
     is_struck: int  # another body presses on it
     rotation: wp.quat
     outward: wp.vec3

@@ -79,12 +79,12 @@ class Substep:
         ]
 
     def first_row(self, with_contact: bool) -> list[Stage]:
-        """Find what the meshes touch as they start, and open a row for them."""
-        return [
-            *[Stage(self._find, True)] * with_contact,
-            Stage(self._tick),
-            Stage(self._record_parts),
-        ]
+        """Find what the meshes touch as they start, and open a row for them.
+
+        Only the second look knows which of them began in each other.
+        """
+        looking = [*[Stage(self._find, True)] * with_contact, Stage(self._tick)]
+        return [*looking, *looking, Stage(self._record_parts)]
 
     def _solve_skeletons(self, _: Any) -> None:
         self._launch(skeleton.solve_skeletons, self.model.bodies, self.model, self.state)

@@ -68,13 +68,15 @@ def measure_tangles(model: Model, recording: Recording, gives_up: bool) -> None:
 
 
 @wp.kernel
-def untangle(recording: Recording) -> None:
+def untangle(model: Model, recording: Recording) -> None:
     """Jacobi: a vertex goes further than the mean of what its faces ask, but less than the sum."""
     index = wp.tid()
     count = recording.face_depths[0, index]
     recording.is_folding[index] = int(count > 0.0)
     if count > 0.0:
         move = recording.face_pushes[0, index] / wp.sqrt(count)
+        if recording.skinned[index].is_seated:
+            move -= model.up * wp.min(wp.dot(move, model.up), 0.0)
         recording.face_pushes[0, index] = wp.vec3()
         recording.face_depths[0, index] = 0.0
         recording.positions[index] = recording.positions[index] + move

@@ -1,15 +1,12 @@
-"""Small bodies with flesh, and measures of their skin that share no code with the solver."""
+"""Small bodies with flesh."""
 
 import numpy as np
-import warp as wp
-from piavatar.engine.geometry import normals_at_vertices, smoothstep
+from piavatar.engine.geometry import smoothstep
 from piavatar.engine.shot import Body
 from scenes import animate, capsule, shifted, tube, turn_about
-from scipy.optimize import least_squares
 from scipy.spatial.transform import Rotation
 
 LIMB_RADIUS, LIMB_LENGTH = 0.06, 0.3  # m, on each side of its joint
-REACH = 0.1  # m, of the deepest overlap that is looked for
 SPOTS = {"belly": (0, -0.16, 1.03), "breast": (0.07, -0.13, 1.3), "buttock": (0.07, 0.14, 0.89)}
 FLESH = {"jiggle": 1.0, "bulge": 1.0}
 
@@ -103,78 +100,3 @@ def sitter(path, frames, is_on_floor, **settings):
 
 def nearest_vertex(body, place):
     return np.linalg.norm(body.animation.rest_vertices - place, axis=1).argmin()
-
-
-def ringing(signal, seconds):
-    """The frequency, Hz, and the damping ratio of the damped wave that fits best."""
-
-    def misses(guess):
-        wave = np.exp((2j * np.pi * guess[0] - guess[1]) * seconds)
-        basis = np.c_[wave.real, wave.imag]
-        return (basis @ np.linalg.lstsq(basis, signal, rcond=None)[0] - signal) / np.abs(
-            signal
-        ).max()
-
-    frequency, decay = min(
-        (least_squares(misses, (f, 5)) for f in range(2, 30, 2)), key=lambda fit: fit.cost
-    ).x
-    return abs(frequency), decay / np.hypot(decay, 2 * np.pi * frequency)
-
-
-def volume(vertices, triangles):
-    return np.linalg.det((vertices - vertices.mean(axis=0))[triangles]).sum() / 6
-
-
-def face_normals(vertices, triangles):
-    a, b, c = vertices[triangles].transpose(1, 0, 2)
-    return np.cross(b - a, c - a)
-
-
-@wp.kernel(enable_backward=False)
-def ways_out(
-    mesh: wp.uint64, points: wp.array[wp.vec3], normals: wp.array[wp.vec3], depths: wp.array[float]
-):
-    """Count the skins around a point just off its own, along a ray. Then find the nearest face."""
-    index = wp.tid()
-    normal = normals[index]
-    start, around = points[index] + 2e-4 * normal, int(0)
-    for _ in range(32):
-        hit = wp.mesh_query_ray(mesh, start, normal, 1e6)
-        if not hit.result:
-            break
-        around += int(wp.sign(wp.dot(hit.normal, normal)))
-        start += (hit.t + 1e-5) * normal
-    if around > 0:
-        nearest = wp.mesh_query_aabb(
-            mesh, points[index] - wp.vec3(REACH), points[index] + wp.vec3(REACH)
-        )
-        depth, face = float(REACH), int(0)
-        while wp.mesh_query_next(nearest, face):
-            facing = wp.mesh_eval_face_normal(mesh, face)
-            lever = wp.mesh_eval_position(mesh, face, 1.0 / 3.0, 1.0 / 3.0) - points[index]
-            if wp.dot(facing, normal) < -0.3 and wp.length(lever) < depth:
-                depth = wp.length(lever)
-                depths[index] = wp.max(wp.dot(lever, facing), 0.0)
-
-
-def self_overlaps(vertices, triangles):
-    """(V,) how far each vertex is behind skin that faces it, m."""
-    mesh = wp.Mesh(wp.array(vertices, dtype=wp.vec3), wp.array(triangles.ravel(), dtype=int))
-    normals = wp.array(normals_at_vertices(vertices, triangles), dtype=wp.vec3)
-    depths = wp.zeros(len(vertices), dtype=float)
-    wp.launch(ways_out, len(vertices), [mesh.id, mesh.points, normals, depths])
-    return depths.numpy() * (np.bincount(triangles.ravel(), minlength=len(vertices)) > 0)
-
-
-def inversions(body, rest, matrices, skinned, ours):
-    """(N,) the faces that we have turned over and skinning has not, against their bones' turn."""
-    animation, triangles = body.animation, body.triangles
-    turns = Rotation.from_matrix(matrices[animation.vertex_bones.ravel(), :, :3]).as_quat()
-    turns = turns.reshape(len(rest), -1, 4)
-    turns *= np.sign((turns * turns[:, :1]).sum(axis=2, keepdims=True))
-    turns = Rotation.from_quat((animation.vertex_weights[..., None] * turns).sum(axis=1))
-    fronts = sum(turns[corner].apply(face_normals(rest, triangles)) for corner in triangles.T)
-    before, after = (
-        (face_normals(each, triangles) * fronts).sum(axis=1) for each in (skinned, ours)
-    )
-    return (before > 0) & (after < 0)

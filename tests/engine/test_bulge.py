@@ -4,20 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from fleshy import (
-    LIMB_RADIUS,
-    dummy,
-    inversions,
-    limb,
-    nearest_vertex,
-    self_overlaps,
-    sitter,
-    volume,
-)
+from fleshy import LIMB_RADIUS, dummy, limb, nearest_vertex, sitter
 from piavatar.engine.geometry import normals_at_vertices
 from piavatar.engine.shot import Body, Regions, Shot
 from scenes import FPS, Playback, box, floor, moving_collider, sphere
 from scipy.spatial.transform import Rotation
+from skin_measures import inversions, self_overlaps, volume
 
 CREASE_BARS = {"DRAFT": 6e-3, "FINAL": 3e-3}  # m
 
@@ -34,6 +26,12 @@ def regained(body, ours):
     )
     assert skinned < 0.98 * rest
     return (now - skinned) / (rest - skinned)
+
+
+def inverted(body, time, skinned, ours):
+    animation = body.animation
+    skin = (body.triangles, animation.vertex_bones, animation.vertex_weights)
+    return inversions(*skin, animation.matrices[time], animation.rest_vertices, skinned, ours)
 
 
 def waist(body, points):
@@ -92,7 +90,7 @@ def test_a_deep_bend_presses_both_sides_flat_and_both_bulge(quality, blend, radi
     assert self_overlaps(body.vertices, body.triangles).max() > 0.06
     assert self_overlaps(ours, body.triangles).max() < CREASE_BARS[quality]
     assert 0.7 < regained(body, ours) < 1.3
-    assert not inversions(body, rest, body.animation.matrices[0], body.vertices, ours).any()
+    assert not inverted(body, 0, body.vertices, ours).any()
     for side in (-1, 1):
         beside = np.abs(side * rest[:, 2] - 0.1) < 0.02
         assert np.ptp(ours[beside, 0]) > 1.05 * np.ptp(rest[beside, 0])
@@ -106,10 +104,8 @@ def test_any_bend_is_smooth_in_time_and_inverts_nothing(seed):
     offsets = np.array([playback.value(0, frame) for frame in range(13)])
     assert np.abs(offsets[0]).max() < 1e-4
     assert np.linalg.norm(np.diff(offsets, 2, axis=0), axis=2).max() < 0.25 * LIMB_RADIUS
-    rest, skinned = body.animation.rest_vertices, playback.animated(0, 12)
-    assert not inversions(
-        body, rest, body.animation.matrices[-1], skinned, playback.mesh(0, 12)
-    ).any()
+    skinned = playback.animated(0, 12)
+    assert not inverted(body, -1, skinned, playback.mesh(0, 12)).any()
 
 
 def pressed(place, way, depth, radius, frames=13):

@@ -5,9 +5,10 @@ from functools import cache
 
 import numpy as np
 import pytest
-from fleshy import SPOTS, dummy, nearest_vertex, ringing
+from fleshy import SPOTS, dummy, nearest_vertex
 from piavatar.engine.shot import Shot
 from scenes import FPS, Playback, box, moving_collider, sphere
+from skin_measures import ringing
 
 FAST = 4  # samples in a frame
 LANDING = 0.2  # s
