@@ -24,7 +24,16 @@ from bl_ext.user_default.piavatar.piavatar_addon import avatar_job
 from mathutils.bvhtree import BVHTree
 
 sys.path.append(str(Path(__file__).parent.parent / "tests" / "blender"))
-from builders import BALL_RADIUS, add_ball, add_floor, furthest, positions, simulate, track
+from builders import (
+    BALL_RADIUS,
+    add_ball,
+    add_floor,
+    furthest,
+    only_when_touched,
+    positions,
+    simulate,
+    track,
+)
 
 FOLDER, *CHOSEN = sys.argv[sys.argv.index("--") + 1 :]
 PEER_SETTINGS = {
@@ -41,10 +50,11 @@ OUTPUTS = ("POINT_CACHE", "SHAPE_KEYS")
 
 
 def departure(meshes: list[bpy.types.Object], output: str) -> tuple[float, float]:
-    """mm from the animation, between frames too, and seconds a frame."""
+    """mm from the animation with no Jiggle or Bulge, between frames too, and seconds a frame."""
     scene = bpy.context.scene
     frames = np.arange(1, scene.frame_end, 0.7)
     before = [track(mesh, frames) for mesh in meshes]
+    only_when_touched()
     start = time.perf_counter()
     simulate(output)
     pace = (time.perf_counter() - start) / scene.frame_end

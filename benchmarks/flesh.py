@@ -146,9 +146,10 @@ def seat(skin: Skin, drop: float) -> str:
     last = 24 if drop else 2
     simulate(last)
     ours, is_hip = skin.at(last), is_over & (skinned[:, 2] < hips[2] + 0.05)
+    wider = np.ptp(ours[is_hip, 0]) / np.ptp(skinned[is_hip, 0]) - 1
     return (
-        f"{'lowered onto' if drop else 'starting on'} a seat: {1e3 * (top - ours[is_over, 2].min()):.1f} "
-        f"mm inside, {np.ptp(ours[is_hip, 0]) / np.ptp(skinned[is_hip, 0]) - 1:.1%} wider, the "
+        f"{'lowered onto' if drop else 'starting on'} a seat: "
+        f"{1e3 * (top - ours[is_over, 2].min()):.1f} mm inside, {wider:.1%} wider, the "
         f"crown {1e3 * (ours - skinned)[skinned[:, 2].argmax(), 2]:.1f} mm up"
     )
 
@@ -170,8 +171,8 @@ def jiggle(skin: Skin) -> str:
     power = (np.abs(np.fft.rfft(moved, axis=0)) ** 2).sum(axis=(1, 2))
     hard = [bone for bone in skin.rig.pose.bones if re.search(JOINTS["hard"], bone.name, re.I)]
     return (
-        f"jiggle of {1e3 * swings.max():.0f} mm at {frequency:.1f} Hz, damping ratio {damping:.2f}, "
-        f"{power[13:].sum() / power.sum():.1%} of its power over 12 Hz; head, hands, shins and feet "
+        f"jiggle of {1e3 * swings.max():.0f} mm at {frequency:.1f} Hz, damped {damping:.2f}, "
+        f"{power[13:].sum() / power.sum():.1%} of it over 12 Hz; head, hands, shins and feet "
         f"{1e3 * swings[skin.on(*hard) > 0.95].max():.1f} mm"
     )
 

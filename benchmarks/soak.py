@@ -13,6 +13,7 @@ from pathlib import Path
 import bpy
 import numpy as np
 from _clips import load, moves_bones, play
+from _skin import Skin
 from bl_ext.user_default.piavatar.examples.kick import add_pitch
 from bl_ext.user_default.piavatar.examples.measuring import furthest, offsets, positions, track
 from bl_ext.user_default.piavatar.examples.staging import add_ball, key
@@ -68,6 +69,7 @@ def clips() -> int:
         meshes, results, start = load(path), [], time.perf_counter()
         rig, scene = bpy.context.object, bpy.context.scene
         actions = [action for action in bpy.data.actions if moves_bones(action)]
+        skin = Skin(rig, meshes)
         for action in actions:
             before = set(scene.objects)
             play(rig, action.name)
@@ -76,20 +78,26 @@ def clips() -> int:
             bpy.ops.piavatar.simulate_avatar()
             moved, speed = judge(meshes, ball, unit, 1)
             report = report_of(scene)
-            results.append((moved, speed, report.overlap["depth"] if report.overlap else 0))
-            if not (moved < FURTHEST and speed < FASTEST):
+            frames = range(1, scene.frame_end + 1, 2)
+            inverted = max(map(skin.inversions, frames, skin.offsets(frames)))
+            results.append(
+                (moved, speed, report.overlap["depth"] if report.overlap else 0, inverted)
+            )
+            if not (moved < FURTHEST and speed < FASTEST) or inverted:
                 failures += 1
-                print(f"RESULT FAILS {path.name}, {action.name}: {moved:.2f} m, {speed:.1f}×")
+                figures = f"{moved:.2f} m, {speed:.1f}×, {inverted} inverted faces"
+                print(f"RESULT FAILS {path.name}, {action.name}: {figures}", flush=True)
             with bpy.context.temp_override(selected_objects=[rig, ball]):
                 bpy.ops.piavatar.clear_bake()
             added = set(scene.objects) - before
             bpy.data.batch_remove([*added, *(obj.data for obj in added)])
             memories.append(memory("self"))
-        moved, speed, depth = np.max(results, axis=0)
+        moved, speed, depth, inverted = np.max(results, axis=0)
         print(
             f"RESULT {path.name}: {len(actions)} clips in {time.perf_counter() - start:.0f} s; at "
             f"most {1e3 * moved:.0f} mm from the animation, the ball {speed:.1f}× as fast as a "
-            f"limb or its throw, and {1e3 * depth:.0f} mm of overlap; Blender has "
+            f"limb or its throw, and {1e3 * depth:.0f} mm of overlap, "
+            f"{inverted:.0f} inverted faces; Blender has "
             f"{memories[-len(actions)]:.0f} MB after the first, then {memories[-1]:.0f}",
             flush=True,
         )

@@ -43,4 +43,5 @@ def trial_shot(spacing: float) -> Shot:
     jelly = Body("Jelly", "SOFT", *ellipsoid((0.1,) * 3, (1, 0, 0.13)), mass=4.0, stiffness=2e4)
     floor = Body("Floor", "COLLIDER", corners, np.array([[0, 1, 2], [0, 2, 3]]))
     limb.stiffness = 2e4  # which keeps the substeps few
+    limb.jiggle = limb.bulge = 1.0
     return Shot([limb, ball, jelly, floor], FRAMES, FPS)

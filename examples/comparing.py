@@ -8,6 +8,7 @@ from mathutils import Vector
 
 from ..engine.shot import Array
 from .filming import stage
+from .measuring import offsets
 from .paint import paint
 from .showcase import Showing
 
@@ -61,14 +62,15 @@ def compare(showing: Showing) -> None:
         add_caption(text, (width * (left + 0.03), 0.43 * width), 0.06 * width)
     scene.render.resolution_x, scene.render.resolution_y = 2 * SIDE, SIDE
     scene.render.use_motion_blur = False
+    scene.piavatar.output = "POINT_CACHE"
     bpy.ops.piavatar.simulate_avatar()
 
 
-def render_still(frame: int, path: Path) -> Array:
-    """(rows, columns, 4) from the bottom up. It is left at that path too."""
-    scene = bpy.context.scene
-    scene.frame_set(frame)
-    scene.render.filepath, samples, scene.cycles.samples = str(path), scene.cycles.samples, 96
+def render_still(showing: Showing, path: Path) -> Array:
+    """(rows, columns, 4) from the bottom up, at the frame where the two differ most."""
+    scene, moved = bpy.context.scene, offsets(showing.body, range(1, showing.frames + 1))
+    scene.frame_set(1 + int((moved**8).sum(axis=(1, 2)).argmax()))
+    scene.render.filepath, samples, scene.cycles.samples = str(path), scene.cycles.samples, 48
     bpy.ops.render.render(write_still=True)
     scene.cycles.samples = samples
     return np.reshape(bpy.data.images.load(str(path)).pixels, (SIDE, 2 * SIDE, 4))

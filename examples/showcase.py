@@ -34,7 +34,6 @@ SLOW_MOTION = 96  # frames a second
 class Showing:
     body: bpy.types.Object  # its mesh
     frames: int
-    best_frame: int
     view: Point  # toward the camera
     target: Point
     width: float  # of the picture, m
@@ -65,8 +64,8 @@ def runner() -> Showing:
     for frame in range(1, 2 * STRIDE + 2):
         phase = 2 * pi * (frame - 1) / STRIDE
         pose(rig, running(phase), frame)
-        key(rig, "location", {frame: (0, 0, -0.045 * cos(2 * phase - 0.3) + 0.025)})
-    return Showing(body, 2 * STRIDE + 1, 19, (1, -0.45, 0.05), (0, -0.03, 1.0), 1.25)
+        key(rig, "location", {frame: (0, 0, -0.055 * cos(2 * phase - 0.3) + 0.035)})
+    return Showing(body, 2 * STRIDE + 1, (1, -0.3, 0.05), (0, -0.05, 1.1), 1.05)
 
 
 def crouch(
@@ -92,9 +91,9 @@ def squat() -> Showing:
     add_pitch()
     rig, body = add_player("Lifter", shirt=PALE)
     legs = both_sides(thigh=forward(1.9, 0.3), calf=forward(-0.72, -0.12))
-    arms = both_sides(upperarm=forward(1.35, 0.15), lowerarm=forward(1.75))
+    arms = both_sides(upperarm=forward(0.8, 0.45), lowerarm=forward(2.3, -0.3))
     crouch(rig, body, {"pelvis": (0, -0.1, 1), "spine_02": (0, -0.5, 1), **legs, **arms}, (2, 18))
-    return Showing(body, 26, 26, (1, 0.35, 0.12), (0, -0.05, 0.46), 0.95)
+    return Showing(body, 26, (1, 0.35, 0.12), (0, -0.08, 0.55), 1.15)
 
 
 def seat() -> Showing:
@@ -107,7 +106,7 @@ def seat() -> Showing:
     _, y, z = points[points[:, 2].argmin()]
     top = z + SEAT_DEPTH
     add_box("Bench", (0, y, top / 2), (0.56, 0.42, top), (0.2, 0.12, 0.06), role="COLLIDER")
-    return Showing(body, 30, 30, (0.3, 1, 0.16), (0, y, top + 0.2), 0.8)
+    return Showing(body, 30, (0.3, 1, 0.16), (0, y, top + 0.2), 0.8)
 
 
 def punch() -> Showing:
@@ -122,13 +121,13 @@ def punch() -> Showing:
     key(
         glove, "location", {frame: belly + way * (depth - GLOVE) for frame, depth in depths.items()}
     )
-    return Showing(body, 48, 9, (0.75, -1, 0.25), (0, -0.16, 1.1), 0.72)
+    return Showing(body, 48, (0.75, -1, 0.25), (0, -0.16, 1.1), 0.72)
 
 
 def wrist() -> Showing:
     add_pitch()
     rig, body = add_player("Player", shirt=PALE)
-    pose(rig, {"upperarm_l": (1, -0.1, 0), "lowerarm_l": (1, -0.3, 0.1), "hand_l": (1, -0.3, 0.1)})
+    pose(rig, dict.fromkeys(("upperarm_l", "lowerarm_l", "hand_l"), (0, 0, 1)))
     hand = rig.pose.bones["hand_l"]
     turns = {1 + 4 * n: Quaternion((0, 1, 0), -pi / 6 * n) for n in range(5)}
     key(
@@ -136,7 +135,7 @@ def wrist() -> Showing:
         "rotation_quaternion",
         {f: hand.rotation_quaternion @ turn for f, turn in turns.items()},
     )
-    return Showing(body, 24, 24, (-0.3, -1, 0.2), (0.7, -0.13, 1.47), 0.42)
+    return Showing(body, 24, (0.2, -1, 0), (0.2, -0.02, 2.02), 0.36)
 
 
 def gallop() -> Showing:
@@ -156,8 +155,8 @@ def gallop() -> Showing:
             aims["arm" + side] = forward(shoulder)
             aims["forearm" + side] = forward(shoulder + 0.6 + 0.5 * cos(fore))
         pose(rig, aims, frame)
-        key(rig, "location", {frame: (0, 0, 0.03 + 0.08 * abs(sin(phase / 2 + 0.4)))})
-    return Showing(body, 3 * GALLOP + 1, 26, (1, -0.25, 0.12), (0, -0.08, 0.55), 1.65)
+        key(rig, "location", {frame: (0, 0, 0.03 + 0.14 * abs(sin(phase / 2 + 0.4)))})
+    return Showing(body, 3 * GALLOP + 1, (1, -0.25, 0.12), (0, -0.08, 0.6), 1.6)
 
 
 SHOWCASE: dict[str, Callable[[], Showing]] = {

@@ -41,7 +41,7 @@ class ObjectSettings(WindSettings, FleshSettings, bpy.types.PropertyGroup):
     )
     jiggle: share(
         "Jiggle",
-        "How much the flesh wobbles as the character moves. 0 is none, and 1 is true to life",
+        "How much the flesh wobbles as the character moves. 0 is none",
         1.0,
         KEYABLE,
     )
@@ -68,7 +68,7 @@ class ObjectSettings(WindSettings, FleshSettings, bpy.types.PropertyGroup):
     )
     stiffness: FloatProperty(
         name="Stiffness",
-        description="Young's modulus, in kilopascals: jelly is about 10 and firm flesh 100. "
+        description="In kilopascals: jelly is about 10 and firm flesh 100. "
         "Stiffer takes longer to bake",
         default=100.0,
         min=0.1,

@@ -1,4 +1,4 @@
-"""Runs in Blender: bake the flesh shots, the kick and a tree, and leave .blend files and clips in a folder."""
+"""Runs in Blender: bake the README's shots, and leave .blend files and clips in a folder."""
 
 import sys
 from collections.abc import Callable
@@ -48,7 +48,8 @@ def make_comparisons() -> None:
     for name, build in SHOWCASE.items():
         start_file()
         compare(showing := build())
-        stills.append(render_still(showing.best_frame, FOLDER / f"{name}.png"))
+        stills.append(render_still(showing, FOLDER / f"{name}.png"))
+        bpy.context.scene.render.engine = "BLENDER_WORKBENCH"  # Cycles would take half an hour
         bpy.context.scene.render.fps = 24  # the punch is baked at 96, and so plays slowly
         finish_file(name)
     save_sheet(stills, FOLDER / "flesh.webp")

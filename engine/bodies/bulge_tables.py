@@ -1,106 +1,23 @@
-"""What an avatar's skin needs to crease and to bulge, as rows of the model."""
+"""What an avatar's skin needs to keep its volume, as rows of the model."""
 
 import numpy as np
-from scipy import ndimage, sparse
+from scipy import ndimage
 from scipy.spatial import cKDTree
 
 from ..grouping import group_best, group_rows, group_sums, nearest_shares
-from ..mpm import state
-from ..mpm.creases import HALO
+from ..mpm import skin_state
 from ..shot import Array
-from .filling import Filling
+from .crease_tables import field_rows, membrane_rows
 from .meshes import Mesh
 from .prepared import Prepared
 from .rows import Starts, Tables, table
 
-THINNEST_CREASE = 0.012  # of the body's size, as a part's radius
-BLUR = 0.8  # spacings, which takes the lattice's steps out of a distance
-FEWEST_SHARED = 8  # samples, for two parts to have a ring
 ZONES = 300  # about; each is a cube's share of the skin
 # Of a limb's radius
-LONG = 1.5  # between the middles of two lengths of it
 LIP = 0.35  # how far skin follows its neighbours into a crease
 SPREAD, RIM, RING = 1.1, 0.6, 0.9  # how far volume goes: over the skin, from a dent, along a limb
 FURTHEST_LINK = 2.7  # times those
 LEAST_FREE = 0.03  # of the skin that volume spreads over
-
-
-def part_axis(points: Array, radius: float) -> tuple[Array, Array]:
-    """The start and the span of a segment along its longest way, a radius from each end, m."""
-    middle = points.mean(axis=0)
-    way = np.linalg.eigh((points - middle).T @ (points - middle))[1][:, -1]
-    low, high = np.percentile((points - middle) @ way, [1, 99])
-    half = max(0.5 * (high - low) - radius, 0)
-    return middle + (0.5 * (low + high) - half) * way, 2 * half * way
-
-
-def signed_distances(filling: Filling, margin: int) -> tuple[Array, Array]:
-    """On a lattice around it, m, and that lattice's (3,) origin, m."""
-    filled, corner = filling.lattice(margin)
-    depths = np.zeros(filled.shape)
-    depths[tuple((filling.indices - corner).T)] = filling.volumes / filling.spacing**3 - 0.5
-    # Each of the outermost particles knows how deep it is, which is finer than the lattice.
-    apart, nearest = ndimage.distance_transform_edt(
-        ~filled | ndimage.binary_erosion(filled), return_indices=True
-    )
-    distances = ndimage.gaussian_filter(
-        np.where(filled, -apart, apart) - depths[tuple(nearest)], BLUR
-    )
-    return filling.spacing * distances, filling.origin + filling.spacing * corner
-
-
-def shared_ring(points: Array, own: Array, parents: Array) -> tuple[Array, float]:
-    """The centre and the radius of the skin on which two (N,) weights are about equal, m."""
-    shared = (own * parents) ** 2
-    if np.count_nonzero(shared > 1e-3) < FEWEST_SHARED:
-        return np.zeros(3), 0.0
-    centre = np.average(points, axis=0, weights=shared)
-    return centre, np.sqrt(np.average(((points - centre) ** 2).sum(axis=1), weights=shared))
-
-
-def is_limb(prepared: Prepared, fields: Array, part: int) -> bool:
-    """Whether a part carries on from its parent, as a shin does. A thigh branches off instead."""
-    assert prepared.solid
-    parents, parent = prepared.rig.parents, prepared.rig.parents[part]
-    sizes = (
-        np.bincount(prepared.solid.skin_parts, minlength=len(parents)) @ prepared.rig.hangs_from()
-    )
-    middles = fields["axis_start"] + 0.5 * fields["axis_span"]
-    is_long = (
-        np.linalg.norm(middles[part] - middles[parent])
-        > LONG * fields["radius"][[part, parent]].max()
-    )
-    return bool(parent >= 0 and is_long and sizes[part] > 0.6 * sizes[parents == parent].sum())
-
-
-def field_rows(prepared: Prepared, starts: Starts) -> Tables:
-    solid, rig, skin = prepared.solid, prepared.rig, prepared.sample_skin
-    rows, pieces = table(state.Field, len(rig.bones), axis_start=rig.joints), [np.zeros(0)]
-    if not (prepared.body.bulges and solid and solid.anatomy and skin):
-        return {"fields": rows}
-    for part, radius in enumerate(solid.anatomy.part_radii):
-        filling = solid.filling.take((solid.skin_parts == part) & solid.tissues.is_flesh)
-        if not len(filling.indices):
-            continue
-        row = rows[part]
-        row["axis_start"], row["axis_span"] = part_axis(filling.positions, radius)
-        if radius >= THINNEST_CREASE * prepared.size:
-            distances, row["origin"] = signed_distances(
-                filling, int(0.5 * HALO * radius / filling.spacing) + 2
-            )
-            row["first"], row["shape"] = (
-                starts["distances"] + sum(map(len, pieces)),
-                distances.shape,
-            )
-            row["spacing"], row["radius"] = filling.spacing, radius
-            pieces.append(distances.ravel())
-        if row["radius"] and solid.anatomy.ends.starts[part] > 0 and is_limb(prepared, rows, part):
-            own, parents = (
-                (skin.weights * (rig.bone_parts[skin.bones] == each)).sum(axis=1)
-                for each in (part, rig.parents[part])
-            )
-            row["ring_centre"], row["ring_radius"] = shared_ring(skin.positions, own, parents)
-    return {"fields": rows, "distances": np.concatenate(pieces)}
 
 
 def outward_at(surface: Mesh, points: Array, spacing: float) -> Array:
@@ -132,8 +49,8 @@ def outward_at(surface: Mesh, points: Array, spacing: float) -> Array:
 def axis_points(prepared: Prepared, fields: Array) -> Array:
     """(V, 3) the middle of the limb beneath each vertex, m."""
     skin = prepared.skin
-    own = fields[prepared.rig.bone_parts[skin.bones]]
-    starts, spans = own["axis_start"], own["axis_span"]
+    parts = prepared.rig.bone_parts[skin.bones]
+    starts, spans = fields["axis_start"][parts], fields["axis_span"][parts]
     along = ((skin.positions[:, None] - starts) * spans).sum(axis=2) / (
         (spans**2).sum(axis=2) + 1e-12
     )
@@ -171,7 +88,7 @@ def link_rows(zones: Array, places: Array, areas: Array, width: float, starts: S
     zones["first_link"] = zones["end_link"] - counts
     zones["least_areas"] = LEAST_FREE * np.c_[wide @ areas, close @ areas]
     return table(
-        state.ZoneLink,
+        skin_state.ZoneLink,
         len(firsts),
         zone=seconds + starts["zones"],
         nearness=np.c_[wide[firsts, seconds], close[firsts, seconds]],
@@ -179,43 +96,25 @@ def link_rows(zones: Array, places: Array, areas: Array, width: float, starts: S
     )
 
 
-def membrane_rows(mesh: Mesh, gives: Array, reaches: Array, starts: Starts) -> Tables:
-    """A move dies away over each vertex's reach, m."""
-    ends = (mesh.triangles.ravel(), np.roll(mesh.triangles, 1, axis=1).ravel())
-    graph = sparse.csr_matrix((np.ones(len(ends[0])), ends), shape=(len(gives),) * 2)
-    graph = (graph + graph.T).tocsr()
-    counts = np.diff(graph.indptr)
-    twins, (used,) = np.arange(len(gives)), np.nonzero(counts)
-    twins[counts == 0] = used[cKDTree(mesh.vertices[used]).query(mesh.vertices[counts == 0])[1]]
-    membranes = table(
-        state.Membrane,
-        len(gives),
-        twin=twins + starts["vertices"],
-        first_edge=graph.indptr[:-1] + starts["edges"],
-        end_edge=graph.indptr[1:] + starts["edges"],
-        give=gives,
-        pull=gives / counts.clip(1) / (1 + mesh.vertex_areas() / (2 * reaches) ** 2),
-    )
-    return {"membranes": membranes, "edges": graph.indices + starts["vertices"]}
-
-
 def bulge_rows(prepared: Prepared, starts: Starts) -> Tables:
     rows, solid, positions = field_rows(prepared, starts), prepared.solid, prepared.skin.positions
     if not (prepared.body.bulges and solid and solid.anatomy and prepared.sampling):
         count = len(positions) * bool(solid)
         return rows | {
-            "swellings": table(state.Swelling, count),
-            "membranes": table(state.Membrane, count, twin=-1),
+            "swellings": table(skin_state.Swelling, count),
+            "membranes": table(skin_state.Membrane, count, twin=-1),
         }
     centres, areas = axis_points(prepared, rows["fields"]), prepared.mesh.vertex_areas()
     places, gives = np.c_[positions, centres], solid.tissues.vertex_gives * solid.bulge_shares
     (used,) = np.nonzero(areas)
     width = np.sqrt(areas.sum() / ZONES)
-    groups = group_rows(np.floor(positions[used] / width).astype(np.int64))
+    # Strands and scattered pieces fill many more cubes than their area would.
+    while (groups := group_rows((positions[used] // width).astype(np.int64))).max() > 3 * ZONES:
+        width *= 1.3
     zone_areas = np.bincount(groups, areas[used])
     means = group_sums(groups, areas[used, None] * places[used]) / zone_areas[:, None]
     middles = used[group_best(groups, -np.linalg.norm(places[used] - means[groups], axis=1))]
-    nearest, shares = nearest_shares(cKDTree(places[middles]), places, state.ZONES_PER_VERTEX)
+    nearest, shares = nearest_shares(cKDTree(places[middles]), places, skin_state.ZONES_PER_VERTEX)
     shares = reproducing_slopes(shares, positions[middles][nearest] - positions[:, None])
     reaches = np.zeros(len(middles))
     np.maximum.at(
@@ -224,7 +123,7 @@ def bulge_rows(prepared: Prepared, starts: Starts) -> Tables:
         np.linalg.norm(positions - positions[middles][nearest[:, 0]], axis=1),
     )
     zones = table(
-        state.Zone,
+        skin_state.Zone,
         len(middles),
         vertex=middles + starts["vertices"],
         reach=reaches,
@@ -238,7 +137,7 @@ def bulge_rows(prepared: Prepared, starts: Starts) -> Tables:
     rows["zones"], rows["skin_faces"] = zones, prepared.mesh.triangles + starts["vertices"]
     radii = (zones["radius"][nearest] * shares.clip(0)).sum(axis=1)
     rows["swellings"] = table(
-        state.Swelling,
+        skin_state.Swelling,
         len(positions),
         give=gives,
         radius=radii,

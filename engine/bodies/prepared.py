@@ -16,11 +16,12 @@ from .filling import Filling, fill, lattice_shape, thicknesses_behind
 from .grid import Grid, build_grid
 from .mass_properties import MassProperties, mass_properties
 from .meshes import Mesh, mend
+from .painting import Painter
 from .rig import Rig, build_rig, single_part
 from .sampling import Sampling, sample_surface, sample_vertices
 from .skinning import Skin, unskin
 from .spikes import FleshRange, with_spikes
-from .tissues import Painter, Tissues, avatar_tissues, plain_tissues
+from .tissues import Tissues, avatar_tissues, plain_tissues
 
 # Particles per surface area: the spacing is √(area / count). A human gets 2 cm, or 1.1 cm.
 SURFACE_PARTICLES = {

@@ -3,24 +3,20 @@
 from dataclasses import dataclass
 
 import numpy as np
-import warp as wp
 from scipy.spatial import cKDTree
 
 from ..geometry import smoothstep
 from ..presets import TISSUE_STIFFNESSES
-from ..shot import Array, Body, Regions
+from ..shot import Array, Body
 from .anatomy import Anatomy, cheeks, depths_and_radii, find_anatomy
 from .armour import hard_vertices
-from .filling import Filling, fill
 from .meshes import Mesh
+from .painting import THICKEST_COVER, Painter
 from .rig import Rig
-from .sampling import Sampling
 from .skinning import Skin
 
 FIRM = 1e3 * TISSUE_STIFFNESSES["FIRM"]  # Pa
 SOFTEST = 1 / 30  # of the stiffness, at a softness of 1
-COVER_DENSITY = 0.15  # of flesh's
-THICKEST_COVER = 0.06  # of the body's size: beneath that, clothes with no body in them are flesh
 RIGID = 0.99  # as a weight to follow
 
 # A layer of thickness h, with shear waves of speed c, rings at c / 4h. These are of Firm flesh.
@@ -28,9 +24,9 @@ FAT_FREQUENCY, MUSCLE_FREQUENCY = 4.5, 8.5  # Hz
 THINNEST_MUSCLE, THINNEST_FAT = 0.025, 0.02  # of the body's size: the grid resolves no less
 SHEAR_SPEEDS = (0.5, 3.5)  # m/s, from the softest fat to what lies on a skull
 DAMPING_TIME = 0.007  # s, of shear
-SWING = 0.35  # of its thickness: the furthest that a steady acceleration moves flesh
+SWING = 0.5  # of its thickness: the furthest that a steady acceleration moves flesh
 FULL_JIGGLE = 0.9  # body sizes a second, as the speed of shear waves
-LEAN_JIGGLE, CHEEK_JIGGLE = 0.25, 0.3  # of a thigh's
+LEAN_JIGGLE, CHEEK_JIGGLE = 0.18, 0.3  # of a thigh's
 
 SQUASH = 0.45  # of a limb's radius
 PADDING = 0.55  # of that, on a seat
@@ -59,54 +55,6 @@ class Tissues:
     vertex_gives: Array  # (V,) how much it bulges and creases, 0 to 1
     vertex_firmness: Array  # (V,) 1 on a head, a hand or a foot
     is_flesh: Array  # and not hair, cloth or armour
-
-
-class Painter:
-    """Carries the values of a mesh's vertices inward, to its particles."""
-
-    def __init__(
-        self, body: Body, mesh: Mesh, sampling: Sampling, filling: Filling, device: wp.Device
-    ) -> None:
-        self.regions, self.sampling, self.filling = body.regions or Regions(), sampling, filling
-        self.count = len(mesh.vertices)
-        self.covers = self.on_vertices(self.regions.cover, 0.0) > 0.5
-        self.depths, self.nearest = cKDTree(sampling.mesh.vertices).query(filling.positions)
-        self.is_cover = cover_particles(mesh, self.covers, filling, device)
-        self.is_cover &= self.depths < THICKEST_COVER * mesh.size()
-        self.densities = np.where(self.is_cover, COVER_DENSITY, 1.0)  # of flesh's
-
-    def on_vertices(self, values: Array | None, usual: float) -> Array:
-        return np.full(self.count, usual) if values is None else np.nan_to_num(values, nan=usual)
-
-    def painted(self, values: Array | None, usual: float, places: Array | None = None) -> Array:
-        """Of the nearest sample that has a number: at the particles, or at other `places`."""
-        on_samples = self.sampling.blend @ self.on_vertices(values, np.nan)
-        known = np.isfinite(on_samples)
-        if places is None and known.all():
-            return on_samples[self.nearest]
-        places = self.filling.positions if places is None else places
-        if not known.any():
-            return np.full(len(places), usual)
-        return on_samples[known][cKDTree(self.sampling.mesh.vertices[known]).query(places)[1]]
-
-    def layered(self, values: Array | None, usual: float) -> Array:
-        """Flesh never takes the material of what covers it, nor the other way round."""
-        if values is None or not self.covers.any():
-            return self.painted(values, usual)
-        of_cover, of_flesh = (
-            self.painted(np.where(on, values, np.nan), usual) for on in (self.covers, ~self.covers)
-        )
-        return np.where(self.is_cover, of_cover, of_flesh)
-
-
-def cover_particles(mesh: Mesh, covers: Array, filling: Filling, device: wp.Device) -> Array:
-    """(P,) those that only hair or cloth encloses."""
-    flesh = Mesh(mesh.vertices, mesh.triangles[~covers[mesh.triangles].all(axis=1)])
-    is_cover = np.full(len(filling.indices), covers.any())
-    if covers.any() and len(flesh.triangles):
-        inner = fill(flesh, filling.spacing, device, whole=mesh).indices
-        is_cover = cKDTree(inner).query(filling.indices)[0] > 0
-    return is_cover
 
 
 def plain_tissues(body: Body, painter: Painter) -> Tissues:

@@ -11,7 +11,8 @@ from .centred_skinning import blended_rotation, residual_of
 from .crew import Lane, is_in
 from .guide import carry, keyed_value, tracked_bone
 from .meetings import area_normal
-from .state import ZONES_PER_VERTEX, Guide, Model, Recording, Skinned, State, Volumes
+from .skin_state import ZONES_PER_VERTEX, Recording, Skinned, Volumes
+from .state import Guide, Model, State
 
 # What a zone measures, m³: what skinning has lost; what the artist's shapes, our correction, its
 # creases and the grid have added; what contacts have pressed in, in the grid and beyond it; and all

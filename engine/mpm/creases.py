@@ -8,7 +8,8 @@ too, and after any cut.
 import warp as wp
 
 from .guide import carry, tracked_bone
-from .state import Field, Guide, Model, Neighbours
+from .skin_state import Field, Neighbours
+from .state import Guide, Model
 
 FAR = 1e3  # m
 # Of a part's radius

@@ -12,7 +12,8 @@ from .creases import Skin, parts_near, retreat
 from .crew import Lane, is_in
 from .guide import carry, tracked_bone
 from .imprints import lift_off_seats
-from .state import Guide, Model, Recording, State
+from .skin_state import Recording
+from .state import Guide, Model, State
 
 SHARING = 0.2  # of the weights, to either side of a half
 HOVER = 0.025  # of a limb's radius: the most that skin is lifted clear of a seat
@@ -46,7 +47,7 @@ def retreat_of(model: Model, guide: Guide, recording: Recording, index: int) -> 
     ratio = first_weight / (first_weight + second_weight)
     others = recording.neighbours[model.swellings[index].zones[0]]
     skin = Skin(recording.skins[point.body], point.position, recording.skinned[index].outward)
-    # Skin that two parts share equally retreats for both, and so lies at the bottom of their crease.
+    # Skin that two parts share equally retreats for both, and so lies at the crease's bottom.
     for owner in range(wp.where(ratio < 0.5 + SHARING, 2, 1)):
         own, moved = wp.where(owner == 0, point.part, second), wp.vec3()
         for k in range(wp.where(model.fields[own].radius > 0.0, 4, 0)):

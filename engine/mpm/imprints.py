@@ -10,8 +10,9 @@ from .crew import Lane, is_in
 from .floors import LEVEL
 from .meetings import area_normal, beneath, moved, triangle_from
 from .sides import depth_in_seat
+from .skin_state import Recording
 from .spatial import at_most
-from .state import COLLIDER, Facet, Model, Recording, State, Touch
+from .state import COLLIDER, Facet, Model, State, Touch
 from .surface import approach, mesh_pose, nearest_on
 
 PROBE_DEPTH = 2.5  # sample spacings

@@ -8,8 +8,9 @@ from .crew import Lane, is_in
 from .flesh import is_awake
 from .guide import NOW, frame_fraction, place_on_guide
 from .imprints import in_part_axes, is_near_any, is_struck, push_out, stop_short
+from .skin_state import Recording
 from .spatial import at_most
-from .state import NO_ROW, PARTS_ROW, SKIN_ROW, WHOLE_ROW, Guide, Model, Recording, State
+from .state import NO_ROW, PARTS_ROW, SKIN_ROW, WHOLE_ROW, Guide, Model, State
 from .surface import local_dent, to_world_axes
 
 INSTANTS = 2**24  # as the substeps in a frame, so that one takes no time: for the first row

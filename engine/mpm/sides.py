@@ -41,7 +41,7 @@ def side_at_start(
 def depth_in_seat(
     model: Model, state: State, part: int, target: int, point: wp.vec3, deepest: float
 ) -> float:
-    """Under a level face that is below the middle of its part, m. It may be right through a board."""
+    """Under a level face below the middle of its part, m. It may be right through a board."""
     inside = wp.transform_point(state.parts[part].now.tracked, model.parts[part].inside)
     height = wp.clamp(wp.dot(inside - point, model.up), 0.0, deepest)
     back = wp.transform_inverse(mesh_pose(model, state, target))

@@ -15,7 +15,8 @@ from . import pools, probing
 from .crew import Crew
 from .planning import REGULAR_ROWS, Planner
 from .recording import INSTANTS
-from .state import WHOLE_ROW, Clock, Recording, State
+from .skin_state import Recording
+from .state import WHOLE_ROW, Clock, State
 from .substep import Substep
 
 ROW_BUDGET = 30_000_000  # vertices recorded in one frame

@@ -9,7 +9,8 @@ import warp as wp
 from .bulging import bulge_of
 from .imprints import in_part_axes
 from .meetings import area_normal
-from .state import Guide, Model, Recording, State
+from .skin_state import Recording
+from .state import Guide, Model, State
 
 ITERATIONS = 24  # of sliding, and then as many of giving up: going back toward skinning
 RETURN = 0.2  # of the way, in each of those

@@ -57,7 +57,8 @@ class FleshSettings:
     )
     loop_jiggle: BoolProperty(
         name="Loop Jiggle",
-        description="For a cycle that fills the frame range: the jiggle ends as it began",
+        description="Treat the frame range as a cycle, so that the jiggle ends as it began. "
+        "An exact cycle is found without this",
         **FIXED,
     )
     pose_strength: share(
