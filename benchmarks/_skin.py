@@ -6,10 +6,11 @@ from pathlib import Path
 import bpy
 import numpy as np
 from bl_ext.user_default.piavatar.engine.grouping import group_best, group_rows
-from bl_ext.user_default.piavatar.examples.measuring import offsets, positions
+from bl_ext.user_default.piavatar.examples.measuring import go_to
+from bl_ext.user_default.piavatar.piavatar_addon.bake_record import lead_of
 from bl_ext.user_default.piavatar.piavatar_addon.cast import parent_bone
 from bl_ext.user_default.piavatar.piavatar_addon.flesh.weights import GroupWeights
-from bl_ext.user_default.piavatar.piavatar_addon.stand_ins import triangles_of
+from bl_ext.user_default.piavatar.piavatar_addon.stand_ins import triangles_of, world_positions
 
 sys.path.append(str(Path(__file__).parent.parent / "tests" / "engine"))
 import skin_measures as measures
@@ -43,10 +44,16 @@ class Skin:
         return np.array([self.rig.matrix_world @ bone.matrix for bone in self.rig.pose.bones])
 
     def at(self, frame: float) -> np.ndarray:
-        return np.concatenate([positions(mesh, frame) for mesh in self.meshes])
+        go_to(frame)
+        graph = bpy.context.evaluated_depsgraph_get()
+        return np.concatenate([world_positions(mesh.evaluated_get(graph)) for mesh in self.meshes])
 
     def offsets(self, frames: range) -> np.ndarray:
-        return np.concatenate([offsets(mesh, frames) for mesh in self.meshes], axis=1)
+        """(frames, V, 3) that a point cache adds to the animation."""
+        cache = lead_of(self.meshes[0]).modifiers["PIAvatar"]
+        baked, cache.factor = np.array([self.at(frame) for frame in frames]), 0.0
+        animated, cache.factor = np.array([self.at(frame) for frame in frames]), 1.0
+        return baked - animated
 
     def on(self, *bones: bpy.types.PoseBone) -> np.ndarray:
         """(V,) the weight that those bones have."""

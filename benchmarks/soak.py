@@ -15,7 +15,7 @@ import numpy as np
 from _clips import load, moves_bones, play
 from _skin import Skin
 from bl_ext.user_default.piavatar.examples.kick import add_pitch
-from bl_ext.user_default.piavatar.examples.measuring import furthest, offsets, positions, track
+from bl_ext.user_default.piavatar.examples.measuring import furthest, positions, track
 from bl_ext.user_default.piavatar.examples.staging import add_ball, key
 from bl_ext.user_default.piavatar.piavatar_addon.avatar_job import simulate_avatar
 from bl_ext.user_default.piavatar.piavatar_addon.outputs.curves import curves_of
@@ -52,13 +52,11 @@ def stage(meshes: list[bpy.types.Object]) -> tuple[bpy.types.Object, float]:
     return add_ball("Ball", place, 0.11 * unit, mass=2, velocity=(0, THROW * unit, unit)), unit
 
 
-def judge(
-    meshes: list[bpy.types.Object], ball: bpy.types.Object, unit: float, step: int
-) -> tuple[float, float]:
+def judge(skin: Skin, ball: bpy.types.Object, unit: float, step: int) -> tuple[float, float]:
     """m from the animation, and the ball's top speed over that of the limbs or of its fall."""
     frames, fps = range(1, bpy.context.scene.frame_end + 1, step), bpy.context.scene.render.fps
-    moved = np.max([furthest(offsets(mesh, frames)) for mesh in meshes]) / unit
-    limbs = max(furthest(np.diff(track(mesh, frames), axis=0)) for mesh in meshes)
+    moved = furthest(skin.offsets(frames)) / unit
+    limbs = furthest(np.diff([skin.at(frame) for frame in frames], axis=0))
     speed = furthest(np.diff(track(ball, frames).mean(axis=1), axis=0))
     return float(moved), speed / max(limbs, (THROW + 2) * unit * step / fps)
 
@@ -76,7 +74,7 @@ def clips() -> int:
             scene.frame_end = max(12, round(action.frame_range[1]))
             ball, unit = stage(meshes)
             bpy.ops.piavatar.simulate_avatar()
-            moved, speed = judge(meshes, ball, unit, 1)
+            moved, speed = judge(skin, ball, unit, 1)
             report = report_of(scene)
             frames = range(1, scene.frame_end + 1, 2)
             inverted = max(map(skin.inversions, frames, skin.offsets(frames)))
@@ -107,6 +105,7 @@ def clips() -> int:
 def long() -> int:
     """A second ball is keyed into the chest once a second, so that the flesh never rests long."""
     meshes = load(path := Path(FOLDER) / "m2m_human_anims.glb", "Walk_Loop")
+    skin = Skin(bpy.context.object, meshes)
     for curve in curves_of(bpy.context.object.animation_data.action):
         curve.modifiers.new("CYCLES")
     bpy.context.scene.frame_end = LONG
@@ -127,7 +126,7 @@ def long() -> int:
             memories[progress.finished.done] = (memory(pid), memory("self"))
 
     run_to_end(steps, watch)
-    seconds, (moved, speed) = time.perf_counter() - start, judge(meshes, ball, unit, 7)
+    seconds, (moved, speed) = time.perf_counter() - start, judge(skin, ball, unit, 7)
     early, late = (
         np.max([m for f, m in memories.items() if f <= end], axis=0) for end in (LONG / 4, LONG)
     )

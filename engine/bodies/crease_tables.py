@@ -15,6 +15,7 @@ from .rows import Starts, Tables, table
 THINNEST_CREASE = 0.012  # of the body's size, as a part's radius
 BLUR = 0.8  # spacings, which takes the lattice's steps out of a distance
 FEWEST_SHARED = 8  # samples, for two parts to have a ring
+BRANCH = 1.3  # times the volume of any other that hangs from its parent
 LONG = 1.5  # radii, between the middles of two lengths of a limb
 
 
@@ -51,25 +52,36 @@ def shared_ring(points: Array, own: Array, parents: Array) -> tuple[Array, float
     return centre, np.sqrt(np.average(((points - centre) ** 2).sum(axis=1), weights=shared))
 
 
-def is_limb(prepared: Prepared, fields: Array, part: int) -> bool:
-    """Whether a part carries on from its parent, as a shin does. A thigh branches off instead."""
-    assert prepared.solid
-    parents, parent = prepared.rig.parents, prepared.rig.parents[part]
-    sizes = (
-        np.bincount(prepared.solid.skin_parts, minlength=len(parents)) @ prepared.rig.hangs_from()
+def add_rings(prepared: Prepared, fields: Array, starts: Starts) -> None:
+    """To each part that carries a limb on, as a shin does. A thigh branches off instead."""
+    solid, rig, skin = prepared.solid, prepared.rig, prepared.sample_skin
+    assert solid and solid.anatomy and skin
+    below, weights = rig.hangs_from(), np.zeros((len(skin.positions), len(fields)))
+    np.add.at(weights, (np.arange(len(weights))[:, None], rig.bone_parts[skin.bones]), skin.weights)
+    # A twist bone beside it may have the skin, in place of its parent.
+    partners = ((weights**2).T @ weights**2 * ~below).argmax(axis=0)
+    sizes, is_leaf = (
+        np.bincount(solid.skin_parts, minlength=len(below)) @ below,
+        below.sum(axis=0) == 1,
     )
-    middles = fields["axis_start"] + 0.5 * fields["axis_span"]
-    is_long = (
-        np.linalg.norm(middles[part] - middles[parent])
-        > LONG * fields["radius"][[part, parent]].max()
-    )
-    return bool(parent >= 0 and is_long and sizes[part] > 0.6 * sizes[parents == parent].sum())
+    middles, radii = fields["axis_start"] + 0.5 * fields["axis_span"], fields["radius"]
+    for part, partner in list(enumerate(partners))[1:]:
+        is_rival = (rig.parents == rig.parents[part]) & (np.arange(len(below)) != part)
+        is_rival &= ~(is_leaf & (np.arange(len(below)) == partner))
+        is_long = (
+            np.linalg.norm(middles[part] - middles[partner]) > LONG * radii[[part, partner]].max()
+        )
+        is_fleshy = radii[[part, partner]].all() and solid.anatomy.ends.starts[part] > 0
+        if is_fleshy and is_long and sizes[part] > sizes[is_rival].max(initial=0) * BRANCH:
+            ring = shared_ring(skin.positions, weights[:, part], weights[:, partner])
+            fields["ring_centre"][part], fields["ring_radius"][part] = ring
+            fields["ring_part"][part] = partner + starts["parts"]
 
 
 def field_rows(prepared: Prepared, starts: Starts) -> Tables:
-    solid, rig, skin = prepared.solid, prepared.rig, prepared.sample_skin
+    solid, rig = prepared.solid, prepared.rig
     rows, pieces = table(skin_state.Field, len(rig.bones), axis_start=rig.joints), [np.zeros(0)]
-    if not (prepared.body.bulges and solid and solid.anatomy and skin):
+    if not (prepared.body.bulges and solid and solid.anatomy):
         return {"fields": rows}
     for part, radius in enumerate(solid.anatomy.part_radii):
         filling = solid.filling.take((solid.skin_parts == part) & solid.tissues.is_flesh)
@@ -87,12 +99,7 @@ def field_rows(prepared: Prepared, starts: Starts) -> Tables:
             )
             row["spacing"], row["radius"] = filling.spacing, radius
             pieces.append(distances.ravel())
-        if row["radius"] and solid.anatomy.ends.starts[part] > 0 and is_limb(prepared, rows, part):
-            own, parents = (
-                (skin.weights * (rig.bone_parts[skin.bones] == each)).sum(axis=1)
-                for each in (part, rig.parents[part])
-            )
-            row["ring_centre"], row["ring_radius"] = shared_ring(skin.positions, own, parents)
+    add_rings(prepared, rows, starts)
     return {"fields": rows, "distances": np.concatenate(pieces)}
 
 

@@ -89,7 +89,7 @@ def restart(assembly: Assembly, keeping: list[Member]) -> None:
     arrays = {name: getattr(start, name).numpy() for name in " ".join(ARRAYS.values()).split()}
     for member in assembly.members:
         if member in keeping:
-            arrays["stirred"][member.index] = 0
+            arrays["stirred"][member.index] = 1  # awake until the first row is recorded
         else:
             start_afresh(arrays, member, assembly.tables["parts"]["mass"])
     arrays["patch_slots"][:] = 0

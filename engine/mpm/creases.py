@@ -7,24 +7,27 @@ too, and after any cut.
 
 import warp as wp
 
+from ..shot import BONES_PER_VERTEX
 from .guide import carry, tracked_bone
-from .skin_state import Field, Neighbours
-from .state import Guide, Model
+from .skin_state import Field
+from .state import Guide, Model, SkinPoint
 
 FAR = 1e3  # m
 # Of a part's radius
-DEEPEST = 1.5  # that its skin retreats
+DEEPEST = 0.6  # that its skin retreats, outside a limb
 SEARCH = 4.0  # for the far side of what it is in
 HALO = 1.1  # further outside it than this, other skin is left alone
 CLEARANCE = 0.025  # between a crease and each of its skins, which are flat between their vertices
 PASSING = 0.5  # an overlap at which parts that do not fold begin to pass through each other
 PLANE_REACH = wp.constant(wp.vec2(1.5, 5.0))  # radii of the joint, over which its plane fades out
-GRAZING = 0.3  # cosine: skin that is turned this far away from a part does not give way to it
+# Outside a limb, skin gives way less where it faces a part less than this cosine, and not at all
+# where that part has this much of its weight. A crease would else end in a pucker.
+GRAZING, SHARED = 0.5, 0.4
 BENT = 0.8  # twice the sine of half the bend at which a limb's crease is whole
 HINGE_STEPS = 2  # joints apart, of parts that fold
 KEPT = 0.01  # of its depth, so that skin which is pressed flat keeps its order
 STEEPEST = 2.5  # times its depth: the furthest that it goes, so that a graze moves it little
-ITERATIONS = 5
+ITERATIONS, MOST_CROSSINGS = 5, 4
 
 
 @wp.struct
@@ -61,7 +64,7 @@ class Skin:
     """At a vertex."""
 
     mesh: wp.uint64  # of its whole body, as it is now
-    rest: wp.vec3  # reference, m
+    point: SkinPoint
     outward: wp.vec3
 
 
@@ -108,6 +111,14 @@ def nearest_on_axis(model: Model, guide: Guide, part: int, point: wp.vec3) -> wp
 
 
 @wp.func
+def weight_on(model: Model, point: SkinPoint, part: int) -> float:
+    weight = float(0.0)
+    for k in range(BONES_PER_VERTEX):
+        weight += wp.where(model.bone_parts[point.bones[k]] == part, point.weights[k], 0.0)
+    return weight
+
+
+@wp.func
 def is_hinged(model: Model, first: int, second: int) -> bool:
     early, late = wp.min(first, second), wp.max(first, second)
     for _ in range(HINGE_STEPS):
@@ -119,18 +130,16 @@ def is_hinged(model: Model, first: int, second: int) -> bool:
 
 
 @wp.func
-def parts_near(model: Model, guide: Guide, body: int, point: wp.vec3, reach: float) -> Neighbours:
-    """The nearest few that can crease."""
-    parts, gaps = Neighbours(-1), wp.vec4(FAR)
-    for part in range(model.bodies[body].first_part, model.bodies[body].end_part):
+def parts_near(model: Model, guide: Guide, body: int, point: wp.vec3, reach: float) -> wp.uint64:
+    """A bit for each of the body's parts, from its first. Only the first 64 crease."""
+    first, near = model.bodies[body].first_part, wp.uint64(0)
+    for part in range(first, wp.min(model.bodies[body].end_part, first + 64)):
         field = model.fields[part]
         if field.radius > 0.0:
             gap = distance_in(model, field, in_frame(frame_of(model, guide, part), point))
-            furthest = int(wp.argmax(gaps))
-            if gap < wp.min(reach + HALO * field.radius, gaps[furthest]):
-                parts[furthest] = part
-                gaps[furthest] = gap
-    return parts
+            if gap < reach + HALO * field.radius:
+                near |= wp.uint64(1) << wp.uint64(part - first)
+    return near
 
 
 @wp.func
@@ -143,9 +152,10 @@ def halving(centre: wp.vec3, own: wp.vec3, other: wp.vec3, radius: float) -> Fol
 @wp.func
 def folds_between(model: Model, guide: Guide, own: int, other: int) -> tuple[Fold, Fold]:
     """At rest, and now."""
-    child = wp.max(own, other)
-    centre, radius = model.fields[child].ring_centre, model.fields[child].ring_radius
-    if model.parts[child].parent != wp.min(own, other) or radius == 0.0:
+    is_later = model.fields[own].ring_radius > 0.0 and model.fields[own].ring_part == other
+    later = wp.where(is_later, own, other)
+    centre, radius = model.fields[later].ring_centre, model.fields[later].ring_radius
+    if model.fields[later].ring_part != own + other - later or radius == 0.0:
         return Fold(), Fold()
     first = model.fields[own].axis_start + 0.5 * model.fields[own].axis_span
     second = model.fields[other].axis_start + 0.5 * model.fields[other].axis_span
@@ -208,8 +218,14 @@ def length_out(
 @wp.func
 def is_buried(skin: wp.uint64, point: wp.vec3, outward: wp.vec3, reach: float) -> bool:
     """The parts' shapes only say where a crease would be. Skin that can be seen is never cut."""
-    hit = wp.mesh_query_ray(skin, point + 1e-4 * reach * outward, outward, reach)
-    return hit.result and wp.dot(hit.normal, outward) > 0.0
+    exits, gone = int(0), 1e-4 * reach
+    for _ in range(MOST_CROSSINGS):
+        hit = wp.mesh_query_ray(skin, point + gone * outward, outward, reach - gone)
+        if exits > 0 or not hit.result:
+            break
+        exits += int(wp.sign(wp.dot(hit.normal, outward)))
+        gone += hit.t + 1e-4 * reach
+    return exits > 0
 
 
 @wp.func
@@ -243,8 +259,11 @@ def retreat(
         share *= wp.smoothstep(-0.5, 0.0, inward)
     else:  # Skin may stay as deep as it is at rest.
         unmoved = Frame(wp.identity(3, float), wp.vec3())
-        depth += wp.min(lead_of(model, Crease(own, other, unmoved, unmoved, fold), skin.rest), 0.0)
-        share *= wp.smoothstep(-GRAZING, 0.0, -wp.dot(way, skin.outward))
+        depth += wp.min(
+            lead_of(model, Crease(own, other, unmoved, unmoved, fold), skin.point.position), 0.0
+        )
+        share *= wp.smoothstep(0.0, GRAZING, -wp.dot(way, skin.outward))
+        share *= 1.0 - wp.smoothstep(0.0, SHARED, weight_on(model, skin.point, other))
     if not is_hinged(model, own, other):
         thinnest = PASSING * wp.min(radius, other_radius)
         share *= 1.0 - wp.smoothstep(thinnest, 2.0 * thinnest, depth)
@@ -256,5 +275,7 @@ def retreat(
     if fold.radius == 0.0:
         if not is_buried(skin.mesh, point, -way, SEARCH * halo):
             return wp.vec3()
-        longest = depth_of(skin.mesh, point, way, wp.min(longest, DEEPEST * radius))
+        # Skin that has only just gone in, from the side, must not jump.
+        longest = wp.min(wp.min(longest, DEEPEST * radius), wp.max(-outside, 0.0))
+        longest = depth_of(skin.mesh, point, way, longest)
     return share * length_out(model, crease, point, way, gain, longest) * way

@@ -8,7 +8,7 @@ import warp as wp
 
 from ..shot import BONES_PER_VERTEX
 from .bulging import bulge_of, padding_of
-from .creases import Skin, parts_near, retreat
+from .creases import Skin, parts_near, retreat, weight_on
 from .crew import Lane, is_in
 from .guide import carry, tracked_bone
 from .imprints import lift_off_seats
@@ -35,26 +35,24 @@ def find_neighbours(model: Model, guide: Guide, recording: Recording) -> None:
 def retreat_of(model: Model, guide: Guide, recording: Recording, index: int) -> wp.vec3:
     """What takes a vertex out of the other parts of its body, m."""
     point, push = model.vertices[index].skin, wp.vec3()
-    second, first_weight, second_weight = int(point.part), float(0.0), float(0.0)
+    second = int(point.part)
     for k in range(BONES_PER_VERTEX):
-        part = model.bone_parts[point.bones[k]]
         if second == point.part:
-            second = part
-        if part == point.part:
-            first_weight += point.weights[k]
-        elif part == second:
-            second_weight += point.weights[k]
-    ratio = first_weight / (first_weight + second_weight)
+            second = model.bone_parts[point.bones[k]]
+    weight = weight_on(model, point, point.part)
+    ratio = wp.where(second == point.part, 1.0, weight / (weight + weight_on(model, point, second)))
     others = recording.neighbours[model.swellings[index].zones[0]]
-    skin = Skin(recording.skins[point.body], point.position, recording.skinned[index].outward)
+    skin = Skin(recording.skins[point.body], point, recording.skinned[index].outward)
     # Skin that two parts share equally retreats for both, and so lies at the crease's bottom.
     for owner in range(wp.where(ratio < 0.5 + SHARING, 2, 1)):
         own, moved = wp.where(owner == 0, point.part, second), wp.vec3()
-        for k in range(wp.where(model.fields[own].radius > 0.0, 4, 0)):
-            if others[k] >= 0 and others[k] != own:
-                moved += retreat(
-                    model, guide, skin, own, others[k], recording.risen[index] + push + moved
-                )
+        left, other = wp.uint64(others), int(model.bodies[point.body].first_part)
+        while left != wp.uint64(0) and model.fields[own].radius > 0.0:
+            if left & wp.uint64(1) != wp.uint64(0) and other != own:
+                place = recording.risen[index] + push + moved
+                moved += retreat(model, guide, skin, own, other, place)
+            left >>= wp.uint64(1)
+            other += 1
         push += wp.smoothstep(0.5 - SHARING, 0.5, wp.where(owner == 0, ratio, 1.0 - ratio)) * moved
     return push
 

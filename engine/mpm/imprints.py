@@ -7,7 +7,6 @@ still jut through them.
 import warp as wp
 
 from .crew import Lane, is_in
-from .floors import LEVEL
 from .meetings import area_normal, beneath, moved, triangle_from
 from .sides import depth_in_seat
 from .skin_state import Recording
@@ -113,6 +112,17 @@ def push_out(model: Model, state: State, sample: int, position: wp.vec3, padding
 
 
 @wp.func
+def is_sunk_in(model: Model, state: State, patch: int, slot: int) -> bool:
+    """Whether any of a patch lies on what is in that slot."""
+    spacing = model.bodies[model.samples[model.patches[patch].sample].skin.body].spacing
+    for place in range(model.patches[patch].first_sample, model.patches[patch].end_sample):
+        touch = state.touches[model.patch_samples[place], slot]
+        if touch.is_seat and touch.step == state.clock[0].step - 1 and touch.gap < spacing:
+            return touch.target == state.patch_targets[patch, slot]
+    return False
+
+
+@wp.func
 def lift_off_seats(
     model: Model, state: State, index: int, position: wp.vec3, padding: float
 ) -> float:
@@ -123,17 +133,13 @@ def lift_off_seats(
     sample, lift = model.vertices[index].sample, float(0.0)
     patch = model.sample_patches[sample]
     for slot in range(state.patch_slots[patch]):
-        target, touch = state.patch_targets[patch, slot], state.touches[sample, slot]
-        is_beneath = (
-            touch.step == state.clock[0].step - 1 and wp.dot(touch.normal, model.up) < -LEVEL
-        )
-        if (
-            target >= 0
-            and model.bodies[model.shells[target].body].kind == COLLIDER
-            and not is_beneath
-        ):
-            part = model.vertices[index].skin.part
-            lift = wp.max(lift, depth_in_seat(model, state, part, target, position, 3.0 * padding))
+        own = state.touches[sample, slot]
+        if own.step != state.clock[0].step - 1 or own.is_seat:
+            if is_sunk_in(model, state, patch, slot):
+                part, target = model.vertices[index].skin.part, state.patch_targets[patch, slot]
+                lift = wp.max(
+                    lift, depth_in_seat(model, state, part, target, position, 3.0 * padding)
+                )
     return wp.min(lift, padding)
 
 

@@ -25,7 +25,7 @@ def tick(state: State, recording: Recording) -> None:
     clock.step += 1
     regular_to_come = (clock.substeps - clock.substep) // clock.record_every + 2
     has_room = clock.rows + regular_to_come < recording.times.shape[0]
-    in_impact = clock.step <= clock.impact_until and has_room
+    in_impact = clock.step <= clock.impact_until and has_room and clock.substeps < INSTANTS
     clock.recording = NO_ROW
     if clock.substep == clock.substeps or (clock.substeps == INSTANTS and clock.substep == 2):
         clock.recording = WHOLE_ROW

@@ -7,7 +7,6 @@ import warp as wp
 ZONES_PER_VERTEX = 16
 Vec16: TypeAlias = wp.types.vector(16, wp.float32)  # type: ignore[valid-type]
 Vec16i: TypeAlias = wp.types.vector(16, wp.int32)  # type: ignore[valid-type]
-Neighbours: TypeAlias = wp.vec4i  # parts, or -1
 Volumes: TypeAlias = wp.types.vector(8, wp.float32)  # type: ignore[valid-type]  # see `bulging`
 
 
@@ -65,7 +64,8 @@ class Field:
     radius: float  # of its flesh, m
     axis_start: wp.vec3  # of a segment along its middle, m
     axis_span: wp.vec3  # m
-    # The ring of skin that it shares equally with its parent
+    # The ring of skin that it shares equally with the length of its limb before it
+    ring_part: int
     ring_centre: wp.vec3  # m
     ring_radius: float  # m; 0 unless they are two lengths of one limb
 
@@ -113,7 +113,7 @@ class Recording:
     skins: wp.array[wp.uint64]  # (bodies,) meshes of the risen vertices, for those that bulge
     body_volumes: wp.array[Volumes]  # (bodies,)
     # By zone
-    neighbours: wp.array[Neighbours]
+    neighbours: wp.array[wp.uint64]  # see `parts_near`
     volumes: wp.array2d[Volumes]  # by lane
     totals: wp.array[Volumes]
     shortfalls: wp.array[float]  # the volume that skinning has yet to regain, m³

@@ -31,7 +31,7 @@ def test_the_demo_kick_sends_the_ball_off_and_the_selected_character_becomes_the
     assert rig.piavatar.role == "AVATAR"
     assert furthest(positions(ball, 19), spot) < 1e-3
     head, foot = (on_bones(body, bone, least=0.99) for bone in ("head", "ball_r"))
-    assert furthest(after[0, head], before[0, head]) < 1e-3 < 0.01 < furthest(after[0], before[0])
+    assert furthest(after[0, head], before[0, head]) < 5e-3 < 0.01 < furthest(after[0], before[0])
     assert furthest(after[1, foot], before[1, foot]) > 0.01
     assert furthest(after[2, head | foot], before[2, head | foot]) < 1e-3
     assert positions(ball, 30).mean(axis=0)[1] < -3

@@ -5,9 +5,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from fleshy import LIMB_RADIUS, dummy, limb, nearest_vertex, sitter
-from piavatar.engine.geometry import normals_at_vertices
+from piavatar.engine.geometry import normals_at_vertices, smoothstep
 from piavatar.engine.shot import Body, Regions, Shot
-from scenes import FPS, Playback, box, floor, moving_collider, sphere
+from scenes import FPS, Playback, ball, box, floor, moving_collider, sphere
 from scipy.spatial.transform import Rotation
 from skin_measures import inversions, self_overlaps, volume
 
@@ -96,6 +96,21 @@ def test_a_deep_bend_presses_both_sides_flat_and_both_bulge(quality, blend, radi
         assert np.ptp(ours[beside, 0]) > 1.05 * np.ptp(rest[beside, 0])
 
 
+@pytest.mark.parametrize("parents", [(-1, 2, 0, 1), (-1, 0, 0, 1)])
+def test_twist_bones_in_line_or_beside_the_limb_do_not_spoil_its_crease(parents):
+    body = limb(lambda time: (150, 0, 0), 2, 0.05)
+    animation, heights = body.animation, body.animation.rest_vertices[:, 2]
+    lower, upper = animation.vertex_weights.T[:2]
+    near, far = smoothstep(-0.2, -0.1, heights), smoothstep(0.1, 0.2, heights)
+    animation.vertex_weights = np.c_[
+        lower * (1 - near), upper * (1 - far), lower * near, upper * far
+    ]
+    animation.vertex_bones = np.tile(np.arange(4), (len(heights), 1))
+    animation.matrices, animation.parents = animation.matrices[:, [0, 1, 0, 1]], np.array(parents)
+    animation.heads = np.array([(0, 0, z) for z in (-0.3, 0, -0.15, 0.15)])
+    assert self_overlaps(held(body), body.triangles).max() < CREASE_BARS["DRAFT"]
+
+
 @pytest.mark.parametrize("seed", range(4))
 def test_any_bend_is_smooth_in_time_and_inverts_nothing(seed):
     turn = Rotation.random(None, seed).apply((140, 0, 0))
@@ -173,3 +188,10 @@ def test_feet_that_are_keyed_through_the_floor_launch_nobody():
 def test_with_neither_bulge_nor_jiggle_a_deep_bend_is_the_animation():
     body = limb(lambda time: (600 * time, 0, 0), 7, bulge=0, jiggle=0)
     assert Playback(Shot([body], 7, sleeping=False)).greatest_offset(0) < 1e-4
+
+
+def test_a_blow_that_lands_at_the_first_frame_is_recorded():
+    body = limb(lambda time: (0, 0, 0), 3)
+    thrown = ball((0, -LIMB_RADIUS - 0.111, -0.15), mass=2, velocity=(0, 5, 0))
+    playback = Playback(Shot([body, thrown], 3))
+    assert np.abs(playback.value(0, 0)).max() < 1e-4 < 0.01 < playback.greatest_offset(0)
