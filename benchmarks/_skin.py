@@ -32,9 +32,8 @@ class Skin:
         self.bones, self.weights = map(np.concatenate, zip(*weights, strict=True))
         self.size = float(np.ptp(self.rest, axis=0).max())
         # glTF splits vertices along seams.
-        seams = group_rows(
-            np.c_[(1e5 * self.rest / self.size).round(), self.bones[:, 0]].astype(int)
-        )
+        marks = np.c_[1e5 * self.rest / self.size, self.bones[:, 0], 100 * self.weights]
+        seams = group_rows(marks.round().astype(int))
         faces = [
             triangles_of(mesh.data) + start for mesh, start in zip(meshes, starts, strict=False)
         ]

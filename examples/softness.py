@@ -24,9 +24,8 @@ def ringing(signal: Array, seconds: Array) -> float:
         basis = np.c_[wave.real, wave.imag]
         return basis @ np.linalg.lstsq(basis, signal, rcond=None)[0] - signal
 
-    return float(
-        min((least_squares(misses, (f, 5)) for f in range(2, 14)), key=lambda fit: fit.cost).x[0]
-    )
+    fits = (least_squares(misses, (f, 5), bounds=((0, 0), (FPS / 2, 99))) for f in range(2, 12))
+    return float(min(fits, key=lambda fit: fit.cost).x[0])
 
 
 def belly() -> list[Figure]:

@@ -197,7 +197,8 @@ def find_anatomy(filling: Filling, parts: Array, rig: Rig, size: float) -> Anato
     limb = part_radii[nearest]
     is_thin = radii < np.maximum(SLENDER * limb, filling.spacing)
     is_inner = (depths >= BONE_DEPTH * radii) & (is_thin | is_end | (apart < BONE_REACH * limb))
-    is_bone = is_inner | (apart < SPINE * limb) | (is_end & (on_face < 0.4))
+    # The grid cannot tell a jaw from the cheek that lies on it, so the two hang from the skull.
+    is_bone = (is_inner | (apart < SPINE * limb) | is_end) & (on_face < 0.4)
 
     thicknesses = flesh_thicknesses(filling, is_bone, size)
     shares = np.bincount(parts, filling.volumes, count) @ below / filling.volumes.sum()

@@ -54,6 +54,7 @@ def is_cycle(animation: Animation, last: int) -> bool:
         # One frame short, it bends across the seam no more than it does on either side.
         bends = np.linalg.norm(np.diff(np.r_[path[-4:], path[:4]], 2, axis=0), axis=1)
         one_short = bends[2:4].max() < max(1.5 * bends[[0, 1, 4, 5]].max(), SMOOTH_SEAM * seam)
+        one_short &= np.linalg.norm(path[-1] - path[0]) < 2 * max(steps[0], steps[-1])
         return bool(same or one_short)
 
     first, end = middles[1] - middles[0], middles[-1] - middles[-2]

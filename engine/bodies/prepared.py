@@ -15,7 +15,7 @@ from .centres import rotation_levers
 from .filling import Filling, fill, lattice_shape, thicknesses_behind
 from .grid import Grid, build_grid
 from .mass_properties import MassProperties, mass_properties
-from .meshes import Mesh, mend
+from .meshes import Mesh, mend, without_degenerate_faces
 from .painting import Painter
 from .rig import Rig, build_rig, single_part
 from .sampling import Sampling, sample_surface, sample_vertices
@@ -83,19 +83,19 @@ def moves_rigidly(animation: Animation) -> bool:
     return keeps_shape and animation.frames is None and len(animation.parents) == 1
 
 
+def mended(body: Body, skin: Skin) -> Mesh:
+    """Vertices that coincide at rest are no seam if they follow different bones."""
+    if body.kind != "AVATAR":
+        return mend(Mesh(skin.positions, body.triangles))
+    marks = (skin.weights * np.sqrt(skin.bones)).sum(axis=1, keepdims=True).round(2)
+    apart = Mesh(skin.positions + 1e-4 * np.ptp(skin.positions) * marks, body.triangles)
+    return without_degenerate_faces(Mesh(skin.positions, mend(apart).triangles))
+
+
 def prepare(body: Body, quality: Quality, flesh: FleshRange, device: wp.Device) -> Prepared:
     """A hard body must not slip between the samples of that `flesh`."""
     skin, animation = unskin(body)
-    # Vertices that coincide at rest are no seam if they follow different bones.
-    apart = (
-        1e-4
-        * np.ptp(skin.positions)
-        * (skin.weights * np.sqrt(skin.bones)).sum(axis=1, keepdims=True).round(2)
-    )
-    triangles = mend(
-        Mesh(skin.positions + apart * (body.kind == "AVATAR"), body.triangles)
-    ).triangles
-    mesh = Mesh(skin.positions, triangles)
+    mesh = mended(body, skin)
     middle = mesh.vertices.mean(axis=0)
     prepared = Prepared(
         body,
@@ -123,6 +123,20 @@ def prepare(body: Body, quality: Quality, flesh: FleshRange, device: wp.Device) 
     if len(sampling.faces):
         prepared.sampling, prepared.sample_skin = sampling, skin.resampled(sampling.blend)
     return prepared
+
+
+def bulge_and_levers(prepared: Prepared, painter: Painter, tissues: Tissues) -> tuple[Array, Array]:
+    """See `Solid`."""
+    skin, regions = prepared.skin, painter.regions
+    shares = painter.painted(regions.bulge, 1.0, skin.positions)
+    if regions.bulge is not None:
+        shares = np.where(np.isnan(regions.bulge), shares, regions.bulge).clip(0, 1)
+    if not prepared.body.bulges:
+        return shares, np.zeros(skin.positions.shape)
+    is_left = tissues.rigid_vertices | (painter.on_vertices(regions.keeps_volume, 0.0) > 0.5)
+    return shares, (shares * ~is_left)[:, None] * rotation_levers(
+        skin, prepared.mesh.vertex_areas()
+    )
 
 
 def with_flesh(prepared: Prepared, quality: Quality, device: wp.Device) -> Prepared:
@@ -154,7 +168,6 @@ def with_flesh(prepared: Prepared, quality: Quality, device: wp.Device) -> Prepa
     )
     nearest = samples.take(cKDTree(samples.positions).query(centres)[1])
     cell_skin = Skin(centres, nearest.bones, nearest.weights)
-    skin, regions = prepared.skin, painter.regions
     prepared.rig = single_part(np.average(filling.positions, axis=0, weights=masses))
     if body.kind == "AVATAR":
         prepared.rig = build_rig(prepared.animation, cell_skin, cell_masses, prepared.size)
@@ -164,18 +177,12 @@ def with_flesh(prepared: Prepared, quality: Quality, device: wp.Device) -> Prepa
     # Shells that overlap have skin inside the body too, which says nothing of what is there.
     skin_parts = prepared.rig.bone_parts[samples.bones[painter.nearest[filling.nearest_outer()], 0]]
     if body.kind == "AVATAR":
-        tissues, anatomy = avatar_tissues(body, painter, mesh, skin, prepared.rig, skin_parts)
+        tissues, anatomy = avatar_tissues(
+            body, painter, mesh, prepared.skin, prepared.rig, skin_parts
+        )
     else:
         tissues, anatomy = plain_tissues(body, painter), None
-    shares, levers = (
-        painter.painted(regions.bulge, 1.0, skin.positions).clip(0, 1),
-        0 * skin.positions,
-    )
-    if regions.bulge is not None:
-        shares = np.where(np.isnan(regions.bulge), shares, regions.bulge.clip(0, 1))
-    if body.bulges:
-        is_left = tissues.rigid_vertices | (painter.on_vertices(regions.keeps_volume, 0.0) > 0.5)
-        levers = (shares * ~is_left)[:, None] * rotation_levers(skin, mesh.vertex_areas())
+    shares, levers = bulge_and_levers(prepared, painter, tissues)
     prepared.solid = Solid(
         filling,
         masses,

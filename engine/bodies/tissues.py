@@ -23,10 +23,11 @@ RIGID = 0.99  # as a weight to follow
 FAT_FREQUENCY, MUSCLE_FREQUENCY = 4.5, 8.5  # Hz
 THINNEST_MUSCLE, THINNEST_FAT = 0.025, 0.02  # of the body's size: the grid resolves no less
 SHEAR_SPEEDS = (0.5, 3.5)  # m/s, from the softest fat to what lies on a skull
+CHEEK_SPEED = 0.9  # body sizes a second; any slower, and the grid damps its wobble away
 DAMPING_TIME = 0.007  # s, of shear
 SWING = 0.5  # of its thickness: the furthest that a steady acceleration moves flesh
 FULL_JIGGLE = 0.9  # body sizes a second, as the speed of shear waves
-LEAN_JIGGLE, CHEEK_JIGGLE = 0.18, 0.3  # of a thigh's
+LEAN_JIGGLE, CHEEK_JIGGLE = 0.18, 0.12  # of a thigh's
 
 SQUASH = 0.45  # of a limb's radius
 PADDING = 0.55  # of that, on a seat
@@ -114,7 +115,7 @@ def avatar_tissues(
         thicknesses, size * (THINNEST_MUSCLE + fat * (THINNEST_FAT - THINNEST_MUSCLE))
     )
     speeds = (4 * frequencies * layers).clip(*SHEAR_SPEEDS)
-    speeds[is_end & is_bone] = SHEAR_SPEEDS[1]
+    speeds[is_end] = np.where(is_bone, SHEAR_SPEEDS[1], CHEEK_SPEED * size)[is_end]
     firmness = 2 * (1 + body.poisson_ratio) * tissues.shears / FIRM
     bulk = tissues.lames + 2 / 3 * tissues.shears
     tissues.shears = np.where(is_flesh, 1000 * speeds**2 * firmness, tissues.shears)

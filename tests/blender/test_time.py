@@ -69,7 +69,7 @@ def test_a_scene_far_from_the_origin_gives_the_same_motion(tmp_path):
 
 def test_a_pose_that_teleports_sweeps_nothing_away():
     rig, leg, ball = add_kick(location=(5, 0, 0.8))
-    rig.piavatar.jiggle = 1
+    rig.piavatar.bulge = 0
     for frame, rig.location.x in ((1, 0), (3, 0), (4, 10)):
         rig.keyframe_insert("location", frame=frame)
     animation = played(leg, ball, frames=(4, 5))
