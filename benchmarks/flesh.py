@@ -146,6 +146,7 @@ def seat(skin: Skin, drop: float) -> str:
     last = 24 if drop else 2
     simulate(last)
     ours, is_hip = skin.at(last), is_over & (skinned[:, 2] < hips[2] + 0.05)
+    is_over &= np.abs(ours[:, 1] - hips[1]) < 0.19
     wider = np.ptp(ours[is_hip, 0]) / np.ptp(skinned[is_hip, 0]) - 1
     return (
         f"{'lowered onto' if drop else 'starting on'} a seat: "

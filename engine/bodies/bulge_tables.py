@@ -149,4 +149,6 @@ def bulge_rows(prepared: Prepared, starts: Starts) -> Tables:
         zone_weights=shares,
     )
     folding = np.minimum(gives, 1 - solid.tissues.vertex_firmness)
-    return rows | membrane_rows(prepared.mesh, folding, LIP * radii, starts)
+    return rows | membrane_rows(
+        Mesh(prepared.skin.parted(), prepared.mesh.triangles), folding, LIP * radii, starts
+    )

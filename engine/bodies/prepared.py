@@ -87,8 +87,7 @@ def mended(body: Body, skin: Skin) -> Mesh:
     """Vertices that coincide at rest are no seam if they follow different bones."""
     if body.kind != "AVATAR":
         return mend(Mesh(skin.positions, body.triangles))
-    marks = (skin.weights * np.sqrt(skin.bones)).sum(axis=1, keepdims=True).round(2)
-    apart = Mesh(skin.positions + 1e-4 * np.ptp(skin.positions) * marks, body.triangles)
+    apart = Mesh(skin.parted(), body.triangles)
     return without_degenerate_faces(Mesh(skin.positions, mend(apart).triangles))
 
 

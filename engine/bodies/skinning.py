@@ -33,6 +33,11 @@ class Skin:
         entries = (self.weights.ravel(), self.bones.ravel(), starts)
         return sparse.csr_matrix(entries, shape=(len(self.bones), bone_count), copy=True)
 
+    def parted(self) -> Array:
+        """(N, 3) its positions, nudged so that only points with the same weights coincide, m."""
+        marks = (self.weights * np.sqrt(self.bones)).sum(axis=1, keepdims=True).round(2)
+        return self.positions + 1e-4 * np.ptp(self.positions) * marks
+
     def take(self, rows: Array | slice) -> "Skin":
         return Skin(self.positions[rows], self.bones[rows], self.weights[rows])
 
