@@ -35,8 +35,9 @@ class Skin:
 
     def parted(self) -> Array:
         """(N, 3) its positions, nudged so that only points with the same weights coincide, m."""
-        marks = (self.weights * np.sqrt(self.bones)).sum(axis=1, keepdims=True).round(2)
-        return self.positions + 1e-4 * np.ptp(self.positions) * marks
+        ways = np.sin(self.bones[..., None] * np.array([2.1, 3.7, 5.3]))  # one for each bone
+        marks = np.einsum("nk,nki->ni", self.weights, ways).round(2)
+        return self.positions + 2e-4 * np.ptp(self.positions) * marks
 
     def take(self, rows: Array | slice) -> "Skin":
         return Skin(self.positions[rows], self.bones[rows], self.weights[rows])

@@ -195,3 +195,23 @@ def test_a_blow_that_lands_at_the_first_frame_is_recorded():
     thrown = ball((0, -LIMB_RADIUS - 0.111, -0.15), mass=2, velocity=(0, 5, 0))
     playback = Playback(Shot([body, thrown], 3))
     assert np.abs(playback.value(0, 0)).max() < 1e-4 < 0.01 < playback.greatest_offset(0)
+
+
+def test_a_mesh_whose_faces_are_all_split_creases_without_cracks():
+    whole = limb(lambda time: (140, 0, 0), 2)
+    corners, animation = whole.triangles.ravel(), whole.animation
+    split = replace(
+        whole,
+        vertices=whole.vertices[corners],
+        triangles=np.arange(len(corners)).reshape(-1, 3),
+        animation=replace(
+            animation,
+            vertex_bones=animation.vertex_bones[corners],
+            vertex_weights=animation.vertex_weights[corners],
+            rest_vertices=animation.rest_vertices[corners],
+        ),
+    )
+    moved, joined = held(split), np.zeros(whole.vertices.shape)
+    joined[corners] = moved
+    assert np.abs(moved - joined[corners]).max() < 1e-5
+    assert self_overlaps(joined, whole.triangles).max() < CREASE_BARS["DRAFT"]
