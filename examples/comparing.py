@@ -44,7 +44,6 @@ def compare(showing: Showing) -> None:
     """Bake the current scene, beside a copy that is left as it is animated."""
     scene, width = bpy.context.scene, showing.width
     scene.frame_end = showing.frames
-    showing.body.modifiers.new("Subdivision", "SUBSURF").render_levels = 1
     bpy.data.objects["Pitch"].hide_render = True
     cast = [obj for obj in scene.objects if obj.name != "Pitch"]
     eye = Vector(showing.target) + 5 * Vector(showing.view).normalized()
@@ -71,8 +70,15 @@ def render_still(showing: Showing, path: Path) -> Array:
     scene, moved = bpy.context.scene, offsets(showing.body, range(1, showing.frames + 1))
     scene.frame_set(1 + int((moved**8).sum(axis=(1, 2)).argmax()))
     scene.render.filepath, samples, scene.cycles.samples = str(path), scene.cycles.samples, 48
+    # Only for the still, since subdividing is slower than the bake.
+    bodies = [obj for obj in scene.objects if obj.data == showing.body.data]
+    for obj in bodies:
+        smoothing = obj.modifiers.new("Subdivision", "SUBSURF")
+        smoothing.render_levels, smoothing.show_viewport = 1, False
     bpy.ops.render.render(write_still=True)
     scene.cycles.samples = samples
+    for obj in bodies:
+        obj.modifiers.remove(obj.modifiers["Subdivision"])
     return np.reshape(bpy.data.images.load(str(path)).pixels, (SIDE, 2 * SIDE, 4))
 
 
