@@ -1,6 +1,7 @@
 """The child process: do the task in a job folder, and log what happens there as lines of JSON."""
 
 import errno
+import gc
 import json
 import os
 import threading
@@ -123,6 +124,7 @@ def failure_of(error: Exception, home: Home) -> dict[str, Any]:
 
 def main(task: str, version: str, events: str, *places: str) -> None:
     watcher, home = exit_with_parent(), Home(version, *map(Path, places))
+    gc.set_threshold(100_000)  # at the usual 700, it scans every kernel's syntax tree over and over
     os.environ["WARP_CACHE_PATH"] = str(home.kernels)
     with open(events, "a", buffering=1) as file:
         try:

@@ -18,6 +18,7 @@ MOST_SUBSTEPS = 4000  # a frame; flesh that needs more is refused
 MOST_SUBSTEPS_FOR_SPEED = 192  # a frame; past this, contacts are looked for further ahead instead
 STRIDE = 1.4  # sample spacings that a surface may travel in a substep, near another
 CLOSING_SPEED = 2.0  # of the fastest surface's: two may meet head on, or one rebound from another
+SWIFT = 0.25  # m in a frame: a limb that is knocked aside at that pace needs its arcs
 REGULAR_ROWS = (2, 8)  # least and most recorded in a frame, apart from impacts
 
 
@@ -34,7 +35,8 @@ class Planner:
         for member in assembly.members:
             self.touches_itself[member.rows["parts"]] = member.prepared.body.touches_itself
         kinds = assembly.tables["bodies"]["kind"][bodies]
-        self.is_flesh, self.is_soft = kinds <= SOFT, kinds == SOFT
+        self.is_flesh = kinds <= SOFT
+        self.is_free = any(body.kind == "SOFT" or body.can_go_limp for body in shot.bodies)
         self.can_touch = (bodies[:, None] != bodies) & (moves[:, None] | moves)
 
     def plan(self, sweep: Sweep, frame: int) -> Array:
@@ -54,10 +56,12 @@ class Planner:
 
         clock: Array = self.assembly.state.clock.numpy().copy()
         clock["substeps"], clock["record_every"] = substeps, record_every
-        # Skin needs rows between frames only if it is free, or may meet something that moves.
+        # Skin needs rows between frames only if it is free or astray, or may meet what moves.
         meets = first[self.is_flesh[first] & (travels[second] > 0)]
-        is_lively = len(meets) or self.is_soft.any() or self.assembly.state.is_astray.numpy().any()
-        clock["skin_every"] = record_every if is_lively else substeps
+        is_astray = self.assembly.state.is_astray.numpy().any()
+        clock["skin_every"] = substeps // 2 if is_astray else substeps
+        if len(meets) or self.is_free or (is_astray and travels[self.is_flesh].max() > SWIFT):
+            clock["skin_every"] = record_every
         clock["dt"] = 1 / (self.shot.fps * clock["substeps"])
         # Self-contact looks further ahead, but never changes the step: on equals off until a touch.
         fastest = np.r_[travels[first], travels[self.touches_itself]].max(initial=0)
