@@ -108,7 +108,7 @@ def layers() -> list[Figure]:
         for ball in balls
     ]
     return [
-        Figure("It sinks into skin, mm", depths[0], most=10),
+        Figure("It sinks into skin, mm", depths[0], most=20),
         Figure("Further into cloth, mm", depths[1] - depths[0], 5),
         Figure("Further still into hair, mm", depths[2] - depths[1], 5),
     ]
