@@ -5,7 +5,7 @@ from pathlib import Path
 
 import bpy
 import numpy as np
-from bl_ext.user_default.piavatar.engine.grouping import group_best, group_rows
+from bl_ext.user_default.piavatar.engine.geometry.grouping import group_best, group_rows
 from bl_ext.user_default.piavatar.examples.measuring import go_to
 from bl_ext.user_default.piavatar.piavatar_addon.bake_record import lead_of
 from bl_ext.user_default.piavatar.piavatar_addon.cast import parent_bone

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 from flexibility import natural_frequencies
-from piavatar.engine.scans.reading import read_scan
+from piavatar.engine.io.scans.reading import read_scan
 from piavatar.engine.trees.beams import Frame
 from piavatar.engine.trees.rigging import rig_tree
 from piavatar.engine.trees.tree import Tree

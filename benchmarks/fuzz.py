@@ -19,7 +19,7 @@ from pathlib import Path
 import numpy as np
 import smplx_files
 from piavatar.engine.errors import BakeError
-from piavatar.engine.scans.reading import read_scan
+from piavatar.engine.io.scans.reading import read_scan
 from piavatar.models.smplx.body import read_model
 from piavatar.models.smplx.motion import read_motion
 from scan_samples import FILES, assert_valid, damaged

@@ -10,11 +10,11 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+from piavatar.engine.trees.diffusion.model import WEIGHTS, Sampler
 from piavatar.engine.trees.tree import Tree, Wind
 from piavatar.engine.trees.wind_bake import bake_wind
 from piavatar.models.dataset.examples import HELD_OUT_FORM, describe, scanned_tree
 from piavatar.models.dataset.scoring import Judge, Scores
-from piavatar.models.spectrum.model import WEIGHTS, Sampler
 
 # The same first stage, and then as many steps again with no smoothness loss.
 UNSMOOTHED = Path(__file__).parent / "unsmoothed" / "denoiser.npz"

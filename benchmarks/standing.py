@@ -13,7 +13,7 @@ from pathlib import Path
 
 import bpy
 import numpy as np
-from bl_ext.user_default.piavatar.engine.scans.reading import read_scan
+from bl_ext.user_default.piavatar.engine.io.scans.reading import read_scan
 from bl_ext.user_default.piavatar.engine.trees.surveying import survey
 from bl_ext.user_default.piavatar.engine.trees.tree import AXES, GENERATORS, Tree
 from bl_ext.user_default.piavatar.engine.trees.up_axis import upright

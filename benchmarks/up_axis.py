@@ -11,7 +11,7 @@ from dataclasses import replace
 
 import numpy as np
 from clutter import ground, turned
-from piavatar.engine.geometry import unit
+from piavatar.engine.geometry.vectors import unit
 from piavatar.engine.trees.growing import Order, grow_by
 from piavatar.engine.trees.strays import some_of
 from piavatar.engine.trees.surveying import PLANT_POINTS, body_of, survey

@@ -4,8 +4,8 @@ import bpy
 import numpy as np
 from scipy.spatial import cKDTree
 
-from ..engine.geometry import unit
-from ..engine.scans.scan import Splats
+from ..engine.geometry.vectors import unit
+from ..engine.io.scans.scan import Splats
 from ..piavatar_addon.wind.importing import new_splats
 from .kick import add_pitch
 from .measuring import Figure, furthest, gap, offsets, positions, track

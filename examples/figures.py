@@ -3,8 +3,8 @@
 import bpy
 import numpy as np
 
-from ..engine.geometry import normals_at_vertices, smoothstep, unit
-from ..engine.grouping import group_means
+from ..engine.geometry.grouping import group_means
+from ..engine.geometry.vectors import normals_at_vertices, smoothstep, unit
 from ..engine.shot import Array
 from ..piavatar_addon.attributes import set_attribute
 from ..piavatar_addon.stand_ins import local_positions, triangles_of

@@ -2,7 +2,7 @@
 
 import bpy
 
-from ..engine.file_system import discard
+from ..engine.io.file_system import discard
 from ..piavatar_addon.bug_report import bug_report, verdicts_file
 from ..piavatar_addon.preferences import this_machine
 

@@ -7,7 +7,7 @@ import bpy
 from bpy.props import CollectionProperty, FloatProperty, FloatVectorProperty, StringProperty
 from bpy_extras.io_utils import ImportHelper, poll_file_object_drop
 
-from ..engine.scans import SUFFIXES
+from ..engine.io.scans import SUFFIXES
 from ..piavatar_addon.progress import Outcome, Progress
 from ..piavatar_addon.wind.selection import draggable
 from .job import JobOperator, SceneOperator

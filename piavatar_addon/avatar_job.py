@@ -9,7 +9,7 @@ from pathlib import Path
 import bpy
 
 from ..engine.errors import MachineError
-from ..engine.job_files import save_record
+from ..engine.simulation.job_files import save_record
 from .bake_record import Take
 from .cast import Actor, find_cast
 from .preferences import Machine, this_machine

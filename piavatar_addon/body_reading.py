@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from ..engine.errors import BakeError
-from ..engine.geometry import box_corners
-from ..engine.job_files import FrameFile
+from ..engine.geometry.vectors import box_corners
 from ..engine.shot import BONES_PER_VERTEX, Animation, Array, Body, Kind, Regions
+from ..engine.simulation.job_files import FrameFile
 from .cast import Actor, deforming_rig
 from .flesh.regions import read_regions
 from .flesh.rest_shape import at_rest

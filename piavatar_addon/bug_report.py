@@ -10,7 +10,7 @@ from pathlib import Path
 import bpy
 import gpu
 
-from ..engine.machine_notes import recall, remember
+from ..engine.runtime.machine_notes import recall, remember
 from . import user_folder
 
 LIBRARIES = ("warp-lang", "numpy", "scipy")

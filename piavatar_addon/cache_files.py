@@ -13,7 +13,7 @@ from pathlib import Path
 
 import bpy
 
-from ..engine.file_system import discard, put_in_place
+from ..engine.io.file_system import discard, put_in_place
 from . import user_folder
 from .bake_record import modifiers_of, records_of
 from .preferences import this_machine

@@ -6,7 +6,7 @@ from collections.abc import Generator
 import bpy
 
 from ..engine.errors import BakeError
-from ..engine.job_files import save_record
+from ..engine.simulation.job_files import save_record
 from .bake_record import baked_in
 from .cast import Actor, find_cast
 from .preferences import Machine, this_machine

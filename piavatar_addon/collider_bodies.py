@@ -13,10 +13,10 @@ from typing import Any
 
 import numpy as np
 
-from ..engine.geometry import transformed
-from ..engine.job_files import FrameFile
+from ..engine.geometry.vectors import transformed
 from ..engine.limits import MOST_VERTICES
 from ..engine.shot import BONES_PER_VERTEX, Animation, Array, Body
+from ..engine.simulation.job_files import FrameFile
 from .body_reading import body_of
 from .presence import Presences
 from .shapes import NO_SHAPE

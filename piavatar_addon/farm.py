@@ -11,7 +11,7 @@ from pathlib import Path
 import bpy
 
 from ..engine.errors import BakeError, MachineError
-from ..engine.file_system import check_writable
+from ..engine.io.file_system import check_writable
 from .bug_report import note_error
 from .cache_files import resolved
 from .preferences import DEVICES, Machine, this_machine

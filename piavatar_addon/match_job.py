@@ -7,8 +7,8 @@ import bpy
 import numpy as np
 
 from ..engine.errors import BakeError
-from ..engine.job_files import save_record
 from ..engine.shot import Goal
+from ..engine.simulation.job_files import save_record
 from .avatar_job import checked_cast, simulate_avatar
 from .cast import Actor, owner_of
 from .preferences import this_machine

@@ -6,7 +6,7 @@ import bpy
 import numpy as np
 
 from ..engine.errors import BakeError
-from ..engine.geometry import transformed
+from ..engine.geometry.vectors import transformed
 from ..engine.shot import Array
 from .bake_record import shown_for
 from .cast import deforming_rig, is_loose, with_cages

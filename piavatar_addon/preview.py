@@ -8,9 +8,9 @@ from pathlib import Path
 import bpy
 import numpy as np
 
-from ..engine.geometry import normals_at_vertices, transformed, unit
-from ..engine.job_files import read_particles, read_row, read_times
+from ..engine.geometry.vectors import normals_at_vertices, transformed, unit
 from ..engine.shot import Array, Body
+from ..engine.simulation.job_files import read_particles, read_row, read_times
 from .bake_record import MUTES, Take, record_of, shown_for
 from .cast import Actor, is_loose
 from .live import Live

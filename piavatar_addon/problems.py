@@ -9,7 +9,7 @@ import bpy
 import numpy as np
 
 from ..engine.errors import BakeError, MachineError
-from ..engine.file_system import check_writable
+from ..engine.io.file_system import check_writable
 from ..engine.limits import MOST_BODIES, MOST_FRAMES, require_at_most
 from ..engine.shot import Body, Shot
 from . import user_folder

@@ -9,10 +9,10 @@ from time import perf_counter
 import bpy
 import numpy as np
 
-from ..engine.checks import check_shot, check_vertex_counts
 from ..engine.errors import BakeError
 from ..engine.limits import MOST_BODIES
 from ..engine.shot import Array, Body, Shot
+from ..engine.simulation.checks import check_shot, check_vertex_counts
 from ..engine.sizes import LARGEST_CHARACTER, plausible_size
 from .arcs import Reader, follow_frame, read_poses, read_pre_roll
 from .blind_spots import blind_spots

@@ -5,7 +5,7 @@ from pathlib import Path
 import bpy
 import numpy as np
 
-from ..engine.geometry import box_corners, normals_at_vertices
+from ..engine.geometry.vectors import box_corners, normals_at_vertices
 from ..engine.shot import Array
 from .census import Shown
 from .flesh.binding import nearest_on

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from ..engine.errors import BakeError
-from ..engine.geometry import without_sign_flips
+from ..engine.geometry.vectors import without_sign_flips
 from ..engine.limits import MOST_FRAMES
 from ..engine.shot import Array
 from ..models.smplx.body import (

@@ -7,7 +7,7 @@ import bpy
 import numpy as np
 
 from ..engine.errors import BakeError
-from ..engine.geometry import transformed
+from ..engine.geometry.vectors import transformed
 from ..engine.shot import Array, Body
 from .body_reading import body_of
 from .cast import Actor

@@ -5,8 +5,8 @@ from collections.abc import Callable
 import bpy
 import numpy as np
 
-from ..engine.harmonics import turning_rates, turning_series
-from ..engine.scans.scan import Splats, base_from_colours
+from ..engine.io.harmonics import turning_rates, turning_series
+from ..engine.io.scans.scan import Splats, base_from_colours
 from ..engine.shot import Array
 from .attributes import get_attribute
 from .nodes import Nodes, Socket

@@ -10,7 +10,7 @@ from typing import Any
 import bpy
 import numpy as np
 
-from ..engine.geometry import transformed
+from ..engine.geometry.vectors import transformed
 from ..engine.shot import Array
 from .as_rendered import modifier_as_rendered, nodes_as_rendered, simplify_as_rendered
 from .attributes import get_attribute

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from ..engine.child_process import ChildProcess, Home
+from ..engine.runtime.child_process import ChildProcess, Home
 from ..engine.shot import Shot
 from . import user_folder
 from .bug_report import addon_version, note_device, note_error, verdicts_file

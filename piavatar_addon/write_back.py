@@ -9,7 +9,7 @@ from typing import Any
 import bpy
 import numpy as np
 
-from ..engine.job_files import read_bones, read_row, read_times
+from ..engine.simulation.job_files import read_bones, read_row, read_times
 from .bake_record import POSE, Take, record_of
 from .cast import Actor
 from .clearing import clear_bakes

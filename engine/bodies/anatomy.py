@@ -11,8 +11,8 @@ from scipy import ndimage, sparse
 from scipy.sparse.linalg import cg
 from scipy.spatial import cKDTree
 
-from ..geometry import smoothstep, unit
-from ..grouping import group_sums
+from ..geometry.grouping import group_sums
+from ..geometry.vectors import smoothstep, unit
 from ..shot import Array
 from .filling import Filling
 from .rig import Rig

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.spatial import cKDTree
 
-from ..grouping import group_means
+from ..geometry.grouping import group_means
 from ..shot import Array
 from .faces import edge_bends
 from .meshes import Mesh

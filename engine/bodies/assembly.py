@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 import numpy as np
 import warp as wp
 
-from ..geometry import up_from
+from ..geometry.vectors import up_from
 from ..limits import MOST_PARTICLES, require_at_most
 from ..mpm import state
 from ..mpm.crew import lanes_for

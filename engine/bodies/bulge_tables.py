@@ -4,7 +4,7 @@ import numpy as np
 from scipy import ndimage
 from scipy.spatial import cKDTree
 
-from ..grouping import group_best, group_rows, group_sums, nearest_shares
+from ..geometry.grouping import group_best, group_rows, group_sums, nearest_shares
 from ..mpm import skin_state
 from ..shot import Array
 from .crease_tables import field_rows, membrane_rows

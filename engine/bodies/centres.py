@@ -4,7 +4,7 @@ import itertools
 
 import numpy as np
 
-from ..grouping import group_sums
+from ..geometry.grouping import group_sums
 from ..shot import BONES_PER_VERTEX, Array
 from .skinning import Skin
 

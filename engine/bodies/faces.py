@@ -3,8 +3,8 @@
 import numpy as np
 from scipy.spatial import cKDTree
 
-from ..geometry import unit
-from ..grouping import next_in_group
+from ..geometry.grouping import next_in_group
+from ..geometry.vectors import unit
 from ..mpm import state
 from ..shot import Array
 from .meshes import Mesh

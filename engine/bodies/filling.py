@@ -7,7 +7,7 @@ import warp as wp
 from scipy import ndimage
 from scipy.spatial import cKDTree
 
-from ..geometry import unit
+from ..geometry.vectors import unit
 from ..shot import Array
 from .meshes import Mesh
 

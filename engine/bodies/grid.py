@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..grouping import group_best, group_means, group_rows
+from ..geometry.grouping import group_best, group_means, group_rows
 from ..mpm.packs import CELLS_PER_PACK
 from ..mpm.state import PARTICLES_PER_CELL
 from ..mpm.transfers import SPLINE_WEIGHTS

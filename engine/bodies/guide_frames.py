@@ -6,7 +6,7 @@ import numpy as np
 import warp as wp
 from scipy.spatial.transform import Rotation
 
-from ..geometry import box_corners
+from ..geometry.vectors import box_corners
 from ..mpm.state import Affine, Guide
 from ..shot import FIRM_POSE, KNOTS_PER_FRAME, Array
 from .members import Assembly, Member

@@ -6,7 +6,7 @@ Names differ from rig to rig, but a limb is always a long chain with a hinge nea
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from ..geometry import unit
+from ..geometry.vectors import unit
 from ..shot import Animation, Array
 from .rig import Rig
 from .skinning import rotations_of

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.spatial import cKDTree
 
-from ..geometry import unit
+from ..geometry.vectors import unit
 from ..mpm.touching import FACING, SAME_SKIN
 from ..shot import Array
 from .prepared import Prepared

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..grouping import group_sums
+from ..geometry.grouping import group_sums
 from ..shot import Array
 from .meshes import Mesh
 

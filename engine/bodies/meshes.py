@@ -8,7 +8,7 @@ import warp as wp
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
-from ..grouping import group_best, group_means, group_rows, group_sums, next_in_group
+from ..geometry.grouping import group_best, group_means, group_rows, group_sums, next_in_group
 from ..shot import Array
 
 WIDEST_SEAM = 1e-4  # m

@@ -7,7 +7,7 @@ import warp as wp
 from scipy.spatial import cKDTree
 
 from ..errors import BakeError
-from ..grouping import group_sums
+from ..geometry.grouping import group_sums
 from ..limits import MOST_PARTICLES, require_at_most
 from ..shot import Animation, Array, Body, Quality
 from .anatomy import Anatomy

@@ -3,7 +3,7 @@
 import numpy as np
 import warp as wp
 
-from ..grouping import group_best, group_means, group_rows, group_sums
+from ..geometry.grouping import group_best, group_means, group_rows, group_sums
 from ..shot import Array
 from .meshes import Mesh, without_degenerate_faces
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import sparse
 
-from ..grouping import group_heaviest
+from ..geometry.grouping import group_heaviest
 from ..shot import BONES_PER_VERTEX, Animation, Array, Body
 
 NEARLY_RIGID = 0.02

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from ..geometry import unit
-from ..grouping import group_best, group_rows
+from ..geometry.grouping import group_best, group_rows
+from ..geometry.vectors import unit
 from ..shot import Array
 from .faces import FLAT, edge_bends, far_corners
 from .meshes import Mesh

@@ -4,8 +4,8 @@ import numpy as np
 import warp as wp
 from scipy.spatial import cKDTree
 
-from ..geometry import unit
-from ..grouping import group_best, group_means, group_rows, nearest_shares
+from ..geometry.grouping import group_best, group_means, group_rows, nearest_shares
+from ..geometry.vectors import unit
 from ..mpm import state
 from ..shot import Array
 from .faces import edge_bends, far_corners

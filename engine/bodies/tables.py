@@ -3,8 +3,8 @@
 import numpy as np
 from scipy.spatial import cKDTree
 
-from ..geometry import unit
-from ..grouping import group_sums
+from ..geometry.grouping import group_sums
+from ..geometry.vectors import unit
 from ..mpm import state
 from ..mpm.particles import packed
 from ..mpm.timestep import GREATEST_SHEAR, HIGHEST_FREQUENCY, flesh_of, greatest_viscosity

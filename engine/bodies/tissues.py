@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.spatial import cKDTree
 
-from ..geometry import smoothstep
+from ..geometry.vectors import smoothstep
 from ..presets import TISSUE_STIFFNESSES
 from ..shot import Array, Body
 from .anatomy import Anatomy, cheeks, depths_and_radii, find_anatomy

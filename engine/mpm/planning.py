@@ -8,7 +8,7 @@ from scipy.spatial.transform import Rotation
 from ..bodies.guide_frames import Sweep
 from ..bodies.members import Assembly, Member
 from ..errors import BakeError
-from ..geometry import box_corners
+from ..geometry.vectors import box_corners
 from ..shot import Array, Shot
 from .particles import unpacked
 from .state import PARTICLES_PER_CELL, SOFT

@@ -9,7 +9,7 @@ from ..bodies.assembly import assemble
 from ..bodies.guide_frames import GuideFrames
 from ..bodies.rows import array_fields, table
 from ..bodies.starting import allow_overlaps, restart
-from ..devices import choose_device
+from ..runtime.devices import choose_device
 from ..shot import Array, Shot
 from . import pools, probing
 from .crew import Crew

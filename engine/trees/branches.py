@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..grouping import group_best, group_sums
+from ..geometry.geodesics import Paths, Slices, slice_up, spreads_of, subtree_sums
+from ..geometry.grains import Grains, rung
+from ..geometry.grouping import group_best, group_sums
 from ..shot import Array
-from .geodesics import Paths, Slices, slice_up, spreads_of, subtree_sums
-from .grains import Grains, rung
 
 MOST_NODES = 1500
 SLICE = 1 / 60  # of the height

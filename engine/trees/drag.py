@@ -8,9 +8,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.linalg import eigh, svd
 
+from ..geometry.geodesics import subtree_sums
 from ..shot import Array
 from .beams import Frame
-from .geodesics import subtree_sums
 from .rigging import TreeRig
 from .spectrum import VoxelSpectrum
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..geometry import unit
+from ..geometry.vectors import unit
 from ..shot import Array
 
 GOLDEN_ANGLE = 2.4  # rad, from one side branch to the next

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 from scipy.spatial import cKDTree
 
-from ...models.spectrum.cloud import MOST_POINTS, voxelise_cloud
-from ...models.spectrum.model import SpectrumModel
 from ..shot import Array
+from .diffusion.cloud import MOST_POINTS, voxelise_cloud
+from .diffusion.model import SpectrumModel
 from .fitting import fit_nodes
 from .rigging import TreeRig
 

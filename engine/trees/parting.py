@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.spatial import cKDTree
 
-from ..grouping import group_best
+from ..geometry.grains import heading_of, rung, thin
+from ..geometry.grouping import group_best
 from ..shot import Array
-from .grains import heading_of, rung, thin
 from .strays import is_lonely, main_body, size_of, some_of, touching_pieces
 from .surveying import Site
 from .terrain import Terrain, fit_terrain

@@ -5,9 +5,9 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from ..errors import BakeError
+from ..geometry.grains import heading_of
 from ..shot import Array
 from ..sizes import TALLEST_TREE, plausible_size
-from .grains import heading_of
 from .parting import part_scan
 from .standing import find_footing, footing_above, span
 from .surveying import survey

@@ -8,10 +8,10 @@ from scipy import sparse
 from scipy.spatial import cKDTree
 
 from ..errors import BakeError
+from ..geometry.geodesics import shortest_paths
 from ..shot import Array
 from .beams import PINNED
 from .branches import Branches, find_branches
-from .geodesics import shortest_paths
 from .planting import FEWEST_POINTS, Plant, Stance, find_plant
 from .spectrum import CORNERS, Voxels
 from .tree import Tree

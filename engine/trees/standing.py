@@ -6,10 +6,10 @@ import numpy as np
 from scipy.sparse.csgraph import dijkstra
 from scipy.spatial import cKDTree
 
-from ..grouping import group_means
+from ..geometry.geodesics import shortest_paths, spreads_of
+from ..geometry.grains import Grains, cube_numbers, from_top, graph, make_grains, pieces, rung
+from ..geometry.grouping import group_means
 from ..shot import Array
-from .geodesics import shortest_paths, spreads_of
-from .grains import Grains, cube_numbers, from_top, graph, make_grains, pieces, rung
 from .strays import LOWEST_STEM
 
 OUTLIERS = 0.05  # per cent of the points, at each end, that may be floaters

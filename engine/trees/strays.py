@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy.spatial import cKDTree
 
-from ..grouping import group_means
+from ..geometry.grains import cube_numbers, pieces, thin
+from ..geometry.grouping import group_means
 from ..shot import Array
-from .grains import cube_numbers, pieces, thin
 
 LINK = 1 / 36  # of the size: the side of the cubes that hold together where they touch
 LINKS_IN_SPACING = 2.0  # at least, or a sparse scan falls apart

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..geometry import unit
+from ..geometry.grains import thin
+from ..geometry.vectors import unit
 from ..shot import Array
-from .grains import thin
 from .strays import in_cubes, rough_size, some_of
 
 FEWEST_POINTS = 30

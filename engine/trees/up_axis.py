@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse.csgraph import dijkstra
 
-from ..grouping import group_means
+from ..geometry.geodesics import path_costs, path_lengths, spreads_of
+from ..geometry.grains import make_grains
+from ..geometry.grouping import group_means
 from ..shot import Array
-from .geodesics import path_costs, path_lengths, spreads_of
-from .grains import make_grains
 from .strays import size_of
 from .tree import AXES
 

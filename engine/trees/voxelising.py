@@ -6,9 +6,7 @@ import numpy as np
 from scipy import ndimage, sparse
 from scipy.sparse.linalg import splu
 
-from ..grouping import group_best
-from ..shot import Array
-from .grains import (
+from ..geometry.grains import (
     RUNG,
     Grains,
     cube_numbers,
@@ -19,6 +17,8 @@ from .grains import (
     thin,
     unique_links,
 )
+from ..geometry.grouping import group_best
+from ..shot import Array
 from .spectrum import CORNERS, FREQUENCIES, RESOLUTION, Voxels, VoxelSpectrum
 
 # A crown so dense that it has more voxels than this gets larger ones: it bounds file size and

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...models.spectrum.model import Sampler, SpectrumModel
 from ..errors import BakeError
 from .branches import Branches
+from .diffusion.model import Sampler, SpectrumModel
 from .learned import learned_motions
 from .physical import Buffeting, gust_sizes, wind_axes
 from .planting import Stance, find_plant

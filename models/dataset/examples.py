@@ -6,12 +6,12 @@ from pathlib import Path
 import numpy as np
 from scipy import sparse
 
-from ...engine.records import unpack
+from ...engine.io.records import unpack
 from ...engine.shot import Array
+from ...engine.trees.diffusion.cloud import Cloud, averaging, voxelise_cloud
+from ...engine.trees.diffusion.networks import OCTAVE_RANGE
 from ...engine.trees.physical import Buffeting
 from ...engine.trees.rigging import carried
-from ..spectrum.cloud import Cloud, averaging, voxelise_cloud
-from ..spectrum.networks import OCTAVE_RANGE
 from .forms import FORMS
 from .scanning import scanned
 from .specimens import Specimen, grow_specimen

@@ -5,7 +5,7 @@ import os
 from pathlib import Path
 from uuid import uuid4
 
-from ...engine.records import pack
+from ...engine.io.records import pack
 from .examples import make_example
 
 TREES, VALIDATION_TREES = 6000, 63

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
+from ...engine.geometry.grains import cube_numbers
 from ...engine.shot import Array
-from ...engine.trees.grains import cube_numbers
 from .specimens import Specimen
 
 FEWEST_KEPT = 4000

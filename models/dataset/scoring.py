@@ -7,12 +7,12 @@ import numpy as np
 from scipy.spatial import cKDTree
 
 from ...engine.shot import Array
+from ...engine.trees.diffusion.cloud import averaging, voxelise_cloud
 from ...engine.trees.physical import Buffeting, gust_sizes
 from ...engine.trees.rigging import carried
 from ...engine.trees.timing import choose_cycles, choose_timing
 from ...engine.trees.tree import Wind
 from ...engine.trees.wind_bake import WindBake
-from ..spectrum.cloud import averaging, voxelise_cloud
 from .specimens import Specimen
 
 PROBES, PAIRS, TRUE_DRAWS = 1500, 4000, 24

@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import sparse
 
-from ...engine.geometry import unit
+from ...engine.geometry.geodesics import subtree_sums
+from ...engine.geometry.vectors import unit
 from ...engine.shot import Array
 from ...engine.trees.branches import Branches
-from ...engine.trees.geodesics import subtree_sums
 from ...engine.trees.growing import Wood, grow_by
 from .forms import Form
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ..spectrum.model import CHECKSUMS, VERSION
+from ...engine.trees.diffusion.model import CHECKSUMS, VERSION
 from .lessons import Pupil
 
 

@@ -10,9 +10,9 @@ from scipy.spatial import cKDTree
 from torch import Tensor, nn
 from torch.nn import functional
 
+from ...engine.trees.diffusion.pyramid import ENCODER_LEVELS, Pyramid, make_pyramid
+from ...engine.trees.diffusion.sampling import LEAST_NOISE, MOST_NOISE, Canvas, envelope
 from ..dataset.examples import KEPT_DRAWS, Example, load_example
-from ..spectrum.diffusion import LEAST_NOISE, MOST_NOISE, Canvas, envelope
-from ..spectrum.pyramid import ENCODER_LEVELS, Pyramid, make_pyramid
 from .convolution import Convolve, by_gathering, by_spconv
 from .network import Denoiser, Encoder
 

@@ -4,10 +4,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from ..spectrum.cloud import FEATURES
-from ..spectrum.diffusion import CHANNELS, VIEWS
-from ..spectrum.networks import KNOTS, OCTAVE_RANGE
-from ..spectrum.pyramid import Pyramid
+from ...engine.trees.diffusion.cloud import FEATURES
+from ...engine.trees.diffusion.networks import KNOTS, OCTAVE_RANGE
+from ...engine.trees.diffusion.pyramid import Pyramid
+from ...engine.trees.diffusion.sampling import CHANNELS, VIEWS
 from .convolution import Convolve
 from .unet import Level, UNet, zeroed
 

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from ..spectrum.pyramid import Pyramid
+from ...engine.trees.diffusion.pyramid import Pyramid
 from .convolution import Convolve, gather
 
 HEADS = 4

@@ -6,7 +6,7 @@ from pathlib import Path
 import bpy
 
 from ...engine.errors import BakeError, MachineError
-from ...engine.file_system import put_in_place, staging_folder
+from ...engine.io.file_system import put_in_place, staging_folder
 from ..bake_record import baked_frames, baked_in, original_of, shown_for
 from ..cast import baked_objects, is_points
 from ..flesh.followers import is_follower, surface_inputs

@@ -3,7 +3,7 @@
 import bpy
 import numpy as np
 
-from ...engine.glb import FAN
+from ...engine.io.glb import FAN
 from ...engine.shot import Array
 from ..attributes import set_attribute
 

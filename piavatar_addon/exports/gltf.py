@@ -7,10 +7,10 @@ import bpy
 import numpy as np
 
 from ...engine.errors import BakeError
-from ...engine.geometry import transformed
-from ...engine.glb import Shading, add_morph_normals
-from ...engine.morph_normals import Target, shaded_targets
-from ...engine.morphs import MOST_TARGETS, Morphs
+from ...engine.geometry.vectors import transformed
+from ...engine.io.glb import Shading, add_morph_normals
+from ...engine.io.morph_normals import Target, shaded_targets
+from ...engine.io.morphs import MOST_TARGETS, Morphs
 from ...engine.shot import Array
 from ..attributes import set_attribute
 from ..bake_record import NAME, local_copy, original_of

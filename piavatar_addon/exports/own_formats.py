@@ -5,9 +5,9 @@ from pathlib import Path
 
 import bpy
 
-from ...engine.job_files import append
-from ...engine.point_caches import mdd_header, pc2_header
-from ...engine.scans.splat_writing import write_splats
+from ...engine.io.point_caches import mdd_header, pc2_header
+from ...engine.io.scans.splat_writing import write_splats
+from ...engine.simulation.job_files import append
 from ..attributes import get_attribute
 from ..bake_record import NAME
 from ..scene_properties import fps_of

@@ -3,7 +3,7 @@
 import numpy as np
 from mathutils.bvhtree import BVHTree
 
-from ...engine.geometry import unit
+from ...engine.geometry.vectors import unit
 from ...engine.shot import Array
 
 

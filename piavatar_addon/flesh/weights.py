@@ -6,7 +6,7 @@ from copy import copy
 import bpy
 import numpy as np
 
-from ...engine.grouping import group_heaviest
+from ...engine.geometry.grouping import group_heaviest
 from ...engine.shot import BONES_PER_VERTEX, Array
 from ..cast import deforming_rig
 

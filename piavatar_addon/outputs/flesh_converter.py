@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 
 from ...engine.errors import BakeError
-from ...engine.job_files import read_row, read_times
 from ...engine.shot import Array
+from ...engine.simulation.job_files import read_row, read_times
 from ..cast import Actor, binders_of
 from ..census import can_change
 from ..scene_reading import Reading

@@ -8,7 +8,7 @@ import bpy
 import numpy as np
 
 from ...engine.errors import MachineError
-from ...engine.point_caches import write_pc2
+from ...engine.io.point_caches import write_pc2
 from ...engine.shot import Array
 from ..bake_record import NAME, Take, modifier_of, record_of, start_record
 from ..cache_files import cache_folder, new_cache_path, resolved, stored_path

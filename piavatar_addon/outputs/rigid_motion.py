@@ -6,7 +6,7 @@ import bpy
 import numpy as np
 from mathutils import Matrix
 
-from ...engine.geometry import without_sign_flips
+from ...engine.geometry.vectors import without_sign_flips
 from ...engine.shot import Array
 from ..bake_record import NAME, Take, adopt, start_record
 from .curves import drive, new_curve, set_keys, within

@@ -8,8 +8,8 @@ import numpy as np
 from scipy.spatial import cKDTree
 
 from ...engine.errors import BakeError
-from ...engine.geometry import transformed
-from ...engine.records import pack, unpack
+from ...engine.geometry.vectors import transformed
+from ...engine.io.records import pack, unpack
 from ...engine.shot import Array
 from ...engine.trees.wind_bake import RECORDS, WindBake
 from ..attributes import get_attribute, new_points, set_attribute

@@ -7,8 +7,8 @@ import numpy as np
 from mathutils import Matrix
 from scipy.spatial import cKDTree
 
-from ...engine.scans.reading import read_scan
-from ...engine.scans.scan import Scan, Splats
+from ...engine.io.scans.reading import read_scan
+from ...engine.io.scans.scan import Scan, Splats
 from ...engine.shot import Array
 from ...engine.trees.standing import span
 from ...engine.trees.strays import size_of, some_of

@@ -5,7 +5,7 @@ from collections.abc import Generator
 import bpy
 
 from ...engine.errors import BakeError
-from ...engine.records import pack, unpack
+from ...engine.io.records import pack, unpack
 from ..attributes import point_count
 from ..progress import Outcome, Progress
 from ..waiting import Bookmark, job_folder, wait_for_object_mode

@@ -7,7 +7,7 @@ import bpy
 import numpy as np
 
 from ...engine.errors import BakeError
-from ...engine.geometry import transformed
+from ...engine.geometry.vectors import transformed
 from ...engine.limits import MOST_POINTS, require_at_most
 from ...engine.shot import Array
 from ...engine.trees.tree import Tree, Wind

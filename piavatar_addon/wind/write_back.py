@@ -9,7 +9,7 @@ import bpy
 import numpy as np
 
 from ...engine.errors import BakeError
-from ...engine.geometry import transformed
+from ...engine.geometry.vectors import transformed
 from ...engine.shot import Array
 from ...engine.trees.wind_bake import WindBake
 from ..bake_record import Take, record_of, start_record

@@ -6,9 +6,9 @@ import struct
 import bpy
 import numpy as np
 import pytest
-from bl_ext.user_default.piavatar.engine.scans.reading import read_scan
-from bl_ext.user_default.piavatar.engine.scans.scan import Splats
-from bl_ext.user_default.piavatar.engine.scans.splat_writing import write_splats
+from bl_ext.user_default.piavatar.engine.io.scans.reading import read_scan
+from bl_ext.user_default.piavatar.engine.io.scans.scan import Splats
+from bl_ext.user_default.piavatar.engine.io.scans.splat_writing import write_splats
 from bl_ext.user_default.piavatar.engine.trees.growing import grow
 from bl_ext.user_default.piavatar.examples.tree import build_tree
 from bl_ext.user_default.piavatar.piavatar_addon.attributes import get_attribute

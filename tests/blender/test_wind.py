@@ -5,7 +5,7 @@ import bpy
 import numpy as np
 import plyfile
 import pytest
-from bl_ext.user_default.piavatar.engine.harmonics import harmonics
+from bl_ext.user_default.piavatar.engine.io.harmonics import harmonics
 from bl_ext.user_default.piavatar.engine.trees.growing import grow
 from bl_ext.user_default.piavatar.examples.tree import build_tree
 from bl_ext.user_default.piavatar.piavatar_addon.bake_record import influence_of

@@ -1,7 +1,7 @@
 """Small bodies with flesh."""
 
 import numpy as np
-from piavatar.engine.geometry import smoothstep
+from piavatar.engine.geometry.vectors import smoothstep
 from piavatar.engine.shot import Body
 from scenes import animate, capsule, shifted, tube, turn_about
 from scipy.spatial.transform import Rotation

@@ -2,10 +2,10 @@
 
 import numpy as np
 import warp as wp
-from piavatar.engine.bake import Baking
 from piavatar.engine.bodies.skinning import Skin, matrices_at
 from piavatar.engine.mpm.particles import unpacked
 from piavatar.engine.shot import Animation, Body
+from piavatar.engine.simulation.baking import Baking
 from scipy.spatial import ConvexHull
 from scipy.spatial.transform import Rotation
 

@@ -8,9 +8,9 @@ from types import SimpleNamespace
 
 import numpy as np
 import warp as wp
-from piavatar.engine import device_choice, gpu_trial
-from piavatar.engine.bake import Baking
-from piavatar.engine.devices import Card
+from piavatar.engine.runtime.devices import Card
+from piavatar.engine.simulation import device_choice, gpu_trial
+from piavatar.engine.simulation.baking import Baking
 
 PLAN = json.loads(os.environ["STAND_IN"])
 step, clock = Baking.step, []  # the seconds that it pretends have passed

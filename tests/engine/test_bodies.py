@@ -11,8 +11,8 @@ from piavatar.engine.bodies.meshes import Mesh, mend
 from piavatar.engine.bodies.prepared import prepare
 from piavatar.engine.bodies.spikes import FleshRange
 from piavatar.engine.errors import BakeError
-from piavatar.engine.job_files import load_record, save_record
 from piavatar.engine.shot import Body, Shot
+from piavatar.engine.simulation.job_files import load_record, save_record
 from scenes import HIP, KNEE, ball, box, floor, leg, sphere, swinging
 from scipy.spatial import cKDTree
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from fleshy import LIMB_RADIUS, dummy, limb, nearest_vertex, sitter
-from piavatar.engine.geometry import normals_at_vertices, smoothstep
+from piavatar.engine.geometry.vectors import normals_at_vertices, smoothstep
 from piavatar.engine.shot import Body, Regions, Shot
 from scenes import FPS, Playback, ball, box, floor, moving_collider, sphere
 from scipy.spatial.transform import Rotation

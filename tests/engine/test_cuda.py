@@ -6,7 +6,7 @@ import pkgutil
 import pytest
 import warp as wp
 from piavatar import engine
-from piavatar.engine.devices import NEWEST_GPU, OLDEST_GPU
+from piavatar.engine.runtime.devices import NEWEST_GPU, OLDEST_GPU
 
 KERNELS = {
     value

@@ -2,10 +2,10 @@
 
 import pytest
 import warp as wp
-from piavatar.engine.bake import Baking
-from piavatar.engine.devices import describe_cuda
 from piavatar.engine.errors import MachineError
+from piavatar.engine.runtime.devices import describe_cuda
 from piavatar.engine.shot import Shot
+from piavatar.engine.simulation.baking import Baking
 from scenes import ball
 
 

@@ -10,8 +10,8 @@ from pathlib import Path
 import pytest
 import warp as wp
 from piavatar.engine.errors import MachineError
-from piavatar.engine.file_system import check_writable, patiently, put_in_place, staging_folder
-from piavatar.engine.machine_notes import recall, remember
+from piavatar.engine.io.file_system import check_writable, patiently, put_in_place, staging_folder
+from piavatar.engine.runtime.machine_notes import recall, remember
 
 BUILD = """
 import sys

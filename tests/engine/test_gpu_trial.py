@@ -9,15 +9,16 @@ from pathlib import Path
 import numpy as np
 import pytest
 import warp as wp
-from piavatar.engine import child_process, gpu_trial
-from piavatar.engine.bake import Baking
-from piavatar.engine.child_process import ChildProcess, Home
 from piavatar.engine.errors import BakeError, MachineError
-from piavatar.engine.gpu_trial import Verdict, judge, run, size_of
-from piavatar.engine.job_files import read_row, read_times, save_record
-from piavatar.engine.machine_notes import recall, remember
+from piavatar.engine.runtime import child_process
+from piavatar.engine.runtime.child_process import ChildProcess, Home
+from piavatar.engine.runtime.machine_notes import recall, remember
 from piavatar.engine.shot import Shot
-from piavatar.engine.trial_shot import trial_shot
+from piavatar.engine.simulation import gpu_trial
+from piavatar.engine.simulation.baking import Baking
+from piavatar.engine.simulation.gpu_trial import Verdict, judge, run, size_of
+from piavatar.engine.simulation.job_files import read_row, read_times, save_record
+from piavatar.engine.simulation.trial_shot import trial_shot
 from scenes import ball, leg
 
 KEY = "Stand-in, driver 580, PIAvatar 1"
@@ -35,7 +36,7 @@ def home(tmp_path):
 @pytest.fixture
 def bake(home, tmp_path_factory, monkeypatch):
     """Returns the worker, once the ball has fallen as far as it should."""
-    start = 'importlib.import_module("piavatar.engine.worker")'
+    start = 'importlib.import_module("piavatar.engine.runtime.worker")'
     with_stand_in = child_process.BOOTSTRAP.replace(start, f"import stand_in_gpu; {start}")
     monkeypatch.setattr(child_process, "BOOTSTRAP", with_stand_in)
     monkeypatch.setattr(sys, "path", [*sys.path, Path("another add-on")])

@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from piavatar.engine.bake import Baking
 from piavatar.engine.errors import BakeError
 from piavatar.engine.shot import Body, Shot
+from piavatar.engine.simulation.baking import Baking
 from scenes import (
     FPS,
     NO_GRAVITY,

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from laspy.vlrs.vlrlist import VLRList
 from piavatar.engine.errors import BakeError
-from piavatar.engine.scans.reading import read_scan
+from piavatar.engine.io.scans.reading import read_scan
 
 POINTS = np.random.default_rng(0).integers(0, 20_000, (50, 3)) / 1000 + (2e6, 7e5, 300)
 FOOT, SURVEY_FOOT = 0.3048, 1200 / 3937

@@ -7,14 +7,14 @@ import sys
 import numpy as np
 import pytest
 from piavatar.engine.errors import BakeError
+from piavatar.engine.trees.diffusion.cloud import voxelise_cloud
+from piavatar.engine.trees.diffusion.model import WEIGHTS, Sampler
+from piavatar.engine.trees.diffusion.sampling import Canvas, sample
 from piavatar.engine.trees.tree import Tree, Wind
 from piavatar.engine.trees.wind_bake import bake_wind
 from piavatar.models.dataset.examples import HELD_OUT_FORM, describe, make_example, scanned_tree
 from piavatar.models.dataset.forms import FORMS
 from piavatar.models.dataset.scoring import Judge, Motion
-from piavatar.models.spectrum.cloud import voxelise_cloud
-from piavatar.models.spectrum.diffusion import Canvas, sample
-from piavatar.models.spectrum.model import WEIGHTS, Sampler
 
 WITHOUT_TORCH = """
 import sys

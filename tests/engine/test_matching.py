@@ -2,9 +2,9 @@
 
 import numpy as np
 import pytest
-from piavatar.engine.bake import Baking
-from piavatar.engine.matching import landing_place, match
 from piavatar.engine.shot import Goal, Shot
+from piavatar.engine.simulation.baking import Baking
+from piavatar.engine.simulation.matching import landing_place, match
 from scenes import NO_GRAVITY, ball, floor, leg
 
 

@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 from drops import PROPS, grid, joined, judge_drop, lying_avatar, ring, rod, subdivided, tray
 from judging import deepest_overlap
-from piavatar.engine.bake import Baking
 from piavatar.engine.bodies import starting
 from piavatar.engine.bodies.mass_properties import mass_properties
 from piavatar.engine.bodies.meshes import Mesh, mend
 from piavatar.engine.shot import Body, Shot
+from piavatar.engine.simulation.baking import Baking
 from scenes import (
     FPS,
     LEG_RADIUS,

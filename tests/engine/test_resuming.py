@@ -5,10 +5,11 @@ import time
 from dataclasses import replace
 
 import pytest
-from piavatar.engine import resuming, worker
-from piavatar.engine.child_process import Home
-from piavatar.engine.job_files import save_record
+from piavatar.engine.runtime import worker
+from piavatar.engine.runtime.child_process import Home
 from piavatar.engine.shot import Shot
+from piavatar.engine.simulation import resuming
+from piavatar.engine.simulation.job_files import save_record
 from scenes import ball, floor, kicking, leg
 
 BODIES = [

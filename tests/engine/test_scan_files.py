@@ -9,8 +9,8 @@ import numpy as np
 import pytest
 import scan_writers as write
 from piavatar.engine.errors import BakeError
-from piavatar.engine.scans import SUFFIXES
-from piavatar.engine.scans.reading import read_scan
+from piavatar.engine.io.scans import SUFFIXES
+from piavatar.engine.io.scans.reading import read_scan
 from scan_samples import COLOURS, FEW, FILES, POINTS, POLYGONS, RGB, XYZ, assert_valid, damaged
 
 ON_THE_MAP = POINTS + np.array([512_345.0, 5_412_345.0, 250.0])

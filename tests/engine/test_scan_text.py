@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 from piavatar.engine.errors import BakeError
-from piavatar.engine.scans import text as text_reader
-from piavatar.engine.scans.reading import read_scan
+from piavatar.engine.io.scans import text as text_reader
+from piavatar.engine.io.scans.reading import read_scan
 from scan_writers import cloud, text
 
 # More rows than settle the layout.

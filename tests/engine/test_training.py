@@ -7,10 +7,10 @@ import time
 import numpy as np
 import pytest
 import torch
+from piavatar.engine.trees.diffusion.model import WEIGHTS, load_weights
+from piavatar.engine.trees.diffusion.networks import Denoising, encode
+from piavatar.engine.trees.diffusion.pyramid import make_pyramid
 from piavatar.models.dataset.making import make_data_set
-from piavatar.models.spectrum.model import WEIGHTS, load_weights
-from piavatar.models.spectrum.networks import Denoising, encode
-from piavatar.models.spectrum.pyramid import make_pyramid
 from piavatar.models.training.convolution import by_gathering, by_spconv
 from piavatar.models.training.lessons import Lessons, Pupil, local_spectrum_smoothness
 from piavatar.models.training.schedule import Schedule

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from flexibility import natural_frequencies
-from piavatar.engine.harmonics import harmonics, turning_rates
+from piavatar.engine.io.harmonics import harmonics, turning_rates
 from piavatar.engine.trees.beams import DENSITY, YOUNG, Frame
 from piavatar.engine.trees.drag import BranchModes, Drag, condense, spectrum_basis
 from piavatar.engine.trees.growing import Wood, grow

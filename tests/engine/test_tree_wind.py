@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from piavatar.engine.errors import BakeError
-from piavatar.engine.records import pack, unpack
+from piavatar.engine.io.records import pack, unpack
 from piavatar.engine.trees.growing import grow
 from piavatar.engine.trees.tree import GENERATORS, Tree, Wind
 from piavatar.engine.trees.voxelising import compress

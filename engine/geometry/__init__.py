@@ -1,0 +1,1 @@
+"""Meshes, point clouds and vectors, with no physics in them."""

@@ -1,0 +1,1 @@
+"""Files: scans in, caches and glTF out, and records of our own."""

@@ -1,0 +1,1 @@
+"""What runs the kernels: devices, threads, captured graphs, and the worker process."""

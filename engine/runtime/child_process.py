@@ -1,0 +1,155 @@
+"""The parent's side of a worker: start it, follow it, and go on with the CPU if its GPU fails."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import time
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+from ..errors import GO_ON, BakeError, MachineError
+from .machine_notes import remember
+
+KILLED = -9  # as an exit status
+WINDOWS_CRASH = 0xC0000000  # the least such status
+NEARLY_FULL = 1_000_000  # bytes
+LONGEST_TICK = 1.0  # s; a longer gap between two looks is the parent's, or the machine slept
+LOG_TAIL = 3000  # characters
+FULL_GPU = "The GPU ran out of memory"
+
+# The child sees neither the extension nor its wheels unless it is told where they are.
+BOOTSTRAP = """
+import importlib, importlib.util, json, sys
+root, sys.path, arguments = json.loads(sys.argv[1])
+spec = importlib.util.spec_from_file_location("piavatar", root)
+sys.modules["piavatar"] = importlib.util.module_from_spec(spec)
+importlib.import_module("piavatar.engine.runtime.worker").main(*arguments)
+"""
+
+
+@dataclass
+class Home:
+    """What workers keep from one job to the next."""
+
+    version: str  # of the add-on
+    kernels: Path
+    unfinished: Path
+    verdicts: Path  # a file, of the GPU's trials
+
+
+class ChildProcess:
+    def __init__(self, task: str, folder: Path, subject: str, home: Home) -> None:
+        """Start a task of worker.py. `subject` names its objects, should the worker die."""
+        self.task, self.folder, self.subject, self.home = task, folder, subject, home
+        self.gpu_failure: MachineError | None = None  # that made it start again on the CPU
+        self._start("first", {})
+
+    def _start(self, name: str, environment: dict[str, str]) -> None:
+        self.facts: dict[str, Any] = {}  # the latest that it has told of each
+        self._events, self._log = self.folder / f"{name}.events", self.folder / f"{name}.log"
+        self._events.touch()
+        self._bytes_read = self._bytes_written = 0
+        self._silence, self._looked = 0.0, time.monotonic()
+        root, home = Path(__file__).parents[2] / "__init__.py", self.home
+        # Imports ignore whatever else other add-ons have put there.
+        paths = [os.path.abspath(path) for path in sys.path if isinstance(path, str)]
+        places = (self._events, home.kernels, home.unfinished, home.verdicts)
+        setup = [str(root), paths, [self.task, home.version, *map(os.path.abspath, places)]]
+        with open(self._log, "wb") as log:
+            self._process = subprocess.Popen(
+                [sys.executable, "-I", "-u", "-X", "utf8", "-c", BOOTSTRAP, json.dumps(setup)],
+                env={**os.environ, **environment},
+                stdin=subprocess.PIPE,
+                stdout=log,
+                stderr=log,
+                creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
+            )
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._stop()
+
+    def _stop(self) -> None:
+        self._process.kill()
+        with suppress(subprocess.TimeoutExpired):  # one that is stuck in a driver can linger
+            self._process.communicate(timeout=5)
+
+    def is_running(self) -> bool:
+        """Also brings `facts` up to date, and raises what went wrong."""
+        status = self._process.poll()
+        for event in self._new_events():
+            self.facts |= event
+        if "finished" in self.facts:
+            return False
+        if cause := self._gpu_trouble(status):
+            self._leave_gpu(cause)
+        elif "error" in self.facts:
+            raise (MachineError if self.facts["is_machine"] else BakeError)(self.facts["error"])
+        elif "failure" in self.facts or status is not None:
+            cause = self.facts.get("failure") or self._cause_of(status or 0)
+            raise self._with_log(f"The solver failed on {self.subject}: {cause}")
+        return True
+
+    def warnings(self) -> list[str]:
+        if self.gpu_failure:
+            return [f"{self.gpu_failure}, so the CPU was used"]
+        return [self.facts["warning"]] if "warning" in self.facts else []
+
+    def _gpu_trouble(self, status: int | None) -> str:
+        facts = self.facts
+        if self.gpu_failure or not facts.get("on_gpu") or facts.get("is_disk"):
+            return ""
+        if "error" in facts:  # a GPU's wrong numbers look like a bad shot, until the CPU has tried
+            return f"The GPU failed ({facts['error']})" if facts["may_fall_back"] else ""
+        if failure := facts.get("failure"):
+            is_full = "allocate" in failure or "out of memory" in failure
+            return FULL_GPU if is_full else f"The GPU failed ({failure})"
+        if status is not None:
+            return f"The GPU failed ({self._cause_of(status)})"
+        return "The GPU stopped answering" if self._silent_for() > facts["patience"] else ""
+
+    def _leave_gpu(self, cause: str) -> None:
+        self._stop()
+        if not self.facts["may_fall_back"]:
+            raise self._with_log(f"{cause}. {GO_ON}")
+        # Memory may be free another time: a render often has it.
+        if self.facts.get("on_trial") and cause != FULL_GPU:
+            remember(self.home.verdicts, self.facts["on_trial"], {"fault": cause})
+        self.gpu_failure = self._with_log(cause)
+        self._start("second", {"CUDA_VISIBLE_DEVICES": "-1"})
+
+    def _silent_for(self) -> float:
+        """s. Warp logs each module that it has built, so a slow first build is not silent."""
+        now, written = time.monotonic(), self._bytes_read + self._log.stat().st_size
+        tick = min(now - self._looked, LONGEST_TICK)
+        self._silence = self._silence + tick if written == self._bytes_written else 0.0
+        self._looked, self._bytes_written = now, written
+        return self._silence
+
+    def _with_log(self, message: str) -> MachineError:
+        error, log = MachineError(message), self._log.read_text("utf-8", "replace")
+        error.add_note(log[-LOG_TAIL:])
+        print(log, file=sys.stderr)
+        return error
+
+    def _cause_of(self, status: int) -> str:
+        if shutil.disk_usage(self.folder).free < NEARLY_FULL:
+            return f"the disk of '{self.folder}' is full"
+        if status == KILLED:
+            return "it was killed, which the system does when memory runs out"
+        if status >= WINDOWS_CRASH:
+            return f"it crashed with code {status:#x}"
+        return f"it ended with status {status}"
+
+    def _new_events(self) -> list[dict[str, Any]]:
+        with open(self._events, "rb") as file:
+            file.seek(self._bytes_read)
+            lines = [line for line in file if line.endswith(b"\n")]
+        self._bytes_read += sum(map(len, lines))
+        return [json.loads(line) for line in lines]

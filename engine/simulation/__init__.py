@@ -1,0 +1,1 @@
+"""A whole shot: the substep, the time step, recording and resuming."""

@@ -1,0 +1,54 @@
+"""Refuse a shot that cannot be simulated, before any work is done. Needs only numpy."""
+
+import numpy as np
+
+from ..errors import BakeError
+from ..limits import MOST_BODIES, MOST_FRAMES, MOST_VERTICES, require_at_most
+from ..shot import Body, Shot
+
+
+def check_body(body: Body) -> None:
+    arrays = [body.vertices, np.array([body.mass, body.stiffness, body.spacing, *body.velocity])]
+    arrays += map(np.asarray, (body.pose_strength, body.jiggle, body.bulge))
+    if body.animation is not None:
+        arrays.append(body.animation.matrices)
+    if not all(np.isfinite(array).all() for array in arrays):
+        raise BakeError(
+            f"'{body.name}' has a vertex, a bone or a setting that is not a finite number"
+        )
+    full = body.animation.full_vertices if body.animation else None
+    a, b, c = (body.vertices if full is None else full)[body.triangles].transpose(1, 0, 2)
+    if not np.cross(b - a, c - a).any():
+        raise BakeError(f"'{body.name}' has no faces with any area at the first frame")
+    if min(body.mass, body.stiffness, body.spacing) < 0:
+        raise BakeError(f"'{body.name}' has a negative mass, stiffness or spacing")
+    if body.kind in ("SOFT", "RIGID") and body.animation is not None:
+        raise BakeError(f"'{body.name}' is a prop, which moves by itself and takes no animation")
+    if body.regions and any(
+        values is not None and values.shape != (len(body.vertices),)
+        for values in vars(body.regions).values()
+    ):
+        raise BakeError(f"'{body.name}' has a region that does not give one value for each vertex")
+    bones = 1 if body.animation is None else len(body.animation.parents)
+    if np.shape(body.pose_strength)[1:] not in ((), (bones,)):
+        raise BakeError(f"'{body.name}' has a pose strength that is not one for each of its bones")
+
+
+def check_vertex_counts(counts: dict[str, int]) -> None:
+    """By the bodies' names."""
+    subject = f"With '{max(counts, key=lambda name: counts[name])}', the shot"
+    require_at_most(subject, sum(counts.values()), MOST_VERTICES, "vertices")
+
+
+def check_shot(shot: Shot) -> None:
+    if all(body.kind == "COLLIDER" for body in shot.bodies):
+        raise BakeError("There is nothing to simulate: the shot has no avatar and no prop")
+    if shot.frame_count < 2:
+        raise BakeError("The frame range is empty: a shot needs at least two frames")
+    if not np.isfinite(shot.gravity).all():
+        raise BakeError("The scene's gravity is not a finite number")
+    require_at_most("The shot", shot.frame_count, MOST_FRAMES, "frames")
+    require_at_most("The shot", len(shot.bodies), MOST_BODIES, "bodies")
+    check_vertex_counts({body.name: len(body.vertices) for body in shot.bodies})
+    for body in shot.bodies:
+        check_body(body)
