@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 from .shot import Shot
 from .simulation.baking import Baking
-from .simulation.tracks import Rows
+from .simulation.tracks import TimeSamples
 
 
-def bake(shot: Shot) -> Iterator[list[Rows | None]]:
-    """For each frame after the first, every body's rows, in order; None for a collider."""
+def bake(shot: Shot) -> Iterator[list[TimeSamples | None]]:
+    """For each frame after the first, every body's time samples, in order; None for a collider."""
     yield from Baking(shot)

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 Array: TypeAlias = NDArray[Any]
-Kind: TypeAlias = Literal["AVATAR", "SOFT", "RIGID", "COLLIDER"]
+Kind: TypeAlias = str  # "AVATAR", "SOFT", "RIGID" or "COLLIDER"; see `bodies.kinds`
 Material: TypeAlias = Literal["NEO_HOOKEAN", "COROTATED"]
 Quality: TypeAlias = Literal["DRAFT", "FINAL"]
 
@@ -83,7 +83,7 @@ class Body:
     # Avatars: one number from 0 to 1, or (F,) for each frame.
     jiggle: float | Array = 0.0  # the share of the guide's acceleration that flesh feels
     bulge: float | Array = 0.0  # how far joints keep their volume, and skin creases and spreads
-    pose_pull: float = 20.0  # avatars: natural frequency of the pull to the animation, rad/s
+    pose_pull: float = 20.0  # avatars: natural frequency of the drives that hold the pose, rad/s
     shape_rate: float = 8.0  # avatars: rate of shape preservation, 1/s
     regions: Regions | None = None
     spacing: float = 0.0  # between particles, m; 0 takes it from the quality

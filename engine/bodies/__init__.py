@@ -1,1 +1,1 @@
-"""From a shot's meshes and bones to the solver's particles, parts and samples."""
+"""The kinds of body, and the interface through which contact reaches any of them."""

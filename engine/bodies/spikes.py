@@ -8,11 +8,10 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from ..geometry.grouping import group_best, group_rows
+from ..geometry.meshes import FLAT, Mesh, edge_bends, far_corners
+from ..geometry.sampling import Sampling
 from ..geometry.vectors import unit
 from ..shot import Array
-from .faces import FLAT, edge_bends, far_corners
-from .meshes import Mesh
-from .sampling import Sampling
 
 SHARP = 0.9  # rad, at an edge
 MOST_SPIKES = 6000  # on a body with more edge than that, they are further apart
@@ -67,11 +66,9 @@ def angle_defects(mesh: Mesh) -> Array:
 def with_spikes(sampling: Sampling, mesh: Mesh, flesh: FleshRange, place: Array | None) -> Sampling:
     """`place` is (V, 3), its vertices in the world, if it stays there."""
     spacing, defects = flesh.spacing, angle_defects(mesh)
-    is_near = (
-        np.ones(len(mesh.triangles), bool)
-        if place is None
-        else flesh.reaches(place[mesh.triangles])
-    )
+    is_near = np.ones(len(mesh.triangles), bool)
+    if place is not None:
+        is_near = flesh.reaches(place[mesh.triangles])
     pairs, along = sharp_points(mesh, spacing, np.nonzero(defects > SHARP)[0], is_near)
     if place is not None:
         spots = place[pairs[:, 0]] + along[:, None] * np.diff(place[pairs], axis=1)[:, 0]

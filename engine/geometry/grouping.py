@@ -69,6 +69,6 @@ def nearest_shares(tree: Any, points: Array, count: int) -> tuple[Array, Array]:
     return near[:, :-1], weights / weights.sum(axis=1, keepdims=True)
 
 
-def group_means(groups: Array, values: Array) -> Array:
+def group_means(groups: Array, values: Array, count: int = 0) -> Array:
     """(groups, 3) means of the rows of (N, 3) `values`."""
-    return group_sums(groups, values) / np.maximum(np.bincount(groups), 1)[:, None]
+    return group_sums(groups, values, count) / np.bincount(groups, minlength=count).clip(1)[:, None]

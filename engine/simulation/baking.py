@@ -6,52 +6,48 @@ from dataclasses import asdict
 
 import numpy as np
 
-from ..mpm.particles import unpacked
-from ..mpm.solver import Solver
-from ..mpm.state import PARTICLES_PER_CELL
+from ..flesh.arrays import PARTICLES_PER_CELL
+from ..flesh.particles import unpacked
 from ..shot import Array, Shot
 from .checks import check_shot
 from .overlaps import Overlap, Overlaps
-from .tracks import Rows, Track
+from .solver import Solver
+from .tracks import TimeSamples, Track
 
 
 class Baking:
-    """A bake under way. Iterating gives the rows of each frame that is left."""
+    """A bake under way. Iterating gives the time samples of each frame that is left."""
 
     def __init__(self, shot: Shot) -> None:
         check_shot(shot)
         self.solver = solver = Solver(shot)
-        self.tracks = {
-            index: Track(solver, member)
-            for index, member in enumerate(solver.members)
-            if member.prepared.mass
-        }
-        self.overlaps = Overlaps([member.prepared for member in solver.members])
+        movers = [(index, each) for index, each in enumerate(solver.prepared) if each.mass]
+        self.tracks = {index: Track(solver, each) for index, each in movers}
+        self.overlaps = Overlaps(solver.prepared)
 
-    def __iter__(self) -> Iterator[list[Rows | None]]:
+    def __iter__(self) -> Iterator[list[TimeSamples | None]]:
         while self.solver.frame < self.solver.shot.frame_count - 1:
             yield self.step()
 
-    def step(self) -> list[Rows | None]:
+    def step(self) -> list[TimeSamples | None]:
         solver, frame = self.solver, self.solver.frame
         solver.step_frame()
-        count = solver.state.clock.numpy()["rows"][0]
-        times = frame + solver.recording.times.numpy()[:count].astype(float)
+        count = solver.guide.clock.numpy()["recorded"][0]
+        times = frame + solver.guide.record_times.numpy()[:count].astype(float)
         rows = {index: track.read(times) for index, track in self.tracks.items()}
-        bodies = [rows.get(index) for index in range(len(solver.members))]
+        bodies = [rows.get(index) for index in range(len(solver.prepared))]
         self.overlaps.measure(solver.frame, bodies)
         return bodies
 
     def snapshot(self) -> dict[str, Array]:
         """All that one frame hands to the next."""
         tracks = {f"track {index}": track.last_points for index, track in self.tracks.items()}
-        arrays = {name: array.numpy() for name, array in self.solver.lasting_arrays().items()}
         overlap = np.array(json.dumps(self.overlaps.deepest and asdict(self.overlaps.deepest)))
-        return {"frame": np.array(self.solver.frame), "overlap": overlap, **tracks, **arrays}
+        return {"overlap": overlap, **tracks, **self.solver.save()}
 
     def restore(self, saved: dict[str, Array]) -> bool:
         """Whether it fits: one from another number of threads does not."""
-        if not self.solver.restore(int(saved["frame"]), saved):
+        if not self.solver.restore(saved):
             return False
         overlap = json.loads(str(saved["overlap"]))
         self.overlaps.deepest = overlap and Overlap(**overlap)
@@ -61,25 +57,25 @@ class Baking:
 
     def particle_counts(self) -> list[int]:
         """By body. Only flesh is made of them."""
-        solids = [member.prepared.solid for member in self.solver.members]
+        solids = [prepared.solid for prepared in self.solver.prepared]
         return [len(solid.masses) if solid else 0 for solid in solids]
 
     def particle_layout(self) -> tuple[Array, Array, Array]:
         """(P,) each one's cell, (P, 3) its place from that cell's centre, m, and if it is bone."""
-        tables = self.solver.assembly.tables
-        if "cells" not in tables:
+        table = self.solver.arrays.table
+        if not self.solver.arrays.counts["cells"]:
             return np.zeros(0, int), np.zeros((0, 3)), np.zeros(0, bool)
-        cells, slots = np.nonzero(tables["cells"]["masses"])
-        sizes = tables["bodies"]["flesh"]["cell_size"][tables["cells"]["body"][cells], None]
+        cells, slots = np.nonzero(table("cells")["masses"])
+        sizes = table("materials")["cell_size"][table("cells")["body"][cells], None]
         places = sizes * ((slots[:, None] >> np.array([2, 1, 0]) & 1) - 0.5) / 2
-        anchors = unpacked(tables["tissues"]["anchor"].copy())[:, 0]
+        anchors = unpacked(table("tissues")["anchor"].copy())[:, 0]
         anchors = anchors[PARTICLES_PER_CELL * cells + slots]
         return cells, places.astype(np.float32), anchors > 0.5
 
     def deepest_dent(self, body: int) -> float:
         """m, in an avatar so far."""
-        rows = self.solver.members[body].rows["vertices"]
-        return float(self.solver.state.vertex_dents.numpy()[rows].max())
+        rows = self.solver.prepared[body].rows["vertices"]
+        return float(self.solver.skins.vertex_dents.numpy()[rows].max())
 
     def deepest_overlap(self) -> Overlap | None:
         """Between the meshes as they are shown, at any frame so far."""

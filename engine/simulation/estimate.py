@@ -4,10 +4,7 @@ import time
 from typing import Any
 
 import numpy as np
-import warp as wp
 
-from ..bodies.rows import array_fields
-from ..mpm.state import Model, State
 from ..shot import Shot
 from .baking import Baking
 
@@ -26,14 +23,12 @@ def estimate(shot: Shot) -> dict[str, Any]:
     baking = Baking(shot)
     solver = baking.solver
     at_rest = time_frame(baking)
-    solver.state.stirred.fill_(ALWAYS)
-    solver.state.departed.fill_(1)
+    solver.flesh.stirred.fill_(ALWAYS)
+    statuses = solver.skeletons.statuses.numpy().copy()
+    statuses["has_departed"] = True
+    solver.skeletons.statuses.assign(statuses)
     moving = time_frame(baking)
-    arrays: list[wp.array] = [
-        getattr(struct, name)
-        for struct, kind in ((solver.model, Model), (solver.state, State))
-        for name in array_fields(kind)
-    ]
+    arrays = [array for name, array in solver.arrays.named().items() if name != "skins.offsets"]
     return {
         "particles": baking.particle_counts(),
         "frame_seconds": sorted([at_rest, moving]),

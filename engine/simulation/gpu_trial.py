@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from ..bodies.prepared import SAMPLE_SPACING, SURFACE_PARTICLES
+from ..bodies.fleshy import SAMPLE_SPACING, Fleshy
+from ..bodies.kinds import kind_of
 from ..geometry.vectors import transformed
 from ..shot import Array, Body, Quality, Shot
 from .baking import Baking
@@ -41,20 +42,20 @@ class Run:
 
 
 def points_in(body: Body, quality: Quality) -> float:
-    if not len(body.triangles):
+    kind = kind_of(body)
+    if not (issubclass(kind, Fleshy) and len(body.triangles)):
         return 0.0
     a, b, c = (body.vertices - body.vertices.mean(axis=0))[body.triangles.T]
     normals = np.cross(b - a, c - a)
     area, volume = np.linalg.norm(normals, axis=1).sum() / 2, abs((a * normals).sum()) / 6
-    spacing = body.spacing or np.sqrt(area / SURFACE_PARTICLES[quality][body.kind])
+    spacing = kind.particle_spacing(body, area, quality)
     flesh = min(volume, area**1.5 / 10)
     return float(area / (SAMPLE_SPACING * spacing) ** 2 + flesh / spacing**3) if area else 0.0
 
 
 def size_of(shot: Shot) -> float:
     """Roughly its flesh's particles and surface samples, without the cost of making them."""
-    solids = [body for body in shot.bodies if body.kind in ("AVATAR", "SOFT")]
-    return float(np.nansum([points_in(body, shot.quality) for body in solids]))
+    return float(np.nansum([points_in(body, shot.quality) for body in shot.bodies]))
 
 
 def run(shot: Shot) -> Run:
@@ -64,8 +65,8 @@ def run(shot: Shot) -> Run:
         bodies = baking.step()  # which waits for the device, to read its rows
         paces.append((time.perf_counter() - start) / (baking.solver.substeps_done - substeps))
         meshes = [
-            transformed(rows.values[-1], body.vertices) if body.kind == "RIGID" else rows.values[-1]
-            for body, rows in zip(shot.bodies, bodies, strict=True)
+            rows.values[-1] if each.has_flesh else transformed(rows.values[-1], each.body.vertices)
+            for each, rows in zip(baking.solver.prepared, bodies, strict=True)
             if rows
         ]
         frames.append(np.concatenate(meshes))

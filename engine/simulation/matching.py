@@ -8,10 +8,11 @@ import numpy as np
 from bayes_opt import BayesianOptimization
 from bayes_opt.acquisition import ExpectedImprovement
 
+from ..bodies.kinds import kind_of
 from ..geometry.vectors import up_from
 from ..shot import Array, Body, Goal, Shot
 from .baking import Baking
-from .tracks import Rows
+from .tracks import TimeSamples
 
 MOST_TRIALS = 19  # and then comes the bake that is kept
 MASS_RANGE = 30.0  # times lighter or heavier
@@ -29,10 +30,10 @@ class Trial:
     error: float  # the miss, relative to the dent or to the flight
 
 
-def centres_of(body: Body, rows: Rows) -> Array:
+def centres_of(body: Body, rows: TimeSamples) -> Array:
     """(rows, 3) m."""
     middle = body.vertices.mean(axis=0)
-    if body.kind == "RIGID":
+    if not kind_of(body).has_flesh:
         return rows.values[:, :, :3] @ middle + rows.values[:, :, 3]
     return middle + rows.values.mean(axis=1)
 
@@ -58,10 +59,8 @@ def landing_place(baking: Baking, goal: Goal) -> Array:
     velocity = velocity + gravity * span / 2  # from its mean between the last rows
     weight, rise = np.linalg.norm(gravity), velocity @ up
     if has_flown and weight:  # still in the air, as the range ends
-        return (
-            place
-            + velocity * (rise + np.sqrt(rise**2 + 2 * weight * (place @ up - level))) / weight
-        )
+        flight = (rise + np.sqrt(rise**2 + 2 * weight * (place @ up - level))) / weight
+        return place + velocity * flight
     return place
 
 
@@ -70,7 +69,7 @@ def try_out(shot: Shot, goal: Goal, value: float) -> Trial:
     bodies = list(shot.bodies)
     bodies[goal.varied] = replace(bodies[goal.varied], **{goal.quantity: value})  # type: ignore[arg-type]
     baking = Baking(replace(shot, bodies=bodies, quality="DRAFT"))
-    value = value or baking.solver.members[goal.varied].prepared.mass
+    value = value or baking.solver.prepared[goal.varied].mass
     if goal.kind == "DENT":
         for _ in baking:
             pass

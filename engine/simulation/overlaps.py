@@ -13,12 +13,12 @@ import numpy as np
 import warp as wp
 from scipy.spatial.transform import Rotation
 
-from ..bodies.guide_frames import is_present
 from ..bodies.prepared import Prepared
-from ..bodies.rows import table
-from ..bodies.skinning import matrices_at
 from ..geometry.vectors import box_corners
-from .tracks import Rows
+from ..kinematics.skinning import matrices_at
+from ..runtime.arrays import table
+from .feeding import is_present
+from .tracks import TimeSamples
 
 GRAZE = 1e-5  # m; an edge that ends this near a surface only touches it
 WAYS_OUT = 29  # both sides of the face that is crossed, and a cube's 27 directions
@@ -234,7 +234,7 @@ class Shown:
         self.mesh = prepared.mesh.to_warp(wp.get_device("cpu"))
         self.corners = box_corners(prepared.mesh.vertices)
 
-    def go_to(self, frame: int, rows: Rows | None) -> None:
+    def go_to(self, frame: int, rows: TimeSamples | None) -> None:
         prepared, animation = self.prepared, self.prepared.animation
         matrices = matrices_at(animation, np.array([frame]))[0]
         if not prepared.deforms:
@@ -255,7 +255,7 @@ class Overlaps:
         self.shown = [Shown(body) for body in bodies] if len(bodies) > 1 else []
         self.deepest: Overlap | None = None
 
-    def measure(self, frame: int, bodies: list[Rows | None]) -> None:
+    def measure(self, frame: int, bodies: list[TimeSamples | None]) -> None:
         if not self.shown:
             return
         for shown, rows in zip(self.shown, bodies, strict=True):

@@ -1,0 +1,1 @@
+"""Skeletons: links, joints, their limits and their drives."""

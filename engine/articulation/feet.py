@@ -1,0 +1,65 @@
+"""Planted feet: what the animation stands on a floor stays there, as far as friction allows."""
+
+import warp as wp
+
+from ..geometry.transforms import vector_from_rotation
+from .arrays import Skeleton, Skeletons
+from .drives import spring_and_damper
+from .spatial import add_impulse, departure_at, from_blocks
+from .tuning import PLANTED_FREQUENCY, SOLE
+
+
+@wp.func
+def within_grip(grip: float, needed: wp.vec3) -> float:
+    """The share of a spring that is left when it may pull no harder than `grip`."""
+    return wp.min(grip / (wp.length(needed) + 1e-12), 1.0)
+
+
+@wp.func
+def plant_foot(skeletons: Skeletons, index: int, mass: float, load: float) -> None:
+    """Drive a link where the animation has it, as far as `load`, N, and friction allow."""
+    size = skeletons.models[skeletons.links[index].body].size
+    velocity = skeletons.states[index].velocity / (0.5 * PLANTED_FREQUENCY)
+    shift = departure_at(skeletons, index, skeletons.states[index].origin)
+    turn = vector_from_rotation(wp.transform_get_rotation(skeletons.states[index].now.departure))
+    stiffness, sole = mass * PLANTED_FREQUENCY * PLANTED_FREQUENCY, SOLE * size
+    force = stiffness * (shift + wp.spatial_bottom(velocity))
+    torque = stiffness * sole * sole * (turn + wp.spatial_top(velocity))
+    zero, one = wp.mat33(), wp.identity(3, float)
+    upright = wp.outer(skeletons.up, skeletons.up)
+    level = one - upright
+    held = within_grip(skeletons.states[index].floor_friction * load, level * force) * level
+    held += within_grip(2.0 * load, upright * force) * upright
+    flat = within_grip(0.5 * load * sole, torque) * sole * sole * one
+    inertia = mass * from_blocks(flat, zero, zero, held)
+    spring, damper = spring_and_damper(PLANTED_FREQUENCY, skeletons.clock[0].dt)
+    skeletons.joints[index].articulated = skeletons.joints[index].articulated + damper * inertia
+    add_impulse(skeletons, index, -spring * (inertia * wp.spatial_vector(turn, shift)))
+
+
+@wp.func
+def is_planted(skeletons: Skeletons, index: int) -> bool:
+    return skeletons.clock[0].step - skeletons.states[index].planted <= 1
+
+
+@wp.func
+def plant_feet(skeletons: Skeletons, body: Skeleton, mass: float) -> None:
+    """The animation carries the body, so the links that it stands on are given its weight."""
+    feet = int(0)
+    for index in range(body.first_link, body.end_link):
+        friction = float(0.0)
+        for thread in range(skeletons.floor_frictions.shape[0]):
+            friction = wp.max(friction, skeletons.floor_frictions[thread, index])
+            skeletons.floor_frictions[thread, index] = 0.0
+        skeletons.states[index].floor_friction = friction
+        skeletons.states[index].bears_weight = int(is_planted(skeletons, index))
+        feet += int(is_planted(skeletons, index))
+    if feet == 0 or body.drive_frequency == 0.0:
+        return
+    for index in range(body.end_link - 1, body.first_link - 1, -1):
+        if is_planted(skeletons, index):
+            gravity = wp.length(skeletons.clock[0].gravity)
+            load = (1.0 - skeletons.states[index].ragdoll) * mass * gravity
+            plant_foot(skeletons, index, mass / float(feet), load / float(feet))
+        if skeletons.states[index].bears_weight and index > body.first_link:
+            skeletons.states[skeletons.links[index].parent].bears_weight = 1

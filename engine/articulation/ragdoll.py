@@ -1,0 +1,44 @@
+"""What a link feels once its drive lets go, and the blow that makes it do so."""
+
+import warp as wp
+
+from ..geometry.transforms import vector_from_rotation
+from .arrays import Skeletons
+from .spatial import add_impulse, departure_at, impulse_at, link_rotation
+from .tuning import KNOCKOUT_DISTANCE, KNOCKOUT_TIME
+
+
+@wp.func
+def fall_freely(skeletons: Skeletons, index: int) -> None:
+    """It has weight, and keeps its own momentum: what vᵏ gains, its departure loses."""
+    link, own = skeletons.links[index], skeletons.states[index]
+    dt = skeletons.clock[0].dt
+    turn = wp.transform_get_rotation(own.next.tracked)
+    turn = turn * wp.quat_inverse(link_rotation(skeletons, index))
+    travel = wp.transform_point(own.next.tracked, link.joint) - own.origin
+    velocity = wp.spatial_vector(vector_from_rotation(turn), travel) / dt
+    spatial, lever = skeletons.joints[index].inertia * velocity, own.centre - own.origin
+    momentum = wp.spatial_bottom(spatial)
+    spin = wp.spatial_top(spatial) - wp.cross(lever, momentum)
+    if own.ragdoll > 0.0:
+        skeletons.statuses[link.body].has_departed = 1
+        impulse = impulse_at(lever, dt * link.mass * skeletons.clock[0].gravity)
+        if skeletons.statuses[link.body].has_history:
+            impulse += impulse_at(lever, own.guide_momentum - momentum)
+            impulse += wp.spatial_vector(own.guide_spin - spin, wp.vec3())
+        add_impulse(skeletons, index, own.ragdoll * impulse)
+    skeletons.states[index].guide_velocity = velocity
+    skeletons.states[index].guide_momentum = momentum
+    skeletons.states[index].guide_spin = spin
+
+
+@wp.func
+def feel_blows(skeletons: Skeletons, index: int, mass: float) -> None:
+    body = skeletons.models[index]
+    moved = float(0.0)
+    for link in range(body.first_link, body.end_link):
+        distance = wp.length(departure_at(skeletons, link, skeletons.states[link].centre))
+        moved += skeletons.links[link].mass * distance
+    if moved > KNOCKOUT_DISTANCE * body.size * mass or skeletons.statuses[index].faintness > 0.0:
+        faintness = skeletons.statuses[index].faintness + skeletons.clock[0].dt / KNOCKOUT_TIME
+        skeletons.statuses[index].faintness = wp.min(faintness, 1.0)

@@ -1,0 +1,86 @@
+"""Spatial vectors and inertias: (angular, linear), in world axes, about a link's joint."""
+
+import warp as wp
+
+from .arrays import Skeletons
+
+
+@wp.func
+def from_blocks(a: wp.mat33, b: wp.mat33, c: wp.mat33, d: wp.mat33) -> wp.spatial_matrix:
+    matrix = wp.spatial_matrix()
+    matrix[:3, :3] = a
+    matrix[:3, 3:] = b
+    matrix[3:, :3] = c
+    matrix[3:, 3:] = d
+    return matrix
+
+
+@wp.func
+def inverse(matrix: wp.mat33) -> wp.mat33:
+    """Of a positive one. A needle's inertia has a determinant too small for single precision."""
+    scale = 1.0 / wp.trace(matrix)
+    return scale * wp.inverse(scale * matrix)
+
+
+@wp.func
+def invert_inertia(inertia: wp.spatial_matrix) -> wp.spatial_matrix:
+    linear = inverse(inertia[3:, 3:])
+    coupling = inertia[:3, 3:] * linear
+    angular = inverse(inertia[:3, :3] - coupling * inertia[3:, :3])
+    cross = -angular * coupling
+    return from_blocks(angular, cross, wp.transpose(cross), linear - wp.transpose(coupling) * cross)
+
+
+@wp.func
+def impulse_at(lever: wp.vec3, impulse: wp.vec3) -> wp.spatial_vector:
+    return wp.spatial_vector(wp.cross(lever, impulse), impulse)
+
+
+@wp.func
+def velocity_on(velocity: wp.spatial_vector, lever: wp.vec3) -> wp.vec3:
+    return wp.spatial_bottom(velocity) + wp.cross(wp.spatial_top(velocity), lever)
+
+
+@wp.func
+def velocity_at(skeletons: Skeletons, link: int, lever: wp.vec3) -> wp.vec3:
+    return velocity_on(skeletons.states[link].velocity, lever)
+
+
+@wp.func
+def point_mobility(skeletons: Skeletons, link: int, lever: wp.vec3) -> wp.mat33:
+    """Velocity per impulse at a point of a link, 1/kg."""
+    spatial = skeletons.joints[link].mobility
+    cross = wp.skew(lever)
+    coupling = cross * spatial[:3, 3:]
+    return spatial[3:, 3:] - coupling - wp.transpose(coupling) - cross * spatial[:3, :3] * cross
+
+
+@wp.func
+def keyed_travel(skeletons: Skeletons, link: int, point: wp.vec3) -> wp.vec3:
+    """How far a link's animation takes a point of it in this substep, m."""
+    now, ahead = skeletons.states[link].now.tracked, skeletons.states[link].next.tracked
+    local = wp.transform_point(wp.transform_inverse(now), point)
+    return wp.transform_point(ahead, local) - wp.transform_point(now, local)
+
+
+@wp.func
+def add_impulse(skeletons: Skeletons, index: int, impulse: wp.spatial_vector) -> None:
+    skeletons.impulses[index] = skeletons.impulses[index] + impulse
+
+
+@wp.func
+def departure_at(skeletons: Skeletons, index: int, point: wp.vec3) -> wp.vec3:
+    """How far a point of a link is from where the animation has it, m."""
+    back = wp.transform_inverse(skeletons.states[index].now.departure)
+    return point - wp.transform_point(back, point)
+
+
+@wp.func
+def link_rotation(skeletons: Skeletons, link: int) -> wp.quat:
+    return wp.transform_get_rotation(skeletons.states[link].now.tracked)
+
+
+@wp.func
+def on_link(skeletons: Skeletons, link: int, point: wp.vec3) -> wp.vec3:
+    """Where it has a point of reference space now, m."""
+    return wp.transform_point(skeletons.states[link].now.tracked, point)

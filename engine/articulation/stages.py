@@ -1,0 +1,24 @@
+"""The kernels that move skeletons."""
+
+from ..kinematics.guide import animate_bones
+from ..runtime.arrays import Arrays
+from ..runtime.graphs import Stage
+from .dynamics import advance_links, solve_skeletons
+from .incremental_skinning import depart_bones, pose_links
+
+
+def pose_stage(arrays: Arrays) -> Stage:
+    """Put the bones and links where they are now, and will be a substep on."""
+    return Stage(
+        arrays.kernel(animate_bones, (2, "bones")),
+        arrays.kernel(pose_links, "skeletons"),
+        arrays.kernel(depart_bones, "bones"),
+    )
+
+
+def joint_stage(arrays: Arrays) -> Stage:
+    return Stage(arrays.kernel(solve_skeletons, "skeletons"))
+
+
+def advance_stage(arrays: Arrays) -> Stage:
+    return Stage(arrays.kernel(advance_links, "links"))

@@ -1,0 +1,55 @@
+"""An avatar: flesh on a skeleton that is driven by an animation."""
+
+from typing import ClassVar
+
+import numpy as np
+
+from ..articulation.rig import Rig, build_rig
+from ..articulation.tables import add_drives
+from ..flesh.painting import Painter
+from ..flesh.tissues import Tissues, avatar_tissues
+from ..geometry.filling import Filling
+from ..geometry.meshes import Mesh, mend, without_degenerate_faces
+from ..kinematics.centres import rotation_levers
+from ..kinematics.skinning import Skin
+from ..runtime.arrays import Starts, Tables
+from ..shot import Array
+from .fleshy import Fleshy
+
+
+class Avatar(Fleshy):
+    is_driven = True
+    bounce_share = 0.75
+    density = greatest_density = 1000.0  # so a heavy one pushes harder, and rings as ever
+    surface_particles: ClassVar = {"DRAFT": 4500, "FINAL": 15000}  # 2 and 1.1 cm, on a human
+
+    def mended(self) -> Mesh:
+        """Vertices that coincide at rest are no seam if they follow different bones."""
+        apart = Mesh(self.skin.parted(), self.body.triangles)
+        return without_degenerate_faces(Mesh(self.skin.positions, mend(apart).triangles))
+
+    def find_rig(self, filling: Filling, masses: Array, cells: Skin, cell_masses: Array) -> Rig:
+        return build_rig(self.animation, cells, cell_masses, self.size)
+
+    def find_tissues(self, painter: Painter) -> Tissues:
+        # Shells that overlap have skin inside the body too, which says nothing of what is there.
+        outer = self.sample_skin.bones[painter.nearest[painter.filling.nearest_outer()], 0]
+        self.skin_links = self.rig.bone_links[outer]  # (P,) unlike the solid's, not by whole cells
+        tissues, self.anatomy = avatar_tissues(
+            self.body, painter, self.mesh, self.skin, self.rig, self.skin_links
+        )
+        regions = painter.regions
+        shares = painter.painted(regions.bulge, 1.0, self.skin.positions)
+        if regions.bulge is not None:
+            shares = np.where(np.isnan(regions.bulge), shares, regions.bulge).clip(0, 1)
+        tissues.vertex_gives = tissues.vertex_gives * shares
+        if self.body.bulges:
+            is_left = tissues.rigid_vertices | (painter.on_vertices(regions.keeps_volume, 0) > 0.5)
+            levers = rotation_levers(self.skin, self.mesh.vertex_areas())
+            self.levers = (shares * ~is_left)[:, None] * levers
+        return tissues
+
+    def tables(self, starts: Starts) -> Tables:
+        tables = super().tables(starts)
+        add_drives(tables, self.body, self.rig, self.animation, self.size, self.link_moments)
+        return tables

@@ -1,0 +1,1 @@
+"""The broad phase and the narrow phase, which find the contacts."""

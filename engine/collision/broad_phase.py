@@ -1,0 +1,90 @@
+"""The broad phase for flesh: list the shapes near each patch of samples.
+
+Flesh looks for every other body, and with self-contact for its own limbs. A spike looks for flesh.
+Whatever is far from everything is left alone until it could have crossed that clearance.
+"""
+
+import warp as wp
+
+from ..bodies.arrays import Bodies
+from ..bodies.surface import place_sample
+from ..contact.arrays import SLOTS, Contacts
+from ..runtime.threads import Thread, is_in
+from .arrays import Collision
+from .queries import nearest_on
+from .tuning import FLESH_STRIDE, PATCH_LOOK_AHEAD
+
+
+@wp.func
+def search_radius(bodies: Bodies, body: int) -> float:
+    return bodies.clock[0].margin + bodies.traits[body].spacing
+
+
+@wp.func
+def clearance_left(bodies: Bodies, body: int, clearance: float) -> float:
+    """After one more substep, m. Each frame has a margin of its own, so it starts with none."""
+    if bodies.clock[0].substep == 0:
+        return 0.0
+    return clearance - bodies.clock[0].margin - FLESH_STRIDE * bodies.traits[body].spacing
+
+
+@wp.func
+def update_list(
+    contacts: Contacts, collision: Collision, patch: int, target: int, is_near: bool
+) -> None:
+    """A shape that stays near keeps its slot, and so its touches."""
+    count = collision.patch_slots[patch]
+    slot, is_listed = int(count), bool(False)
+    for each in range(count):
+        if collision.patch_targets[patch, each] == target:
+            slot, is_listed = each, True
+        elif collision.patch_targets[patch, each] < 0 and slot == count:
+            slot = each
+    if is_listed == is_near:
+        return
+    if slot == collision.patch_targets.shape[1]:
+        wp.atomic_max(contacts.shortages, SLOTS, slot + 1)
+        return
+    collision.patch_targets[patch, slot] = wp.where(is_near, target, -1)
+    collision.patch_changes[patch] = contacts.clock[0].step
+    count = wp.max(count, slot + 1)
+    while count > 0 and collision.patch_targets[patch, wp.max(count - 1, 0)] < 0:
+        count -= 1
+    collision.patch_slots[patch] = count
+
+
+@wp.kernel
+def cull_patches(bodies: Bodies, contacts: Contacts, collision: Collision, thread: Thread) -> None:
+    index = wp.tid()
+    if index == 0:
+        contacts.counts[thread.index] = 0
+    if not is_in(thread, index):
+        return
+    patch = collision.patches[index]
+    body = bodies.samples[patch.sample].skin.body
+    depth = collision.patch_depths[index]
+    if bodies.clock[0].step > bodies.clock[0].first_step:
+        collision.patch_depths[index] = 0.0
+    left = clearance_left(bodies, body, collision.patch_clearances[index])
+    collision.patch_clearances[index] = left
+    if collision.patch_clearances[index] > 0.0:
+        return
+
+    position = place_sample(bodies, patch.sample).position
+    reach = patch.radius + search_radius(bodies, body) + depth
+    clearance = PATCH_LOOK_AHEAD * bodies.traits[body].spacing
+    count = bodies.traits.shape[0]
+    for candidate in range(count + patch.end_limb - patch.first_limb):
+        target = candidate
+        if candidate >= count:
+            target = collision.patch_limbs[patch.first_limb + candidate - count]
+        elif patch.is_spike and not bodies.traits[candidate].has_flesh:
+            break  # flesh comes first
+        if target != body and collision.shapes[target].mesh != wp.uint64(0):
+            nearest = nearest_on(bodies, collision, target, position, reach + clearance)
+            beyond = wp.length(nearest.position - position) - reach
+            is_near = nearest.found and beyond < 0.0
+            update_list(contacts, collision, index, target, is_near)
+            if nearest.found and not is_near:
+                clearance = wp.min(clearance, beyond)
+    collision.patch_clearances[index] = clearance

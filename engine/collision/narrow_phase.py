@@ -1,0 +1,245 @@
+"""The narrow phase for flesh: samples and spikes against the shapes that are near them.
+
+A sample knows its side of a surface from the substep before, so open meshes collide as well as
+closed ones, and whatever overlaps at the first frame is never pushed apart.
+"""
+
+import warp as wp
+
+from ..bodies.arrays import Bodies
+from ..bodies.surface import Placed, guide_travel, place_sample
+from ..contact.arrays import Contacts
+from ..kinematics.guide import bulge_of
+from ..runtime.threads import Thread, is_in, thread_of
+from .arrays import Collision, Touch
+from .broad_phase import clearance_left, search_radius
+from .contact_generation import add_contacts, is_one_flesh, seated, surface_at, target_surface
+from .floors import is_at_floor_level
+from .queries import Nearest, approach, nearest_on, signed_gap
+from .sides import (
+    can_prick,
+    depth_in_seat,
+    facing_of,
+    is_behind,
+    is_doubtful,
+    is_in_flesh,
+    is_lost,
+    side_at_start,
+    tangles,
+)
+from .tuning import (
+    BURIED,
+    FLOOR_SEARCH,
+    LEVEL,
+    PLANTED_GAP,
+    PLANTED_SPEED,
+    SAMPLE_LOOK_AHEAD,
+    STILL_SPEED,
+    TANGLED,
+)
+
+
+@wp.func(inline=True)
+def collide_sample(
+    bodies: Bodies,
+    contacts: Contacts,
+    collision: Collision,
+    index: int,
+    placed: Placed,
+    slot: int,
+    target: int,
+) -> float:
+    """Update what a sample knows of one shape, and add their contacts. Returns its clearance, m."""
+    sample = bodies.samples[index]
+    body, link = sample.skin.body, sample.skin.link
+    step = bodies.clock[0].step
+    touch = collision.touches[index, slot]
+    owner = collision.shapes[target].body
+    if bodies.guide.cuts[body] or bodies.guide.cuts[owner]:
+        return 0.0
+    patch = collision.sample_patches[index]
+    is_first = step == bodies.clock[0].first_step
+    known = not is_first and touch.step == step - 1 and touch.target == target
+    spacing, reach = bodies.traits[body].spacing, search_radius(bodies, body)
+    nearest, gap, normal = Nearest(), float(0.0), wp.vec3()
+    if known and not touch.floor:
+        nearest, gap, normal = approach(bodies, collision, touch, placed.position, spacing, reach)
+        if not nearest.found:
+            return 0.0
+    elif known:  # a floor, whose side is never in doubt
+        sunk = wp.max(-touch.gap, 0.0)  # from above, since a slab's underside may be nearer
+        lifted = placed.position + sunk * touch.normal
+        nearest = nearest_on(bodies, collision, target, lifted, reach + sunk)
+        if not nearest.found:
+            return 0.0
+        gap, normal = signed_gap(nearest, placed.position, touch.normal)
+    else:
+        touch = Touch()
+        touch.target = target
+        if is_first and owner != body:
+            reach += collision.patch_depths[patch]
+        search = reach + SAMPLE_LOOK_AHEAD * spacing
+        nearest = nearest_on(bodies, collision, target, placed.position, search)
+        if not nearest.found:
+            return SAMPLE_LOOK_AHEAD * spacing
+        distance = wp.length(nearest.position - placed.position)
+        if distance > reach:
+            return distance - reach
+    is_sunk = bool(False)
+    if is_first and bodies.traits[owner].is_kinematic and sample.padding > 0.0:
+        deepest = 2.0 * sample.padding + wp.length(placed.correction)
+        sunk = depth_in_seat(bodies, collision, link, target, placed.position, deepest)
+        if sunk > 0.0:
+            is_sunk = True
+            lifted = placed.position + sunk * bodies.up
+            nearest = nearest_on(bodies, collision, target, lifted, reach)
+    if owner == body:
+        if is_one_flesh(bodies, index, nearest.sample):
+            return 0.5 * spacing
+
+    other = target_surface(bodies, owner, nearest)
+    touch.floor = int(
+        bodies.traits[body].is_driven
+        and bodies.traits[owner].is_kinematic
+        and bodies.skeletons.states[link].ragdoll < 0.5
+        and wp.length(other.travel) < STILL_SPEED * bodies.clock[0].dt
+        and wp.abs(wp.dot(nearest.face_normal, bodies.up)) > LEVEL
+        and is_at_floor_level(bodies, collision, body, nearest.position)
+    )
+    thread = thread_of(patch, collision.floor_heights.shape[0])
+    if touch.floor:
+        wp.atomic_min(collision.floor_heights, thread, body, wp.dot(nearest.position, bodies.up))
+    are_avatars = bodies.traits[body].is_driven and bodies.traits[owner].is_driven
+    are_avatars = are_avatars and owner != body
+    is_tangled = bool(False)
+    if are_avatars and not is_first:
+        other_link = bodies.samples[nearest.sample].skin.link
+        is_tangled = tangles(bodies, collision, link, owner)
+        is_tangled = is_tangled or tangles(bodies, collision, other_link, body)
+    outside = touch.normal
+    if is_tangled:
+        outside = nearest.face_normal
+    elif touch.floor or is_sunk:
+        outside = bodies.up
+    elif collision.patches[patch].is_spike and not known:
+        outside = nearest.face_normal
+        if not can_prick(bodies, collision, index, placed, nearest, owner):
+            return 0.0
+    elif not known:
+        outside = placed.position - nearest.position
+        if is_first and owner != body:
+            outside = side_at_start(bodies, collision, index, target, placed.position, nearest)
+    if is_tangled or touch.floor or not known:
+        gap, normal = signed_gap(nearest, placed.position, outside)
+    if owner == body and wp.dot(normal, nearest.face_normal) < -0.5:
+        # A limb's shape is open at its joints. What has got in there is let out again.
+        gap, normal, known = -wp.abs(gap), wp.vec3(nearest.face_normal), False
+    elif known and is_in_flesh(bodies, owner, nearest, normal):
+        gap, normal = -wp.abs(gap), -normal
+    if owner == body and not known and gap < -spacing:
+        return 0.0
+    touch.step = step
+    touch.face = nearest.face
+    touch.place = nearest.place
+    touch.normal = normal
+    touch.gap = gap
+    depth = wp.max(-gap, 0.0)
+    keeps_slack = known and not (touch.floor or is_tangled)
+    touch.slack = wp.where(keeps_slack, wp.min(touch.slack, depth), depth)
+    facing = facing_of(bodies, index, normal)
+    touch.is_doubtful = int(is_doubtful(facing, gap, spacing))
+    touch.is_seat = int(bodies.traits[owner].is_kinematic and wp.dot(normal, bodies.up) > LEVEL)
+    collision.touches[index, slot] = touch
+    is_buried = touch.slack > BURIED * spacing and not touch.floor
+    if is_buried or is_tangled:
+        collision.buried[link, owner] = step + 1
+    is_deep = is_first and are_avatars and depth > TANGLED * bodies.traits[body].size
+    if is_deep or (is_buried and is_tangled):
+        collision.tangled[(step + 1) % 2, link, owner] = step + 1
+    if depth > 0.0 and not is_first:
+        wp.atomic_max(collision.patch_depths, patch, depth)
+    if is_tangled or (touch.floor and not bodies.skeletons.statuses[body].is_astray):
+        return 0.0
+    sinks_in = touch.is_seat != 0 and bulge_of(bodies.guide, body) > 0.0
+    if not sinks_in and is_lost(sample, touch, facing, spacing):
+        collision.touches[index, slot].step = step - 1
+        return 0.0
+    if is_behind(sample, facing, spacing):
+        return 0.0
+
+    travel, departure = guide_travel(bodies, index, placed)
+    if touch.floor:
+        # The animation already walks on this floor: only the departure meets it, or slides on it.
+        size = bodies.traits[body].size
+        is_down = gap - wp.dot(departure + placed.dent, normal) < PLANTED_GAP * size
+        if is_down and wp.length(travel) < PLANTED_SPEED * size * bodies.clock[0].dt:
+            bodies.skeletons.states[link].planted = step
+            friction = wp.sqrt(bodies.traits[body].friction * bodies.traits[owner].friction)
+            wp.atomic_max(bodies.skeletons.floor_frictions, thread, link, friction)
+        gap = wp.max(gap + wp.dot(travel, normal), wp.dot(departure + placed.dent, normal))
+        travel = wp.vec3()
+    else:
+        gap += touch.slack
+    own = surface_at(bodies, index, placed, travel)
+    if touch.is_seat and not touch.floor:
+        own = seated(bodies, own, normal)
+    elif bodies.traits[body].is_kinematic:  # the edge of a seat
+        other = seated(bodies, other, -normal)
+        other.sinking = 0.0  # a spike that sank in would lose its side
+    add_contacts(bodies, contacts, collision, index, slot, own, other, gap)
+    return 0.0
+
+
+@wp.func
+def only_stands(bodies: Bodies, collision: Collision, index: int, patch: int) -> bool:
+    """Whether a sample is near nothing but a floor, which it need not look at again until skin
+    is recorded, since its skeleton is on its animation.
+    """
+    body, clock = bodies.samples[index].skin.body, bodies.clock[0]
+    is_due = (clock.substep + 1) % clock.skin_every == 0 or clock.substep + 1 == clock.substeps
+    if bodies.skeletons.statuses[body].is_astray or is_due or clock.step < clock.impact_until:
+        return False
+    # The last slot is never empty.
+    slot = collision.patch_slots[patch] - 1
+    for other in range(slot):
+        if collision.patch_targets[patch, other] >= 0:
+            return False
+    touch = collision.touches[index, slot]
+    is_known = touch.step == clock.step - 1 and touch.target == collision.patch_targets[patch, slot]
+    if not (touch.floor and is_known):
+        return False
+    collision.touches[index, slot].step = clock.step
+    collision.touches[index, slot].gap = touch.gap - 0.5 * clock.margin  # the most it can sink
+    depth = wp.min(-touch.gap, FLOOR_SEARCH * bodies.traits[body].size)
+    wp.atomic_max(collision.patch_depths, patch, depth)
+    return True
+
+
+@wp.func(inline=True)
+def look_around(
+    bodies: Bodies, contacts: Contacts, collision: Collision, index: int, patch: int
+) -> None:
+    body = bodies.samples[index].skin.body
+    clearance = clearance_left(bodies, body, collision.sample_clearances[index])
+    if clearance <= 0.0 or collision.patch_changes[patch] == bodies.clock[0].step:
+        placed = place_sample(bodies, index)
+        clearance = SAMPLE_LOOK_AHEAD * bodies.traits[body].spacing
+        for slot in range(collision.patch_slots[patch]):
+            target = collision.patch_targets[patch, slot]
+            if target >= 0:
+                found = collide_sample(bodies, contacts, collision, index, placed, slot, target)
+                clearance = wp.min(clearance, found)
+    collision.sample_clearances[index] = clearance
+
+
+@wp.kernel
+def find_contacts(
+    bodies: Bodies, contacts: Contacts, collision: Collision, thread: Thread, stride: int
+) -> None:
+    """That many threads share a patch."""
+    patch, start = wp.tid()
+    if is_in(thread, patch) and collision.patch_slots[patch] > 0:
+        first, end = collision.patches[patch].first_sample, collision.patches[patch].end_sample
+        for place in range(first + start, end, stride):
+            if not only_stands(bodies, collision, collision.patch_samples[place], patch):
+                look_around(bodies, contacts, collision, collision.patch_samples[place], patch)

@@ -1,0 +1,1 @@
+"""The impulse solvers. They reach bodies only through `bodies.response` and `bodies.rigid`."""

@@ -1,0 +1,101 @@
+"""Multi-field contact: equal and opposite impulses along one shared normal, with Coulomb friction.
+
+It reads vᵏ + w and changes only the departure. All contacts are solved at once (Jacobi); those
+that share a node or a body split its mass between them, each by its weight, so that together
+they never overshoot.
+"""
+
+import warp as wp
+
+from ..bodies.arrays import Bodies
+from ..bodies.response import (
+    BodyPoint,
+    apply_impulse,
+    body_of,
+    claim_mass,
+    inverse_mass,
+    point_velocity,
+    propagate_impulses,
+)
+from .arrays import Contact, Contacts
+from .laws import coulomb
+from .tuning import BRACED, NEGLIGIBLE_SPEED
+
+
+@wp.func
+def contact_mobility(bodies: Bodies, contact: Contact, split_weight: float) -> wp.mat33:
+    source = inverse_mass(bodies, contact.source, split_weight)
+    return source + inverse_mass(bodies, contact.target, split_weight)
+
+
+@wp.func
+def contact_count(contacts: Contacts, thread: int) -> int:
+    return wp.min(contacts.counts[thread], contacts.pool.shape[1])
+
+
+@wp.func
+def is_backed(bodies: Bodies, contacts: Contacts, point: BodyPoint, push: wp.vec3) -> int:
+    """Whether it is a rigid prop that something hard holds against a push in that direction."""
+    body = body_of(bodies, point)
+    opposes = wp.dot(wp.normalize(contacts.props[body].support), push) < -BRACED
+    return int(bodies.traits[body].is_rigid and opposes)
+
+
+@wp.kernel
+def brace_props(bodies: Bodies, contacts: Contacts, stride: int) -> None:
+    """For the last iterations. Else a light prop would give way for ever, and a limb sink in."""
+    for thread in range(contacts.pool.shape[0]):
+        for index in range(wp.tid(), contact_count(contacts, thread), stride):
+            own = contacts.pool[thread, index]
+            own.source.is_braced = is_backed(bodies, contacts, own.source, own.normal)
+            own.target.is_braced = is_backed(bodies, contacts, own.target, -own.normal)
+            contacts.pool[thread, index] = own
+
+
+@wp.func
+def measure_contact(bodies: Bodies, contacts: Contacts, thread: int, index: int) -> None:
+    """It claims mass in proportion to the velocity that it needs to change."""
+    contact = contacts.pool[thread, index]
+    contact.velocity = contact.drift + point_velocity(bodies, contact.source)
+    contact.velocity -= point_velocity(bodies, contact.target)
+    split_weight = float(0.0)
+    closing = wp.dot(contact.velocity, contact.normal) < contact.least_speed
+    if closing or wp.length_sq(contact.impulse) > 0.0 or contact.welded:
+        mobility = contact_mobility(bodies, contact, 0.0)
+        split_weight = wp.length(mobility * coulomb(contact, mobility))
+    if split_weight > NEGLIGIBLE_SPEED:
+        claim_mass(bodies, contact.source, split_weight)
+        claim_mass(bodies, contact.target, split_weight)
+    contacts.pool[thread, index].velocity = contact.velocity
+    contacts.pool[thread, index].split_weight = split_weight
+
+
+@wp.kernel
+def measure_contacts(bodies: Bodies, contacts: Contacts, stride: int) -> None:
+    for thread in range(contacts.pool.shape[0]):
+        for index in range(wp.tid(), contact_count(contacts, thread), stride):
+            measure_contact(bodies, contacts, thread, index)
+
+
+@wp.func
+def push_contact(bodies: Bodies, contacts: Contacts, thread: int, index: int) -> None:
+    contact = contacts.pool[thread, index]
+    impulse = coulomb(contact, contact_mobility(bodies, contact, contact.split_weight))
+    contacts.pool[thread, index].impulse = contact.impulse + impulse
+    blow = contact.blow * wp.dot(impulse, contact.normal)
+    apply_impulse(bodies, contact.source, impulse, blow)
+    apply_impulse(bodies, contact.target, -impulse, blow)
+
+
+@wp.kernel
+def push_contacts(bodies: Bodies, contacts: Contacts, stride: int) -> None:
+    for thread in range(contacts.pool.shape[0]):
+        for index in range(wp.tid(), contact_count(contacts, thread), stride):
+            if contacts.pool[thread, index].split_weight > NEGLIGIBLE_SPEED:
+                push_contact(bodies, contacts, thread, index)
+
+
+@wp.kernel
+def move_bodies(bodies: Bodies, contacts: Contacts) -> None:
+    if propagate_impulses(bodies, wp.tid()):
+        contacts.props[wp.tid()].change = contacts.sweeps[0].visit

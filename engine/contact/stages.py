@@ -1,0 +1,35 @@
+"""The kernels that resolve a substep's contacts."""
+
+from ..runtime.arrays import Arrays
+from ..runtime.graphs import Stage
+from ..shot import Quality
+from .gauss_seidel import LAST_CURB, SEPARATE, STOP, solve_pairs, start_pairs
+from .multi_field import brace_props, measure_contacts, move_bodies, push_contacts
+from .tuning import BRACED_ITERATIONS, CONTACT_ITERATIONS
+
+THREADS_ON_GPU = 8192
+
+
+def impulse_stage(arrays: Arrays, quality: Quality) -> Stage:
+    """Stop every contact closing. Hard pairs are swept between the iterations for flesh."""
+    threads = THREADS_ON_GPU if arrays.device.is_cuda else 1
+    has_pairs = int(arrays.counts["pairs"] > 0)
+    sweep = arrays.kernel(solve_pairs, has_pairs, STOP, STOP)
+    launches = [arrays.kernel(start_pairs, has_pairs), sweep]
+    for left in range(CONTACT_ITERATIONS[quality] * (arrays.counts["cells"] > 0), 0, -1):
+        braces = has_pairs * (left == BRACED_ITERATIONS)
+        launches += [
+            arrays.kernel(brace_props, braces * threads, threads),
+            lambda _: arrays.systems["bodies"].node_split_weights.zero_(),
+            arrays.kernel(measure_contacts, threads, threads),
+            arrays.kernel(push_contacts, threads, threads),
+            arrays.kernel(move_bodies, "bodies"),
+            sweep,
+        ]
+    return Stage(*launches)
+
+
+def restitution_stage(arrays: Arrays) -> Stage:
+    """Take rigid bodies out of each other, and give them the speed that they keep."""
+    has_props = int(arrays.table("bodies")["is_rigid"].any())
+    return Stage(arrays.kernel(solve_pairs, has_props, SEPARATE, LAST_CURB))

@@ -1,0 +1,1 @@
+"""MPM for flesh and soft props: transfers, decoupling, materials and tissues."""

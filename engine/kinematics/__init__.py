@@ -1,0 +1,1 @@
+"""The animation as a guide: time, skinning, and the arcs between frames."""

@@ -1,0 +1,147 @@
+"""The host side of the solver: plan each frame, and replay one captured substep through it."""
+
+import os
+from collections.abc import Callable
+
+import numpy as np
+import warp as wp
+
+from ..collision.tables import allow_overlaps
+from ..contact.arrays import POOLS
+from ..flesh.probing import probe_cells
+from ..kinematics.clock import INSTANTS, RECORD_ALL, Clock
+from ..runtime.arrays import Tables, table
+from ..runtime.graphs import Stage, ThreadPool
+from ..shot import Array, Shot
+from ..skin.stages import skin_stages
+from .assembly import Assembly
+from .feeding import Feeder
+from .substep import first_frame_stages, pose_stages, substep_stages
+from .time_step import Planner
+
+HEADROOM = 2  # of a pool that has run out, over the room that was wanted
+
+
+class Solver(Assembly):
+    """Simulates a shot frame by frame."""
+
+    def __init__(self, shot: Shot) -> None:
+        super().__init__(shot)
+        self.device, self.threads = self.arrays.device, ThreadPool(self.arrays)
+        self.feeder, self.planner = Feeder(self), Planner(self)
+        self.frame = self.substeps_done = 0
+        self._compile(with_contact := self.arrays.counts["shapes"] > 1)
+        self._pre_roll()
+        self._capture(with_contact)
+        self._start()
+        self._record_first_frame()
+
+    def _programs(self, with_contact: bool) -> list[list[Stage]]:
+        finishing = skin_stages(self.arrays, RECORD_ALL, with_contact, self.bulging)
+        return [pose_stages(self), substep_stages(self, with_contact), finishing]
+
+    def _compile(self, with_contact: bool) -> None:
+        """Side by side, which on first use is much quicker than as each is launched."""
+        self._programs(with_contact)
+        modules = list(self.arrays.modules)
+        wp.force_load(self.device, modules, max_workers=min(os.cpu_count() or 1, 4))
+
+    def _capture(self, with_contact: bool) -> None:
+        """Again whenever an array is replaced."""
+        self.with_contact = with_contact
+        self._pose, self._step, self._finish = map(
+            self.threads.program, self._programs(with_contact)
+        )
+        lasting = self.arrays.named(lasting=True).values()
+        self._spares = [(each, wp.empty_like(each)) for each in lasting]
+
+    def _start(self) -> None:
+        allow_overlaps(self.arrays, self.prepared)
+        self.feeder.load(self.frame)
+        self.guide.clock.assign(table(Clock, 1, dt=1 / self.shot.fps, substeps=1))
+        self._pose()
+
+    def _pre_roll(self) -> None:
+        """Let flesh arrive at the first frame already jiggling. All else then starts afresh."""
+        lead_ins = {each: -int(each.animation.times[0]) for each in self.prepared}
+        self.pre_rolled = [each for each in self.prepared if lead_ins[each] and each.body.jiggles]
+        if self.pre_rolled:
+            self.frame, fresh = -max(lead_ins.values()), self.arrays.save()
+            self._capture(with_contact=False)
+            self._start()
+            while self.frame < 0:
+                self.step_frame()
+            self.arrays.restore(fresh, keeping=[each.rows for each in self.pre_rolled])
+            for each in self.pre_rolled:  # awake until the first frame is recorded
+                self.flesh.stirred[each.rows["bodies"]].fill_(1)
+
+    def _record_first_frame(self) -> None:
+        """For the bodies that differ from their animation at the very start."""
+        self.differ_at_start = [p for p in self.prepared if p in self.pre_rolled or p.body.bulges]
+        if self.differ_at_start:
+            clock = self.planner.plan(self.feeder.load(0), 0)
+            clock["substeps"], clock["record_every"], clock["skin_every"] = (INSTANTS,) * 3
+            self.guide.clock.assign(clock)
+            stages = first_frame_stages(self.arrays, self.with_contact)
+            self._run(lambda: self.threads.program(stages)(), 1)
+            layers = wp.clone(self.skins.layers)
+            self._undo()
+            wp.copy(self.skins.layers, layers)
+
+    def step_frame(self) -> None:
+        """Advance to the next frame. The host neither waits nor reads until it is done."""
+        clock = self.planner.plan(self.feeder.load(self.frame), self.frame)
+        if self.feeder.is_after_cut(self.frame):
+            clock["first_step"] = clock["step"]
+            allow_overlaps(self.arrays, self.prepared)
+        self.guide.clock.assign(clock)
+        self._pose()
+        self._run(lambda: self._step(), int(clock["substeps"][0]))
+        self.frame += 1
+        self.substeps_done += int(clock["substeps"][0])
+
+    def _run(self, step: Callable[[], None], count: int) -> None:
+        """If any of its contacts found no room, undo it, make more, and run it again."""
+        while True:
+            for array, spare in self._spares:
+                wp.copy(spare, array)
+            for _ in range(count):
+                step()
+            if self.frame >= 0:
+                self._finish()
+            if not any(shortages := self.contacts.shortages.numpy().tolist()):
+                return
+            self._undo()
+            for name, wanted in zip(POOLS, shortages, strict=True):
+                if wanted:
+                    self.arrays.resize(name, HEADROOM * wanted)
+            self._capture(self.with_contact)
+            self._pose()
+
+    def _undo(self) -> None:
+        for array, spare in self._spares:
+            wp.copy(array, spare)
+
+    def save(self) -> Tables:
+        sizes = [self.frame, *(self.arrays.counts[name] for name in ("threads", *POOLS))]
+        return self.arrays.save() | {"sizes": np.array(sizes)}
+
+    def restore(self, saved: Tables) -> bool:
+        """Whether it fits: what another number of threads saved does not."""
+        frame, threads, *pools = saved["sizes"].tolist()
+        if threads != self.threads.count:
+            return False
+        for name, size in zip(POOLS, pools, strict=True):
+            self.arrays.resize(name, size)
+        self.arrays.restore(saved)
+        self.frame = frame
+        self._capture(self.with_contact)
+        return True
+
+    def probe(self) -> tuple[Array, Array]:
+        """Each cell's (C, 7) position and rotation, and the (C,) size of its Green strain."""
+        count = self.arrays.counts["cells"]
+        poses = wp.empty(count, dtype=wp.transform, device=self.device)
+        strains = wp.empty(count, dtype=float, device=self.device)
+        self.arrays.kernel(probe_cells, count, poses, strains)(None)
+        return poses.numpy(), strains.numpy()
