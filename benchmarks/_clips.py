@@ -3,8 +3,8 @@
 from pathlib import Path
 
 import bpy
-from bl_ext.user_default.piavatar.piavatar_addon.cast import meshes_of
-from bl_ext.user_default.piavatar.piavatar_addon.outputs.curves import curves_of
+from bl_ext.user_default.piavatar.piavatar_addon.avatar.cast import meshes_of
+from bl_ext.user_default.piavatar.piavatar_addon.common.fcurves import curves_of
 
 
 def play(rig: bpy.types.Object, clip: str) -> None:

@@ -7,10 +7,10 @@ import bpy
 import numpy as np
 from bl_ext.user_default.piavatar.engine.geometry.grouping import group_best, group_rows
 from bl_ext.user_default.piavatar.examples.measuring import go_to
-from bl_ext.user_default.piavatar.piavatar_addon.bake_record import lead_of
-from bl_ext.user_default.piavatar.piavatar_addon.cast import parent_bone
-from bl_ext.user_default.piavatar.piavatar_addon.flesh.weights import GroupWeights
-from bl_ext.user_default.piavatar.piavatar_addon.stand_ins import triangles_of, world_positions
+from bl_ext.user_default.piavatar.piavatar_addon.bakes.record import lead_of
+from bl_ext.user_default.piavatar.piavatar_addon.common.hierarchy import parent_bone
+from bl_ext.user_default.piavatar.piavatar_addon.common.meshes import triangles_of, world_positions
+from bl_ext.user_default.piavatar.piavatar_addon.common.vertex_groups import GroupWeights
 
 sys.path.append(str(Path(__file__).parent.parent / "tests" / "engine"))
 import skin_measures as measures

@@ -28,7 +28,8 @@ if "start" in CHOSEN:
 from bl_ext.user_default.piavatar.examples.kick import add_pitch, build_kick  # noqa: E402
 from bl_ext.user_default.piavatar.examples.measuring import go_to  # noqa: E402
 from bl_ext.user_default.piavatar.examples.staging import add_ball, add_player, key  # noqa: E402
-from bl_ext.user_default.piavatar.piavatar_addon import avatar_job, worker_process  # noqa: E402
+from bl_ext.user_default.piavatar.piavatar_addon.jobs import simulate as simulate_job  # noqa: E402
+from bl_ext.user_default.piavatar.piavatar_addon.jobs import worker  # noqa: E402
 
 
 def new_file() -> None:
@@ -59,7 +60,7 @@ def bake() -> tuple[float, float, float]:
     spent: Counter[bool] = Counter()
     start = last = time.perf_counter()
     first = None
-    for progress in avatar_job.simulate_avatar(bpy.context):
+    for progress in simulate_job.simulate_avatar(bpy.context):
         time.sleep(0.02 * progress.is_waiting)
         now = time.perf_counter()
         spent[progress.is_waiting] += round(1e6 * (now - last))
@@ -73,11 +74,11 @@ def click() -> None:
     for label in ("first use", "cached"):
         kick_with(25_000)
         with tempfile.TemporaryDirectory() as empty:
-            usual = worker_process.user_folder
+            usual = worker.user_folder
             if label == "first use":
-                worker_process.user_folder = lambda name: Path(empty)
+                worker.user_folder = lambda name: Path(empty)
             seconds, first, share = bake()
-            worker_process.user_folder = usual
+            worker.user_folder = usual
         print(
             f"RESULT 25k vertices, {label}: first frame in {first:.1f} s, 48 in {seconds:.1f} s, "
             f"of which reading and writing take {share:.0%}"

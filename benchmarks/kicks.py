@@ -18,7 +18,7 @@ from _clips import load, moves_bones, play
 from bl_ext.user_default.piavatar.examples.kick import add_pitch, build_kick
 from bl_ext.user_default.piavatar.examples.measuring import furthest, track
 from bl_ext.user_default.piavatar.examples.staging import add_ball
-from bl_ext.user_default.piavatar.piavatar_addon.reports import report_of
+from bl_ext.user_default.piavatar.piavatar_addon.common.reports import report_of
 from scipy.spatial import cKDTree
 
 HUMAN, RADIUS = 1.8, 0.11  # m

@@ -17,10 +17,10 @@ from _skin import Skin
 from bl_ext.user_default.piavatar.examples.kick import add_pitch
 from bl_ext.user_default.piavatar.examples.measuring import furthest, positions, track
 from bl_ext.user_default.piavatar.examples.staging import add_ball, key
-from bl_ext.user_default.piavatar.piavatar_addon.avatar_job import simulate_avatar
-from bl_ext.user_default.piavatar.piavatar_addon.outputs.curves import curves_of
-from bl_ext.user_default.piavatar.piavatar_addon.progress import Progress, run_to_end
-from bl_ext.user_default.piavatar.piavatar_addon.reports import report_of
+from bl_ext.user_default.piavatar.piavatar_addon.common.fcurves import curves_of
+from bl_ext.user_default.piavatar.piavatar_addon.common.reports import report_of
+from bl_ext.user_default.piavatar.piavatar_addon.jobs.progress import Progress, run_to_end
+from bl_ext.user_default.piavatar.piavatar_addon.jobs.simulate import simulate_avatar
 
 FOLDER, *CHOSEN = sys.argv[sys.argv.index("--") + 1 :]
 HUMAN = 1.8  # m; each character is taken to be that large

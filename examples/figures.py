@@ -6,8 +6,7 @@ import numpy as np
 from ..engine.geometry.grouping import group_means
 from ..engine.geometry.vectors import normals_at_vertices, smoothstep, unit
 from ..engine.shot import Array
-from ..piavatar_addon.attributes import set_attribute
-from ..piavatar_addon.stand_ins import local_positions, triangles_of
+from ..piavatar_addon.common.meshes import local_positions, set_attribute, triangles_of
 from .paint import Colour, paint
 from .staging import Point, add_player, set_up
 

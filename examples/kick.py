@@ -3,7 +3,7 @@
 import bpy
 import numpy as np
 
-from ..piavatar_addon.stand_ins import local_positions
+from ..piavatar_addon.common.meshes import local_positions
 from .footballer import LAST_FRAME, add_footballer, animate_kick
 from .paint import paint
 

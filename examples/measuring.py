@@ -11,10 +11,9 @@ from mathutils.bvhtree import BVHTree
 from scipy.spatial import cKDTree
 
 from ..engine.shot import Array
-from ..piavatar_addon.bake_record import lead_of
-from ..piavatar_addon.body_reading import triangles_of
-from ..piavatar_addon.flesh.weights import GroupWeights
-from ..piavatar_addon.stand_ins import world_positions
+from ..piavatar_addon.bakes.record import lead_of
+from ..piavatar_addon.common.meshes import triangles_of, world_positions
+from ..piavatar_addon.common.vertex_groups import GroupWeights
 
 NEAR = 0.04  # m; no gap or overlap is measured beyond this
 RAYS = [Vector(ray) for ray in ((1, 0.3, 0.2), (-0.6, 1, 0.1), (-0.3, -0.7, 1), (-0.2, -0.4, -1))]

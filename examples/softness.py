@@ -5,8 +5,7 @@ import numpy as np
 from scipy.optimize import least_squares
 
 from ..engine.shot import Array
-from ..piavatar_addon.attributes import set_attribute
-from ..piavatar_addon.stand_ins import local_positions
+from ..piavatar_addon.common.meshes import local_positions, set_attribute
 from .figures import add_heavy_man
 from .kick import add_pitch
 from .measuring import Figure, furthest, offsets, on_bones, positions, track

@@ -5,12 +5,14 @@ from collections.abc import Generator
 import bpy
 from bpy.props import EnumProperty
 
-from ..piavatar_addon.bake_record import original_of
-from ..piavatar_addon.cast import baked_objects, is_points, posed_lead, require_rig, wearer_of
-from ..piavatar_addon.clearing import clear_bakes
-from ..piavatar_addon.flesh.painting import start_painting
-from ..piavatar_addon.flesh.properties import PAINTS
-from ..piavatar_addon.progress import Outcome, Progress
+from ..piavatar_addon.avatar.cast import posed_lead, require_rig, wearer_of
+from ..piavatar_addon.avatar.painting import start_painting
+from ..piavatar_addon.avatar.properties import PAINTS
+from ..piavatar_addon.bakes.clearing import clear_bakes
+from ..piavatar_addon.bakes.record import baked_objects, original_of
+from ..piavatar_addon.common.hierarchy import is_points
+from ..piavatar_addon.common.reports import Outcome
+from ..piavatar_addon.jobs.progress import Progress
 from .job import JobOperator, SceneOperator
 
 
@@ -25,7 +27,7 @@ class PIAVATAR_OT_simulate_avatar(JobOperator):
 
     def start(self, context: bpy.types.Context) -> Generator[Progress, None, Outcome]:
         # Imported on first use: numpy would slow Blender's start.
-        from ..piavatar_addon.avatar_job import simulate_avatar
+        from ..piavatar_addon.jobs.simulate import simulate_avatar
 
         if context.mode == "PAINT_WEIGHT":
             bpy.ops.object.mode_set(mode="OBJECT")
@@ -74,7 +76,7 @@ class PIAVATAR_OT_bake_pose(SceneOperator):
         return "" if fits else "Select an avatar that has been simulated"
 
     def act(self, context: bpy.types.Context) -> Outcome:
-        from ..piavatar_addon.flesh.pose_action import bake_pose_to_action
+        from ..piavatar_addon.avatar.pose_action import bake_pose_to_action
 
         lead = posed_lead(context.object)
         action = bake_pose_to_action(context, require_rig(lead), lead)
@@ -95,7 +97,7 @@ class PIAVATAR_OT_make_garment(SceneOperator):
         return "" if fits else "Select the garment's mesh"
 
     def act(self, context: bpy.types.Context) -> None:
-        from ..piavatar_addon.flesh.garments import make_garment
+        from ..piavatar_addon.avatar.garments import make_garment
 
         obj = original_of(context.object)
         make_garment(context, obj, wearer_of(context, obj))
@@ -115,17 +117,7 @@ class PIAVATAR_OT_bind_splats(SceneOperator):
         return "" if fits else "Select Gaussian splats or a point cloud"
 
     def act(self, context: bpy.types.Context) -> None:
-        from ..piavatar_addon.flesh.following import bind
+        from ..piavatar_addon.avatar.splat_binding import bind
 
         for obj in filter(is_points, context.selected_objects):
             bind(context, obj, wearer_of(context, obj))
-
-
-CLASSES = (
-    PIAVATAR_OT_simulate_avatar,
-    PIAVATAR_OT_clear_bake,
-    PIAVATAR_OT_paint,
-    PIAVATAR_OT_bake_pose,
-    PIAVATAR_OT_make_garment,
-    PIAVATAR_OT_bind_splats,
-)

@@ -7,7 +7,7 @@ from bpy_extras import view3d_utils
 from mathutils import Vector
 
 from ..engine.errors import BakeError
-from ..piavatar_addon.cast import baked_objects
+from ..piavatar_addon.bakes.record import baked_objects
 from ..piavatar_addon.wind.selection import draggable
 from .wind import TreeOperator
 
@@ -94,6 +94,3 @@ class DragBranchTool(bpy.types.WorkSpaceTool):
     bl_icon = "ops.generic.select_lasso"
     bl_cursor = "HAND"
     bl_keymap = (("piavatar.drag_branch", {"type": "LEFTMOUSE", "value": "PRESS"}, None),)
-
-
-CLASSES = (PIAVATAR_OT_drag_branch,)

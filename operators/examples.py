@@ -3,7 +3,7 @@
 import bpy
 from bpy.props import EnumProperty
 
-from ..piavatar_addon.progress import Outcome
+from ..piavatar_addon.common.reports import Outcome
 from .job import SceneOperator
 
 STARTERS = [
@@ -33,6 +33,3 @@ def draw_add_entry(menu: bpy.types.Menu, context: bpy.types.Context) -> None:
     menu.layout.operator_menu_enum(
         "piavatar.add_example", "example", text="PIAvatar Example", icon="PHYSICS"
     )
-
-
-CLASSES = (PIAVATAR_OT_add_example,)

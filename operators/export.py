@@ -6,9 +6,9 @@ import bpy
 from bpy.props import BoolProperty, EnumProperty, IntProperty, StringProperty
 from bpy_extras.io_utils import ExportHelper
 
-from ..piavatar_addon.bake_record import baked_in
+from ..piavatar_addon.bakes.record import baked_in
+from ..piavatar_addon.common.reports import Outcome
 from ..piavatar_addon.exports import FORMATS, format_of
-from ..piavatar_addon.progress import Outcome
 from .job import SceneOperator
 
 
@@ -66,6 +66,3 @@ class PIAVATAR_OT_export_bake(SceneOperator, ExportHelper):
 
 def draw_export_entry(menu: bpy.types.Menu, context: bpy.types.Context) -> None:
     menu.layout.operator_menu_enum("piavatar.export_bake", "format", text="PIAvatar Bake")
-
-
-CLASSES = (PIAVATAR_OT_export_bake,)

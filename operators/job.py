@@ -7,9 +7,10 @@ from typing import ClassVar
 import bpy
 
 from ..engine.errors import BakeError
-from ..piavatar_addon import live, watching
-from ..piavatar_addon.bug_report import note_error
-from ..piavatar_addon.progress import TICK, Outcome, Progress, run_to_end
+from ..piavatar_addon.common.reports import Outcome
+from ..piavatar_addon.jobs import live_preview, stale_bakes
+from ..piavatar_addon.jobs.bug_report import note_error
+from ..piavatar_addon.jobs.progress import TICK, Progress, run_to_end
 
 SLICE = 0.25  # s of work between redraws
 REDRAW = 0.1  # s between redraws while a job only waits, since drawing takes from its cores
@@ -54,7 +55,7 @@ class SceneOperator(bpy.types.Operator):
                 raise end
             self.report({"ERROR"}, str(end))
             return {"CANCELLED"}
-        watching.judge_soon()  # setting the frame has swallowed the update that would call it
+        stale_bakes.judge_soon()  # setting the frame has swallowed the update that would call it
         if end:
             self.report({"WARNING" if end.is_warning else "INFO"}, end.text)
         return {"FINISHED"}
@@ -72,7 +73,7 @@ class JobOperator(SceneOperator):
         return run_to_end(self.start(context))
 
     def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> set[str]:
-        live.pause(context)
+        live_preview.pause(context)
         self._steps, self._redrawn = self.start(context), 0.0
         if result := self._work():
             return result
@@ -100,7 +101,7 @@ class JobOperator(SceneOperator):
         if not result:
             self._show(context)
         elif result == {"FINISHED"} and self.plays_result:
-            live.play(context)
+            live_preview.play(context)
         return result or {"PASS_THROUGH"}
 
     def cancel(self, context: bpy.types.Context) -> None:
@@ -109,13 +110,13 @@ class JobOperator(SceneOperator):
             JobOperator.running = None
             context.window_manager.event_timer_remove(self._timer)
             self._steps.close()
-            live.stop(context)
+            live_preview.stop(context)
             show_status(context, None)
 
     def _show(self, context: bpy.types.Context) -> None:
         if time.monotonic() - self._redrawn > REDRAW:
             if self.progress.finished:
-                live.show(context, self.progress.finished)
+                live_preview.show(context, self.progress.finished)
             show_status(context, f"PIAvatar: {self.progress.text}. Press Esc to cancel")
             self._redrawn = time.monotonic()
 
@@ -126,7 +127,7 @@ class JobOperator(SceneOperator):
             while True:
                 self.progress = next(self._steps)
                 if not self.progress.finished:
-                    live.stop(bpy.context)
+                    live_preview.stop(bpy.context)
                 if self.progress.is_waiting or time.monotonic() > deadline:
                     return set()
         except StopIteration as finished:
@@ -138,4 +139,4 @@ class JobOperator(SceneOperator):
 def show_status(context: bpy.types.Context, text: str | None) -> None:
     for window in context.window_manager.windows:
         window.workspace.status_text_set(text)
-    watching.redraw("UI")
+    stale_bakes.redraw("UI")

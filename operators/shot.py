@@ -5,10 +5,10 @@ from collections.abc import Generator
 import bpy
 from bpy.props import EnumProperty
 
-from ..piavatar_addon.cast import give_role, takes_role
-from ..piavatar_addon.progress import Outcome, Progress
-from ..piavatar_addon.properties import ROLES
-from ..piavatar_addon.reports import go_to_overlap, report_of
+from ..piavatar_addon.avatar.cast import give_role, takes_role
+from ..piavatar_addon.avatar.properties import ROLES
+from ..piavatar_addon.common.reports import Outcome, go_to_overlap, report_of
+from ..piavatar_addon.jobs.progress import Progress
 from .job import JobOperator, SceneOperator
 
 
@@ -40,7 +40,7 @@ class PIAVATAR_OT_check(JobOperator):
     plays_result = False
 
     def start(self, context: bpy.types.Context) -> Generator[Progress, None, Outcome]:
-        from ..piavatar_addon.check_job import check_shot
+        from ..piavatar_addon.jobs.check import check_shot
 
         return check_shot(context)
 
@@ -71,14 +71,6 @@ class PIAVATAR_OT_match_target(JobOperator):
         return "Choose a Target, such as an empty, for the prop to land at" * is_aimless
 
     def start(self, context: bpy.types.Context) -> Generator[Progress, None, Outcome]:
-        from ..piavatar_addon.match_job import match_target
+        from ..piavatar_addon.jobs.match import match_target
 
         return match_target(context)
-
-
-CLASSES = (
-    PIAVATAR_OT_set_role,
-    PIAVATAR_OT_check,
-    PIAVATAR_OT_show_overlap,
-    PIAVATAR_OT_match_target,
-)

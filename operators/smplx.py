@@ -6,7 +6,7 @@ import bpy
 from bpy.props import EnumProperty, FloatProperty, StringProperty
 from bpy_extras.io_utils import ImportHelper
 
-from ..piavatar_addon.progress import Outcome
+from ..piavatar_addon.common.reports import Outcome
 from .job import SceneOperator
 
 
@@ -39,7 +39,7 @@ class PIAVATAR_OT_import_smplx(SceneOperator, ImportHelper):
 
     def act(self, context: bpy.types.Context) -> Outcome:
         # Imported on first use: numpy would slow Blender's start.
-        from ..piavatar_addon.smplx_import import import_smplx
+        from ..piavatar_addon.avatar.smplx_import import import_smplx
 
         motion = Path(bpy.path.abspath(self.filepath))
         model = Path(bpy.path.abspath(self.model)) if self.model else motion.parent
@@ -48,6 +48,3 @@ class PIAVATAR_OT_import_smplx(SceneOperator, ImportHelper):
 
 def draw_import_entry(menu: bpy.types.Menu, context: bpy.types.Context) -> None:
     menu.layout.operator("piavatar.import_smplx", text="SMPL-X Motion (.npz)")
-
-
-CLASSES = (PIAVATAR_OT_import_smplx,)

@@ -3,8 +3,8 @@
 import bpy
 
 from ..engine.io.file_system import discard
-from ..piavatar_addon.bug_report import bug_report, verdicts_file
-from ..piavatar_addon.preferences import this_machine
+from ..piavatar_addon.common.preferences import this_machine
+from ..piavatar_addon.jobs.bug_report import bug_report, verdicts_file
 
 
 class PIAVATAR_OT_copy_bug_report(bpy.types.Operator):
@@ -33,6 +33,3 @@ class PIAVATAR_OT_retest_gpu(bpy.types.Operator):
         discard(verdicts_file())
         self.report({"INFO"}, "The next bake will test the GPU again")
         return {"FINISHED"}
-
-
-CLASSES = (PIAVATAR_OT_copy_bug_report, PIAVATAR_OT_retest_gpu)

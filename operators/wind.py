@@ -8,7 +8,8 @@ from bpy.props import CollectionProperty, FloatProperty, FloatVectorProperty, St
 from bpy_extras.io_utils import ImportHelper, poll_file_object_drop
 
 from ..engine.io.scans import SUFFIXES
-from ..piavatar_addon.progress import Outcome, Progress
+from ..piavatar_addon.common.reports import Outcome
+from ..piavatar_addon.jobs.progress import Progress
 from ..piavatar_addon.wind.selection import draggable
 from .job import JobOperator, SceneOperator
 
@@ -61,7 +62,7 @@ class PIAVATAR_OT_bake_wind(JobOperator):
     bl_description = "Put looping wind on the selected objects, as one tree"
 
     def start(self, context: bpy.types.Context) -> Generator[Progress, None, Outcome]:
-        from ..piavatar_addon.wind.job import bake_wind
+        from ..piavatar_addon.jobs.bake_wind import bake_wind
 
         return bake_wind(context)
 
@@ -105,12 +106,3 @@ class PIAVATAR_OT_clear_drags(TreeOperator):
         from ..piavatar_addon.wind.dragging import clear_drags
 
         clear_drags(draggable(context))
-
-
-CLASSES = (
-    PIAVATAR_OT_import_scan,
-    PIAVATAR_FH_scan,
-    PIAVATAR_OT_bake_wind,
-    PIAVATAR_OT_apply_force,
-    PIAVATAR_OT_clear_drags,
-)

@@ -2,9 +2,9 @@
 
 import bpy
 
-from ..piavatar_addon import watching
-from ..piavatar_addon.bake_record import baked_frames, influence_of
-from ..piavatar_addon.cast import baked_objects
+from ..piavatar_addon.bakes.influence import influence_of
+from ..piavatar_addon.bakes.record import baked_frames, baked_objects
+from ..piavatar_addon.jobs import stale_bakes
 from ..piavatar_addon.wind.selection import findings
 from .sidebar import SidebarPanel, draw_message
 
@@ -35,12 +35,9 @@ class PIAVATAR_PT_bake(SidebarPanel):
 
 def draw_staleness(layout: bpy.types.UILayout, uids: list[int]) -> None:
     """Of the baked objects that have those session_uids."""
-    reasons = dict.fromkeys(reason for uid in uids for reason in watching.reasons.get(uid, ()))
+    reasons = dict.fromkeys(reason for uid in uids for reason in stale_bakes.reasons.get(uid, ()))
     if reasons:
         box = layout.box()
         box.label(text="The bake is stale", icon="ERROR")
         for reason in list(reasons)[:MOST_REASONS]:
             draw_message(box, reason, "DOT")
-
-
-CLASSES = (PIAVATAR_PT_bake,)

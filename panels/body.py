@@ -2,8 +2,8 @@
 
 import bpy
 
-from ..piavatar_addon.cast import meshes_of, owner_of
-from ..piavatar_addon.flesh.properties import PAINTS
+from ..piavatar_addon.avatar.cast import meshes_of, owner_of
+from ..piavatar_addon.avatar.properties import PAINTS
 from .sidebar import SidebarPanel
 
 
@@ -105,11 +105,3 @@ class PIAVATAR_PT_dress(SidebarPanel):
     def draw(self, context: bpy.types.Context) -> None:
         self.layout.operator("piavatar.make_garment", icon="MOD_CLOTH")
         self.layout.operator("piavatar.bind_splats", icon="OUTLINER_OB_POINTCLOUD")
-
-
-CLASSES = (
-    PIAVATAR_PT_body,
-    PIAVATAR_PT_flesh,
-    PIAVATAR_PT_pose,
-    PIAVATAR_PT_dress,
-)

@@ -7,9 +7,9 @@ import bpy
 import gpu
 from gpu_extras.batch import batch_for_shader
 
-from ..piavatar_addon import watching
-from ..piavatar_addon.bake_record import lead_of
-from ..piavatar_addon.live import Live
+from ..piavatar_addon.bakes.record import lead_of
+from ..piavatar_addon.jobs import stale_bakes
+from ..piavatar_addon.jobs.live_preview import Live
 from ..piavatar_addon.wind.selection import findings, settings_owner
 
 FRESH, STALE, RUNNING = (0.3, 0.7, 0.35, 0.9), (0.9, 0.55, 0.15, 0.9), (0.3, 0.55, 0.95, 0.9)
@@ -56,7 +56,7 @@ def draw_points(places: Any, colours: Any, pixels: float) -> None:
 
 def draw_finished_frame(context: bpy.types.Context) -> None:
     finished, scene = Live.finished, context.scene
-    if finished and finished.scene.uid == scene.session_uid:
+    if finished and finished.scene_uid == scene.session_uid:
         view = context.region_data.view_matrix
         gpu.state.depth_test_set("LESS_EQUAL")
         gpu.state.depth_mask_set(True)
@@ -68,7 +68,7 @@ def draw_finished_frame(context: bpy.types.Context) -> None:
 
 
 def draw_particles(scene: bpy.types.Scene) -> None:
-    from ..piavatar_addon.preview import particles_of
+    from ..piavatar_addon.jobs.overlays import particles_of
 
     if (particles := particles_of(scene)) and len((dots := particles.dots(scene))[0]):
         draw_points(*dots, pixels=2.5)
@@ -76,7 +76,7 @@ def draw_particles(scene: bpy.types.Scene) -> None:
 
 def draw_branches(context: bpy.types.Context) -> None:
     if (owner := settings_owner(context)) and findings(owner):
-        from ..piavatar_addon.preview import branches_of
+        from ..piavatar_addon.jobs.overlays import branches_of
 
         if len(ends := branches_of(lead_of(owner))):
             size = (context.region.width, context.region.height)
@@ -100,9 +100,10 @@ def draw_in_viewport() -> None:
 def draw_in_timeline() -> None:
     """A strip under the baked frames, like that of Blender's own caches."""
     strips = {
-        span: STALE if watching.reasons[uid] else FRESH for uid, span in watching.frames.items()
+        span: STALE if stale_bakes.reasons[uid] else FRESH
+        for uid, span in stale_bakes.frames.items()
     }
-    if Live.finished and Live.finished.scene.uid == bpy.context.scene.session_uid:
+    if Live.finished and Live.finished.scene_uid == bpy.context.scene.session_uid:
         strips = {(Live.finished.span[0], Live.finished.span[-1]): RUNNING}
     view, scale = bpy.context.region.view2d, bpy.context.preferences.system.ui_scale
     bottom, top = 14 * scale, (14 + STRIP) * scale  # above the scroll bar
@@ -110,9 +111,3 @@ def draw_in_timeline() -> None:
         left, right = (view.view_to_region(x, 0, clip=False)[0] for x in (first - 0.5, last + 0.5))
         corners = [(left, bottom), (right, bottom), (left, top), (right, top)]
         draw("UNIFORM_COLOR", "TRI_STRIP", {"pos": corners}, color=colour)
-
-
-DRAWERS = {
-    "SpaceView3D": (draw_in_viewport, "POST_VIEW"),
-    "SpaceDopeSheetEditor": (draw_in_timeline, "POST_PIXEL"),
-}

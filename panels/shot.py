@@ -4,11 +4,11 @@ from typing import Any
 
 import bpy
 
-from ..piavatar_addon import watching
-from ..piavatar_addon.bake_record import is_generated
-from ..piavatar_addon.cast import marked_in
-from ..piavatar_addon.properties import ROLE_ICONS, ROLES
-from ..piavatar_addon.reports import report_of
+from ..piavatar_addon.avatar.cast import marked_in
+from ..piavatar_addon.avatar.properties import ROLE_ICONS, ROLES
+from ..piavatar_addon.bakes.record import is_generated
+from ..piavatar_addon.common.reports import report_of
+from ..piavatar_addon.jobs import stale_bakes
 from .bake import draw_staleness
 from .sidebar import SidebarPanel, draw_message
 
@@ -42,7 +42,7 @@ class PIAVATAR_PT_avatar(SidebarPanel):
         scene, layout = context.scene, self.layout
         self.draw_job_button("piavatar.simulate_avatar", "PHYSICS")
         layout.row().prop(scene.piavatar, "quality", expand=True)
-        draw_staleness(layout, list(watching.frames))
+        draw_staleness(layout, list(stale_bakes.frames))
         if count := len(marked_in(scene)):
             layout.template_list(
                 "PIAVATAR_UL_bodies", "", scene, "objects", scene.piavatar, "active_body",
@@ -125,17 +125,7 @@ class PIAVATAR_PT_overlays(ShotPanel):
         for name in ("show_particles", "show_bones", "show_strain"):
             layout.prop(settings, name)
         if settings.show_particles or settings.show_bones or settings.show_strain:
-            from ..piavatar_addon.preview import particles_of  # numpy would slow Blender's start
+            from ..piavatar_addon.jobs.overlays import particles_of
 
             if particles_of(context.scene) is None:
                 draw_message(layout, "They show after a bake, until Blender quits", "INFO")
-
-
-CLASSES = (
-    PIAVATAR_UL_bodies,
-    PIAVATAR_PT_avatar,
-    PIAVATAR_PT_shot,
-    PIAVATAR_PT_check,
-    PIAVATAR_PT_match,
-    PIAVATAR_PT_overlays,
-)

@@ -3,7 +3,7 @@
 import bpy
 
 from ..operators.drag import DragBranchTool
-from ..piavatar_addon.cast import baked_objects
+from ..piavatar_addon.bakes.record import baked_objects
 from ..piavatar_addon.wind.fields import wind_field
 from ..piavatar_addon.wind.selection import draggable, findings, settings_owner
 from .bake import draw_staleness
@@ -108,11 +108,3 @@ class PIAVATAR_PT_wind_drag(SidebarPanel):
         layout.prop(context.scene.piavatar, "drag_basis")
         layout.prop(context.scene.piavatar, "record_drag")
         self.layout.operator("piavatar.clear_drags", icon="X")
-
-
-CLASSES = (
-    PIAVATAR_PT_wind,
-    PIAVATAR_PT_wind_settings,
-    PIAVATAR_PT_wind_tree,
-    PIAVATAR_PT_wind_drag,
-)

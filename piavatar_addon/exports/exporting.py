@@ -7,17 +7,17 @@ import bpy
 
 from ...engine.errors import BakeError, MachineError
 from ...engine.io.file_system import put_in_place, staging_folder
-from ..bake_record import baked_frames, baked_in, original_of, shown_for
-from ..cast import baked_objects, is_points
-from ..flesh.followers import is_follower, surface_inputs
-from ..progress import Outcome
-from ..splats import has_splats
-from ..stand_ins import StandIns
+from ..bakes.evaluation import StandIns
+from ..bakes.followers import is_follower, surface_inputs
+from ..bakes.record import baked_frames, baked_in, baked_objects, original_of, shown_for
+from ..common.hierarchy import is_points
+from ..common.reports import Outcome
+from ..common.splats import has_splats
 from ..wind.selection import findings
 from . import FORMATS
 from .gltf import write_gltf
-from .order import Order
 from .own_formats import write_mdds, write_pc2s, write_splat_sequences
+from .request import Order
 from .through_blender import write_alembic, write_usd
 
 WRITERS: dict[str, Callable[[Order], None]] = {

@@ -12,19 +12,20 @@ from ...engine.io.glb import Shading, add_morph_normals
 from ...engine.io.morph_normals import Target, shaded_targets
 from ...engine.io.morphs import MOST_TARGETS, Morphs
 from ...engine.shot import Array
-from ..attributes import set_attribute
-from ..bake_record import NAME, local_copy, original_of
-from ..cast import rig_of
-from ..clearing import remove_modifier
-from ..flesh.skeleton import Skeleton
-from ..flesh.weights import GroupWeights
-from ..outputs.curves import new_curve, set_keys
-from ..outputs.unskinning import solve_damped
-from ..scene_properties import stretch_of
-from ..stand_ins import StandIns, matrix_of
-from ..units import Space
-from .fans import Fans
-from .order import Order
+from ..avatar.skeleton import Skeleton
+from ..avatar.units import Space
+from ..avatar.writing.unskinning import solve_damped
+from ..bakes.clearing import remove_modifier
+from ..bakes.evaluation import StandIns
+from ..bakes.record import local_copy, original_of
+from ..common.extension import NAME
+from ..common.hierarchy import rig_of
+from ..common.keyframes import new_curve, set_keys
+from ..common.meshes import matrix_of, set_attribute
+from ..common.timeline import stretch_of
+from ..common.vertex_groups import GroupWeights
+from .normal_fans import Fans
+from .request import Order
 from .through_blender import as_scene_range, call, require
 
 TOLERANCE = 1e-4  # of a mesh's size

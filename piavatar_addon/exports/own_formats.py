@@ -8,12 +8,12 @@ import bpy
 from ...engine.io.point_caches import mdd_header, pc2_header
 from ...engine.io.scans.splat_writing import write_splats
 from ...engine.simulation.job_files import append
-from ..attributes import get_attribute
-from ..bake_record import NAME
-from ..scene_properties import fps_of
-from ..splats import splats_of
-from ..stand_ins import StandIns
-from .order import Order
+from ..bakes.evaluation import StandIns
+from ..common.extension import NAME
+from ..common.meshes import get_attribute
+from ..common.splats import splats_of
+from ..common.timeline import fps_of
+from .request import Order
 
 
 def write_caches(order: Order, header: Callable[[int], bytes], number: str) -> None:

@@ -7,7 +7,7 @@ from typing import Any
 import bpy
 
 from ...engine.errors import BakeError, MachineError
-from .order import Order
+from .request import Order
 
 
 def require(is_built: bool, label: str) -> None:

@@ -2,8 +2,8 @@
 
 import bpy
 
-from ..nodes import Nodes, Socket
-from ..splats import COLOUR, OPACITY, ROTATION, SCALE
+from ..common.nodes import Nodes, Socket
+from ..common.splats import COLOUR, OPACITY, ROTATION, SCALE
 
 ELLIPSOID_RADIUS = 1.7  # standard deviations
 FAINTEST = 0.15  # opacity; solid ellipsoids would turn fainter splats into clutter

@@ -10,12 +10,11 @@ from ...engine.errors import BakeError
 from ...engine.shot import Array
 from ...engine.trees.drag import BranchModes, Drag, condense, spectrum_basis
 from ...engine.trees.wind_bake import WindBake
-from ..attributes import point_count
-from ..bake_record import modifier_of
-from ..outputs.curves import new_curve, set_keys
-from ..scene_properties import fps_of
-from ..stand_ins import matrix_of, world_positions
-from .carriers import CELL, carrier, load_bake, wind_nodes_of
+from ..bakes.record import modifier_of
+from ..common.keyframes import new_curve, set_keys
+from ..common.meshes import matrix_of, point_count, world_positions
+from ..common.timeline import fps_of
+from .data_meshes import CELL, carrier, load_bake, wind_nodes_of
 from .selection import TESSELLATED
 
 LIVE = "Live"

@@ -3,8 +3,8 @@
 import bpy
 from mathutils import Vector
 
-from ..keying import is_animated, keys_on
-from ..visibility import in_rendered_collections, is_rendered
+from ..bakes.visibility import in_rendered_collections, is_rendered
+from ..common.fcurves import is_animated, keys_on
 
 LEAST_LEVEL = 0.17  # the sine of 10°: a field that points nearer to up or down bends no tree
 

@@ -14,8 +14,8 @@ from ...engine.trees.standing import span
 from ...engine.trees.strays import size_of, some_of
 from ...engine.trees.surveying import Site, survey
 from ...engine.trees.up_axis import upright
-from ..attributes import add_faces, new_points, set_attribute
-from ..splats import BASE, COLOUR, HARMONIC, OPACITY, ROTATION, SCALE
+from ..common.meshes import add_faces, new_points, set_attribute
+from ..common.splats import BASE, COLOUR, HARMONIC, OPACITY, ROTATION, SCALE
 from .display import coloured_material, show_as_ellipsoids, show_as_points
 from .selection import ORIGIN
 

@@ -5,9 +5,8 @@ from typing import Any
 import bpy
 import numpy as np
 
-from ..attributes import get_attribute
-from ..effect_fingerprints import modifier_settings
-from ..fingerprints import (
+from ..bakes.effect_fingerprints import modifier_settings
+from ..bakes.fingerprints import (
     Animated,
     artists,
     digest,
@@ -17,11 +16,14 @@ from ..fingerprints import (
     shape_of,
     stack_of,
 )
-from ..properties import TREE_SETTINGS
-from ..scene_properties import fps_of
-from ..sources import TARGETS
-from .entering import shaping_count
+from ..bakes.record import baked_in, lead_of, record_of
+from ..bakes.staleness import Inputs, differences
+from ..common.dependencies import TARGETS
+from ..common.meshes import get_attribute
+from ..common.timeline import fps_of
 from .fields import blowing, wind_field
+from .modifier_stack import shaping_count
+from .properties import TREE_SETTINGS
 
 # A duplicate keeps its wind wherever it is put, so these are not asked of it.
 PLACED = ("turn", "arrangement", "root", "pieces")
@@ -79,3 +81,15 @@ def tree_inputs(
         "root": root and unless_moving([root, lead], root.matrix_world.translation - origin),
         "pieces": len(tree) if obj == lead else None,
     }
+
+
+def tree_differences(obj: bpy.types.Object, before: Inputs, scene: bpy.types.Scene) -> list[str]:
+    bpy.context.view_layer.update()  # a script may just have moved something
+    ((name, was),), lead, baked = before.items(), lead_of(obj), baked_in(scene)
+    tree = [lead, *(other for other in baked if other != lead and lead_of(other) == lead)]
+    now, take = tree_inputs(obj, tree, scene), record_of(obj).get("id")
+    if obj.name != name and sum(record_of(other).get("id") == take for other in baked) > 1:
+        was = {kind: was[kind] for kind in was if kind not in PLACED}
+    elif was.get("pieces") and now["pieces"]:
+        now["pieces"] = min(now["pieces"], was["pieces"])  # more are duplicates
+    return differences({obj.name: was}, {obj.name: now})

@@ -8,11 +8,11 @@ import numpy as np
 from ...engine.shot import Array
 from ...engine.trees.spectrum import CORNERS
 from ...engine.trees.wind_bake import WindBake
-from ..attributes import new_points, set_attribute
-from ..nodes import Nodes, Socket
-from ..splats import carry_splats, harmonic_count, has_splats
-from .carriers import CELL, CORNER, COSINE, LEAN, SINE, Carriers
-from .generated import move_with_instances
+from ..common.meshes import new_points, set_attribute
+from ..common.nodes import Nodes, Socket
+from ..common.splats import carry_splats, harmonic_count, has_splats
+from .data_meshes import CELL, CORNER, COSINE, LEAN, SINE, Carriers
+from .modifier_stack import move_with_instances
 from .reading import Piece
 
 # A copy's place in the loop, per tree height that it stands from the first: no grid repeats it.

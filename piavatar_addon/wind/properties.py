@@ -1,4 +1,4 @@
-"""A tree's settings, which are part of `Object.piavatar`."""
+"""The wind's part of `Object.piavatar` and of `Scene.piavatar`."""
 
 import bpy
 from bpy.props import (
@@ -11,7 +11,7 @@ from bpy.props import (
 )
 
 from ...engine.presets import WIND_SPEEDS
-from ..setting_kinds import FIXED, KEYABLE, preset, share
+from ..common.settings import FIXED, KEYABLE, preset, share, switch
 
 
 class WindSettings:
@@ -97,3 +97,33 @@ class WindSettings:
         description="A vertex group or float attribute: 1 pins, and less than that stiffens",
         **FIXED,
     )
+
+
+class WindSceneSettings:
+    wind_output: EnumProperty(
+        name="Output",
+        description="How the wind is stored. Each kind plays without the add-on",
+        items=[
+            ("GEOMETRY_NODES", "Geometry Nodes", "Small and quick, and branches can be dragged", 0),
+            ("SHAPE_KEYS", "Shape Keys", "Two keys for each frequency; for meshes", 1),
+            ("POINT_CACHE", "Point Cache", "One loop in a PC2 file; for meshes", 2),
+        ],
+        **FIXED,
+    )
+    drag_basis: EnumProperty(
+        name="Modes",
+        description="The shapes that a dragged tree bends in",
+        items=[
+            ("BRANCHES", "Branches", "The branches' own modes: other limbs stay nearly still", 0),
+            ("SPECTRUM", "Spectrum", "The wind's shapes as modes: the whole tree moves in step", 1),
+        ],
+        **FIXED,
+    )
+    record_drag: switch(
+        "Record", "Keep each drag as keys from the current frame on, layered over the wind"
+    )
+    show_branches: switch("Show Branches", "Show the root and the branches that were found")
+
+
+# What a tree's bake depends on. A preset only stands for another setting.
+TREE_SETTINGS = WindSettings.__annotations__.keys() - {"wind_preset"}

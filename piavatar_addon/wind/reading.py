@@ -11,15 +11,22 @@ from ...engine.geometry.vectors import transformed
 from ...engine.limits import MOST_POINTS, require_at_most
 from ...engine.shot import Array
 from ...engine.trees.tree import Tree, Wind
-from ..attributes import get_attribute, point_count
-from ..bake_record import original_of
-from ..flesh.weights import GroupWeights
-from ..problems import check_takes_bake
-from ..scene_properties import fps_of
-from ..staleness import wind_inputs
-from ..stand_ins import StandIns, geometry_of, local_positions, matrix_of, triangles_of
+from ..bakes.evaluation import StandIns
+from ..bakes.record import check_takes_bake, original_of
+from ..bakes.staleness import encode_inputs
+from ..common.meshes import (
+    geometry_of,
+    get_attribute,
+    local_positions,
+    matrix_of,
+    point_count,
+    triangles_of,
+)
+from ..common.timeline import fps_of
+from ..common.vertex_groups import GroupWeights
 from .fields import blowing, wind_field
-from .generated import grown_copy
+from .inputs import tree_inputs
+from .modifier_stack import grown_copy
 from .selection import TESSELLATED, can_sway, settings_owner
 
 
@@ -31,7 +38,7 @@ class Piece:
     points: Array  # (N, 3) in its own space
     world: Array  # (4, 4) in Blender's units
     to_tree: Array  # (4, 4) to the space of `Tree.points`
-    entry: int  # how many of its modifiers come before the wind; see `entering`
+    entry: int  # how many of its modifiers come before the wind; see `modifier_stack`
     inputs: str = ""  # see `staleness`
 
     @property
@@ -115,7 +122,8 @@ def read_tree(context: bpy.types.Context) -> tuple[Tree, list[Piece]]:
         raise BakeError(f"'{name}' has no points: wind needs a mesh, a cloud or a bevelled curve")
     pieces, faces, pins = map(list, zip(*read, strict=True))
     for piece in pieces:
-        piece.inputs = wind_inputs(piece.obj, [each.obj for each in pieces], scene)
+        inputs = tree_inputs(piece.obj, [each.obj for each in pieces], scene)
+        piece.inputs = encode_inputs({piece.obj.name: inputs})
     counts = [len(piece.points) for piece in pieces]
     require_at_most(f"'{name}'", sum(counts), MOST_POINTS, "points")
     starts = np.cumsum([0, *counts[:-1]])

@@ -4,7 +4,7 @@ from typing import Any
 
 import bpy
 
-from ..bake_record import lead_of, nodes_of, original_of, record_of
+from ..bakes.record import lead_of, nodes_of, original_of, record_of
 
 TESSELLATED = {"CURVE", "SURFACE", "FONT"}  # types of object that Blender makes a mesh of
 KINDS = {"MESH", "POINTCLOUD", "CURVES", *TESSELLATED}

@@ -12,18 +12,19 @@ from ...engine.errors import BakeError
 from ...engine.geometry.vectors import transformed
 from ...engine.shot import Array
 from ...engine.trees.wind_bake import WindBake
-from ..bake_record import Take, record_of, start_record
-from ..clearing import clear_bakes
-from ..outputs.curves import drive, follow_lead
-from ..outputs.point_cache import (
+from ..bakes.clearing import clear_bakes
+from ..bakes.influence import follow_lead
+from ..bakes.point_cache import (
     add_mesh_cache,
     add_modifier,
     show_rendered_levels,
     write_point_caches,
 )
-from ..outputs.shape_keys import KeyWriter
-from ..splats import has_splats
-from .carriers import make_carriers
+from ..bakes.record import Take, record_of, start_record
+from ..bakes.shape_keys import KeyWriter
+from ..common.fcurves import drive
+from ..common.splats import has_splats
+from .data_meshes import make_carriers
 from .playback import wind_nodes
 from .reading import Piece
 from .selection import BRANCHES, WIND

@@ -5,9 +5,9 @@ import json
 import bpy
 import numpy as np
 from bl_ext.user_default.piavatar.examples.measuring import furthest, go_to, positions, track
-from bl_ext.user_default.piavatar.piavatar_addon.bake_record import baked_in
-from bl_ext.user_default.piavatar.piavatar_addon.outputs.curves import curves_of
-from bl_ext.user_default.piavatar.piavatar_addon.staleness import why_stale
+from bl_ext.user_default.piavatar.piavatar_addon.bakes.record import baked_in
+from bl_ext.user_default.piavatar.piavatar_addon.common.fcurves import curves_of
+from bl_ext.user_default.piavatar.piavatar_addon.jobs.stale_bakes import why_stale
 
 __all__ = ["furthest", "track"]  # for the tests
 

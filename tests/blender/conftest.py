@@ -12,7 +12,7 @@ sys.path.append(str(Path(__file__).parent))
 @pytest.fixture(autouse=True)
 def scene(tmp_path):
     """An empty file, saved so that its caches go to the test's own folder."""
-    from bl_ext.user_default.piavatar.piavatar_addon import user_folder
+    from bl_ext.user_default.piavatar.piavatar_addon.common.extension import user_folder
     from builders import new_file
 
     shutil.rmtree(user_folder("unfinished"))  # or it would resume an earlier test's bake

@@ -5,12 +5,12 @@ from pathlib import Path
 
 import bpy
 import numpy as np
-from bl_ext.user_default.piavatar.piavatar_addon.cast import find_cast
-from bl_ext.user_default.piavatar.piavatar_addon.nodes import Nodes
-from bl_ext.user_default.piavatar.piavatar_addon.preferences import this_machine
-from bl_ext.user_default.piavatar.piavatar_addon.progress import run_to_end
-from bl_ext.user_default.piavatar.piavatar_addon.scene_properties import frames_of
-from bl_ext.user_default.piavatar.piavatar_addon.scene_reading import read_shot
+from bl_ext.user_default.piavatar.piavatar_addon.avatar.cast import find_cast
+from bl_ext.user_default.piavatar.piavatar_addon.common.nodes import Nodes
+from bl_ext.user_default.piavatar.piavatar_addon.common.preferences import this_machine
+from bl_ext.user_default.piavatar.piavatar_addon.common.timeline import frames_of
+from bl_ext.user_default.piavatar.piavatar_addon.jobs.progress import run_to_end
+from bl_ext.user_default.piavatar.piavatar_addon.jobs.simulate import read_shot
 from builders import BALL_RADIUS, add_ball, add_empty, positions
 from mathutils import Matrix
 

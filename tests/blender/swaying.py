@@ -1,7 +1,7 @@
 """Measure a tree's motion as Blender plays it. Lengths are shares of its height."""
 
 import numpy as np
-from bl_ext.user_default.piavatar.piavatar_addon.attributes import point_count
+from bl_ext.user_default.piavatar.piavatar_addon.common.meshes import point_count
 from builders import positions
 from scipy.spatial import cKDTree
 

@@ -4,7 +4,7 @@ import bpy
 import numpy as np
 import pytest
 from bl_ext.user_default.piavatar.engine.io.harmonics import harmonics
-from bl_ext.user_default.piavatar.piavatar_addon.attributes import (
+from bl_ext.user_default.piavatar.piavatar_addon.common.meshes import (
     get_attribute,
     new_points,
     set_attribute,

@@ -3,7 +3,7 @@
 import bpy
 import pytest
 from bl_ext.user_default.piavatar.engine.errors import BakeError
-from bl_ext.user_default.piavatar.piavatar_addon import avatar_job
+from bl_ext.user_default.piavatar.piavatar_addon.jobs import simulate as simulate_job
 from builders import add_kick, add_leg, furthest, positions, select, simulate, snapshot
 
 
@@ -58,7 +58,7 @@ def test_a_solver_failure_keeps_the_earlier_bake():
 def test_an_unforeseen_failure_of_the_worker_gives_its_cause(monkeypatch):
     add_kick()
     monkeypatch.setattr(
-        avatar_job, "save_record", lambda _, to, name: (to / f"{name}.json").touch()
+        simulate_job, "save_record", lambda _, to, name: (to / f"{name}.json").touch()
     )
     assert_refused("solver failed on 'Leg Rig', 'Ball': JSONDecodeError")
 
@@ -70,7 +70,7 @@ def test_a_cache_folder_that_cannot_be_made(tmp_path):
 
 
 def steps_until(text):
-    steps = avatar_job.simulate_avatar(bpy.context)
+    steps = simulate_job.simulate_avatar(bpy.context)
     while not next(steps).text.startswith(text):
         pass
     return steps

@@ -11,7 +11,7 @@ from bl_ext.user_default.piavatar.engine.io.scans.scan import Splats
 from bl_ext.user_default.piavatar.engine.io.scans.splat_writing import write_splats
 from bl_ext.user_default.piavatar.engine.trees.growing import grow
 from bl_ext.user_default.piavatar.examples.tree import build_tree
-from bl_ext.user_default.piavatar.piavatar_addon.attributes import get_attribute
+from bl_ext.user_default.piavatar.piavatar_addon.common.meshes import get_attribute
 from builders import add_kick, furthest, go_to, new_file, played, select, simulate, snapshot, track
 from scipy.spatial import cKDTree
 

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import bpy
 import pytest
-from bl_ext.user_default.piavatar.piavatar_addon import EXTENSION
-from bl_ext.user_default.piavatar.piavatar_addon.outputs.curves import curves_of
+from bl_ext.user_default.piavatar.piavatar_addon.common.extension import EXTENSION
+from bl_ext.user_default.piavatar.piavatar_addon.common.fcurves import curves_of
 from builders import (
     add_ball,
     add_kick,

@@ -4,7 +4,7 @@ import bpy
 import numpy as np
 import pytest
 from bl_ext.user_default.piavatar.examples.staging import key
-from bl_ext.user_default.piavatar.piavatar_addon.stand_ins import local_positions
+from bl_ext.user_default.piavatar.piavatar_addon.common.meshes import local_positions
 from builders import add_leg, furthest, played, positions, select, shown, simulate, snapshot, track
 
 TWIST = np.radians(120)

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 from bl_ext.user_default.piavatar.engine.trees.growing import grow
 from bl_ext.user_default.piavatar.examples.tree import add_bark
-from bl_ext.user_default.piavatar.piavatar_addon.nodes import Nodes
-from bl_ext.user_default.piavatar.piavatar_addon.preview import branches_of
+from bl_ext.user_default.piavatar.piavatar_addon.common.nodes import Nodes
+from bl_ext.user_default.piavatar.piavatar_addon.jobs.overlays import branches_of
 from bl_ext.user_default.piavatar.piavatar_addon.wind.selection import findings
 from builders import furthest, go_to, positions, select, snapshot, stale
 from scipy.spatial import cKDTree

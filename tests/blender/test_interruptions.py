@@ -6,9 +6,9 @@ import addon_utils
 import bpy
 import pytest
 from bl_ext.user_default.piavatar.engine.errors import BakeError
-from bl_ext.user_default.piavatar.piavatar_addon import EXTENSION
-from bl_ext.user_default.piavatar.piavatar_addon.avatar_job import simulate_avatar
-from bl_ext.user_default.piavatar.piavatar_addon.progress import run_to_end
+from bl_ext.user_default.piavatar.piavatar_addon.common.extension import EXTENSION
+from bl_ext.user_default.piavatar.piavatar_addon.jobs.progress import run_to_end
+from bl_ext.user_default.piavatar.piavatar_addon.jobs.simulate import simulate_avatar
 from builders import add_floor, add_kick, furthest, played, report, simulate, snapshot
 
 FRAMES = (7, 20, 40)

@@ -7,8 +7,9 @@ from pathlib import Path
 import bpy
 import pytest
 from bl_ext.user_default.piavatar.engine.runtime import child_process
-from bl_ext.user_default.piavatar.piavatar_addon import avatar_job, farm
-from bl_ext.user_default.piavatar.piavatar_addon.bug_report import bug_report, verdicts_file
+from bl_ext.user_default.piavatar.piavatar_addon.jobs import command_line
+from bl_ext.user_default.piavatar.piavatar_addon.jobs import simulate as simulate_job
+from bl_ext.user_default.piavatar.piavatar_addon.jobs.bug_report import bug_report, verdicts_file
 from builders import add_ball, positions, report, select
 
 
@@ -17,7 +18,7 @@ def test_the_bug_report_has_the_versions_the_device_and_the_last_error(scene, mo
     add_ball((0, 0, 1))
     bpy.ops.piavatar.simulate_avatar()
     monkeypatch.setattr(
-        avatar_job, "save_record", lambda _, to, name: (to / f"{name}.json").touch()
+        simulate_job, "save_record", lambda _, to, name: (to / f"{name}.json").touch()
     )
     with pytest.raises(RuntimeError):
         bpy.ops.piavatar.simulate_avatar()
@@ -56,7 +57,10 @@ def test_the_gpu_can_be_tested_again():
 
 def test_the_farm_takes_paths_that_are_beside_the_open_file(tmp_path):
     add_ball((0, 0, 1))
-    assert farm.main(["bake", "--save-as", "//out/baked.blend", "--report", "//out/r.json"]) == 0
+    assert (
+        command_line.main(["bake", "--save-as", "//out/baked.blend", "--report", "//out/r.json"])
+        == 0
+    )
     written = json.loads((tmp_path / "out" / "r.json").read_text())
     assert Path(written["file"]).samefile(tmp_path / "out" / "baked.blend")
 
@@ -64,5 +68,5 @@ def test_the_farm_takes_paths_that_are_beside_the_open_file(tmp_path):
 def test_the_farm_refuses_a_place_that_it_cannot_save_in_before_it_bakes(scene, tmp_path):
     select(add_ball((0, 0, 1)))
     (tmp_path / "file").touch()
-    assert farm.main(["bake", "--save-as", "//file/baked.blend"]) == farm.MACHINE
+    assert command_line.main(["bake", "--save-as", "//file/baked.blend"]) == command_line.MACHINE
     assert not scene.piavatar.report

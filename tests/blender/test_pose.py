@@ -4,7 +4,7 @@ import bpy
 import numpy as np
 import pytest
 from bl_ext.user_default.piavatar.examples.staging import key
-from bl_ext.user_default.piavatar.piavatar_addon.outputs.curves import curves_of
+from bl_ext.user_default.piavatar.piavatar_addon.common.fcurves import curves_of
 from builders import (
     add_kick,
     add_leg,

@@ -6,8 +6,8 @@ import subprocess
 import bpy
 import numpy as np
 import pytest
-from bl_ext.user_default.piavatar.piavatar_addon import farm
-from bl_ext.user_default.piavatar.piavatar_addon.preview import particles_of
+from bl_ext.user_default.piavatar.piavatar_addon.jobs import command_line
+from bl_ext.user_default.piavatar.piavatar_addon.jobs.overlays import particles_of
 from builders import (
     add_ball,
     add_empty,
@@ -147,14 +147,14 @@ def test_match_a_target_finds_a_known_mass(scene):
 
 
 def run_farm(tmp_path, *arguments):
-    status = farm.main([*arguments, "--report", str(tmp_path / "report.json")])
+    status = command_line.main([*arguments, "--report", str(tmp_path / "report.json")])
     written = json.loads((tmp_path / "report.json").read_text())
     assert written["exit_code"] == status
     return written
 
 
 def test_the_farm_tells_a_bad_shot_from_a_bad_machine(tmp_path):
-    assert farm.main(["bake", "--frames", "1"]) == 2
+    assert command_line.main(["bake", "--frames", "1"]) == 2
     assert "nothing to simulate" in run_farm(tmp_path, "bake")["errors"][0]
     add_kick()
     assert run_farm(tmp_path, "bake", "--scene", "Other")["exit_code"] == 3

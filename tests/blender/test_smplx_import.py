@@ -6,7 +6,7 @@ from pathlib import Path
 import bpy
 import numpy as np
 import pytest
-from bl_ext.user_default.piavatar.piavatar_addon.smplx_import import import_smplx
+from bl_ext.user_default.piavatar.piavatar_addon.avatar.smplx_import import import_smplx
 from builders import furthest, positions
 from scipy.spatial.transform import Rotation
 

@@ -3,8 +3,8 @@
 import bpy
 import numpy as np
 import pytest
-from bl_ext.user_default.piavatar.piavatar_addon.outputs.curves import curves_of
-from bl_ext.user_default.piavatar.piavatar_addon.properties import BODY_SETTINGS
+from bl_ext.user_default.piavatar.piavatar_addon.avatar.properties import BODY_SETTINGS
+from bl_ext.user_default.piavatar.piavatar_addon.common.fcurves import curves_of
 from builders import (
     add_floor,
     add_kick,

@@ -8,7 +8,7 @@ import pytest
 from bl_ext.user_default.piavatar.engine.io.harmonics import harmonics
 from bl_ext.user_default.piavatar.engine.trees.growing import grow
 from bl_ext.user_default.piavatar.examples.tree import build_tree
-from bl_ext.user_default.piavatar.piavatar_addon.bake_record import influence_of
+from bl_ext.user_default.piavatar.piavatar_addon.bakes.influence import influence_of
 from builders import furthest, go_to, key_influence, positions, select, snapshot, track
 from scipy.spatial import cKDTree
 from scipy.spatial.transform import Rotation

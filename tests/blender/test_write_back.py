@@ -9,7 +9,7 @@ import bmesh
 import bpy
 import numpy as np
 import pytest
-from bl_ext.user_default.piavatar.piavatar_addon.bake_record import influence_of
+from bl_ext.user_default.piavatar.piavatar_addon.bakes.influence import influence_of
 from builders import (
     add_kick,
     closest_gap,

@@ -1,0 +1,1 @@
+"""Avatars, props and colliders: who is in a shot, their settings, and tools to dress and pose."""

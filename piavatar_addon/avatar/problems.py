@@ -1,0 +1,138 @@
+"""What stops a bake, and what would spoil one. Each message names its object and the remedy."""
+
+import shutil
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+
+import bpy
+import numpy as np
+
+from ...engine.errors import BakeError, MachineError
+from ...engine.io.file_system import check_writable
+from ...engine.limits import MOST_BODIES, MOST_FRAMES, require_at_most
+from ...engine.shot import Body, Shot
+from ..bakes.cache_files import cache_folder, resolved
+from ..bakes.fingerprints import TRANSFORM, Animated
+from ..bakes.record import check_takes_bake
+from ..common.dependencies import with_sources
+from ..common.extension import user_folder
+from ..common.hierarchy import is_loose
+from ..common.reports import amount
+from ..common.timeline import frames_of
+from .cast import Actor, require_rig
+from .scene_sharing import check_sharing
+
+FEWEST_SOFT_VERTICES = 100
+ROW_BYTES = 12  # for each vertex
+USUAL_ROWS = 2  # stored for each frame, on average
+
+
+def check_range(scene: bpy.types.Scene, cast: list[Actor]) -> None:
+    frames = frames_of(scene)
+    if len(frames) < 2:
+        raise BakeError(
+            f"The frame range of '{scene.name}' is empty ({frames.start} to {frames.stop - 1}): "
+            f"{subject_of(cast)} needs at least two frames to move"
+        )
+    require_at_most(f"The range of '{scene.name}'", len(frames), MOST_FRAMES, "frames")
+    require_at_most(f"'{scene.name}'", len(cast), MOST_BODIES, "bodies")
+
+
+def subject_of(cast: list[Actor]) -> str:
+    return ", ".join(f"'{actor.owner.name}'" for actor in cast if actor.role != "COLLIDER")
+
+
+def check_actor(scene: bpy.types.Scene, actor: Actor) -> None:
+    name = actor.owner.name
+    if actor.role == "AVATAR":
+        require_rig(actor.owner)
+    if actor.has_flesh and any(obj.type != "MESH" for obj in actor.meshes):
+        raise BakeError(f"'{name}' is not a mesh, so it cannot be soft")
+    if not actor.meshes:
+        raise BakeError(f"'{name}' has no rendered mesh: nothing is skinned or parented to it")
+    for obj in actor.baked:
+        check_takes_bake(obj)
+        check_sharing(scene, obj, actor.has_flesh)
+
+
+def errors_in(scene: bpy.types.Scene, cast: list[Actor]) -> Iterator[BakeError]:
+    """Those that show without reading any frame."""
+    if all(actor.role == "COLLIDER" for actor in cast):
+        yield BakeError(
+            "There is nothing to simulate: select a rigged character, or mark an avatar or a prop"
+        )
+    for check, subject in [*((check_actor, actor) for actor in cast), (check_range, cast)]:
+        try:
+            check(scene, subject)  # type: ignore[operator]
+        except BakeError as error:
+            yield error
+
+
+def cache_bytes(cast: list[Actor], vertex_counts: list[int], frame_count: int) -> int:
+    """With one row for each frame, which is the least."""
+    counts = zip(cast, vertex_counts, strict=True)
+    return ROW_BYTES * frame_count * sum(count for actor, count in counts if actor.has_flesh)
+
+
+def check_disks(scene: bpy.types.Scene, subject: str, cache: int) -> None:
+    """That each folder can be written, and has room for a cache of that many bytes or more."""
+    # The animation and the rows that are being converted; the solver's rows; the result.
+    needs = {Path(bpy.app.tempdir): 3 * cache, user_folder("unfinished"): cache}
+    if scene.piavatar.output == "POINT_CACHE" and cache:
+        needs[resolved(cache_folder())] = cache
+    by_disk: Counter[int] = Counter()
+    for folder, need in needs.items():
+        remedy = "Save the file elsewhere, or choose a cache folder in the preferences"
+        nearest = check_writable(folder, subject, remedy)
+        by_disk[disk := nearest.stat().st_dev] += need
+        if by_disk[disk] > (free := shutil.disk_usage(nearest).free):
+            raise MachineError(
+                f"The bake of {subject} needs at least {amount(by_disk[disk])} on the disk of "
+                f"'{folder}', which has {amount(free)}. Make room, or shorten the frame range"
+            )
+
+
+def body_warnings(actor: Actor, body: Body, shot: Shot) -> Iterator[str]:
+    name, is_prop = body.name, actor.role == "PROP"
+    has_ground = any(other.kind == "COLLIDER" for other in shot.bodies)
+    if (is_prop or body.can_go_limp) and np.any(shot.gravity) and not has_ground:
+        yield f"'{name}' has nothing to land on: give the floor the Collider role"
+    is_alone = all(other is body or other.kind == "COLLIDER" for other in shot.bodies)
+    if (
+        body.kind == "AVATAR"
+        and is_alone
+        and not (body.jiggles or body.bulges or body.touches_itself or has_ground)
+    ):
+        yield f"'{name}' will only follow its animation: add a prop, or raise Jiggle or Bulge"
+    if body.kind == "SOFT" and len(body.vertices) < FEWEST_SOFT_VERTICES:
+        yield f"'{name}' has too few vertices to show a squash: subdivide it"
+    is_keyed = is_prop and any(path in TRANSFORM for path, _ in Animated(actor.owner).channels)
+    if is_keyed and body.presence is None:  # or its keys say where it appears
+        yield f"'{name}' is a prop, so its keys are ignored: make it a Collider to keep them"
+    for obj in actor.meshes if actor.has_flesh else ():
+        if any(m.type in {"CLOTH", "SOFT_BODY"} for m in obj.modifiers) and not is_loose(obj):
+            yield f"'{obj.name}' has a simulation that the bake cannot see: use Make Loose Garment"
+    for obj in with_sources(actor.meshes) if bpy.app.autoexec_fail else ():
+        owners = [obj, obj.data, getattr(obj.data, "shape_keys", None)]
+        animations = [found for data in owners if (found := getattr(data, "animation_data", None))]
+        drivers = [curve.driver for animation in animations for curve in animation.drivers]
+        if any(each.type == "SCRIPTED" and not each.is_simple_expression for each in drivers):
+            yield f"'{obj.name}' has Python drivers, which are off: let this file run scripts"
+
+
+def warnings_about(cast: list[Actor], shot: Shot) -> list[str]:
+    pairs = zip(cast, shot.bodies, strict=True)
+    return list(dict.fromkeys(text for pair in pairs for text in body_warnings(*pair, shot)))
+
+
+def placement_warnings(cast: list[Actor]) -> Iterator[str]:
+    """Where a body will not be shown at the place where it is simulated."""
+    props = {actor.owner for actor in cast if actor.role == "PROP" and not actor.has_flesh}
+    for actor in cast:
+        name = actor.owner.name
+        sources = with_sources([actor.owner, *actor.meshes]) if actor.role != "PROP" else []
+        if prop := next((obj for obj in sources if obj in props), None):
+            yield f"'{name}' follows the prop '{prop.name}', but is baked as if that stood still"
+        if actor.is_only_a_source and actor.role != "COLLIDER":
+            yield f"'{name}' is baked where it is, not where its instances are: make those real"

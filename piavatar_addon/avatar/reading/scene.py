@@ -1,0 +1,243 @@
+"""Step through the frame range, and turn the scene into a shot."""
+
+import math
+from collections.abc import Generator, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from time import perf_counter
+
+import bpy
+import numpy as np
+
+from ....engine.errors import BakeError
+from ....engine.limits import MOST_BODIES
+from ....engine.shot import Array, Body, Shot
+from ....engine.simulation.checks import check_vertex_counts
+from ....engine.sizes import LARGEST_CHARACTER, plausible_size
+from ...bakes.evaluation import StandIns
+from ...common.fcurves import is_animated
+from ...common.hierarchy import deforming_rig
+from ...common.meshes import matrix_of
+from ...common.reports import Report
+from ...common.timeline import fps_of, frames_of, stretch_of
+from ..cast import Actor
+from ..problems import cache_bytes, check_disks, placement_warnings, subject_of, warnings_about
+from ..units import Space
+from .arcs import Reader, follow_frame, read_poses, read_pre_roll
+from .bodies import BodyReader
+from .collider_bodies import ColliderBodies
+from .full_size import full_frames
+from .instances import Census, parts_shown
+from .presence import Presences, presence_of
+from .reshaping import takes_cache
+from .scene_setup import set_stage
+from .simulations import play_through
+from .solids import ColliderReader, count_vertices, read_rigid_prop
+
+
+@dataclass
+class Mover:
+    """What it takes to bring the result of an avatar or a prop back to its objects."""
+
+    start: int  # the frame at which a prop was read: the first that shows it
+    matrix: Array  # (4, 4) its owner's at that frame, in Blender's world
+    # By mesh, and then by the cap on its subdivision: its rows among the body's vertices.
+    pieces: list[dict[int | None, slice]] = field(default_factory=list)
+    afters: list[str] = field(default_factory=list)  # by mesh: see `entry_index`
+    bone_names: list[str] = field(default_factory=list)  # of its animation; "" is the object itself
+
+
+@dataclass
+class Reading:
+    shot: Shot  # with a body for each avatar and prop of the cast, and then those of the colliders
+    space: Space
+    movers: list[Mover]
+    real_size: float  # m, of the largest avatar; 0 if there is none
+    pace: float  # s that it took to read a frame
+    warnings: list[str]
+
+    def describe(self, report: Report) -> None:
+        report.real_size = self.real_size
+        report.warnings += self.warnings
+
+
+def choose_scale(scene: bpy.types.Scene, sizes: dict[str, float]) -> tuple[float, float, list[str]]:
+    """Metres per unit, the largest avatar's real size, and a warning if that is a guess."""
+    name, scale = (
+        max(sizes, key=lambda name: sizes[name], default=""),
+        scene.unit_settings.scale_length,
+    )
+    if not 0 < (size := scale * sizes.get(name, 0)) < math.inf:
+        return scale, 0.0, []
+    real = scene.piavatar.real_size or plausible_size(size, LARGEST_CHARACTER)
+    guess = (
+        f"'{name}' measures {size:.3g} m, so it is taken as {real:.3g} m: Real Size changes that"
+    )
+    return scale * (real / size), real, [guess] * (real not in (size, scene.piavatar.real_size))
+
+
+def gravity_of(scene: bpy.types.Scene) -> tuple[float, float, float]:
+    x, y, z = scene.gravity * scene.use_gravity
+    return x, y, z
+
+
+class SceneReader:
+    """Its steps yield the share done. The meshes of each frame go to files in `folder`."""
+
+    def __init__(self, stand_ins: StandIns, cast: list[Actor], frames: range, folder: Path) -> None:
+        self.stand_ins, self.scene, self.cast = stand_ins, stand_ins.scene, cast
+        self.frames, self.folder = frames, folder
+        self.fps = fps_of(self.scene) / stretch_of(self.scene)  # stretched time is slow motion
+        self.presences: Presences = {}
+        self.gravities: list[tuple[float, float, float]] = []
+
+    def read(self) -> Generator[float, None, Reading]:
+        stand_ins, cast = self.stand_ins, self.cast
+        self.presences = yield from set_stage(stand_ins, cast, self.frames)
+        self.skinned = {
+            actor.owner: BodyReader(actor, stand_ins)
+            for actor in cast
+            if actor.has_flesh or self._is_skinned(actor)
+        }
+        objects = [obj for actor in cast for obj in (*actor.meshes, *actor.instancers)]
+        yield from play_through(stand_ins, objects, self.frames[-1])
+        self.census = Census(stand_ins, [a for a in cast if a.owner not in self.skinned])
+        self._check_size()
+        self.starts = {actor.owner: self._first_shown(actor) for actor in cast}
+        rigged = [reader for reader in self.skinned.values() if reader.is_animated]
+        grown = yield from full_frames(stand_ins, rigged)
+        self.starts |= {reader.actor.owner: frame for reader, frame in grown.items()}
+        real_size = self._choose_space()
+        movers, props = self._start_bodies()
+
+        start = perf_counter()
+        yield from self._read_frames([*rigged, *self.colliders])
+        pace = (perf_counter() - start) / len(self.frames)
+        read_pre_roll(stand_ins, [*rigged], self.fps)
+        bodies = self._bodies(props)
+        is_steady = len(set(self.gravities)) == 1
+        shot = Shot(
+            [body for _, body in bodies],
+            frame_count=len(self.frames),
+            fps=self.fps,
+            quality=self.scene.piavatar.quality,
+            gravity=self.gravities[0] if is_steady else np.array(self.gravities),
+        )
+        actors = [actor for actor, _ in bodies]
+        warnings = [*self.warnings, *placement_warnings(cast), *warnings_about(actors, shot)]
+        return Reading(shot, self.space, movers, real_size, pace, warnings)
+
+    def _is_skinned(self, actor: Actor) -> bool:
+        """Whether it is a collider that is one mesh on bones, which then give its arcs."""
+        is_rigged = actor.owner.type == "ARMATURE" or deforming_rig(actor.owner)
+        if actor.role != "COLLIDER" or not is_rigged or actor.instancers:
+            return False
+        return all(
+            obj.type == "MESH" and obj not in self.presences and takes_cache(self.stand_ins, obj)
+            for obj in parts_shown(actor)
+        )
+
+    def _presence(self, actor: Actor) -> Array | None:
+        """A prop's children are a part of it for as long as it is there."""
+        is_own = actor.role == "PROP" and actor.owner in self.presences
+        return presence_of([actor.owner] if is_own else actor.meshes, self.presences)
+
+    def _first_shown(self, actor: Actor) -> int:
+        presence = self._presence(actor) if actor.role == "PROP" else None
+        return self.frames[0 if presence is None else int(presence.argmax())]
+
+    def _check_size(self) -> None:
+        self.stand_ins.go_to(self.frames[0])
+        counts = {
+            actor.owner.name: self.skinned[actor.owner].vertex_count()
+            if actor.owner in self.skinned
+            else count_vertices(self.census, actor)
+            for actor in self.cast
+        }
+        check_vertex_counts(counts)
+        by_actor = [counts[actor.owner.name] for actor in self.cast]
+        size = cache_bytes(self.cast, by_actor, len(frames_of(self.scene)))
+        check_disks(self.scene, subject_of(self.cast), size)
+
+    def _go_to_start(self, actor: Actor) -> Array:
+        """Returns its owner's (4, 4) matrix there."""
+        self.stand_ins.go_to(self.starts[actor.owner])
+        reader = self.skinned.get(actor.owner)
+        placed = reader.meshes[0].cages[0] if reader else actor.owner
+        return matrix_of(self.stand_ins.evaluated(placed).matrix_world)
+
+    def _choose_space(self) -> float:
+        """Returns the largest avatar's real size."""
+        sizes = {}
+        for actor in (actor for actor in self.cast if actor.role == "AVATAR"):
+            self._go_to_start(actor)
+            sizes[actor.owner.name] = self.skinned[actor.owner].longest_side()
+        scale, real_size, self.warnings = choose_scale(self.scene, sizes)
+        self.space = Space(scale, self._go_to_start(self.cast[0])[:3, 3])
+        return real_size
+
+    def _start_bodies(self) -> tuple[list[Mover], dict[bpy.types.Object, Body]]:
+        """Read all that does not change, which for a rigid prop is all of it."""
+        movers, props, space = [], {}, self.space
+        self.colliders: list[ColliderReader] = []
+        for index, actor in enumerate(self.cast):
+            mover = Mover(self.starts[actor.owner], self._go_to_start(actor))
+            if reader := self.skinned.get(actor.owner):
+                reader.start(space, len(self.frames), self.folder / f"frames{index}.npy")
+                mover.pieces, mover.bone_names = reader.pieces(), reader.bone_names()
+                mover.afters = [mesh.after for mesh in reader.meshes]
+            elif actor.role == "PROP":
+                props[actor.owner] = read_rigid_prop(
+                    self.census, actor, space, self._presence(actor)
+                )
+            else:
+                file = self.folder / f"shapes{index}"
+                self.colliders.append(ColliderReader(self.census, actor, space, file))
+            movers += [mover] * (actor.role != "COLLIDER")
+        return movers, props
+
+    def _read_frames(self, readers: list[Reader]) -> Iterator[float]:
+        stand_ins = self.stand_ins
+        before: list[Array] = []
+        animated = [reader for reader in readers if reader.is_animated]
+        varies = animated or any(is_animated(self.scene, n) for n in ("gravity", "use_gravity"))
+        for index, frame in enumerate(self.frames if varies else self.frames[:1]):
+            stand_ins.go_to(frame)
+            self.gravities.append(gravity_of(stand_ins.evaluated(self.scene)))
+            for reader in animated if index else readers:
+                reader.read_frame()
+            if not index:
+                read_poses([reader for reader in readers if not reader.is_animated], index)
+            poses = read_poses(animated, index)
+            if index:
+                follow_frame(stand_ins, animated, index, before, poses)
+            before = poses
+            yield (index + 1) / len(self.frames)
+
+    def _bodies(self, props: dict[bpy.types.Object, Body]) -> list[tuple[Actor, Body]]:
+        bodies = []
+        for actor in self.cast:
+            if reader := self.skinned.get(actor.owner):
+                bodies.append((actor, reader.body(self._presence(actor))))
+            elif actor.role == "PROP":
+                bodies.append((actor, props[actor.owner]))
+        changing = sum(reader.is_animated for reader in self.colliders)
+        spare = (MOST_BODIES - len(self.cast)) // max(changing, 1)
+        for collider in self.colliders:
+            own = self._collider_bodies(collider, 1 + spare * collider.is_animated)
+            bodies += [(collider.actor, body) for body in own]
+        return bodies
+
+    def _collider_bodies(self, reader: ColliderReader, most: int) -> list[Body]:
+        owner, sorter = reader.actor.owner, ColliderBodies(reader, self.presences, len(self.frames))
+        bodies = sorter.bodies(most)
+        if sorter.step > 1:
+            self.warnings.append(
+                f"'{owner.name}' changes its faces or instances so often that the bake follows "
+                f"that only every {sorter.step} frames: shorten the frame range"
+            )
+        # Its faces may come after the frames that a check reads, or be those of another body.
+        is_whole = self.frames == frames_of(self.scene) or not reader.is_animated
+        if not bodies and is_whole and not reader.actor.instancers and owner.type != "META":
+            raise BakeError(f"'{owner.name}' has no faces")
+        return bodies

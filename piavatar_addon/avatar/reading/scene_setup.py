@@ -1,0 +1,80 @@
+"""Make the scene ready to be read: as a render shows it, and without the bakes that will go."""
+
+from collections.abc import Generator
+
+import bpy
+
+from ...bakes.evaluation import StandIns
+from ...bakes.record import modifiers_of, record_of
+from ...bakes.visibility import HIDING
+from ...common.as_rendered import instances_as_rendered, keep_selection, reveal, shape_as_rendered
+from ...common.changes import Changes
+from ...common.dependencies import with_sources
+from ...common.fcurves import drivers_on, is_animated
+from ..cast import Actor
+from .instances import parts_shown
+from .presence import Presences, read_presences
+from .simulations import can_be_knocked, isolate
+
+
+def mute_bake(changes: Changes, obj: bpy.types.Object) -> None:
+    """One that is about to be replaced must not move what hangs from its object."""
+    record = record_of(obj)
+    for modifier in modifiers_of(obj, record):
+        changes.set(modifier, "show_viewport", False)
+    if constraint := obj.constraints.get(record.get("constraint", "")):
+        changes.set(constraint, "enabled", False)
+    for name in record.get("keys", ()) if getattr(obj.data, "shape_keys", None) else ():
+        if key := obj.data.shape_keys.key_blocks.get(name):
+            changes.assign(key, "mute", True)
+    if record.get("was_dynamic") and obj.rigid_body:
+        changes.assign(obj.rigid_body, "kinematic", False)
+    for flag in record.get("hiding_drivers", ()):
+        for curve in drivers_on(obj, flag):  # ours is on, and the artist's is off
+            changes.assign(curve, "mute", not curve.mute)
+            changes.callback(setattr, obj, flag, True)
+
+
+def colliders_in(cast: list[Actor]) -> list[bpy.types.Object]:
+    return [obj for actor in cast if actor.role == "COLLIDER" for obj in actor.meshes]
+
+
+def mute_bakes(stand_ins: StandIns, cast: list[Actor]) -> None:
+    """A prop's children may have been props themselves."""
+    movers = [obj for actor in cast if actor.role != "COLLIDER" for obj in actor.meshes]
+    owners = [actor.owner for actor in cast if actor.role == "PROP"]
+    for obj in dict.fromkeys([*movers, *owners]):
+        mute_bake(stand_ins.changes, obj)
+    for obj in movers if can_be_knocked(stand_ins.scene, colliders_in(cast)) else ():
+        isolate(stand_ins.changes, obj)
+    stand_ins.forget_frame()
+
+
+def set_stage(
+    stand_ins: StandIns, cast: list[Actor], frames: range
+) -> Generator[float, None, Presences]:
+    """Flesh is read from stand-ins. All else is read in place, since a copy has no instances."""
+    scene, changes = stand_ins.scene, stand_ins.changes
+    in_scene = set(scene.objects)
+    keep_selection(changes, stand_ins.view_layer)
+    solid = [obj for a in cast if not a.has_flesh for obj in (*parts_shown(a), *a.instancers)]
+    solid = list(dict.fromkeys(solid))
+    flesh = [obj for actor in cast if actor.has_flesh for obj in actor.meshes]
+    # Blender is not told when a script sets an add-on's setting or a custom property.
+    for data in (scene, *with_sources([*(actor.owner for actor in cast), *flesh, *solid])):
+        data.update_tag()
+    mute_bakes(stand_ins, cast)
+
+    keyed = [obj for obj in flesh if any(is_animated(obj, flag) for flag in HIDING)]
+    watched = list(dict.fromkeys([*solid, *keyed]))
+    for obj in watched:
+        if not is_animated(obj, "hide_viewport"):
+            changes.set(obj, "hide_viewport", False)
+    reveal(changes, [obj for obj in watched if obj in in_scene], scene, stand_ins.view_layer)
+    presences = yield from read_presences(stand_ins, watched, frames)
+    for obj in solid:
+        changes.set(obj, "hide_viewport", False)
+        shape_as_rendered(changes, obj)
+    instances_as_rendered(changes, solid, revealed=set(solid))
+    stand_ins.forget_frame()
+    return presences

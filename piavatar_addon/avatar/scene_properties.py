@@ -1,0 +1,127 @@
+"""A shot's settings, which are part of `Scene.piavatar`."""
+
+from typing import Any
+
+import bpy
+from bpy.props import EnumProperty, FloatProperty, IntProperty, PointerProperty, StringProperty
+
+from ..common.settings import FIXED, switch
+from .cast import owner_of
+
+FURTHEST_FRAME = 1_048_574  # Blender's own
+
+
+def get_active_body(settings: Any) -> int:
+    obj, objects = bpy.context.object, settings.id_data.objects.values()
+    return objects.index(owner) if obj and (owner := owner_of(obj)) in objects else -1
+
+
+def set_active_body(settings: Any, index: int) -> None:
+    chosen, objects = settings.id_data.objects.values()[index], bpy.context.view_layer.objects
+    if chosen.name in objects and bpy.context.mode == "OBJECT":
+        for obj in bpy.context.selected_objects:
+            obj.select_set(False)
+        chosen.select_set(True)
+        objects.active = chosen
+
+
+def frame(name: str, default: int) -> Any:
+    return IntProperty(
+        name=name,
+        description=f"The {name.lower()} of the range that is baked",
+        default=default,
+        min=-FURTHEST_FRAME,
+        max=FURTHEST_FRAME,
+        **FIXED,
+    )
+
+
+def body(name: str, description: str) -> Any:
+    return PointerProperty(
+        name=name,
+        description=description,
+        type=bpy.types.Object,
+        poll=lambda _, obj: obj.piavatar.role in {"AVATAR", "PROP"},
+    )
+
+
+class MatchSettings:
+    match_goal: EnumProperty(
+        name="Goal",
+        description="What should happen",
+        items=[
+            ("LANDING", "Landing", "A prop first comes down at the target", 0),
+            ("DENT", "Dent", "An avatar's deepest dent has this depth", 1),
+        ],
+        **FIXED,
+    )
+    match_body: body("Body", "The prop that lands, or the avatar that is dented")
+    match_target: PointerProperty(
+        name="Target",
+        description="An object, such as an empty, on the surface where the prop should land",
+        type=bpy.types.Object,
+    )
+    match_depth: FloatProperty(
+        name="Depth",
+        description="Of the deepest dent in the whole range",
+        default=0.03,
+        min=1e-4,
+        soft_max=0.2,
+        subtype="DISTANCE",
+        **FIXED,
+    )
+    match_quantity: EnumProperty(
+        name="Find",
+        description="The setting that is changed to reach the goal",
+        items=[
+            ("AUTO", "Auto", "Mass for a landing, and stiffness for a dent", 0),
+            ("MASS", "Mass", "From a thirtieth of what it is now, to thirty times that", 1),
+            ("STIFFNESS", "Stiffness", "From 2 to 500 kPa", 2),
+        ],
+        **FIXED,
+    )
+    match_varied: body("Of", "The body whose setting is changed, if it is not the same one")
+
+
+class ShotSettings(MatchSettings):
+    quality: EnumProperty(
+        name="Quality",
+        description="How fine the flesh is",
+        items=[
+            ("DRAFT", "Draft", "Quick, for trying things out", 0),
+            ("FINAL", "Final", "Six times the particles, for finer dents and closer contact", 1),
+        ],
+        **FIXED,
+    )
+    output: EnumProperty(
+        name="Output",
+        description="How the bake is stored. Either kind plays without the add-on",
+        items=[
+            ("POINT_CACHE", "Point Cache", "A PC2 file for each mesh, beside the .blend file", 0),
+            ("SHAPE_KEYS", "Shape Keys", "Stored inside the .blend file", 1),
+        ],
+        **FIXED,
+    )
+    use_range: switch("Own Range", "Bake other frames than the scene's. They may be negative")
+    frame_start: frame("Start", 1)
+    frame_end: frame("End", 250)
+    real_size: FloatProperty(
+        name="Real Size (m)",
+        description="The largest avatar's real height or length, which scales "
+        "the whole shot. At 0 it is as modelled, unless that is under 8 cm or over 12 m",
+        min=0.0,
+        max=1000.0,
+        soft_max=12.0,
+        **FIXED,
+    )
+    show_particles: switch("Particles", "Show the flesh's particles, as the last bake moved them")
+    show_bones: switch("Bone Particles", "Show those that are held to the skeleton")
+    show_strain: switch("Strain", "Colour strained flesh, from yellow at 3% to red at 30%")
+    active_body: IntProperty(
+        name="Body",
+        description="Click to select it",
+        get=get_active_body,
+        set=set_active_body,
+        options=set(),
+    )
+    report: StringProperty(description="The last check's or bake's findings, as JSON", **FIXED)

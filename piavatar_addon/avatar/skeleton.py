@@ -1,0 +1,81 @@
+"""Read an armature's bones."""
+
+import bpy
+import numpy as np
+
+from ...engine.shot import Array
+from ..bakes.evaluation import StandIns
+from ..common.hierarchy import parent_bone
+from ..common.meshes import matrix_of
+from ..common.vertex_groups import GroupWeights
+from .units import Space
+
+
+def bone_matrices(bones: bpy.types.bpy_prop_collection, name: str) -> Array:
+    matrices = np.empty((len(bones), 4, 4), np.float32)
+    bones.foreach_get(name, matrices.ravel())
+    return matrices.transpose(0, 2, 1).astype(float)
+
+
+def bone_scales(evaluated: bpy.types.Object) -> Array:
+    """(B + 1,) how large each deforming bone is in the world, and then the object itself."""
+    axes = np.eye(3)[None]
+    if evaluated.pose:
+        deforms = [bone.bone.use_deform for bone in evaluated.pose.bones]
+        axes = np.r_[bone_matrices(evaluated.pose.bones, "matrix")[deforms, :3, :3], axes]
+    return np.abs(np.cbrt(np.linalg.det(matrix_of(evaluated.matrix_world)[:3, :3] @ axes)))
+
+
+class Skeleton:
+    """An armature's bones, and after them one for the object itself, which carries all the rest."""
+
+    def __init__(self, stand_ins: StandIns, carrier: bpy.types.Object, space: Space) -> None:
+        self.stand_ins, self.carrier, self.space = stand_ins, carrier, space
+        self.bones = list(carrier.pose.bones) if carrier.pose else []
+        self.indices = {bone.name: index for index, bone in enumerate(self.bones)}
+        rest = np.array([*(bone.bone.matrix_local for bone in self.bones), np.eye(4)])
+        # Rest space is the armature's, as it lies in the world now.
+        placed = self._world() @ rest
+        self.heads = placed[:, :3, 3]
+        self._from_rest = np.linalg.pinv(placed)
+
+    def _world(self) -> Array:
+        return self.space.matrix @ matrix_of(self.stand_ins.evaluated(self.carrier).matrix_world)
+
+    def matrices(self) -> Array:
+        """(B, 3, 4) rest space to the world, now."""
+        posed = np.eye(4)[None]
+        if self.bones:
+            bones = self.stand_ins.evaluated(self.carrier).pose.bones
+            posed = np.concatenate([bone_matrices(bones, "matrix"), posed])
+        return (self._world() @ posed @ self._from_rest)[:, :3]
+
+    def parents_among(self, used: Array) -> Array:
+        places = {
+            self.bones[bone]: place for place, bone in enumerate(used) if bone < len(self.bones)
+        }
+        parents = np.full(len(used), -1)
+        for bone, place in places.items():
+            parents[place] = next((places[up] for up in bone.parent_recursive if up in places), -1)
+        return parents
+
+    def pose_strengths(self) -> Array:
+        """(B,) now. A bone's own is a share of its parent's, and a root's of the avatar's."""
+        rig = self.stand_ins.evaluated(self.carrier)
+        strengths = np.full(len(self.bones) + 1, rig.piavatar.pose_strength, np.float32)
+        for bone in rig.pose.bones:
+            if (share := bone.piavatar_strength) < 1:
+                below = [bone, *bone.children_recursive]
+                strengths[[self.indices[each.name] for each in below]] *= share
+        return strengths
+
+    def weights(self, groups: GroupWeights) -> tuple[Array, Array]:
+        """(V, 4) each vertex's heaviest bones, and their weights."""
+        deforming = {}
+        if groups.rig == self.carrier:
+            deforming = {
+                name: n for name, n in self.indices.items() if self.bones[n].bone.use_deform
+            }
+        return groups.heaviest(
+            deforming, self.indices.get(parent_bone(groups.obj), len(self.bones))
+        )

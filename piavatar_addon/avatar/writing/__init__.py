@@ -1,0 +1,1 @@
+"""From the engine's result to bakes on the scene's objects."""

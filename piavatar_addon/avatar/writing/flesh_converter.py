@@ -1,0 +1,109 @@
+"""Turn the rows of an avatar or a soft prop into bakes of its meshes."""
+
+from functools import lru_cache
+from pathlib import Path
+
+import numpy as np
+
+from ....engine.errors import BakeError
+from ....engine.shot import Array
+from ....engine.simulation.job_files import read_row, read_times
+from ...bakes.evaluation import StandIns
+from ...common.dependencies import with_sources
+from ...common.hierarchy import binders_of
+from ..cast import Actor
+from ..reading.instances import can_change
+from ..reading.scene import Reading
+from .mesh_bake import MeshBake
+from .unskinning import Unskinner
+
+# A row holds whole positions, and plays straight to the next. So a mesh that has already been moved
+# where its bake enters needs more of them to keep to its arcs.
+ROWS_ON_ARCS = 8  # in a frame
+
+
+class FleshConverter:
+    def __init__(
+        self,
+        stand_ins: StandIns,
+        actor: Actor,
+        index: int,
+        reading: Reading,
+        frames: range,
+        turns: list[Array],
+        results: Path,
+        folder: Path,
+    ) -> None:
+        """`turns` are the frames at which the props that it hangs from change their course."""
+        self.stand_ins, self.index, self.results = stand_ins, index, results
+        self.space, self.body = reading.space, reading.shot.bodies[index]
+        self.mover, self.is_prop = reading.movers[index], actor.role == "PROP"
+        solved = read_times(results, index)
+        self.solved = frames[0] + np.union1d(0, solved)
+        self.blank_rows = len(self.solved) - len(solved)  # 0 after a pre-roll
+        self.row = lru_cache(2)(self._row)
+
+        arcs = np.zeros(0)
+        stand_ins.after |= dict(zip(actor.meshes, self.mover.afters, strict=True))
+        if self.body.animation and any(stand_ins.after[o] or binders_of(o) for o in actor.meshes):
+            arcs = np.round(ROWS_ON_ARCS * self.body.animation.times.clip(0)) / ROWS_ON_ARCS
+        above = with_sources(filter(None, [actor.owner.parent])) if self.is_prop else []
+        if turns or any(map(can_change, above)):
+            arcs = np.arange(0, len(frames) - 1, 1 / ROWS_ON_ARCS)
+        extra = np.unique(np.concatenate([frames[0] + arcs, *turns]))
+        # Rows that all but coincide would be one key of the driver.
+        self.times = np.union1d(self.solved, extra[~np.isin(extra.round(3), self.solved.round(3))])
+
+        self.unskinners: list[Unskinner] = []
+        self.bakes: list[MeshBake] = []
+        self.pieces: list[slice] = []
+        for obj, pieces in zip(actor.meshes, self.mover.pieces, strict=True):
+            for cap, piece in pieces.items():
+                unskinner, file = Unskinner(stand_ins, obj, cap), f"mesh{index}_{len(self.bakes)}"
+                self.unskinners.append(unskinner)
+                self.pieces.append(piece)
+                self.bakes.append(
+                    MeshBake(
+                        obj,
+                        folder / file,
+                        self.times,
+                        unskinner.base_varies,
+                        stand_ins.after[obj],
+                        cap is not None,
+                    )
+                )
+
+    def start(self) -> None:
+        """A prop's offsets are from where it started, whatever its keys or its parents do."""
+        if self.is_prop:
+            self.stand_ins.go_to(self.mover.start)
+            self.starts = [self.stand_ins.world_positions(each.guide) for each in self.unskinners]
+
+    def _row(self, row: int) -> Array:
+        if row < self.blank_rows:
+            return np.zeros(self.body.vertices.shape, np.float32)
+        return read_row(self.results, self.index, row - self.blank_rows, self.body.vertices.shape)
+
+    def _moved(self, time: float) -> Array:
+        """(V, 3) in Blender's units."""
+        row, share = divmod(float(np.interp(time, self.solved, np.arange(len(self.solved)))), 1)
+        moved = self.row(int(row))
+        if share:
+            moved = moved + share * (self.row(int(row) + 1) - moved)
+        return moved / self.space.metres_per_unit
+
+    def convert(self, time: float) -> None:
+        """Once for each of its times, in order."""
+        moved = self._moved(time)
+        for number, (unskinner, bake) in enumerate(zip(self.unskinners, self.bakes, strict=True)):
+            offsets = moved[self.pieces[number]]
+            if time == self.times[0] or self.is_prop or bake.base_varies or offsets.any():
+                self.stand_ins.go_to(time)
+            base = unskinner.base_positions()
+            if len(base) != len(offsets):
+                raise BakeError(f"'{bake.obj.name}' was edited during the bake")
+            if self.is_prop:
+                offsets = (
+                    offsets + self.starts[number] - self.stand_ins.world_positions(unskinner.guide)
+                )
+            bake.append(base, unskinner.local_offsets(offsets) if offsets.any() else offsets)

@@ -1,0 +1,170 @@
+"""Clear Bake: take away what a record says was added."""
+
+from typing import Any
+
+import bpy
+
+from ...engine.errors import BakeError
+from ..common.fcurves import drivers_on
+from .followers import hand_followers_over
+from .influence import INFLUENCE
+from .record import (
+    MUTES,
+    VERSION,
+    is_generated,
+    modifiers_of,
+    nodes_of,
+    own_holder,
+    record_name,
+    record_of,
+    records_of,
+)
+
+# How an object was before its first bake. With bakes in several scenes, the last to go restores it.
+ABSENCES = ("had_animation", "had_keys", "had_key_animation")
+CHANGES = ("levels", "was_dynamic", "collision_groups")
+
+
+def remove_drivers(owner: bpy.types.ID, item: Any) -> None:
+    if owner.animation_data:
+        drivers, path = owner.animation_data.drivers, item.path_from_id()
+        for driver in [driver for driver in drivers if driver.data_path.startswith(path)]:
+            drivers.remove(driver)
+
+
+def remove_modifier(obj: bpy.types.Object, modifier: bpy.types.Modifier) -> None:
+    remove_drivers(obj, modifier)
+    obj.modifiers.remove(modifier)
+
+
+def remove_unused_animation(owner: bpy.types.ID) -> None:
+    animation = owner.animation_data
+    if animation and not (animation.action or animation.drivers or animation.nla_tracks):
+        owner.animation_data_clear()
+
+
+def remove_shape_keys(obj: bpy.types.Object, record: Any) -> None:
+    keys = obj.data.shape_keys
+    active = obj.active_shape_key_index
+    for name in reversed(list(record["keys"])):
+        if block := keys.key_blocks.get(name):
+            remove_drivers(keys, block)
+            obj.shape_key_remove(block)
+    if not record["had_key_animation"]:
+        remove_unused_animation(keys)
+    if not record["had_keys"] and len(keys.key_blocks) == 1:
+        obj.shape_key_clear()
+    obj.active_shape_key_index = min(active, len(keys.key_blocks) - 1) if obj.data.shape_keys else 0
+
+
+def restore(obj: bpy.types.Object, record: Any) -> None:
+    for name, levels in record.get("levels", {}).items():
+        if subdivision := obj.modifiers.get(name):
+            subdivision.levels = levels
+    if record.get("was_dynamic") and obj.rigid_body:
+        obj.rigid_body.kinematic = False
+    if "collision_groups" in record and obj.rigid_body:
+        obj.rigid_body.collision_collections = [*map(bool, record["collision_groups"])]
+    for flag, is_ours in record.get("hiding_drivers", {}).items():
+        for curve in drivers_on(obj, flag):
+            curve.mute = False
+        if is_ours:
+            obj.driver_remove(flag)
+    if "was_hidden" in record:
+        obj.hide_viewport, obj.hide_render = map(bool, record["was_hidden"])
+    if not record["had_animation"]:
+        remove_unused_animation(obj)
+
+
+def hand_over(record: Any, heir: Any) -> None:
+    for name in ABSENCES:
+        heir[name] = bool(heir.get(name, True) and record.get(name, True))
+    for name in CHANGES:
+        if record.get(name):
+            heir[name] = record[name]
+
+
+def strip_bake(obj: bpy.types.Object, name: str) -> None:
+    """Take the bake with that record off an object, leaving the objects that it generated alone."""
+    if records_of(obj)[name]["version"] > VERSION:
+        raise BakeError(f"'{obj.name}' was baked by a newer PIAvatar: update the add-on")
+    holder = own_holder(obj)
+    record = holder[name]
+    for modifier in modifiers_of(obj, record):
+        remove_modifier(obj, modifier)
+    if constraint := obj.constraints.get(record.get("constraint", "")):
+        remove_drivers(obj, constraint)
+        obj.constraints.remove(constraint)
+    if "keys" in record and obj.data.shape_keys:
+        remove_shape_keys(obj, record)
+    if heirs := [other for key, other in records_of(obj).items() if key != name]:
+        hand_over(record, heirs[0])
+        del holder[name]
+    else:
+        restore(obj, record)
+        del holder[name]
+        holder.pop(INFLUENCE, None)
+        if holder != obj:
+            obj.property_unset("piavatar_keeper")
+            remove_with_data(holder)
+    obj.update_tag()
+
+
+def remove_with_data(obj: bpy.types.Object) -> None:
+    """Remove an object that we made, and its mesh or action if nothing else uses them."""
+    keys = getattr(obj.data, "shape_keys", None)
+    actions = [data.animation_data.action for data in (obj, keys) if data and data.animation_data]
+    mesh = obj.data
+    bpy.data.objects.remove(obj)
+    if mesh and mesh.users == 0:
+        bpy.data.meshes.remove(mesh)
+    bpy.data.batch_remove([action for action in actions if action and action.users == 0])
+
+
+def remove_unused_nodes(group: bpy.types.NodeTree) -> None:
+    """Remove a node group that we made, and the objects that only it uses."""
+    if group.users == 0:
+        carriers = {
+            node.inputs["Object"].default_value
+            for node in group.nodes
+            if node.type == "OBJECT_INFO"
+        }
+        bpy.data.node_groups.remove(group)
+        for carrier in carriers:
+            if carrier and carrier.users == 0:
+                remove_with_data(carrier)
+
+
+def all_records() -> list[Any]:
+    return [record for obj in bpy.data.objects for record in records_of(obj).values()]
+
+
+def forget_unused_takes() -> None:
+    in_use = {record.get("id") for record in all_records()}
+    for scene in bpy.data.scenes:
+        if MUTES in scene and not scene.library:
+            scene[MUTES] = {take: mute for take, mute in scene[MUTES].items() if take in in_use}
+            if not scene[MUTES]:
+                del scene[MUTES]
+
+
+def clear_bake(obj: bpy.types.Object) -> None:
+    """The current scene's. Point caches are left to `cache_files`, since undo may want them."""
+    if not (name := record_name(obj)):
+        return
+    generated, group = record_of(obj).get("generated"), nodes_of(obj)
+    strip_bake(obj, name)
+    if group:
+        remove_unused_nodes(group)
+    # A duplicate of a baked object shares what was generated for it.
+    if generated and not any(record.get("generated") == generated for record in all_records()):
+        hand_followers_over(generated, obj)
+        if generated.type == "EMPTY" and generated.parent and is_generated(generated.parent):
+            remove_with_data(generated.parent)
+        remove_with_data(generated)
+
+
+def clear_bakes(objects: list[bpy.types.Object]) -> None:
+    for obj in objects:
+        clear_bake(obj)
+    forget_unused_takes()

@@ -1,1 +1,0 @@
-"""An avatar's materials and pose, and what is bound to it."""

@@ -1,0 +1,41 @@
+"""Bake Wind from start to finish."""
+
+from collections.abc import Generator
+
+import bpy
+
+from ...engine.errors import BakeError
+from ...engine.io.records import pack, unpack
+from ..common.meshes import point_count
+from ..common.reports import Outcome
+from ..wind.reading import read_tree
+from .progress import Bookmark, Progress, job_folder, wait_for_object_mode
+from .worker import WorkerProcess
+
+
+def bake_wind(context: bpy.types.Context) -> Generator[Progress, None, Outcome]:
+    """Closing it early cancels the bake, and changes nothing."""
+    tree, pieces = read_tree(context)
+    output, scene = context.scene.piavatar.wind_output, Bookmark(context.scene, "scenes")
+    marks = [Bookmark(piece.obj, "objects") for piece in pieces]
+    counts = [point_count(piece.obj) for piece in pieces]
+    with job_folder() as folder:
+        (folder / "tree").write_bytes(pack(tree))
+        with WorkerProcess("blow", folder, f"'{tree.name}'") as worker:
+            # These load scipy, which can happen while the worker is at it.
+            from ...engine.trees.wind_bake import RECORDS
+            from ..wind.write_back import attach_wind, check_output
+
+            check_output(pieces, output)
+            while worker.is_running():
+                yield Progress("Finding branches and their sway", 0.5, is_waiting=True)
+        bake = unpack((folder / "wind").read_bytes(), RECORDS)
+    yield from wait_for_object_mode(0.9)
+    for piece, mark, count in zip(pieces, marks, counts, strict=True):
+        piece.obj = mark.find()
+        if point_count(piece.obj) != count:
+            raise BakeError(f"'{piece.obj.name}' was edited during the bake")
+    with bpy.context.temp_override(scene=scene.find()):
+        attach_wind(bake, pieces, scene.find(), output)
+    bpy.context.view_layer.update()
+    return Outcome(f"Baked wind on '{tree.name}': a loop of {bake.spectrum.loop_frames} frames")

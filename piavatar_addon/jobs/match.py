@@ -1,0 +1,101 @@
+"""Match a Target: search with Draft bakes, then keep the best value and bake with it."""
+
+from collections.abc import Generator
+from dataclasses import replace
+
+import bpy
+import numpy as np
+
+from ...engine.errors import BakeError
+from ...engine.shot import Goal
+from ...engine.simulation.job_files import save_record
+from ..avatar.cast import Actor, owner_of
+from ..avatar.problems import subject_of
+from ..common.preferences import this_machine
+from ..common.reports import Outcome
+from ..common.timeline import frames_of
+from .progress import Bookmark, Progress, job_folder, wait_for_object_mode
+from .simulate import checked_cast, read_shot, simulate_avatar
+from .worker import WorkerProcess
+
+GOOD_ENOUGH = 0.05  # as a relative miss
+UNITS = {"mass": (1.0, "kg"), "stiffness": (1e3, "kPa")}  # a setting's, in the engine's
+
+
+def find_goal(scene: bpy.types.Scene, cast: list[Actor]) -> Goal:
+    """But for its place and depth."""
+    settings, owners = scene.piavatar, [actor.owner for actor in cast]
+    is_landing = settings.match_goal == "LANDING"
+    role = "PROP" if is_landing else "AVATAR"
+    fitting = [actor.owner for actor in cast if actor.role == role]
+    body = settings.match_body and owner_of(settings.match_body)
+    if body is None and len(fitting) == 1:
+        body = fitting[0]
+    if body not in fitting:
+        wanted = "prop that should land" if is_landing else "avatar that should be dented"
+        raise BakeError(f"As the Body to match, choose the {wanted}")
+    if is_landing and not settings.match_target:
+        raise BakeError(f"Choose a Target, such as an empty, for '{body.name}' to land at")
+    varied = owner_of(settings.match_varied or body)
+    is_mass = {"AUTO": is_landing, "MASS": True}.get(settings.match_quantity, False)
+    if varied not in owners or cast[owners.index(varied)].role == "COLLIDER":
+        raise BakeError(
+            f"'{varied.name}' is no avatar or prop of this shot, so it cannot be varied"
+        )
+    if not (is_mass or cast[owners.index(varied)].has_flesh):
+        raise BakeError(f"'{varied.name}' is rigid and has no stiffness: find its mass instead")
+    return Goal(
+        settings.match_goal,
+        owners.index(body),
+        owners.index(varied),
+        "mass" if is_mass else "stiffness",
+    )
+
+
+def match_target(context: bpy.types.Context) -> Generator[Progress, None, Outcome]:
+    scene, cast = context.scene, checked_cast(context)
+    goal, settings = find_goal(scene, cast), scene.piavatar
+    mark, scene_mark = Bookmark(cast[goal.varied].owner, "objects"), Bookmark(scene, "scenes")
+    with job_folder() as folder, WorkerProcess("match", folder, subject_of(cast)) as worker:
+        reading = yield from read_shot(
+            context, cast, frames_of(scene), folder, this_machine(), 0.05
+        )
+        space = reading.space
+        goal = replace(goal, depth=settings.match_depth * space.metres_per_unit)
+        if goal.kind == "LANDING":
+            x, y, z = space.points(np.array(settings.match_target.matrix_world.translation))
+            goal.place = (x, y, z)
+        save_record(goal, folder, "goal")
+        save_record(reading.shot, folder, "shot")
+        while worker.is_running():
+            text, fraction = worker.starting("Trial 1"), 0.05
+            if trials := worker.facts.get("trials"):
+                closest = min(trial["miss"] for trial in trials)
+                text = f"Trial {len(trials) + 1}: {100 * closest:.1f} cm off so far"
+                fraction = len(trials) / (worker.facts["most_trials"] + 1)
+            yield Progress(text, fraction, is_waiting=True)
+    trials = worker.facts["trials"]
+    best, (unit, symbol) = min(trials, key=lambda trial: trial["error"]), UNITS[goal.quantity]
+    if best["error"] > GOOD_ENOUGH and np.ptp([trial["miss"] for trial in trials]) < 1e-3:
+        raise BakeError(
+            f"The {goal.quantity} of '{mark.name}' makes no difference to the "
+            f"{goal.kind.lower()}: check that something strikes it within the frame range"
+        )
+
+    yield from wait_for_object_mode(0.95)
+    if bpy.context.scene != scene_mark.find():
+        raise BakeError(f"The scene '{scene_mark.name}' was left during the search")
+    before = getattr(mark.find().piavatar, goal.quantity)
+    setattr(mark.find().piavatar, goal.quantity, best["value"] / unit)
+    try:
+        yield from simulate_avatar(bpy.context)
+    except BaseException:  # cancelling too
+        setattr(mark.find().piavatar, goal.quantity, before)
+        raise
+    is_off = best["error"] > GOOD_ENOUGH
+    return Outcome(
+        f"{'The closest' if is_off else 'The'} {goal.quantity} of '{mark.name}' is "
+        f"{best['value'] / unit:.3g} {symbol}, which misses by {100 * best['miss']:.1f} cm "
+        f"({len(trials)} trials)",
+        is_warning=is_off,
+    )

@@ -1,0 +1,133 @@
+"""Simulate Avatar from start to finish, in short steps that a timer or a plain loop can run."""
+
+import shutil
+import time
+import uuid
+from collections.abc import Generator
+from pathlib import Path
+
+import bpy
+
+from ...engine.errors import MachineError
+from ...engine.simulation.checks import check_shot
+from ...engine.simulation.job_files import save_record
+from ..avatar.cast import Actor, find_cast
+from ..avatar.inputs import shot_inputs
+from ..avatar.problems import errors_in, subject_of
+from ..avatar.reading.scene import Reading, SceneReader
+from ..avatar.writing.write_back import attach_result, convert_result
+from ..bakes.evaluation import StandIns
+from ..bakes.record import Take
+from ..common.preferences import DEVICES, Machine, this_machine
+from ..common.reports import Outcome, Report
+from ..common.timeline import frames_of
+from .finished_frames import Finished
+from .overlays import keep_particles
+from .progress import Bookmark, Countdown, Progress, job_folder, stage, wait_for_object_mode
+from .worker import WorkerProcess
+
+READ, SIMULATED = 0.1, 0.9  # shares of the progress bar
+KEPT = "Its finished frames are kept, and the next bake goes on from them"
+
+
+def read_shot(
+    context: bpy.types.Context,
+    cast: list[Actor],
+    frames: range,
+    folder: Path,
+    machine: Machine,
+    share: float,
+) -> Generator[Progress, None, Reading]:
+    """Checked, and set to run on this machine. Reading is that `share` of the job."""
+    with StandIns(context.scene, context.view_layer) as stand_ins:
+        steps = SceneReader(stand_ins, cast, frames, folder).read()
+        reading = yield from stage(steps, "Reading the scene", 0, share)
+    reading.shot.device, reading.shot.threads = DEVICES[machine.device], machine.threads
+    check_shot(reading.shot)
+    return reading
+
+
+def checked_cast(context: bpy.types.Context) -> list[Actor]:
+    cast = find_cast(context)
+    for error in errors_in(context.scene, cast):
+        raise error
+    return cast
+
+
+def wait_for(worker: WorkerProcess, finished: Finished) -> Generator[Progress, None, None]:
+    """Always gets to the last frame, however quick the worker is."""
+    frames, is_running = finished.frames, True
+    countdown = Countdown(len(frames) - 1)
+    while is_running:
+        is_running = worker.is_running()
+        done, text = worker.facts.get("done", 0), worker.starting("Building flesh")
+        if not done:  # also when it starts again, on the CPU
+            countdown = Countdown(countdown.total)
+        else:
+            text = f"Frame {frames[done]} of {frames[-1]}{countdown.describe(done)}"
+            finished.folder, finished.done = Path(worker.facts["results"]), done
+        fraction = READ + (SIMULATED - READ) * done / countdown.total
+        yield Progress(text, fraction, is_waiting=is_running, finished=finished if done else None)
+
+
+def report_on(worker: WorkerProcess, reading: Reading, frames: range) -> Report:
+    report = Report("BAKE", frames=[frames[0], frames[-1]])
+    reading.describe(report)
+    worker.describe(report, reading.shot)
+    if resumed := worker.facts["resumed"]:
+        report.resumed_at = frames[resumed]
+    if overlap := worker.facts["overlap"]:
+        report.overlap = {
+            "depth": overlap["depth"],
+            "frame": frames[0] + overlap["time"],
+            "place": reading.space.in_blender(overlap["place"]).tolist(),
+            "bodies": [reading.shot.bodies[body].name for body in overlap["bodies"]],
+        }
+    return report
+
+
+def simulate_avatar(
+    context: bpy.types.Context, machine: Machine | None = None
+) -> Generator[Progress, None, Outcome]:
+    """Closing it early cancels the bake, and changes nothing in the scene."""
+    start, cast = time.perf_counter(), checked_cast(context)
+    scene, layer_name, subject = context.scene, context.view_layer.name, subject_of(cast)
+    frames, scene_mark = frames_of(scene), Bookmark(scene, "scenes")
+    marks = [[Bookmark(obj, "objects") for obj in (a.owner, *a.meshes)] for a in cast]
+    # The worker starts first, and loads its libraries while the scene is read.
+    with job_folder() as folder, WorkerProcess("simulate", folder, subject) as worker:
+        try:
+            reading = yield from read_shot(
+                context, cast, frames, folder, machine or this_machine(), READ
+            )
+            save_record(reading.shot, folder, "shot")
+            take = Take(frames, uuid.uuid4().hex[:8], shot_inputs(scene, cast))
+            yield from wait_for(worker, Finished(scene_mark.uid, cast, reading, frames))
+            yield Progress("Writing the result", SIMULATED)  # which ends the preview
+            yield from wait_for_object_mode(SIMULATED)
+
+            scene, results = scene_mark.find(), Path(worker.facts["results"])
+            for actor, (owner, *meshes) in zip(cast, marks, strict=True):
+                actor.owner, actor.meshes = owner.find(), [mesh.find() for mesh in meshes]
+            layer = scene.view_layers.get(layer_name, scene.view_layers[0])
+            with StandIns(scene, layer) as stand_ins:
+                converting = convert_result(stand_ins, cast, reading, frames, results, folder)
+                result = yield from stage(converting, "Writing the result", SIMULATED, 1)
+            with bpy.context.temp_override(scene=scene, view_layer=layer):
+                attach_result(result, scene, take)
+        except (OSError, MachineError) as error:
+            text = str(error)
+            if isinstance(error, OSError):
+                text = f"The bake of {subject} could not be written in '{folder}': {error.strerror}"
+            raise MachineError(f"{text}. {KEPT}" if worker.facts.get("done") else text) from error
+        keep_particles(results, take, reading.space)
+        shutil.rmtree(results, ignore_errors=True)
+    for actor in cast:
+        if actor.role == "AVATAR":  # which may have been only selected
+            actor.owner.piavatar.role = actor.role
+    report = report_on(worker, reading, frames)
+    report.seconds = [time.perf_counter() - start]
+    report.store(scene)
+    scene.frame_set(scene.frame_current, subframe=scene.frame_subframe)
+    remarks = [f"Baked {subject}, frames {frames[0]} to {frames[-1]}", *report.warnings[:1]]
+    return Outcome(". ".join(remarks), is_warning=bool(report.warnings))

@@ -1,0 +1,118 @@
+"""Hidden meshes that hold a tree's spectrum for Geometry Nodes. They are in no scene."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import bpy
+import numpy as np
+from scipy.spatial import cKDTree
+
+from ...engine.errors import BakeError
+from ...engine.geometry.vectors import transformed
+from ...engine.io.records import pack, unpack
+from ...engine.shot import Array
+from ...engine.trees.wind_bake import RECORDS, WindBake
+from ..bakes.fingerprints import floats
+from ..bakes.record import nodes_of
+from ..bakes.staleness import has_same_shape
+from ..common.fcurves import keys_on
+from ..common.keyframes import new_curve, set_keys
+from ..common.meshes import get_attribute, new_points, set_attribute
+from .reading import Piece
+
+VERSION = 1  # of the attributes below, and of the fields of `RECORDS`
+STORED = "piavatar_wind"
+LEAN, COSINE, SINE, CORNER, CELL = "lean", "cosine_{}", "sine_{}", "corner_{}", "cell"
+
+
+@dataclass
+class Carriers:
+    """All in rig space."""
+
+    voxels: bpy.types.Object  # with the spectrum
+    cells: bpy.types.Object  # at their centres, with their voxels
+    drags: bpy.types.Object  # its positions are the voxels' offsets
+
+
+def wind_nodes_of(obj: bpy.types.Object) -> bpy.types.NodeTree:
+    group = nodes_of(obj)
+    if group is None:
+        raise BakeError(f"'{obj.name}' cannot be dragged: bake wind on it as Geometry Nodes first")
+    return group
+
+
+def carrier(obj: bpy.types.Object, name: str) -> bpy.types.Object:
+    return wind_nodes_of(obj).nodes[name].inputs["Object"].default_value
+
+
+def kept_drags(lead: Piece, bake: WindBake) -> bpy.types.Object:
+    """Recorded drags outlast another bake of the same shape, even one that has other voxels."""
+    obj, places = lead.obj, bake.rig.voxels.positions
+    if nodes_of(obj):
+        before, layer = (
+            get_attribute(carrier(obj, "Voxels").data, "position"),
+            carrier(obj, "Drags"),
+        )
+        if np.array_equal(before, places.astype(np.float32)):
+            return layer
+    drags = new_points(f".{obj.name} Drags", 0 * places)
+    if nodes_of(obj) and layer.data.shape_keys and has_same_shape(obj):
+        old_rig = np.reshape(wind_nodes_of(obj)["to_rig"], (4, 4))
+        to_new = bake.rig.stance.to_rig @ lead.to_tree @ np.linalg.inv(old_rig)
+        nearest = cKDTree(transformed(to_new, before)).query(places)[1]
+        is_free = bake.rig.weights.sum(axis=1).A > 0
+        copy_keys(layer, drags, lambda offsets: is_free * offsets[nearest] @ to_new[:3, :3].T)
+    return drags
+
+
+def copy_keys(
+    old: bpy.types.Object, new: bpy.types.Object, moved: Callable[[Array], Array]
+) -> None:
+    """With their animation."""
+    new.shape_key_add(name="Basis")
+    for key in old.data.shape_keys.key_blocks[1:]:
+        for curve in keys_on(key, "value"):
+            copy = new.shape_key_add(name=key.name, from_mix=False)
+            copy.slider_min = key.slider_min
+            offsets = moved(floats(key.points, "co", 3).reshape(-1, 3))
+            copy.points.foreach_set("co", offsets.astype(np.float32).ravel())
+            keys = floats(curve.keyframe_points, "co", 2).reshape(-1, 2)
+            set_keys(new_curve(copy.id_data, copy.path_from_id("value"), 0), *keys.T)
+
+
+def make_carriers(lead: Piece, bake: WindBake) -> Carriers:
+    """Before the tree's earlier bake is cleared."""
+    name, grid, spectrum = lead.obj.name, bake.rig.voxels, bake.spectrum
+    voxels = new_points(f".{name} Voxels", grid.positions)
+    set_attribute(voxels.data, LEAN, "FLOAT_VECTOR", spectrum.lean)
+    for index, coefficients in enumerate(spectrum.coefficients):
+        set_attribute(voxels.data, COSINE.format(index), "FLOAT_VECTOR", coefficients.real)
+        set_attribute(voxels.data, SINE.format(index), "FLOAT_VECTOR", -coefficients.imag)
+    cells = new_points(f".{name} Cells", grid.positions[grid.cells[:, 0]] + 0.5 * grid.size)
+    for index, corners in enumerate(grid.cells.T):
+        set_attribute(cells.data, CORNER.format(index), "INT", corners)
+
+    # What dragging needs, less all that the attributes already hold.
+    nothing = np.zeros(0)
+    rig = replace(bake.rig, voxels=replace(grid, positions=nothing, point_cells=nothing))
+    rest = replace(bake, rig=rig, spectrum=replace(spectrum, coefficients=nothing, lean=nothing))
+    voxels.data[STORED] = {"version": VERSION, "bake": pack(rest)}
+    return Carriers(voxels, cells, kept_drags(lead, bake))
+
+
+def load_bake(name: str, voxels: bpy.types.Object) -> WindBake:
+    """All but which cell each point is in."""
+    mesh = voxels.data
+    if mesh[STORED]["version"] > VERSION:
+        raise BakeError(f"'{name}' was baked by a newer PIAvatar: update the add-on")
+    bake: WindBake = unpack(mesh[STORED]["bake"], RECORDS)
+    bake.rig.voxels.positions = get_attribute(mesh, "position")
+    bake.spectrum.lean = get_attribute(mesh, LEAN)
+    bins = range(len(bake.spectrum.cycles))
+    bake.spectrum.coefficients = np.array(
+        [
+            get_attribute(mesh, COSINE.format(n)) - 1j * get_attribute(mesh, SINE.format(n))
+            for n in bins
+        ]
+    )
+    return bake
