@@ -17,10 +17,10 @@ import bmesh
 import bpy
 import numpy as np
 from _clips import load, play
+from bl_ext.user_default.piavatar.engine.runtime import child_process
 from bl_ext.user_default.piavatar.examples.measuring import misfit
 from bl_ext.user_default.piavatar.examples.meeting import judge_punch
 from bl_ext.user_default.piavatar.examples.staging import key
-from bl_ext.user_default.piavatar.piavatar_addon.jobs import simulate as simulate_job
 from mathutils.bvhtree import BVHTree
 
 sys.path.append(str(Path(__file__).parent.parent / "tests" / "blender"))
@@ -65,8 +65,8 @@ def departure(meshes: list[bpy.types.Object], output: str) -> tuple[float, float
 
 
 def follow() -> None:
-    save = simulate_job.save_record
-    simulate_job.save_record = lambda shot, *place: save(replace(shot, sleeping=False), *place)
+    save = child_process.save_record
+    child_process.save_record = lambda shot, *place: save(replace(shot, sleeping=False), *place)
     for path in sorted(Path(FOLDER).glob("*.glb")):
         for output in OUTPUTS:
             distance, pace = departure(load(path), output)
@@ -74,7 +74,7 @@ def follow() -> None:
                 f"RESULT follow, sleeping off, {path.name}, {output}: "
                 f"{distance:.4f} mm, {pace:.3f} s/frame"
             )
-    simulate_job.save_record = save
+    child_process.save_record = save
 
 
 def walk() -> None:

@@ -113,6 +113,11 @@ class JobOperator(SceneOperator):
             live_preview.stop(context)
             show_status(context, None)
 
+    @classmethod
+    def cancel_any(cls) -> None:
+        if cls.running:
+            cls.running.cancel(bpy.context)
+
     def _show(self, context: bpy.types.Context) -> None:
         if time.monotonic() - self._redrawn > REDRAW:
             if self.progress.finished:

@@ -24,4 +24,4 @@ def register(undo: ExitStack) -> None:
         undo.callback(getattr(bpy.types, menu).remove, entry)
     bpy.utils.register_tool(drag.DragBranchTool, separator=True)
     undo.callback(bpy.utils.unregister_tool, drag.DragBranchTool)
-    undo.callback(lambda: JobOperator.running and JobOperator.running.cancel(bpy.context))
+    undo.callback(JobOperator.cancel_any)

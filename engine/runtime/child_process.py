@@ -6,13 +6,14 @@ import shutil
 import subprocess
 import sys
 import time
+from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
 from ..errors import GO_ON, BakeError, MachineError
 from .machine_notes import remember
+from .protocol import Event, Home, load_record, save_record
 
 KILLED = -9  # as an exit status
 WINDOWS_CRASH = 0xC0000000  # the least such status
@@ -31,19 +32,12 @@ importlib.import_module("piavatar.engine.runtime.worker").main(*arguments)
 """
 
 
-@dataclass
-class Home:
-    """What workers keep from one job to the next."""
-
-    version: str  # of the add-on
-    kernels: Path
-    unfinished: Path
-    verdicts: Path  # a file, of the GPU's trials
-
-
 class ChildProcess:
     def __init__(self, task: str, folder: Path, subject: str, home: Home) -> None:
-        """Start a task of worker.py. `subject` names its objects, should the worker die."""
+        """Start a task: "trees.bake_wind" is that function of engine/trees/tasks.py.
+
+        `subject` names its objects, should the worker die.
+        """
         self.task, self.folder, self.subject, self.home = task, folder, subject, home
         self.gpu_failure: MachineError | None = None  # that made it start again on the CPU
         self._start("first", {})
@@ -79,6 +73,13 @@ class ChildProcess:
         self._process.kill()
         with suppress(subprocess.TimeoutExpired):  # one that is stuck in a driver can linger
             self._process.communicate(timeout=5)
+
+    def send(self, name: str, record: Any) -> None:
+        save_record(record, self.folder, name)
+
+    def receive(self, name: str, classes: Iterable[type]) -> Any:
+        """Once it has finished."""
+        return load_record(self.folder, name, classes)
 
     def is_running(self) -> bool:
         """Also brings `facts` up to date, and raises what went wrong."""
@@ -147,7 +148,7 @@ class ChildProcess:
             return f"it crashed with code {status:#x}"
         return f"it ended with status {status}"
 
-    def _new_events(self) -> list[dict[str, Any]]:
+    def _new_events(self) -> list[Event]:
         with open(self._events, "rb") as file:
             file.seek(self._bytes_read)
             lines = [line for line in file if line.endswith(b"\n")]

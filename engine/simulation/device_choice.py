@@ -5,14 +5,13 @@ another worker, which sees no GPU.
 """
 
 import os
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Generator
 from dataclasses import asdict
-from typing import Any
 
-from ..runtime.child_process import Home
 from ..runtime.devices import NO_GPU, Card, cuda_problem, find_card
 from ..runtime.kernel_paths import use_ascii_paths
 from ..runtime.machine_notes import recall, remember
+from ..runtime.protocol import Event, Events, Home
 from ..shot import Shot
 from .gpu_trial import Verdict, judge, runs_on, size_of
 
@@ -21,8 +20,7 @@ PATIENCE = 120.0  # s
 CPU_PACE = 2e-5  # s for a point and a frame
 PREPARING = 30  # as many frames as it costs
 
-Event = dict[str, Any]
-Attempt = Callable[[str], Iterator[Event]]  # takes a Warp device
+Attempt = Callable[[str], Events]  # takes a Warp device
 
 
 def key_of(card: Card, home: Home) -> str:
@@ -63,9 +61,7 @@ def choose_card(shot: Shot, home: Home) -> Generator[Event, None, Card | None]:
     return card if not verdict.fault and verdict.is_faster(size_of(shot)) else None
 
 
-def on_best_device(
-    attempt: Attempt, shot: Shot, home: Home, frames_per_event: int = 1
-) -> Iterator[Event]:
+def on_best_device(attempt: Attempt, shot: Shot, home: Home, frames_per_event: int = 1) -> Events:
     """An attempt's events, after those that say where it runs."""
     if card := (yield from choose_card(shot, home)):
         points = size_of(shot) + sum(len(body.vertices) for body in shot.bodies)

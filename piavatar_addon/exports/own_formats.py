@@ -5,9 +5,9 @@ from pathlib import Path
 
 import bpy
 
+from ...engine.io.array_files import append
 from ...engine.io.point_caches import mdd_header, pc2_header
 from ...engine.io.scans.splat_writing import write_splats
-from ...engine.simulation.job_files import append
 from ..bakes.evaluation import StandIns
 from ..common.extension import NAME
 from ..common.meshes import get_attribute

@@ -5,12 +5,11 @@ from collections.abc import Generator
 import bpy
 
 from ...engine.errors import BakeError
-from ...engine.io.records import pack, unpack
 from ..common.meshes import point_count
 from ..common.reports import Outcome
 from ..wind.reading import read_tree
-from .progress import Bookmark, Progress, job_folder, wait_for_object_mode
-from .worker import WorkerProcess
+from .progress import Bookmark, Progress, wait_for_object_mode
+from .worker import Worker
 
 
 def bake_wind(context: bpy.types.Context) -> Generator[Progress, None, Outcome]:
@@ -19,17 +18,15 @@ def bake_wind(context: bpy.types.Context) -> Generator[Progress, None, Outcome]:
     output, scene = context.scene.piavatar.wind_output, Bookmark(context.scene, "scenes")
     marks = [Bookmark(piece.obj, "objects") for piece in pieces]
     counts = [point_count(piece.obj) for piece in pieces]
-    with job_folder() as folder:
-        (folder / "tree").write_bytes(pack(tree))
-        with WorkerProcess("blow", folder, f"'{tree.name}'") as worker:
-            # These load scipy, which can happen while the worker is at it.
-            from ...engine.trees.wind_bake import RECORDS
-            from ..wind.write_back import attach_wind, check_output
+    with Worker("trees.bake_wind", f"'{tree.name}'") as worker:
+        worker.send("tree", tree)
+        # These load scipy, which can happen while the worker is at it.
+        from ...engine.trees.wind_bake import RECORDS
+        from ..wind.write_back import attach_wind, check_output
 
-            check_output(pieces, output)
-            while worker.is_running():
-                yield Progress("Finding branches and their sway", 0.5, is_waiting=True)
-        bake = unpack((folder / "wind").read_bytes(), RECORDS)
+        check_output(pieces, output)
+        yield from worker.wait(lambda: Progress("Finding branches and their sway", 0.5))
+        bake = worker.receive("wind", RECORDS)
     yield from wait_for_object_mode(0.9)
     for piece, mark, count in zip(pieces, marks, counts, strict=True):
         piece.obj = mark.find()

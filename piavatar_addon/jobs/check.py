@@ -6,17 +6,16 @@ from collections.abc import Generator
 import bpy
 
 from ...engine.errors import BakeError
-from ...engine.simulation.job_files import save_record
 from ..avatar.cast import Actor, find_cast
 from ..avatar.problems import USUAL_ROWS, cache_bytes, errors_in, subject_of
 from ..bakes.record import baked_in
 from ..common.preferences import Machine, this_machine
 from ..common.reports import Outcome, Report
 from ..common.timeline import frames_of
-from .progress import Bookmark, Progress, job_folder
+from .progress import Bookmark, Progress
 from .simulate import read_shot
 from .stale_bakes import why_stale
-from .worker import WorkerProcess
+from .worker import Worker
 
 TRIAL_FRAMES = 3
 START_UP = 2.0  # s
@@ -28,17 +27,16 @@ def try_first_frames(
     context: bpy.types.Context, cast: list[Actor], machine: Machine, report: Report
 ) -> Generator[Progress, None, None]:
     frames = frames_of(context.scene)
-    with job_folder() as folder, WorkerProcess("check", folder, subject_of(cast)) as worker:
-        start = time.perf_counter()
+    with Worker("simulation.check", subject_of(cast)) as worker:
+        start, folder = time.perf_counter(), worker.folder
         reading = yield from read_shot(context, cast, frames[:TRIAL_FRAMES], folder, machine, 0.3)
         read = time.perf_counter() - start
-        save_record(reading.shot, folder, "shot")
+        worker.send("shot", reading.shot)
         reading.describe(report)
         movers = len(reading.movers)
         counts = [len(body.vertices) for body in reading.shot.bodies[:movers]]
         report.disk = USUAL_ROWS * cache_bytes(cast[:movers], counts, len(frames))
-        while worker.is_running():
-            yield Progress(worker.starting("Trying the first frames"), 0.6, is_waiting=True)
+        yield from worker.wait(lambda: Progress(worker.starting("Trying the first frames"), 0.6))
     worker.describe(report, reading.shot)
     at_rest, moving = worker.facts["frame_seconds"]
     paces = (at_rest + reading.pace, IMPACTS * moving + (1 + WRITING) * reading.pace)

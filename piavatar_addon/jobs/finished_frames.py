@@ -7,8 +7,7 @@ import numpy as np
 
 from ...engine.geometry.vectors import normals_at_vertices, transformed, unit
 from ...engine.shot import Array, Body
-from ...engine.simulation.job_files import read_row, read_times
-from ..avatar.cast import Actor
+from ...engine.simulation.result_files import read_sample, read_times
 from ..avatar.reading.scene import Reading
 from ..bakes.record import shown_for
 from ..common.hierarchy import is_loose
@@ -45,22 +44,22 @@ def colour_of(obj: bpy.types.Object) -> tuple[float, ...]:
 class Finished:
     """`done` frames after the first are in `folder`."""
 
-    def __init__(self, scene_uid: int, cast: list[Actor], reading: Reading, frames: range) -> None:
-        self.scene_uid, self.reading, self.frames = scene_uid, reading, frames
+    def __init__(self, scene_uid: int, reading: Reading) -> None:
+        self.scene_uid, self.reading = scene_uid, reading
         self.folder, self.done = Path(), 0
         self._last: tuple[int, list[Surface]] = (-1, [])
-        moving = {n: actor for n, actor in enumerate(cast) if actor.role != "COLLIDER"}
+        moving = {n: actor for n, actor in enumerate(reading.cast) if actor.role != "COLLIDER"}
         self.colours = {n: colour_of(actor.meshes[0]) for n, actor in moving.items()}
         meshes = [obj for actor in moving.values() for obj in actor.meshes if not is_loose(obj)]
         self.replaced = {shown_for(obj).session_uid for obj in meshes}
 
     @property
     def span(self) -> range:
-        return self.frames[: self.done + 1]
+        return self.reading.frames[: self.done + 1]
 
     def surfaces(self, frame: int) -> list[Surface]:
         """Of each moving body that is there, at the finished frame that is nearest."""
-        index = min(max(frame - self.frames[0], 0), self.done)
+        index = min(max(frame - self.reading.frames[0], 0), self.done)
         if self._last[0] != index:
             bodies = self.reading.shot.bodies
             there = [n for n in self.colours if (own := bodies[n].presence) is None or own[index]]
@@ -72,9 +71,9 @@ class Finished:
         vertices = animated(body, index)
         for row in np.flatnonzero(read_times(self.folder, number) == index).tolist():
             if body.kind == "RIGID":
-                vertices = transformed(read_row(self.folder, number, row, (3, 4)), vertices)
+                vertices = transformed(read_sample(self.folder, number, row, (3, 4)), vertices)
             else:
-                vertices = vertices + read_row(self.folder, number, row, vertices.shape)
+                vertices = vertices + read_sample(self.folder, number, row, vertices.shape)
         return Surface(
             self.reading.space.in_blender(vertices), body.triangles, self.colours[number]
         )

@@ -8,15 +8,14 @@ import numpy as np
 
 from ...engine.errors import BakeError
 from ...engine.shot import Goal
-from ...engine.simulation.job_files import save_record
 from ..avatar.cast import Actor, owner_of
 from ..avatar.problems import subject_of
 from ..common.preferences import this_machine
 from ..common.reports import Outcome
 from ..common.timeline import frames_of
-from .progress import Bookmark, Progress, job_folder, wait_for_object_mode
+from .progress import Bookmark, Progress, wait_for_object_mode
 from .simulate import checked_cast, read_shot, simulate_avatar
-from .worker import WorkerProcess
+from .worker import Worker
 
 GOOD_ENOUGH = 0.05  # as a relative miss
 UNITS = {"mass": (1.0, "kg"), "stiffness": (1e3, "kPa")}  # a setting's, in the engine's
@@ -52,28 +51,30 @@ def find_goal(scene: bpy.types.Scene, cast: list[Actor]) -> Goal:
     )
 
 
+def progress_of(worker: Worker) -> Progress:
+    if not (trials := worker.facts.get("trials")):
+        return Progress(worker.starting("Trial 1"), 0.05)
+    closest = min(trial["miss"] for trial in trials)
+    text = f"Trial {len(trials) + 1}: {100 * closest:.1f} cm off so far"
+    return Progress(text, len(trials) / (worker.facts["most_trials"] + 1))
+
+
 def match_target(context: bpy.types.Context) -> Generator[Progress, None, Outcome]:
     scene, cast = context.scene, checked_cast(context)
     goal, settings = find_goal(scene, cast), scene.piavatar
     mark, scene_mark = Bookmark(cast[goal.varied].owner, "objects"), Bookmark(scene, "scenes")
-    with job_folder() as folder, WorkerProcess("match", folder, subject_of(cast)) as worker:
+    with Worker("simulation.match", subject_of(cast)) as worker:
         reading = yield from read_shot(
-            context, cast, frames_of(scene), folder, this_machine(), 0.05
+            context, cast, frames_of(scene), worker.folder, this_machine(), 0.05
         )
         space = reading.space
         goal = replace(goal, depth=settings.match_depth * space.metres_per_unit)
         if goal.kind == "LANDING":
             x, y, z = space.points(np.array(settings.match_target.matrix_world.translation))
             goal.place = (x, y, z)
-        save_record(goal, folder, "goal")
-        save_record(reading.shot, folder, "shot")
-        while worker.is_running():
-            text, fraction = worker.starting("Trial 1"), 0.05
-            if trials := worker.facts.get("trials"):
-                closest = min(trial["miss"] for trial in trials)
-                text = f"Trial {len(trials) + 1}: {100 * closest:.1f} cm off so far"
-                fraction = len(trials) / (worker.facts["most_trials"] + 1)
-            yield Progress(text, fraction, is_waiting=True)
+        worker.send("goal", goal)
+        worker.send("shot", reading.shot)
+        yield from worker.wait(lambda: progress_of(worker))
     trials = worker.facts["trials"]
     best, (unit, symbol) = min(trials, key=lambda trial: trial["error"]), UNITS[goal.quantity]
     if best["error"] > GOOD_ENOUGH and np.ptp([trial["miss"] for trial in trials]) < 1e-3:

@@ -10,7 +10,7 @@ import numpy as np
 
 from ...engine.geometry.vectors import transformed
 from ...engine.shot import Array
-from ...engine.simulation.job_files import read_particles
+from ...engine.simulation.result_files import read_particles
 from ..avatar.units import Space
 from ..bakes.record import MUTES, Take, record_of
 from ..common.meshes import matrix_of

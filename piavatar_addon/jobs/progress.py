@@ -1,11 +1,8 @@
 """A job's steps: how far it has come, and how it finds the scene again after a wait."""
 
-import tempfile
 import time
-from collections.abc import Callable, Generator, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Generator
 from dataclasses import dataclass
-from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
 import bpy
@@ -60,6 +57,9 @@ class Countdown:
 
     def __init__(self, total: int) -> None:
         self.total = total
+        self.restart()
+
+    def restart(self) -> None:
         self._first: tuple[int, float] | None = None
 
     def describe(self, done: int) -> str:
@@ -69,12 +69,6 @@ class Countdown:
             return ""
         left = round((time.monotonic() - first_time) * (self.total - done) / (done - first_done))
         return f", {left // 60}:{left % 60:02d} left"
-
-
-@contextmanager
-def job_folder() -> Iterator[Path]:
-    with tempfile.TemporaryDirectory(dir=bpy.app.tempdir, ignore_cleanup_errors=True) as name:
-        yield Path(name)
 
 
 class Bookmark:

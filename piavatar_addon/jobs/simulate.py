@@ -3,14 +3,13 @@
 import shutil
 import time
 import uuid
-from collections.abc import Generator
+from collections.abc import Generator, Iterator
 from pathlib import Path
 
 import bpy
 
 from ...engine.errors import MachineError
 from ...engine.simulation.checks import check_shot
-from ...engine.simulation.job_files import save_record
 from ..avatar.cast import Actor, find_cast
 from ..avatar.inputs import shot_inputs
 from ..avatar.problems import errors_in, subject_of
@@ -23,8 +22,8 @@ from ..common.reports import Outcome, Report
 from ..common.timeline import frames_of
 from .finished_frames import Finished
 from .overlays import keep_particles
-from .progress import Bookmark, Countdown, Progress, job_folder, stage, wait_for_object_mode
-from .worker import WorkerProcess
+from .progress import Bookmark, Countdown, Progress, stage, wait_for_object_mode
+from .worker import Worker
 
 READ, SIMULATED = 0.1, 0.9  # shares of the progress bar
 KEPT = "Its finished frames are kept, and the next bake goes on from them"
@@ -54,23 +53,23 @@ def checked_cast(context: bpy.types.Context) -> list[Actor]:
     return cast
 
 
-def wait_for(worker: WorkerProcess, finished: Finished) -> Generator[Progress, None, None]:
-    """Always gets to the last frame, however quick the worker is."""
-    frames, is_running = finished.frames, True
+def wait_for(worker: Worker, finished: Finished) -> Iterator[Progress]:
+    frames = finished.reading.frames
     countdown = Countdown(len(frames) - 1)
-    while is_running:
-        is_running = worker.is_running()
-        done, text = worker.facts.get("done", 0), worker.starting("Building flesh")
-        if not done:  # also when it starts again, on the CPU
-            countdown = Countdown(countdown.total)
-        else:
-            text = f"Frame {frames[done]} of {frames[-1]}{countdown.describe(done)}"
-            finished.folder, finished.done = Path(worker.facts["results"]), done
-        fraction = READ + (SIMULATED - READ) * done / countdown.total
-        yield Progress(text, fraction, is_waiting=is_running, finished=finished if done else None)
+
+    def progress() -> Progress:
+        if not (done := worker.facts.get("done", 0)):
+            countdown.restart()  # as the worker may, on the CPU
+            return Progress(worker.starting("Building flesh"), READ)
+        finished.folder, finished.done = Path(worker.facts["results"]), done
+        text = f"Frame {frames[done]} of {frames[-1]}{countdown.describe(done)}"
+        return Progress(text, READ + (SIMULATED - READ) * done / countdown.total, finished=finished)
+
+    return worker.wait(progress)
 
 
-def report_on(worker: WorkerProcess, reading: Reading, frames: range) -> Report:
+def report_on(worker: Worker, reading: Reading) -> Report:
+    frames = reading.frames
     report = Report("BAKE", frames=[frames[0], frames[-1]])
     reading.describe(report)
     worker.describe(report, reading.shot)
@@ -95,14 +94,13 @@ def simulate_avatar(
     frames, scene_mark = frames_of(scene), Bookmark(scene, "scenes")
     marks = [[Bookmark(obj, "objects") for obj in (a.owner, *a.meshes)] for a in cast]
     # The worker starts first, and loads its libraries while the scene is read.
-    with job_folder() as folder, WorkerProcess("simulate", folder, subject) as worker:
+    with Worker("simulation.simulate", subject) as worker:
+        folder, machine = worker.folder, machine or this_machine()
         try:
-            reading = yield from read_shot(
-                context, cast, frames, folder, machine or this_machine(), READ
-            )
-            save_record(reading.shot, folder, "shot")
+            reading = yield from read_shot(context, cast, frames, folder, machine, READ)
+            worker.send("shot", reading.shot)
             take = Take(frames, uuid.uuid4().hex[:8], shot_inputs(scene, cast))
-            yield from wait_for(worker, Finished(scene_mark.uid, cast, reading, frames))
+            yield from wait_for(worker, Finished(scene_mark.uid, reading))
             yield Progress("Writing the result", SIMULATED)  # which ends the preview
             yield from wait_for_object_mode(SIMULATED)
 
@@ -111,7 +109,7 @@ def simulate_avatar(
                 actor.owner, actor.meshes = owner.find(), [mesh.find() for mesh in meshes]
             layer = scene.view_layers.get(layer_name, scene.view_layers[0])
             with StandIns(scene, layer) as stand_ins:
-                converting = convert_result(stand_ins, cast, reading, frames, results, folder)
+                converting = convert_result(stand_ins, reading, results)
                 result = yield from stage(converting, "Writing the result", SIMULATED, 1)
             with bpy.context.temp_override(scene=scene, view_layer=layer):
                 attach_result(result, scene, take)
@@ -125,7 +123,7 @@ def simulate_avatar(
     for actor in cast:
         if actor.role == "AVATAR":  # which may have been only selected
             actor.owner.piavatar.role = actor.role
-    report = report_on(worker, reading, frames)
+    report = report_on(worker, reading)
     report.seconds = [time.perf_counter() - start]
     report.store(scene)
     scene.frame_set(scene.frame_current, subframe=scene.frame_subframe)

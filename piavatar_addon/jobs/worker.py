@@ -1,27 +1,44 @@
 """Run the engine in a child of Blender's own Python, so that a crash leaves Blender standing."""
 
+from collections.abc import Callable, Iterator
+from dataclasses import replace
 from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import bpy
 
 from ...engine.runtime.child_process import ChildProcess, Home
 from ...engine.shot import Shot
 from ..common.extension import addon_version, user_folder
 from ..common.reports import Report
 from .bug_report import note_device, note_error, verdicts_file
+from .progress import Progress
 
 
-class WorkerProcess(ChildProcess):
-    def __init__(self, task: str, folder: Path, subject: str) -> None:
+class Worker(ChildProcess):
+    """With a job folder of its own, which goes when it stops."""
+
+    def __init__(self, task: str, subject: str) -> None:
         kernels = user_folder("kernels")
         self._must_compile = not any(kernels.iterdir())
         home = Home(addon_version(), kernels, user_folder("unfinished"), verdicts_file())
-        super().__init__(task, folder, subject, home)
+        self._folder = TemporaryDirectory(dir=bpy.app.tempdir, ignore_cleanup_errors=True)
+        super().__init__(task, Path(self._folder.name), subject, home)
 
     def __exit__(self, *_: object) -> None:
         super().__exit__()
+        self._folder.cleanup()
         if "device" in self.facts:
             note_device(". ".join(filter(None, [self.facts["device"], self.facts.get("card")])))
         if self.gpu_failure:
             note_error(self.gpu_failure)
+
+    def wait(self, progress: Callable[[], Progress]) -> Iterator[Progress]:
+        """The last step sees the final facts, however quick the worker is."""
+        is_running = True
+        while is_running:
+            is_running = self.is_running()
+            yield replace(progress(), is_waiting=is_running)
 
     def starting(self, text: str) -> str:
         """What to show until the first result."""

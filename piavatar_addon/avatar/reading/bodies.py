@@ -7,8 +7,8 @@ import numpy as np
 
 from ....engine.errors import BakeError
 from ....engine.geometry.vectors import box_corners
+from ....engine.io.array_files import FrameFile
 from ....engine.shot import BONES_PER_VERTEX, Animation, Array, Body, Kind, Regions
-from ....engine.simulation.job_files import FrameFile
 from ...bakes.evaluation import StandIns
 from ...common.hierarchy import deforming_rig
 from ..cast import Actor

@@ -14,9 +14,9 @@ from typing import Any
 import numpy as np
 
 from ....engine.geometry.vectors import transformed
+from ....engine.io.array_files import FrameFile
 from ....engine.limits import MOST_VERTICES
 from ....engine.shot import BONES_PER_VERTEX, Animation, Array, Body
-from ....engine.simulation.job_files import FrameFile
 from .bodies import body_of
 from .collider_shapes import NO_SHAPE
 from .presence import Presences

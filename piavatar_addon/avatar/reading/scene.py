@@ -49,6 +49,9 @@ class Mover:
 
 @dataclass
 class Reading:
+    cast: list[Actor]
+    frames: range
+    folder: Path  # the job's, which has each frame's meshes
     shot: Shot  # with a body for each avatar and prop of the cast, and then those of the colliders
     space: Space
     movers: list[Mover]
@@ -63,10 +66,8 @@ class Reading:
 
 def choose_scale(scene: bpy.types.Scene, sizes: dict[str, float]) -> tuple[float, float, list[str]]:
     """Metres per unit, the largest avatar's real size, and a warning if that is a guess."""
-    name, scale = (
-        max(sizes, key=lambda name: sizes[name], default=""),
-        scene.unit_settings.scale_length,
-    )
+    name = max(sizes, key=lambda name: sizes[name], default="")
+    scale = scene.unit_settings.scale_length
     if not 0 < (size := scale * sizes.get(name, 0)) < math.inf:
         return scale, 0.0, []
     real = scene.piavatar.real_size or plausible_size(size, LARGEST_CHARACTER)
@@ -125,7 +126,9 @@ class SceneReader:
         )
         actors = [actor for actor, _ in bodies]
         warnings = [*self.warnings, *placement_warnings(cast), *warnings_about(actors, shot)]
-        return Reading(shot, self.space, movers, real_size, pace, warnings)
+        return Reading(
+            cast, self.frames, self.folder, shot, self.space, movers, real_size, pace, warnings
+        )
 
     def _is_skinned(self, actor: Actor) -> bool:
         """Whether it is a collider that is one mesh on bones, which then give its arcs."""

@@ -7,11 +7,10 @@ import numpy as np
 
 from ....engine.errors import BakeError
 from ....engine.shot import Array
-from ....engine.simulation.job_files import read_row, read_times
+from ....engine.simulation.result_files import read_sample, read_times
 from ...bakes.evaluation import StandIns
 from ...common.dependencies import with_sources
 from ...common.hierarchy import binders_of
-from ..cast import Actor
 from ..reading.instances import can_change
 from ..reading.scene import Reading
 from .mesh_bake import MeshBake
@@ -24,18 +23,11 @@ ROWS_ON_ARCS = 8  # in a frame
 
 class FleshConverter:
     def __init__(
-        self,
-        stand_ins: StandIns,
-        actor: Actor,
-        index: int,
-        reading: Reading,
-        frames: range,
-        turns: list[Array],
-        results: Path,
-        folder: Path,
+        self, stand_ins: StandIns, reading: Reading, index: int, turns: list[Array], results: Path
     ) -> None:
         """`turns` are the frames at which the props that it hangs from change their course."""
         self.stand_ins, self.index, self.results = stand_ins, index, results
+        actor, frames = reading.cast[index], reading.frames
         self.space, self.body = reading.space, reading.shot.bodies[index]
         self.mover, self.is_prop = reading.movers[index], actor.role == "PROP"
         solved = read_times(results, index)
@@ -59,18 +51,12 @@ class FleshConverter:
         self.pieces: list[slice] = []
         for obj, pieces in zip(actor.meshes, self.mover.pieces, strict=True):
             for cap, piece in pieces.items():
-                unskinner, file = Unskinner(stand_ins, obj, cap), f"mesh{index}_{len(self.bakes)}"
+                unskinner, after = Unskinner(stand_ins, obj, cap), stand_ins.after[obj]
+                file = reading.folder / f"mesh{index}_{len(self.bakes)}"
                 self.unskinners.append(unskinner)
                 self.pieces.append(piece)
                 self.bakes.append(
-                    MeshBake(
-                        obj,
-                        folder / file,
-                        self.times,
-                        unskinner.base_varies,
-                        stand_ins.after[obj],
-                        cap is not None,
-                    )
+                    MeshBake(obj, file, self.times, unskinner.base_varies, after, cap is not None)
                 )
 
     def start(self) -> None:
@@ -82,7 +68,9 @@ class FleshConverter:
     def _row(self, row: int) -> Array:
         if row < self.blank_rows:
             return np.zeros(self.body.vertices.shape, np.float32)
-        return read_row(self.results, self.index, row - self.blank_rows, self.body.vertices.shape)
+        return read_sample(
+            self.results, self.index, row - self.blank_rows, self.body.vertices.shape
+        )
 
     def _moved(self, time: float) -> Array:
         """(V, 3) in Blender's units."""

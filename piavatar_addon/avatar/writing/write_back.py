@@ -9,7 +9,7 @@ from typing import Any
 import bpy
 import numpy as np
 
-from ....engine.simulation.job_files import read_bones, read_row, read_times
+from ....engine.simulation.result_files import read_bones, read_sample, read_times
 from ...bakes.clearing import clear_bakes
 from ...bakes.evaluation import StandIns
 from ...bakes.point_cache import write_point_caches
@@ -41,15 +41,13 @@ class Result:
     poses: list[tuple[bpy.types.Object, dict[str, Any]]] = field(default_factory=list)  # by lead
 
 
-def rigid_motion(
-    actor: Actor, index: int, reading: Reading, first: int, results: Path
-) -> RigidMotion:
-    times = first + np.union1d(0, read_times(results, index))
+def rigid_motion(reading: Reading, index: int, results: Path) -> RigidMotion:
+    times = reading.frames[0] + np.union1d(0, read_times(results, index))
     motions = np.tile(np.eye(4), (len(times), 1, 1))
-    motions[1:, :3] = read_row(results, index, 0, (3 * len(times) - 3, 4)).reshape(-1, 3, 4)
+    motions[1:, :3] = read_sample(results, index, 0, (3 * len(times) - 3, 4)).reshape(-1, 3, 4)
     to_engine = reading.space.matrix
     return RigidMotion(
-        actor.owner,
+        reading.cast[index].owner,
         times,
         np.linalg.inv(to_engine) @ motions @ to_engine,
         reading.movers[index].matrix,
@@ -66,20 +64,14 @@ def rehearse(stand_ins: StandIns, motion: RigidMotion) -> None:
 
 
 def convert_result(
-    stand_ins: StandIns,
-    cast: list[Actor],
-    reading: Reading,
-    frames: range,
-    results: Path,
-    folder: Path,
+    stand_ins: StandIns, reading: Reading, results: Path
 ) -> Generator[float, None, Result]:
-    """Yields the share done. The worker's files are in `results`, and ours go in `folder`."""
+    """Yields the share done. The worker's files are in `results`."""
+    cast = reading.cast
     result, movers = Result(cast), list(enumerate(cast[: len(reading.movers)]))
     mute_bakes(stand_ins, cast)
     result.rigid = [
-        rigid_motion(actor, index, reading, frames[0], results)
-        for index, actor in movers
-        if not actor.has_flesh
+        rigid_motion(reading, index, results) for index, actor in movers if not actor.has_flesh
     ]
     converters: list[FleshConverter] = []
     parents: dict[bpy.types.Object, RigidMotion] = {}
@@ -87,16 +79,14 @@ def convert_result(
         sources = with_sources(actor.meshes) if actor.role == "PROP" else []
         above = {motion.obj: motion for motion in result.rigid if motion.obj in sources}
         turns = [motion.times for motion in above.values()]
-        converters.append(
-            FleshConverter(stand_ins, actor, index, reading, frames, turns, results, folder)
-        )
+        converters.append(FleshConverter(stand_ins, reading, index, turns, results))
         parents |= above
         if names := reading.movers[index].bone_names:
             departures = read_bones(results, index, len(names))
             pose = pose_record(names, departures, reading.space.matrix)
             result.poses.append((actor.meshes[0], pose))
     flesh = [obj for actor in cast if actor.has_flesh for obj in actor.meshes]
-    yield from play_through(stand_ins, flesh, frames[-1])
+    yield from play_through(stand_ins, flesh, reading.frames[-1])
     due = defaultdict(list)  # by time, so that bodies share the evaluation of a frame
     for converter in converters:
         converter.start()
@@ -124,10 +114,8 @@ def take_from_bullet(obj: bpy.types.Object, is_isolated: bool) -> None:
 
 def attach_result(result: Result, scene: bpy.types.Scene, take: Take) -> None:
     """Replace each object's earlier bake with its new one."""
-    take, as_cache = (
-        replace(take, stretch=stretch_of(scene)),
-        scene.piavatar.output == "POINT_CACHE",
-    )
+    take = replace(take, stretch=stretch_of(scene))
+    as_cache = scene.piavatar.output == "POINT_CACHE"
     bakes = [(bake, body[0].obj) for body in result.flesh for bake in body]
     bakes = [(bake, lead) for bake, lead in bakes if as_cache or not bake.is_simplified]
     paths = (

@@ -10,7 +10,7 @@ from bl_ext.user_default.piavatar.piavatar_addon.avatar.smplx_import import impo
 from builders import furthest, positions
 from scipy.spatial.transform import Rotation
 
-sys.path.append(str(Path(__file__).parent.parent / "engine"))
+sys.path.append(str(Path(__file__).parents[2] / "engine"))
 from smplx_files import model_arrays, motion_arrays, posed
 
 MODEL = model_arrays(count=1100)

@@ -8,7 +8,6 @@ import bpy
 import pytest
 from bl_ext.user_default.piavatar.engine.runtime import child_process
 from bl_ext.user_default.piavatar.piavatar_addon.jobs import command_line
-from bl_ext.user_default.piavatar.piavatar_addon.jobs import simulate as simulate_job
 from bl_ext.user_default.piavatar.piavatar_addon.jobs.bug_report import bug_report, verdicts_file
 from builders import add_ball, positions, report, select
 
@@ -18,7 +17,7 @@ def test_the_bug_report_has_the_versions_the_device_and_the_last_error(scene, mo
     add_ball((0, 0, 1))
     bpy.ops.piavatar.simulate_avatar()
     monkeypatch.setattr(
-        simulate_job, "save_record", lambda _, to, name: (to / f"{name}.json").touch()
+        child_process, "save_record", lambda _, to, name: (to / f"{name}.json").touch()
     )
     with pytest.raises(RuntimeError):
         bpy.ops.piavatar.simulate_avatar()
@@ -35,7 +34,7 @@ def test_a_bake_whose_gpu_crashes_is_made_on_the_cpu_and_says_so(monkeypatch):
     start = 'importlib.import_module("piavatar.engine.runtime.worker")'
     with_stand_in = child_process.BOOTSTRAP.replace(start, f"import stand_in_gpu; {start}")
     monkeypatch.setattr(child_process, "BOOTSTRAP", with_stand_in)
-    monkeypatch.syspath_prepend(Path(__file__).parent.parent / "engine")
+    monkeypatch.syspath_prepend(Path(__file__).parents[2] / "engine")
     monkeypatch.setenv("STAND_IN", json.dumps({"slower": "CPU", "bake": "crash"}))
     ball = add_ball((0, 0, 0), wait_for_touch=False)
     try:

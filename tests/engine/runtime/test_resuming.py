@@ -5,11 +5,9 @@ import time
 from dataclasses import replace
 
 import pytest
-from piavatar.engine.runtime import worker
-from piavatar.engine.runtime.child_process import Home
+from piavatar.engine.runtime.protocol import Home, save_record
 from piavatar.engine.shot import Shot
-from piavatar.engine.simulation import resuming
-from piavatar.engine.simulation.job_files import save_record
+from piavatar.engine.simulation import resuming, tasks
 from scenes import ball, floor, kicking, leg
 
 BODIES = [
@@ -27,7 +25,7 @@ def start(tmp_path_factory, tmp_path, monkeypatch):
     def events(shot=SHOT):
         folder = tmp_path_factory.mktemp("job")
         save_record(shot, folder, "shot")
-        return worker.simulate(folder, Home("1", folder, tmp_path, folder / "verdicts"))
+        return tasks.simulate(folder, Home("1", folder, tmp_path, folder / "verdicts"))
 
     return events
 

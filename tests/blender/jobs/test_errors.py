@@ -3,6 +3,7 @@
 import bpy
 import pytest
 from bl_ext.user_default.piavatar.engine.errors import BakeError
+from bl_ext.user_default.piavatar.engine.runtime import child_process
 from bl_ext.user_default.piavatar.piavatar_addon.jobs import simulate as simulate_job
 from builders import add_kick, add_leg, furthest, positions, select, simulate, snapshot
 
@@ -58,7 +59,7 @@ def test_a_solver_failure_keeps_the_earlier_bake():
 def test_an_unforeseen_failure_of_the_worker_gives_its_cause(monkeypatch):
     add_kick()
     monkeypatch.setattr(
-        simulate_job, "save_record", lambda _, to, name: (to / f"{name}.json").touch()
+        child_process, "save_record", lambda _, to, name: (to / f"{name}.json").touch()
     )
     assert_refused("solver failed on 'Leg Rig', 'Ball': JSONDecodeError")
 

@@ -11,13 +11,14 @@ import pytest
 import warp as wp
 from piavatar.engine.errors import BakeError, MachineError
 from piavatar.engine.runtime import child_process
-from piavatar.engine.runtime.child_process import ChildProcess, Home
+from piavatar.engine.runtime.child_process import ChildProcess
 from piavatar.engine.runtime.machine_notes import recall, remember
+from piavatar.engine.runtime.protocol import Home, save_record
 from piavatar.engine.shot import Shot
 from piavatar.engine.simulation import gpu_trial
 from piavatar.engine.simulation.baking import Baking
 from piavatar.engine.simulation.gpu_trial import Verdict, judge, run, size_of
-from piavatar.engine.simulation.job_files import read_row, read_times, save_record
+from piavatar.engine.simulation.result_files import read_sample, read_times
 from piavatar.engine.simulation.trial_shot import trial_shot
 from scenes import ball, leg
 
@@ -45,11 +46,11 @@ def bake(home, tmp_path_factory, monkeypatch):
     def baked(shot=DROP, **plan):
         monkeypatch.setenv("STAND_IN", json.dumps(plan))
         save_record(shot, folder := tmp_path_factory.mktemp("job"), "shot")
-        with ChildProcess("simulate", folder, "'Ball'", home) as worker:
+        with ChildProcess("simulation.simulate", folder, "'Ball'", home) as worker:
             while worker.is_running():
                 time.sleep(0.02)
         results = Path(worker.facts["results"])
-        last = read_row(results, 0, len(read_times(results, 0)) - 1, (3, 4))
+        last = read_sample(results, 0, len(read_times(results, 0)) - 1, (3, 4))
         assert last[2, 3] == pytest.approx(-9.81 / 2 * (3 / 24) ** 2, rel=0.05)
         return worker
 
@@ -142,7 +143,7 @@ def test_a_worker_starts_under_a_user_name_that_the_code_page_lacks(home, tmp_pa
     """Warp prints its cache's path as it starts, which is as far as this shot gets."""
     home.kernels = tmp_path / "木"
     save_record(replace(DROP, device="cuda"), tmp_path, "shot")
-    worker = ChildProcess("check", tmp_path, "'Ball'", home)
+    worker = ChildProcess("simulation.check", tmp_path, "'Ball'", home)
     with pytest.raises(MachineError, match=r"^No NVIDIA card"), worker:
         while worker.is_running():
             time.sleep(0.02)

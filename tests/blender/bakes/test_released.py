@@ -13,7 +13,7 @@ BAKED = ("Leg", "Ball", "Soft", "Tree")
 
 @pytest.mark.parametrize("version", ["0.2.0"])
 def test_a_released_file_plays_as_it_did_and_can_be_baked_again_and_cleared(version, tmp_path):
-    archive = Path(__file__).parent / "released" / f"{version}.tar.xz"
+    archive = Path(__file__).parents[1] / "released" / f"{version}.tar.xz"
     shutil.unpack_archive(archive, tmp_path / version)
     scene = reopen(tmp_path / version / "shot.blend")
     objects = [bpy.data.objects[name] for name in BAKED]

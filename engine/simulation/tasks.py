@@ -1,0 +1,71 @@
+"""What a worker does with a shot: bake it, check it, or match it to a goal."""
+
+from collections.abc import Callable
+from dataclasses import asdict, replace
+from pathlib import Path
+
+from ..runtime.protocol import FINISHED, Events, Home, load_record
+from ..shot import Animation, Body, Goal, Regions, Shot
+from .baking import Baking
+from .device_choice import on_best_device
+from .estimate import estimate
+from .result_files import append_cells, append_samples, save_particles
+from .resuming import Checkpoints, forget_old_bakes, lock_on, shot_key
+
+SHOT_RECORDS = (Shot, Body, Animation, Regions)
+
+
+def with_shot(
+    folder: Path, home: Home, attempt: Callable[[Shot], Events], is_frame_by_frame: bool = True
+) -> Events:
+    shot = load_record(folder, "shot", SHOT_RECORDS, is_mapped=True)
+    frames = 1 if is_frame_by_frame else shot.frame_count
+    return on_best_device(lambda device: attempt(replace(shot, device=device)), shot, home, frames)
+
+
+def simulate(folder: Path, home: Home) -> Events:
+    """Results go to a folder of their own, which outlasts the job unless the parent removes it."""
+
+    locks = []  # held until the parent has read the results
+
+    def attempt(shot: Shot) -> Events:
+        baking, results = Baking(shot), home.unfinished / shot_key(shot)
+        locks.append(lock_on(results))
+        results = results if locks[-1] else folder  # another Blender is baking the same shot
+        checkpoints = Checkpoints(results, baking)
+        checkpoints.restore()
+        forget_old_bakes(home.unfinished, results)
+        save_particles(results, *baking.particle_layout())
+        if not (done := baking.solver.frame):
+            append_cells(results, *baking.solver.probe())
+        particles = baking.particle_counts()
+        yield {"results": str(results), "resumed": done, "done": done, "particles": particles}
+        for bodies in baking:
+            for index, samples in enumerate(bodies):
+                if samples is not None:
+                    append_samples(results, index, samples.times, samples.values, samples.bones)
+            append_cells(results, *baking.solver.probe())
+            checkpoints.save_if_due()
+            yield {"done": baking.solver.frame}
+        yield {"overlap": (overlap := baking.deepest_overlap()) and asdict(overlap)}
+
+    yield from with_shot(folder, home, attempt)
+    yield FINISHED
+
+
+def check(folder: Path, home: Home) -> Events:
+    yield from with_shot(folder, home, lambda shot: iter([estimate(shot)]))
+    yield FINISHED
+
+
+def match(folder: Path, home: Home) -> Events:
+    from . import matching  # scikit-learn would slow the start of every bake
+
+    def attempt(shot: Shot) -> Events:
+        trials = []
+        for trial in matching.match(shot, load_record(folder, "goal", [Goal])):
+            trials.append(asdict(trial))
+            yield {"trials": trials, "most_trials": matching.MOST_TRIALS}
+
+    yield from with_shot(folder, home, attempt, is_frame_by_frame=False)
+    yield FINISHED
