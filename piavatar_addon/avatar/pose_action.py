@@ -141,7 +141,7 @@ def bake_pose_to_action(
         raise BakeError(
             f"'{rig.name}' cannot take a new action while it is linked, or tweaked in the NLA"
         )
-    frames = np.array(baked_frames(lead)) * record.get("stretch", 1.0)
+    frames = np.array(baked_frames(lead)) * record["stretch"]
     keys = tracked_keys(context, rig, record[POSE], frames)
     if not keys:
         raise BakeError(f"'{rig.name}' never leaves its animation, so there is no pose to bake")

@@ -4,10 +4,10 @@ from typing import Any
 
 import bpy
 
-from ...engine.errors import BakeError
 from ..common.fcurves import drivers_on
 from .followers import hand_followers_over
 from .influence import INFLUENCE
+from .migration import refuse_newer
 from .record import (
     MUTES,
     VERSION,
@@ -86,8 +86,7 @@ def hand_over(record: Any, heir: Any) -> None:
 
 def strip_bake(obj: bpy.types.Object, name: str) -> None:
     """Take the bake with that record off an object, leaving the objects that it generated alone."""
-    if records_of(obj)[name]["version"] > VERSION:
-        raise BakeError(f"'{obj.name}' was baked by a newer PIAvatar: update the add-on")
+    refuse_newer(obj.name, records_of(obj)[name], VERSION)
     holder = own_holder(obj)
     record = holder[name]
     for modifier in modifiers_of(obj, record):
@@ -140,7 +139,7 @@ def all_records() -> list[Any]:
 
 
 def forget_unused_takes() -> None:
-    in_use = {record.get("id") for record in all_records()}
+    in_use = {record["id"] for record in all_records()}
     for scene in bpy.data.scenes:
         if MUTES in scene and not scene.library:
             scene[MUTES] = {take: mute for take, mute in scene[MUTES].items() if take in in_use}

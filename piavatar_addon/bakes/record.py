@@ -12,6 +12,7 @@ import bpy
 
 from ...engine.errors import BakeError
 from ..common.hierarchy import rig_of, whole_of
+from .migration import migrated
 
 RECORD = "piavatar_bake"
 VERSION = 2  # 1 has no simplified cache, hiding drivers, pivot or collision groups
@@ -26,7 +27,7 @@ class Take:
 
     frames: range
     id: str
-    inputs: str = ""  # see `staleness`
+    inputs: str  # see `staleness`
     stretch: float = 1.0  # see `stretch_of`
 
 
@@ -46,13 +47,14 @@ def own_holder(obj: bpy.types.Object) -> bpy.types.Object:
 
 def records_of(obj: bpy.types.Object) -> dict[str, Any]:
     """By property name, for all scenes."""
-    return {name: value for name, value in holder_of(obj).items() if name.startswith(RECORD)}
+    stored = holder_of(obj).items()
+    return {name: migrated(record) for name, record in stored if name.startswith(RECORD)}
 
 
 def record_name(obj: bpy.types.Object) -> str | None:
     """Of the one that plays in the current scene."""
     mutes, records = bpy.context.scene.get(MUTES, {}), records_of(obj)
-    return next((name for name in records if not mutes.get(records[name].get("id", ""))), None)
+    return next((name for name in records if not mutes.get(records[name]["id"])), None)
 
 
 def record_of(obj: bpy.types.Object) -> Any:

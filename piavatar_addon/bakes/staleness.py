@@ -44,7 +44,7 @@ def encode_inputs(inputs: Inputs) -> str:
 
 
 def stored_inputs(obj: bpy.types.Object) -> tuple[list[int], Inputs]:
-    version, inputs = json.loads(record_of(obj).get("inputs") or "[[], {}]")
+    version, inputs = json.loads(record_of(obj)["inputs"])
     return version, inputs
 
 

@@ -73,5 +73,5 @@ def particles_of(scene: bpy.types.Scene) -> Particles | None:
 
 def branches_of(lead: bpy.types.Object) -> Array:
     """(2 J, 3) the ends of each branch at rest, in the world. The first is the root."""
-    ends = np.frombuffer(record_of(lead).get(BRANCHES, b""), "<f4").reshape(-1, 3)
+    ends = np.frombuffer(record_of(lead)[BRANCHES], "<f4").reshape(-1, 3)
     return transformed(matrix_of(lead.matrix_world), ends).astype("f4")

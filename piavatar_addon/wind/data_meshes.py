@@ -13,6 +13,7 @@ from ...engine.io.records import pack, unpack
 from ...engine.shot import Array
 from ...engine.trees.wind_bake import RECORDS, WindBake
 from ..bakes.fingerprints import floats
+from ..bakes.migration import refuse_newer
 from ..bakes.record import nodes_of
 from ..bakes.staleness import has_same_shape
 from ..common.fcurves import keys_on
@@ -103,8 +104,7 @@ def make_carriers(lead: Piece, bake: WindBake) -> Carriers:
 def load_bake(name: str, voxels: bpy.types.Object) -> WindBake:
     """All but which cell each point is in."""
     mesh = voxels.data
-    if mesh[STORED]["version"] > VERSION:
-        raise BakeError(f"'{name}' was baked by a newer PIAvatar: update the add-on")
+    refuse_newer(name, mesh[STORED], VERSION)
     bake: WindBake = unpack(mesh[STORED]["bake"], RECORDS)
     bake.rig.voxels.positions = get_attribute(mesh, "position")
     bake.spectrum.lean = get_attribute(mesh, LEAN)

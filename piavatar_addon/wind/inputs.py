@@ -87,8 +87,8 @@ def tree_differences(obj: bpy.types.Object, before: Inputs, scene: bpy.types.Sce
     bpy.context.view_layer.update()  # a script may just have moved something
     ((name, was),), lead, baked = before.items(), lead_of(obj), baked_in(scene)
     tree = [lead, *(other for other in baked if other != lead and lead_of(other) == lead)]
-    now, take = tree_inputs(obj, tree, scene), record_of(obj).get("id")
-    if obj.name != name and sum(record_of(other).get("id") == take for other in baked) > 1:
+    now, take = tree_inputs(obj, tree, scene), record_of(obj)["id"]
+    if obj.name != name and sum(record_of(other)["id"] == take for other in baked) > 1:
         was = {kind: was[kind] for kind in was if kind not in PLACED}
     elif was.get("pieces") and now["pieces"]:
         now["pieces"] = min(now["pieces"], was["pieces"])  # more are duplicates
