@@ -42,7 +42,7 @@ def joints(rig: bpy.types.Object, frame: float) -> Array:
     return np.array([rig.matrix_world @ bone.head for bone in rig.pose.bones])
 
 
-def limp() -> list[Figure]:
+def ragdoll() -> list[Figure]:
     """He dives, and faints on the way up. His keys go on waving, and would land him elsewhere."""
     add_pitch()
     rig, body = add_player("Player", jiggle=0, bulge=0)  # which an action cannot hold

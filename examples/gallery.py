@@ -28,7 +28,7 @@ EXAMPLES = {
         Example(dressing.garment, (-3.0, -1.8, 1.1), (0, 0, 0.95)),
         Example(dressing.splats, (-2.4, -1.6, 1.4), (0, 0, 1.15)),
         Example(falling.slope, (1.0, -4.2, 2.2), (0, 0.4, 0.7)),
-        Example(falling.limp, (-7.0, -3.0, 1.8), (0, -2.7, 1.1)),
+        Example(falling.ragdoll, (-7.0, -3.0, 1.8), (0, -2.7, 1.1)),
         Example(falling.draft_predicts_final, (-4.6, -0.4, 1.1), (0, -1.25, 0.9)),
     )
 }

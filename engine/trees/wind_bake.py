@@ -24,7 +24,7 @@ class WindBake:
     timing: Timing
 
 
-# All that a bake is made of. Stored bakes name these and their fields: see `wind.carriers.VERSION`.
+# All that a bake is made of. Stored bakes name these and their fields: see `wind.data_meshes`.
 RECORDS = (WindBake, TreeRig, Stance, Voxels, Branches, VoxelSpectrum, Timing)
 
 

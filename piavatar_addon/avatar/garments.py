@@ -5,7 +5,7 @@ import numpy as np
 
 from ...engine.errors import BakeError
 from ...engine.shot import Array
-from ..bakes.evaluation import StandIns
+from ..bakes.evaluation import Evaluator
 from ..bakes.followers import is_follower
 from ..bakes.modifier_stack import DEFORMERS
 from ..bakes.record import shown_for
@@ -43,12 +43,12 @@ def make_garment(context: bpy.types.Context, obj: bpy.types.Object, rig: bpy.typ
     if obj.library or obj.data.library or not obj.data.polygons:
         raise BakeError(f"'{obj.name}' cannot take Cloth: it has to be a local mesh, with faces")
     corners = surface_of(context, body)[2]
-    with StandIns(scene, context.view_layer) as stand_ins:
-        copy = stand_ins.guide(obj)
+    with Evaluator(scene, context.view_layer) as evaluator:
+        copy = evaluator.guide(obj)
         for modifier in [m for m in copy.modifiers if m.type not in DEFORMERS]:
             copy.modifiers.remove(modifier)
-        stand_ins.go_to(scene.frame_current)
-        points = stand_ins.world_positions(copy)
+        evaluator.go_to(scene.frame_current)
+        points = evaluator.world_positions(copy)
     size = float(np.ptp(corners, axis=(0, 1)).max())
     weights = pin_weights(points, nearest_faces(points, corners)[1], size)
     if rig_of(obj) != rig and not is_follower(obj):

@@ -9,7 +9,7 @@ from mathutils import Matrix
 
 from ...engine.errors import BakeError
 from ...engine.shot import Array
-from ..bakes.evaluation import StandIns
+from ..bakes.evaluation import Evaluator
 from ..bakes.influence import INFLUENCE, influence_of
 from ..bakes.record import POSE, baked_frames, record_of
 from ..common.fcurves import curves_of
@@ -69,10 +69,10 @@ def tracked_keys(
     """`frames` are those of the keys, which Time Stretching sets apart from the scene's."""
     bones = list(rig.pose.bones)
     keyed, tracked = [], []
-    with StandIns(context.scene, context.view_layer) as stand_ins:
+    with Evaluator(context.scene, context.view_layer) as evaluator:
         for frame, departures in zip(frames, departures_of(rig, pose), strict=True):
-            stand_ins.go_to(frame / stretch_of(context.scene))
-            now = stand_ins.evaluated(rig)
+            evaluator.go_to(frame / stretch_of(context.scene))
+            now = evaluator.evaluated(rig)
             world = matrix_of(now.matrix_world)
             moved = (
                 np.linalg.inv(world) @ departures @ world @ bone_matrices(now.pose.bones, "matrix")

@@ -24,8 +24,8 @@ from .cast import Actor, require_rig
 from .scene_sharing import check_sharing
 
 FEWEST_SOFT_VERTICES = 100
-ROW_BYTES = 12  # for each vertex
-USUAL_ROWS = 2  # stored for each frame, on average
+SAMPLE_BYTES = 12  # for each vertex
+USUAL_SAMPLES = 2  # stored for each frame, on average
 
 
 def check_range(scene: bpy.types.Scene, cast: list[Actor]) -> None:
@@ -70,14 +70,14 @@ def errors_in(scene: bpy.types.Scene, cast: list[Actor]) -> Iterator[BakeError]:
 
 
 def cache_bytes(cast: list[Actor], vertex_counts: list[int], frame_count: int) -> int:
-    """With one row for each frame, which is the least."""
+    """With one sample for each frame, which is the least."""
     counts = zip(cast, vertex_counts, strict=True)
-    return ROW_BYTES * frame_count * sum(count for actor, count in counts if actor.has_flesh)
+    return SAMPLE_BYTES * frame_count * sum(count for actor, count in counts if actor.has_flesh)
 
 
 def check_disks(scene: bpy.types.Scene, subject: str, cache: int) -> None:
     """That each folder can be written, and has room for a cache of that many bytes or more."""
-    # The animation and the rows that are being converted; the solver's rows; the result.
+    # The animation and the samples that are being converted; the solver's samples; the result.
     needs = {Path(bpy.app.tempdir): 3 * cache, user_folder("unfinished"): cache}
     if scene.piavatar.output == "POINT_CACHE" and cache:
         needs[resolved(cache_folder())] = cache

@@ -4,7 +4,7 @@ import bpy
 import numpy as np
 
 from ...engine.shot import Array
-from ..bakes.evaluation import StandIns
+from ..bakes.evaluation import Evaluator
 from ..common.hierarchy import parent_bone
 from ..common.meshes import matrix_of
 from ..common.vertex_groups import GroupWeights
@@ -29,9 +29,10 @@ def bone_scales(evaluated: bpy.types.Object) -> Array:
 class Skeleton:
     """An armature's bones, and after them one for the object itself, which carries all the rest."""
 
-    def __init__(self, stand_ins: StandIns, carrier: bpy.types.Object, space: Space) -> None:
-        self.stand_ins, self.carrier, self.space = stand_ins, carrier, space
-        self.bones = list(carrier.pose.bones) if carrier.pose else []
+    def __init__(self, evaluator: Evaluator, root: bpy.types.Object, space: Space) -> None:
+        """`root` is the armature, or a mesh that has none."""
+        self.evaluator, self.root, self.space = evaluator, root, space
+        self.bones = list(root.pose.bones) if root.pose else []
         self.indices = {bone.name: index for index, bone in enumerate(self.bones)}
         rest = np.array([*(bone.bone.matrix_local for bone in self.bones), np.eye(4)])
         # Rest space is the armature's, as it lies in the world now.
@@ -40,13 +41,13 @@ class Skeleton:
         self._from_rest = np.linalg.pinv(placed)
 
     def _world(self) -> Array:
-        return self.space.matrix @ matrix_of(self.stand_ins.evaluated(self.carrier).matrix_world)
+        return self.space.matrix @ matrix_of(self.evaluator.evaluated(self.root).matrix_world)
 
     def matrices(self) -> Array:
         """(B, 3, 4) rest space to the world, now."""
         posed = np.eye(4)[None]
         if self.bones:
-            bones = self.stand_ins.evaluated(self.carrier).pose.bones
+            bones = self.evaluator.evaluated(self.root).pose.bones
             posed = np.concatenate([bone_matrices(bones, "matrix"), posed])
         return (self._world() @ posed @ self._from_rest)[:, :3]
 
@@ -60,8 +61,8 @@ class Skeleton:
         return parents
 
     def pose_strengths(self) -> Array:
-        """(B,) now. A bone's own is a share of its parent's, and a root's of the avatar's."""
-        rig = self.stand_ins.evaluated(self.carrier)
+        """(B,) now. A bone's own is a share of its parent's, and a root bone's of the avatar's."""
+        rig = self.evaluator.evaluated(self.root)
         strengths = np.full(len(self.bones) + 1, rig.piavatar.pose_strength, np.float32)
         for bone in rig.pose.bones:
             if (share := bone.piavatar_strength) < 1:
@@ -72,7 +73,7 @@ class Skeleton:
     def weights(self, groups: GroupWeights) -> tuple[Array, Array]:
         """(V, 4) each vertex's heaviest bones, and their weights."""
         deforming = {}
-        if groups.rig == self.carrier:
+        if groups.rig == self.root:
             deforming = {
                 name: n for name, n in self.indices.items() if self.bones[n].bone.use_deform
             }

@@ -7,7 +7,7 @@ from scipy.spatial import cKDTree
 from ...engine.errors import BakeError
 from ...engine.shot import Array
 from ..bakes.clearing import remove_unused_nodes
-from ..bakes.evaluation import StandIns
+from ..bakes.evaluation import Evaluator
 from ..bakes.followers import FOLLOW, SURFACE
 from ..bakes.record import shown_for
 from ..common.hierarchy import is_loose
@@ -61,10 +61,10 @@ def surface_of(
 
     They are faces of the cage, whose vertices keep their numbers at any level of subdivision.
     """
-    with StandIns(context.scene, context.view_layer) as stand_ins:
-        cages = [stand_ins.guide(obj) for obj in meshes]
-        stand_ins.go_to(context.scene.frame_current)
-        faces = [triangles_of(stand_ins.evaluated(cage).data) for cage in cages]
+    with Evaluator(context.scene, context.view_layer) as evaluator:
+        cages = [evaluator.guide(obj) for obj in meshes]
+        evaluator.go_to(context.scene.frame_current)
+        faces = [triangles_of(evaluator.evaluated(cage).data) for cage in cages]
     depsgraph, corners = context.evaluated_depsgraph_get(), []
     for obj, triangles in zip(meshes, faces, strict=True):
         shown = world_positions(shown_for(obj).evaluated_get(depsgraph))
@@ -82,7 +82,7 @@ def surface_of(
 
 
 def face_transforms(nodes: Nodes, meshes: list[bpy.types.Object]) -> Socket:
-    """On the carrier of the faces: each one's affine map, from how it lay when it was bound."""
+    """On the data mesh of the faces: each one's affine map, from how it lay when it was bound."""
     position, terms = nodes.add("GeometryNodeInputPosition")[0], []
     for number, obj in enumerate(meshes):
         surface = nodes.add(
@@ -133,7 +133,7 @@ def bind(context: bpy.types.Context, obj: bpy.types.Object, rig: bpy.types.Objec
     used, faces = np.unique(faces, return_inverse=True)
 
     unbind(obj)
-    # The artist's mesh is never altered, so the binding is kept on hidden carriers.
+    # The artist's mesh is never altered, so the binding is kept on hidden data meshes.
     of_points = new_points(f".{obj.name} Points", np.zeros((len(faces), 3)))
     set_attribute(of_points.data, FACE, "INT", faces)
     of_faces = new_points(f".{obj.name} Faces", np.zeros((len(used), 3)))

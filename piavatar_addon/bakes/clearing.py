@@ -123,15 +123,15 @@ def remove_with_data(obj: bpy.types.Object) -> None:
 def remove_unused_nodes(group: bpy.types.NodeTree) -> None:
     """Remove a node group that we made, and the objects that only it uses."""
     if group.users == 0:
-        carriers = {
+        meshes = {
             node.inputs["Object"].default_value
             for node in group.nodes
             if node.type == "OBJECT_INFO"
         }
         bpy.data.node_groups.remove(group)
-        for carrier in carriers:
-            if carrier and carrier.users == 0:
-                remove_with_data(carrier)
+        for data_mesh in meshes:
+            if data_mesh and data_mesh.users == 0:
+                remove_with_data(data_mesh)
 
 
 def all_records() -> list[Any]:

@@ -31,7 +31,7 @@ MOST_FACES_TO_SUBDIVIDE = 8000
 Keeps = Callable[[int, bpy.types.Modifier], bool]  # of each modifier, with its index
 
 
-class StandIns:
+class Evaluator:
     """Makes the copies, evaluates them at any time, and leaves the scene as it found it."""
 
     def __init__(
@@ -48,7 +48,7 @@ class StandIns:
         render = scene.render
         self._simplified = (render.simplify_subdivision, render.simplify_subdivision_render)
 
-    def __enter__(self) -> "StandIns":
+    def __enter__(self) -> "Evaluator":
         simplify_as_rendered(self.changes, self.scene)
         # Cloth would simulate at every frame that is read, and keep what it found.
         garments = [obj for obj in self.scene.objects if is_loose(obj) and self._pauses_cloth]

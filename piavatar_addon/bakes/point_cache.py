@@ -15,12 +15,12 @@ from .record import record_of
 
 
 def write_point_caches(caches: Iterable[tuple[bpy.types.Object, Iterable[Array]]]) -> list[Path]:
-    """A file for each object's rows: all of them, or none."""
+    """A file for each object's samples: all of them, or none."""
     paths: list[Path] = []
     try:
-        for obj, rows in caches:
+        for obj, samples in caches:
             paths.append(new_cache_path(obj))
-            write_pc2(paths[-1], rows)
+            write_pc2(paths[-1], samples)
     except OSError as error:
         for path in paths:
             path.unlink(missing_ok=True)
@@ -46,7 +46,7 @@ def add_modifier(
 def add_mesh_cache(
     obj: bpy.types.Object, path: Path, index: int, key: str = "modifier"
 ) -> bpy.types.Modifier:
-    """Its `eval_frame` chooses the row."""
+    """Its `eval_frame` chooses the sample."""
     modifier = add_modifier(obj, "MESH_CACHE", index, key)
     modifier.cache_format = "PC2"
     modifier.filepath = stored_path(path)

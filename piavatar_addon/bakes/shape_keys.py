@@ -7,7 +7,7 @@ from ...engine.shot import Array
 from ..common.extension import NAME
 from ..common.fcurves import drive, drivers_on, is_animated
 from .clearing import remove_modifier
-from .evaluation import StandIns
+from .evaluation import Evaluator
 from .followers import hand_followers_over
 from .influence import INFLUENCE, follow_lead
 from .modifier_stack import entry_index
@@ -49,13 +49,13 @@ def generate_copy(
     obj: bpy.types.Object, scene: bpy.types.Scene, take: Take, entry: int, after: str
 ) -> bpy.types.Object:
     """A copy with the modifiers before the bake applied, which is shown in the object's place."""
-    with StandIns(scene, bpy.context.view_layer) as stand_ins:
-        stand_ins.after[obj] = after
-        base = stand_ins.base(obj) if entry else stand_ins.bare(obj)
-        stand_ins.go_to(take.frames[0])
-        depsgraph = stand_ins.view_layer.depsgraph
+    with Evaluator(scene, bpy.context.view_layer) as evaluator:
+        evaluator.after[obj] = after
+        base = evaluator.base(obj) if entry else evaluator.bare(obj)
+        evaluator.go_to(take.frames[0])
+        depsgraph = evaluator.view_layer.depsgraph
         mesh = bpy.data.meshes.new_from_object(
-            stand_ins.evaluated(base), preserve_all_data_layers=True, depsgraph=depsgraph
+            evaluator.evaluated(base), preserve_all_data_layers=True, depsgraph=depsgraph
         )
     copy = local_copy(obj)
     copy.data, copy.name, mesh.name = mesh, f"{obj.name} Baked", f"{obj.data.name} Baked"

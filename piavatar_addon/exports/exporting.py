@@ -7,7 +7,7 @@ import bpy
 
 from ...engine.errors import BakeError, MachineError
 from ...engine.io.file_system import put_in_place, staging_folder
-from ..bakes.evaluation import StandIns
+from ..bakes.evaluation import Evaluator
 from ..bakes.followers import is_follower, surface_inputs
 from ..bakes.record import baked_frames, baked_in, baked_objects, original_of, shown_for
 from ..common.hierarchy import is_points
@@ -17,10 +17,10 @@ from ..wind.selection import findings
 from . import FORMATS
 from .gltf import write_gltf
 from .own_formats import write_mdds, write_pc2s, write_splat_sequences
-from .request import Order
+from .request import ExportRequest
 from .through_blender import write_alembic, write_usd
 
-WRITERS: dict[str, Callable[[Order], None]] = {
+WRITERS: dict[str, Callable[[ExportRequest], None]] = {
     "GLTF": write_gltf,
     "ALEMBIC": write_alembic,
     "USD": write_usd,
@@ -88,8 +88,10 @@ def export_bake(
     frames, samples = frames_to_export(baked), samples if chosen.takes_samples else 1
     try:
         with staging_folder(path.parent) as staged:
-            with StandIns(scene, context.view_layer, pauses_cloth=False) as stand_ins:
-                WRITERS[kind](Order(objects, frames, samples, staged / path.name, stand_ins))
+            with Evaluator(scene, context.view_layer, pauses_cloth=False) as evaluator:
+                WRITERS[kind](
+                    ExportRequest(objects, frames, samples, staged / path.name, evaluator)
+                )
             files = [file.relative_to(staged) for file in staged.rglob("*") if file.is_file()]
             for file in files:
                 (path.parent / file).parent.mkdir(parents=True, exist_ok=True)

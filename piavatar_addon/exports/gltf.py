@@ -16,7 +16,7 @@ from ..avatar.skeleton import Skeleton
 from ..avatar.units import Space
 from ..avatar.writing.unskinning import solve_damped
 from ..bakes.clearing import remove_modifier
-from ..bakes.evaluation import StandIns
+from ..bakes.evaluation import Evaluator
 from ..bakes.record import local_copy, original_of
 from ..common.extension import NAME
 from ..common.hierarchy import rig_of
@@ -24,19 +24,19 @@ from ..common.keyframes import new_curve, set_keys
 from ..common.meshes import matrix_of, set_attribute
 from ..common.timeline import stretch_of
 from ..common.vertex_groups import GroupWeights
-from .normal_fans import Fans
-from .request import Order
+from .normal_fans import NormalFans
+from .request import ExportRequest
 from .through_blender import as_scene_range, call, require
 
 TOLERANCE = 1e-4  # of a mesh's size
 
 
-def with_real_instances(stand_ins: StandIns, obj: bpy.types.Object) -> bpy.types.Object:
+def with_real_instances(evaluator: Evaluator, obj: bpy.types.Object) -> bpy.types.Object:
     """Leaves that Geometry Nodes has instanced would be lost from a mesh."""
     if all(m.type != "NODES" or m.name.startswith(NAME) for m in obj.modifiers):
         return obj
-    copy = stand_ins.partial_copy(obj, lambda *_: True)
-    stand_ins.realize_instances(copy)
+    copy = evaluator.partial_copy(obj, lambda *_: True)
+    evaluator.realize_instances(copy)
     return copy
 
 
@@ -44,22 +44,22 @@ class MorphedMesh:
     """A plain copy of an object, made at the first frame. Its space is its rig's, if it has one."""
 
     def __init__(
-        self, stand_ins: StandIns, obj: bpy.types.Object, source: bpy.types.Object
+        self, evaluator: Evaluator, obj: bpy.types.Object, source: bpy.types.Object
     ) -> None:
         """`source` is evaluated in the object's place."""
-        self.stand_ins, self.obj = stand_ins, obj
-        self.rig, evaluated = rig_of(obj), stand_ins.evaluated(source)
-        self.mesh = stand_ins.temporary(
+        self.evaluator, self.obj = evaluator, obj
+        self.rig, evaluated = rig_of(obj), evaluator.evaluated(source)
+        self.mesh = evaluator.temporary(
             bpy.data.meshes.new_from_object(
-                evaluated, preserve_all_data_layers=True, depsgraph=stand_ins.view_layer.depsgraph
+                evaluated, preserve_all_data_layers=True, depsgraph=evaluator.view_layer.depsgraph
             )
         )
-        self.skeleton = Skeleton(stand_ins, self.rig or source, Space(1.0, np.zeros(3)))
+        self.skeleton = Skeleton(evaluator, self.rig or source, Space(1.0, np.zeros(3)))
         self.bones, self.weights = self.skeleton.weights(GroupWeights(source, self.mesh))
         self.from_world = np.linalg.pinv(
-            matrix_of(stand_ins.evaluated(self.rig or source).matrix_world)
+            matrix_of(evaluator.evaluated(self.rig or source).matrix_world)
         )
-        self.rest = self._unskinned(stand_ins.world_positions(source))
+        self.rest = self._unskinned(evaluator.world_positions(source))
         self.morphs = Morphs(self.rest.shape, TOLERANCE * np.ptp(self.rest, axis=0).max())
         self.shading: Shading | None = None  # once it is built, if it has targets
 
@@ -80,7 +80,7 @@ class MorphedMesh:
         targets = self._shade()
         set_attribute(self.mesh, "position", "FLOAT_VECTOR", self.rest)
         self.mesh.update()
-        times = np.array(frames) * stretch_of(self.stand_ins.scene)
+        times = np.array(frames) * stretch_of(self.evaluator.scene)
         for number, target in enumerate(targets):
             if number == 0:
                 plain.shape_key_add(name="Basis")
@@ -89,14 +89,14 @@ class MorphedMesh:
             key.value = 0.0
             set_keys(new_curve(key.id_data, key.path_from_id("value"), 0), times, target.weights)
         if self.mesh.shape_keys:
-            self.stand_ins.temporary(self.mesh.shape_keys.animation_data.action)
-        self.stand_ins.scene.collection.objects.link(plain)
+            self.evaluator.temporary(self.mesh.shape_keys.animation_data.action)
+        self.evaluator.scene.collection.objects.link(plain)
         return plain
 
     def _shade(self) -> list[Target]:
         if not (self.morphs.count and self.mesh.polygons):
             return []
-        fans = Fans(self.mesh, self.rest)
+        fans = NormalFans(self.mesh, self.rest)
         targets = shaded_targets(self.morphs, fans.normals_at)
         fans.mark()
         normals, changes = fans.normals_at(0 * self.rest), [each.normals for each in targets]
@@ -105,18 +105,18 @@ class MorphedMesh:
 
     def _moving_as_it_does(self) -> bpy.types.Object:
         if self.obj.type != "MESH":  # a curve's object cannot be given a mesh
-            plain = self.stand_ins.temporary(bpy.data.objects.new("Plain", self.mesh))
+            plain = self.evaluator.temporary(bpy.data.objects.new("Plain", self.mesh))
             plain.constraints.new("COPY_TRANSFORMS").target = self.obj
             plain.matrix_world = self.obj.matrix_world
             return plain
-        plain = self.stand_ins.temporary(local_copy(self.obj))
+        plain = self.evaluator.temporary(local_copy(self.obj))
         plain.data = self.mesh
         for modifier in list(plain.modifiers):
             remove_modifier(plain, modifier)
         return plain
 
     def _on_rig(self) -> bpy.types.Object:
-        plain = self.stand_ins.temporary(bpy.data.objects.new("Plain", self.mesh))
+        plain = self.evaluator.temporary(bpy.data.objects.new("Plain", self.mesh))
         plain.parent = plain.modifiers.new("Armature", "ARMATURE").object = self.rig
         plain.vertex_groups.clear()
         groups = [plain.vertex_groups.new(name=bone.name) for bone in self.skeleton.bones]
@@ -125,23 +125,23 @@ class MorphedMesh:
         return plain
 
 
-def write_gltf(order: Order) -> None:
+def write_gltf(request: ExportRequest) -> None:
     require("gltf" in dir(bpy.ops.export_scene), "glTF")
-    stand_ins = order.stand_ins
-    with as_scene_range(order, "glTF"):
-        sources = [with_real_instances(stand_ins, obj) for obj in order.objects]
-        stand_ins.go_to(order.frames[0])
-        pairs = zip(order.objects, sources, strict=True)
-        meshes = [MorphedMesh(stand_ins, obj, source) for obj, source in pairs]
-        for positions in order.each_time(sources):
+    evaluator = request.evaluator
+    with as_scene_range(request, "glTF"):
+        sources = [with_real_instances(evaluator, obj) for obj in request.objects]
+        evaluator.go_to(request.frames[0])
+        pairs = zip(request.objects, sources, strict=True)
+        meshes = [MorphedMesh(evaluator, obj, source) for obj, source in pairs]
+        for positions in request.each_time(sources):
             for mesh, points in zip(meshes, positions, strict=True):
                 mesh.add_frame(points)
-        plain = [mesh.build(order.frames) for mesh in meshes]
-        for copy, obj in zip(plain, order.objects, strict=True):
+        plain = [mesh.build(request.frames) for mesh in meshes]
+        for copy, obj in zip(plain, request.objects, strict=True):
             copy.name = copy.data.name = f"{original_of(obj).name}_baked"
         call(
             bpy.ops.export_scene.gltf,
-            order,
+            request,
             [*plain, *dict.fromkeys(mesh.rig for mesh in meshes if mesh.rig)],
             export_format="GLB",
             use_selection=True,
@@ -153,4 +153,4 @@ def write_gltf(order: Order) -> None:
             export_attributes=True,
         )
         if shadings := {mesh.mesh.name: mesh.shading for mesh in meshes if mesh.shading}:
-            add_morph_normals(order.path, shadings)
+            add_morph_normals(request.path, shadings)

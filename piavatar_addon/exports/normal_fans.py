@@ -8,7 +8,7 @@ from ...engine.shot import Array
 from ..common.meshes import set_attribute
 
 
-class Fans:
+class NormalFans:
     """The corners round each vertex that share a normal, in any shape. It moves the mesh."""
 
     def __init__(self, mesh: bpy.types.Mesh, rest: Array) -> None:

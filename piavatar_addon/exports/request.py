@@ -9,16 +9,16 @@ import bpy
 from ...engine.errors import BakeError
 from ...engine.shot import Array
 from ..bakes.cache_files import file_name_for
-from ..bakes.evaluation import StandIns
+from ..bakes.evaluation import Evaluator
 
 
 @dataclass
-class Order:
+class ExportRequest:
     objects: list[bpy.types.Object]  # as they are shown
     frames: range
     samples: int  # for each frame
     path: Path
-    stand_ins: StandIns
+    evaluator: Evaluator
 
     @property
     def times(self) -> list[float]:
@@ -38,11 +38,11 @@ class Order:
         return [self.path.with_stem(stem) for stem in stems] if len(stems) > 1 else [self.path]
 
     def each_time(self, objects: list[bpy.types.Object]) -> Iterator[list[Array]]:
-        """Their (V, 3) positions in the world. `objects` stand for the order's own."""
+        """Their (V, 3) positions in the world. `objects` stand for the request's own."""
         counts: list[int] = []
         for time in self.times:
-            self.stand_ins.go_to(time)
-            meshes = [self.stand_ins.world_positions(obj) for obj in objects]
+            self.evaluator.go_to(time)
+            meshes = [self.evaluator.world_positions(obj) for obj in objects]
             counts = counts or [len(mesh) for mesh in meshes]
             for obj, mesh, count in zip(self.objects, meshes, counts, strict=True):
                 if len(mesh) != count:

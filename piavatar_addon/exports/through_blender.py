@@ -7,7 +7,7 @@ from typing import Any
 import bpy
 
 from ...engine.errors import BakeError, MachineError
-from .request import Order
+from .request import ExportRequest
 
 
 def require(is_built: bool, label: str) -> None:
@@ -16,9 +16,9 @@ def require(is_built: bool, label: str) -> None:
 
 
 @contextmanager
-def only_selected(order: Order, objects: list[bpy.types.Object]) -> Iterator[None]:
+def only_selected(request: ExportRequest, objects: list[bpy.types.Object]) -> Iterator[None]:
     """Also those that are hidden by their eye, or cannot be clicked."""
-    layer = order.stand_ins.view_layer
+    layer = request.evaluator.view_layer
     selected, active = list(layer.objects.selected), layer.objects.active
     locked = [obj for obj in objects if obj.hide_select]
     hidden = [obj for obj in objects if obj.name in layer.objects and obj.hide_get()]
@@ -46,11 +46,11 @@ def only_selected(order: Order, objects: list[bpy.types.Object]) -> Iterator[Non
 
 
 @contextmanager
-def as_scene_range(order: Order, label: str) -> Iterator[None]:
-    scene, frames = order.stand_ins.scene, order.frames
+def as_scene_range(request: ExportRequest, label: str) -> Iterator[None]:
+    scene, frames = request.evaluator.scene, request.frames
     if frames[0] < 0:
         raise BakeError(
-            f"The bake of '{order.objects[0].name}' starts at frame {frames[0]}, and Blender's "
+            f"The bake of '{request.objects[0].name}' starts at frame {frames[0]}, and Blender's "
             f"{label} exporter cannot start before 0: use Alembic, MDD or PC2"
         )
     before = (scene.frame_start, scene.frame_end)
@@ -61,41 +61,45 @@ def as_scene_range(order: Order, label: str) -> Iterator[None]:
         scene.frame_start, scene.frame_end = before
 
 
-def call(exporter: Any, order: Order, objects: list[bpy.types.Object], **options: Any) -> None:
-    with only_selected(order, objects):
+def call(
+    exporter: Any, request: ExportRequest, objects: list[bpy.types.Object], **options: Any
+) -> None:
+    with only_selected(request, objects):
         try:
-            exporter(filepath=str(order.path), **options)
+            exporter(filepath=str(request.path), **options)
         except RuntimeError as error:
-            raise MachineError(f"Blender could not export '{order.path.name}': {error}") from error
-    if not order.path.exists():
-        raise MachineError(f"Blender could not export '{order.path.name}': see its console")
+            raise MachineError(
+                f"Blender could not export '{request.path.name}': {error}"
+            ) from error
+    if not request.path.exists():
+        raise MachineError(f"Blender could not export '{request.path.name}': see its console")
 
 
-def write_alembic(order: Order) -> None:
+def write_alembic(request: ExportRequest) -> None:
     require(bpy.app.build_options.alembic, "Alembic")
     call(
         bpy.ops.wm.alembic_export,
-        order,
-        order.objects,
+        request,
+        request.objects,
         selected=True,
         flatten=True,
-        start=order.frames[0],
-        end=order.frames[-1],
-        xsamples=order.samples,
-        gsamples=order.samples,
+        start=request.frames[0],
+        end=request.frames[-1],
+        xsamples=request.samples,
+        gsamples=request.samples,
         apply_subdiv=True,
         vcolors=True,
         as_background_job=False,
     )
 
 
-def write_usd(order: Order) -> None:
+def write_usd(request: ExportRequest) -> None:
     require(bpy.app.build_options.usd, "USD")
-    with as_scene_range(order, "USD"):
+    with as_scene_range(request, "USD"):
         call(
             bpy.ops.wm.usd_export,
-            order,
-            order.objects,
+            request,
+            request.objects,
             selected_objects_only=True,
             export_animation=True,
             export_subdivision="TESSELLATE",

@@ -7,7 +7,7 @@ import bpy
 
 from ...engine.errors import BakeError
 from ..avatar.cast import Actor, find_cast
-from ..avatar.problems import USUAL_ROWS, cache_bytes, errors_in, subject_of
+from ..avatar.problems import USUAL_SAMPLES, cache_bytes, errors_in, subject_of
 from ..bakes.record import baked_in
 from ..common.preferences import Machine, this_machine
 from ..common.reports import Outcome, Report
@@ -35,7 +35,7 @@ def try_first_frames(
         reading.describe(report)
         movers = len(reading.movers)
         counts = [len(body.vertices) for body in reading.shot.bodies[:movers]]
-        report.disk = USUAL_ROWS * cache_bytes(cast[:movers], counts, len(frames))
+        report.disk = USUAL_SAMPLES * cache_bytes(cast[:movers], counts, len(frames))
         yield from worker.wait(lambda: Progress(worker.starting("Trying the first frames"), 0.6))
     worker.describe(report, reading.shot)
     at_rest, moving = worker.facts["frame_seconds"]

@@ -41,7 +41,7 @@ def colour_of(obj: bpy.types.Object) -> tuple[float, ...]:
     return tuple(obj.active_material.diffuse_color[:3]) if obj.active_material else PLAIN
 
 
-class Finished:
+class FinishedFrames:
     """`done` frames after the first are in `folder`."""
 
     def __init__(self, scene_uid: int, reading: Reading) -> None:
@@ -69,11 +69,11 @@ class Finished:
     def _surface(self, number: int, index: int) -> Surface:
         body = self.reading.shot.bodies[number]
         vertices = animated(body, index)
-        for row in np.flatnonzero(read_times(self.folder, number) == index).tolist():
+        for sample in np.flatnonzero(read_times(self.folder, number) == index).tolist():
             if body.kind == "RIGID":
-                vertices = transformed(read_sample(self.folder, number, row, (3, 4)), vertices)
+                vertices = transformed(read_sample(self.folder, number, sample, (3, 4)), vertices)
             else:
-                vertices = vertices + read_sample(self.folder, number, row, vertices.shape)
+                vertices = vertices + read_sample(self.folder, number, sample, vertices.shape)
         return Surface(
             self.reading.space.in_blender(vertices), body.triangles, self.colours[number]
         )

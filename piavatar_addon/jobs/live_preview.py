@@ -7,7 +7,7 @@ import bpy
 from .stale_bakes import redraw
 
 if TYPE_CHECKING:
-    from .finished_frames import Finished
+    from .finished_frames import FinishedFrames
 
 # A scene's custom property, with the objects that are hidden, and whether each was selected. It is
 # undone together with their hiding, so they can always be shown again.
@@ -15,7 +15,7 @@ HIDDEN = "piavatar_previewed"
 
 
 class Live:
-    finished: "Finished | None" = None
+    finished: "FinishedFrames | None" = None
     span = range(0)  # as it was last drawn
     first_frame = 0  # the artist's own
     followed: int | None = None  # where we last put the playhead, until the artist takes it
@@ -31,7 +31,7 @@ def play(context: bpy.types.Context) -> None:
         bpy.ops.screen.animation_play()
 
 
-def hide(context: bpy.types.Context, finished: "Finished") -> None:
+def hide(context: bpy.types.Context, finished: "FinishedFrames") -> None:
     if HIDDEN not in context.scene and context.mode in {"OBJECT", "POSE"}:
         objects = [obj for obj in context.visible_objects if obj.session_uid in finished.replaced]
         layer = context.view_layer.name
@@ -53,7 +53,7 @@ def reveal(*_: object) -> None:
         del scene[HIDDEN]
 
 
-def show(context: bpy.types.Context, finished: "Finished") -> None:
+def show(context: bpy.types.Context, finished: "FinishedFrames") -> None:
     """The playhead follows the bake until the artist moves it. Playback loops over what is done."""
     scene, span = context.scene, finished.span
     if scene.session_uid != finished.scene_uid:

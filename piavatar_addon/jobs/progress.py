@@ -11,7 +11,7 @@ from ...engine.errors import BakeError
 from ..common.reports import Outcome
 
 if TYPE_CHECKING:
-    from .finished_frames import Finished
+    from .finished_frames import FinishedFrames
 
 TICK = 0.02  # s between looks at a job that is waiting
 Result = TypeVar("Result")
@@ -23,7 +23,7 @@ class Progress:
     fraction: float  # of the whole job
     # While it only waits for the worker, the artist can go on working. Otherwise it has the scene.
     is_waiting: bool = False
-    finished: "Finished | None" = None  # frames to preview
+    finished: "FinishedFrames | None" = None  # frames to preview
 
 
 def run_to_end(

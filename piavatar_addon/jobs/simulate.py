@@ -15,12 +15,12 @@ from ..avatar.inputs import shot_inputs
 from ..avatar.problems import errors_in, subject_of
 from ..avatar.reading.scene import Reading, SceneReader
 from ..avatar.writing.write_back import attach_result, convert_result
-from ..bakes.evaluation import StandIns
+from ..bakes.evaluation import Evaluator
 from ..bakes.record import Take
 from ..common.preferences import DEVICES, Machine, this_machine
 from ..common.reports import Outcome, Report
 from ..common.timeline import frames_of
-from .finished_frames import Finished
+from .finished_frames import FinishedFrames
 from .overlays import keep_particles
 from .progress import Bookmark, Countdown, Progress, stage, wait_for_object_mode
 from .worker import Worker
@@ -38,8 +38,8 @@ def read_shot(
     share: float,
 ) -> Generator[Progress, None, Reading]:
     """Checked, and set to run on this machine. Reading is that `share` of the job."""
-    with StandIns(context.scene, context.view_layer) as stand_ins:
-        steps = SceneReader(stand_ins, cast, frames, folder).read()
+    with Evaluator(context.scene, context.view_layer) as evaluator:
+        steps = SceneReader(evaluator, cast, frames, folder).read()
         reading = yield from stage(steps, "Reading the scene", 0, share)
     reading.shot.device, reading.shot.threads = DEVICES[machine.device], machine.threads
     check_shot(reading.shot)
@@ -53,7 +53,7 @@ def checked_cast(context: bpy.types.Context) -> list[Actor]:
     return cast
 
 
-def wait_for(worker: Worker, finished: Finished) -> Iterator[Progress]:
+def wait_for(worker: Worker, finished: FinishedFrames) -> Iterator[Progress]:
     frames = finished.reading.frames
     countdown = Countdown(len(frames) - 1)
 
@@ -100,7 +100,7 @@ def simulate_avatar(
             reading = yield from read_shot(context, cast, frames, folder, machine, READ)
             worker.send("shot", reading.shot)
             take = Take(frames, uuid.uuid4().hex[:8], shot_inputs(scene, cast))
-            yield from wait_for(worker, Finished(scene_mark.uid, reading))
+            yield from wait_for(worker, FinishedFrames(scene_mark.uid, reading))
             yield Progress("Writing the result", SIMULATED)  # which ends the preview
             yield from wait_for_object_mode(SIMULATED)
 
@@ -108,8 +108,8 @@ def simulate_avatar(
             for actor, (owner, *meshes) in zip(cast, marks, strict=True):
                 actor.owner, actor.meshes = owner.find(), [mesh.find() for mesh in meshes]
             layer = scene.view_layers.get(layer_name, scene.view_layers[0])
-            with StandIns(scene, layer) as stand_ins:
-                converting = convert_result(stand_ins, reading, results)
+            with Evaluator(scene, layer) as evaluator:
+                converting = convert_result(evaluator, reading, results)
                 result = yield from stage(converting, "Writing the result", SIMULATED, 1)
             with bpy.context.temp_override(scene=scene, view_layer=layer):
                 attach_result(result, scene, take)

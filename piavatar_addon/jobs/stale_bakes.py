@@ -1,4 +1,4 @@
-"""Whether the scene's bakes are stale: kept up to date for the panels, without slowing any edit."""
+"""Whether the scene's bakes are stale, kept up to date for the panels without slowing any edit."""
 
 import json
 

@@ -27,7 +27,7 @@ LEAN, COSINE, SINE, CORNER, CELL = "lean", "cosine_{}", "sine_{}", "corner_{}", 
 
 
 @dataclass
-class Carriers:
+class DataMeshes:
     """All in rig space."""
 
     voxels: bpy.types.Object  # with the spectrum
@@ -42,7 +42,7 @@ def wind_nodes_of(obj: bpy.types.Object) -> bpy.types.NodeTree:
     return group
 
 
-def carrier(obj: bpy.types.Object, name: str) -> bpy.types.Object:
+def data_mesh(obj: bpy.types.Object, name: str) -> bpy.types.Object:
     return wind_nodes_of(obj).nodes[name].inputs["Object"].default_value
 
 
@@ -50,10 +50,8 @@ def kept_drags(lead: Piece, bake: WindBake) -> bpy.types.Object:
     """Recorded drags outlast another bake of the same shape, even one that has other voxels."""
     obj, places = lead.obj, bake.rig.voxels.positions
     if nodes_of(obj):
-        before, layer = (
-            get_attribute(carrier(obj, "Voxels").data, "position"),
-            carrier(obj, "Drags"),
-        )
+        before = get_attribute(data_mesh(obj, "Voxels").data, "position")
+        layer = data_mesh(obj, "Drags")
         if np.array_equal(before, places.astype(np.float32)):
             return layer
     drags = new_points(f".{obj.name} Drags", 0 * places)
@@ -81,7 +79,7 @@ def copy_keys(
             set_keys(new_curve(copy.id_data, copy.path_from_id("value"), 0), *keys.T)
 
 
-def make_carriers(lead: Piece, bake: WindBake) -> Carriers:
+def make_data_meshes(lead: Piece, bake: WindBake) -> DataMeshes:
     """Before the tree's earlier bake is cleared."""
     name, grid, spectrum = lead.obj.name, bake.rig.voxels, bake.spectrum
     voxels = new_points(f".{name} Voxels", grid.positions)
@@ -98,7 +96,7 @@ def make_carriers(lead: Piece, bake: WindBake) -> Carriers:
     rig = replace(bake.rig, voxels=replace(grid, positions=nothing, point_cells=nothing))
     rest = replace(bake, rig=rig, spectrum=replace(spectrum, coefficients=nothing, lean=nothing))
     voxels.data[STORED] = {"version": VERSION, "bake": pack(rest)}
-    return Carriers(voxels, cells, kept_drags(lead, bake))
+    return DataMeshes(voxels, cells, kept_drags(lead, bake))
 
 
 def load_bake(name: str, voxels: bpy.types.Object) -> WindBake:

@@ -14,7 +14,7 @@ from ..bakes.record import modifier_of
 from ..common.keyframes import new_curve, set_keys
 from ..common.meshes import matrix_of, point_count, world_positions
 from ..common.timeline import fps_of
-from .data_meshes import CELL, carrier, load_bake, wind_nodes_of
+from .data_meshes import CELL, data_mesh, load_bake, wind_nodes_of
 from .selection import TESSELLATED
 
 LIVE = "Live"
@@ -31,7 +31,7 @@ class Model:
 
 @lru_cache(maxsize=1)
 def model_of(name: str, voxels_uid: int) -> Model:
-    """Kept between drags. Each bake has a carrier of its own, so this is never stale."""
+    """Kept between drags. Each bake has a data mesh of its own, so this is never stale."""
     bake = load_bake(name, next(obj for obj in bpy.data.objects if obj.session_uid == voxels_uid))
     return Model(bake, BranchModes(bake.rig, bake.timing.frequency * bake.timing.speed_up))
 
@@ -49,8 +49,8 @@ class Pull:
     ) -> None:
         """It takes hold of the object's `point`, or else of what is nearest to `place` at rest."""
         self.scene, self.fps = scene, fps_of(scene)
-        self.layer = carrier(obj, "Drags")
-        model = model_of(obj.name, carrier(obj, "Voxels").session_uid)
+        self.layer = data_mesh(obj, "Drags")
+        model = model_of(obj.name, data_mesh(obj, "Voxels").session_uid)
         rig = model.bake.rig
         self.to_rig = np.reshape(wind_nodes_of(obj)["to_rig"], (4, 4)) @ np.linalg.inv(
             matrix_of(obj.matrix_world)
@@ -58,7 +58,7 @@ class Pull:
         candidates = np.arange(len(rig.voxels.positions))
         if point is not None:
             candidates = rig.voxels.cells[
-                carrier(obj, "Points").data.attributes[CELL].data[point].value
+                data_mesh(obj, "Points").data.attributes[CELL].data[point].value
             ]
         distances = np.linalg.norm(
             rig.voxels.positions[candidates] - self.to_rig[:3] @ (*place, 1), axis=1
@@ -143,7 +143,7 @@ def apply_force(
 
 
 def clear_drags(obj: bpy.types.Object) -> None:
-    layer = carrier(obj, "Drags")
+    layer = data_mesh(obj, "Drags")
     keys = layer.data.shape_keys
     action = keys and keys.animation_data and keys.animation_data.action
     layer.shape_key_clear()

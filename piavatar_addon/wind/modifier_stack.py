@@ -6,7 +6,7 @@ those would come and go as it stretches.
 
 import bpy
 
-from ..bakes.evaluation import StandIns
+from ..bakes.evaluation import Evaluator
 from ..common.extension import NAME
 from ..common.nodes import Nodes, Socket
 from .selection import ORIGIN, TESSELLATED
@@ -30,7 +30,7 @@ def shaping_count(obj: bpy.types.Object, with_nodes: bool = True) -> int:
 
 
 def reads_any(copy: bpy.types.Object, others: list[bpy.types.Object]) -> bool:
-    """Whether a stand-in's modifiers take another of the tree's objects, and so sway with that."""
+    """Whether a copy's modifiers take another of the tree's objects, and so sway with that."""
     parent, inverse = copy.parent, copy.matrix_parent_inverse.copy()
     copy.parent = None
     users = {user for each in bpy.data.user_map(subset=others).values() for user in each}
@@ -49,30 +49,30 @@ def instances_as_vertices() -> bpy.types.NodeTree:
 
 
 def grown_copy(
-    stand_ins: StandIns, obj: bpy.types.Object, tree: list[bpy.types.Object], with_nodes: bool
+    evaluator: Evaluator, obj: bpy.types.Object, tree: list[bpy.types.Object], with_nodes: bool
 ) -> tuple[bpy.types.Object, int]:
-    """A stand-in whose vertices are all that sways, and how many modifiers come before the wind."""
-    unbaked, others = stand_ins.unbaked(obj), [other for other in tree if other != obj]
+    """A copy whose vertices are all that sways, and how many modifiers come before the wind."""
+    unbaked, others = evaluator.unbaked(obj), [other for other in tree if other != obj]
     entry, without_nodes = shaping_count(unbaked, with_nodes), shaping_count(unbaked, False)
     if entry and others and obj.type == "MESH":
         # A Mirror only asks where its object is, which the wind leaves alone.
-        readers = stand_ins.partial_copy(unbaked, lambda n, m: n < entry and m.type not in COPIERS)
+        readers = evaluator.partial_copy(unbaked, lambda n, m: n < entry and m.type not in COPIERS)
         if reads_any(readers, others):
-            return stand_ins.bare(obj), 0
-    copy = stand_ins.partial_copy(unbaked, lambda index, _: index < entry)
+            return evaluator.bare(obj), 0
+    copy = evaluator.partial_copy(unbaked, lambda index, _: index < entry)
     nodes = [
         n for n, m in enumerate(unbaked.modifiers[:entry]) if m.type == "NODES" and m.show_render
     ]
     if not (nodes and with_nodes):
         return copy, entry
-    copy.modifiers.new("Origins", "NODES").node_group = stand_ins.temporary(instances_as_vertices())
+    copy.modifiers.new("Origins", "NODES").node_group = evaluator.temporary(instances_as_vertices())
     if entry > without_nodes:
         # Nodes that add no points, such as those that shade smooth, can come after the wind.
         first = min(n for n in nodes if n >= without_nodes)
-        before = stand_ins.partial_copy(unbaked, lambda index, _: index < first)
-        stand_ins.go_to(stand_ins.scene.frame_current)
-        if len({len(stand_ins.evaluated(each).data.vertices) for each in (before, copy)}) == 1:
-            return grown_copy(stand_ins, obj, tree, False)
+        before = evaluator.partial_copy(unbaked, lambda index, _: index < first)
+        evaluator.go_to(evaluator.scene.frame_current)
+        if len({len(evaluator.evaluated(each).data.vertices) for each in (before, copy)}) == 1:
+            return grown_copy(evaluator, obj, tree, False)
     return copy, entry
 
 

@@ -11,7 +11,7 @@ from ...engine.trees.wind_bake import WindBake
 from ..common.meshes import new_points, set_attribute
 from ..common.nodes import Nodes, Socket
 from ..common.splats import carry_splats, harmonic_count, has_splats
-from .data_meshes import CELL, CORNER, COSINE, LEAN, SINE, Carriers
+from .data_meshes import CELL, CORNER, COSINE, LEAN, SINE, DataMeshes
 from .modifier_stack import move_with_instances
 from .reading import Piece
 
@@ -101,7 +101,7 @@ def cell_transforms(nodes: Nodes, voxels: Socket, size: float, to_rig: Array) ->
 
 
 def wind_nodes(
-    piece: Piece, bake: WindBake, carriers: Carriers, cells: Array, start: int
+    piece: Piece, bake: WindBake, meshes: DataMeshes, cells: Array, start: int
 ) -> bpy.types.NodeTree:
     """`cells` are those of its points."""
     obj, to_rig = piece.obj, bake.rig.stance.to_rig @ piece.to_tree
@@ -111,7 +111,7 @@ def wind_nodes(
 
     phase = loop_phase(nodes, bake, start, to_rig, piece.world)
     offsets = voxel_offsets(
-        nodes, bake.spectrum.cycles, phase, strength, nodes.geometry_of(carriers.drags, "Drags")
+        nodes, bake.spectrum.cycles, phase, strength, nodes.geometry_of(meshes.drags, "Drags")
     )
     offsets = nodes.add(
         "FunctionNodeTransformDirection",
@@ -119,11 +119,11 @@ def wind_nodes(
     )[0]
     voxels = nodes.add(
         "GeometryNodeSetPosition",
-        {"Geometry": nodes.geometry_of(carriers.voxels, "Voxels"), "Position": offsets},
+        {"Geometry": nodes.geometry_of(meshes.voxels, "Voxels"), "Position": offsets},
     )[0]
     local = cell_transforms(nodes, voxels, bake.rig.voxels.size, to_rig)
 
-    # The artist's mesh is never altered, so each point's cell is kept on a carrier too.
+    # The artist's mesh is never altered, so each point's cell is kept on a data mesh too.
     points = new_points(f".{obj.name} Points", piece.points * piece.is_generated)
     set_attribute(points.data, CELL, "INT", cells)
     bound = nodes.geometry_of(points, "Points")
@@ -132,7 +132,7 @@ def wind_nodes(
     else:
         index = nodes.add("GeometryNodeInputIndex")[0]
     cell = nodes.sample(bound, nodes.attribute(CELL, "INT"), index, "INT")
-    transform = nodes.sample(nodes.geometry_of(carriers.cells, "Cells"), local, cell, "FLOAT4X4")
+    transform = nodes.sample(nodes.geometry_of(meshes.cells, "Cells"), local, cell, "FLOAT4X4")
     if has_splats(obj):
         geometry = carry_splats(nodes, geometry, transform, harmonic_count(obj.data))
     nodes.tree["to_rig"] = to_rig.ravel().tolist()

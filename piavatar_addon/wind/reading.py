@@ -11,7 +11,7 @@ from ...engine.geometry.vectors import transformed
 from ...engine.limits import MOST_POINTS, require_at_most
 from ...engine.shot import Array
 from ...engine.trees.tree import Tree, Wind
-from ..bakes.evaluation import StandIns
+from ..bakes.evaluation import Evaluator
 from ..bakes.record import check_takes_bake, original_of
 from ..bakes.staleness import encode_inputs
 from ..common.meshes import (
@@ -80,13 +80,13 @@ def pins_of(obj: bpy.types.Object, data: bpy.types.ID, name: str) -> Array | Non
 
 
 def read_piece(
-    stand_ins: StandIns, obj: bpy.types.Object, tree: list[bpy.types.Object]
+    evaluator: Evaluator, obj: bpy.types.Object, tree: list[bpy.types.Object]
 ) -> tuple[Piece, Array, Array | None]:
     """With its triangles and its pins, as they are where the wind enters."""
-    scene = stand_ins.scene
-    copy, entry = grown_copy(stand_ins, obj, tree, scene.piavatar.wind_output == "GEOMETRY_NODES")
-    stand_ins.go_to(scene.frame_current)
-    now = stand_ins.evaluated(copy)
+    scene = evaluator.scene
+    copy, entry = grown_copy(evaluator, obj, tree, scene.piavatar.wind_output == "GEOMETRY_NODES")
+    evaluator.go_to(scene.frame_current)
+    now = evaluator.evaluated(copy)
     world = matrix_of(now.matrix_world)
     if not np.linalg.det(world):
         raise BakeError(f"'{obj.name}' has a scale of zero")
@@ -116,8 +116,8 @@ def read_wind(scene: bpy.types.Scene, settings: bpy.types.PropertyGroup) -> Wind
 def read_tree(context: bpy.types.Context) -> tuple[Tree, list[Piece]]:
     scene, objects = context.scene, selected_objects(context)
     name, settings = objects[0].name, objects[0].piavatar
-    with StandIns(scene, context.view_layer) as stand_ins:
-        read = [read_piece(stand_ins, obj, objects) for obj in objects]
+    with Evaluator(scene, context.view_layer) as evaluator:
+        read = [read_piece(evaluator, obj, objects) for obj in objects]
     if not (read := [each for each in read if len(each[0].points)]):
         raise BakeError(f"'{name}' has no points: wind needs a mesh, a cloud or a bevelled curve")
     pieces, faces, pins = map(list, zip(*read, strict=True))

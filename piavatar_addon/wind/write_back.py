@@ -24,7 +24,7 @@ from ..bakes.record import Take, record_of, start_record
 from ..bakes.shape_keys import KeyWriter
 from ..common.fcurves import drive
 from ..common.splats import has_splats
-from .data_meshes import make_carriers
+from .data_meshes import make_data_meshes
 from .playback import wind_nodes
 from .reading import Piece
 from .selection import BRANCHES, WIND
@@ -49,8 +49,8 @@ def devoxeliser(bake: WindBake, piece: Piece, cells: Array) -> Callable[[Array],
     return lambda offsets: spread @ (offsets @ back)
 
 
-def loop_rows(bake: WindBake, piece: Piece, cells: Array) -> Iterator[Array]:
-    """The first row comes again at the end, for the times between the last frame and the seam."""
+def loop_samples(bake: WindBake, piece: Piece, cells: Array) -> Iterator[Array]:
+    """The first comes again at the end, for the times between the last frame and the seam."""
     to_points = devoxeliser(bake, piece, cells)
     for frame in range(bake.spectrum.loop_frames + 1):
         yield piece.points + to_points(bake.spectrum.offsets(frame))
@@ -70,12 +70,12 @@ def attach_wind(bake: WindBake, pieces: list[Piece], scene: bpy.types.Scene, out
                 f"shorten the loop, or use Geometry Nodes"
             )
         paths = write_point_caches(
-            (piece.obj, loop_rows(bake, piece, cells)) for piece, cells in bound
+            (piece.obj, loop_samples(bake, piece, cells)) for piece, cells in bound
         )
     if output == "GEOMETRY_NODES":
-        # Made first, so that the new groups are users of any carrier that is kept.
-        carriers = make_carriers(pieces[0], bake)
-        groups = [wind_nodes(piece, bake, carriers, cells, start) for piece, cells in bound]
+        # Made first, so that the new groups are users of any data mesh that is kept.
+        meshes = make_data_meshes(pieces[0], bake)
+        groups = [wind_nodes(piece, bake, meshes, cells, start) for piece, cells in bound]
     clear_bakes([piece.obj for piece in pieces])
 
     for index, (piece, cells) in enumerate(bound):

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from ....engine.shot import KNOTS_PER_FRAME, PRE_ROLL, Array
-from ...bakes.evaluation import StandIns
+from ...bakes.evaluation import Evaluator
 from ...common.timeline import frames_of
 from .bodies import BodyReader
 from .solids import ColliderReader
@@ -25,7 +25,7 @@ def read_poses(readers: list[Reader], time: float) -> list[Array]:
 
 
 def follow_arcs(
-    stand_ins: StandIns,
+    evaluator: Evaluator,
     readers: list[Reader],
     span: tuple[float, float],
     before: list[Array],
@@ -33,21 +33,21 @@ def follow_arcs(
 ) -> None:
     """Read the bones in the middle of a span of time, and again in each half while it is curved."""
     moves = [reader.distance(a, b) for reader, a, b in zip(readers, before, after, strict=True)]
-    tolerance = ARC_TOLERANCE[stand_ins.scene.piavatar.quality]
+    tolerance = ARC_TOLERANCE[evaluator.scene.piavatar.quality]
     if span[1] - span[0] <= 1 / KNOTS_PER_FRAME or max(moves, default=0) < tolerance:
         return
     time = 0.5 * (span[0] + span[1])
-    stand_ins.go_to(frames_of(stand_ins.scene)[0] + time)
+    evaluator.go_to(frames_of(evaluator.scene)[0] + time)
     middle = read_poses(readers, time)
     poses = zip(readers, before, middle, after, strict=True)
     bulge = max(reader.distance(0.5 * (a + b), mid) for reader, a, mid, b in poses)
     if bulge / 4 > tolerance or max(moves) > LONGEST_MOVE:  # halving a span quarters its bulge
-        follow_arcs(stand_ins, readers, (span[0], time), before, middle)
-        follow_arcs(stand_ins, readers, (time, span[1]), middle, after)
+        follow_arcs(evaluator, readers, (span[0], time), before, middle)
+        follow_arcs(evaluator, readers, (time, span[1]), middle, after)
 
 
 def follow_frame(
-    stand_ins: StandIns,
+    evaluator: Evaluator,
     readers: list[Reader],
     end: int,
     before: list[Array],
@@ -60,23 +60,23 @@ def follow_frame(
         for first, last in zip(before, after, strict=True)
     ]
     counts = [len(reader.times) for reader in readers]
-    follow_arcs(stand_ins, readers, (end - 1, end), before, after)
+    follow_arcs(evaluator, readers, (end - 1, end), before, after)
     for reader, count, first, last in zip(readers, counts, before, after, strict=True):
         if first is not last and all(np.array_equal(first, p) for p in reader.matrices[count:]):
             shares = (time - (end - 1) for time in reader.times[count:])
             reader.matrices[count:] = [first + share * (last - first) for share in shares]
 
 
-def read_pre_roll(stand_ins: StandIns, readers: list[Reader], fps: float) -> None:
+def read_pre_roll(evaluator: Evaluator, readers: list[Reader], fps: float) -> None:
     """Bones before the range, for jiggling avatars that are already in motion as it starts."""
-    start, tolerance = frames_of(stand_ins.scene)[0], ARC_TOLERANCE["FINAL"]
+    start, tolerance = frames_of(evaluator.scene)[0], ARC_TOLERANCE["FINAL"]
     readers = [reader for reader in readers if reader.needs_pre_roll]
     if readers:
-        stand_ins.go_to(start - 1)
+        evaluator.go_to(start - 1)
         readers = [r for r in readers if r.distance(r.pose(), r.matrices[0]) > tolerance]
     after = [reader.matrices[0] for reader in readers]
     for time in range(-1, -1 - math.ceil(PRE_ROLL * fps), -1) if readers else ():
-        stand_ins.go_to(start + time)
+        evaluator.go_to(start + time)
         before = read_poses(readers, time)
-        follow_arcs(stand_ins, readers, (time, time + 1), before, after)
+        follow_arcs(evaluator, readers, (time, time + 1), before, after)
         after = before

@@ -9,7 +9,7 @@ from ....engine.errors import BakeError
 from ....engine.geometry.vectors import box_corners
 from ....engine.io.array_files import FrameFile
 from ....engine.shot import BONES_PER_VERTEX, Animation, Array, Body, Kind, Regions
-from ...bakes.evaluation import StandIns
+from ...bakes.evaluation import Evaluator
 from ...common.hierarchy import deforming_rig
 from ..cast import Actor
 from ..skeleton import Skeleton, bone_scales
@@ -45,13 +45,13 @@ def body_of(actor: Actor, space: Space, vertices: Array, triangles: Array, **mor
 
 
 class BodyReader:
-    """Made before the first frame is evaluated, so that its stand-ins are evaluated with it."""
+    """Made before the first frame is evaluated, so that its copies are evaluated with it."""
 
-    def __init__(self, actor: Actor, stand_ins: StandIns) -> None:
-        self.actor, self.stand_ins = actor, stand_ins
-        self.meshes = [MeshReader(stand_ins, obj, actor.has_flesh) for obj in actor.meshes]
+    def __init__(self, actor: Actor, evaluator: Evaluator) -> None:
+        self.actor, self.evaluator = actor, evaluator
+        self.meshes = [MeshReader(evaluator, obj, actor.has_flesh) for obj in actor.meshes]
         self.is_animated = actor.role != "PROP"
-        self.carrier = deforming_rig(actor.owner) or actor.owner
+        self.root = deforming_rig(actor.owner) or actor.owner
         self.times: list[float] = []
         self.matrices: list[Array] = []
         self.strengths: list[Array] = []
@@ -68,12 +68,12 @@ class BodyReader:
         return sum(mesh.vertex_count() for mesh in self.meshes)
 
     def scales(self) -> Array:
-        return bone_scales(self.stand_ins.evaluated(self.carrier))
+        return bone_scales(self.evaluator.evaluated(self.root))
 
     def longest_side(self) -> float:
         """In Blender's units, along its own axes, so that turning it changes nothing."""
-        points = np.concatenate([self.stand_ins.world_positions(m.cages[0]) for m in self.meshes])
-        axes = self.stand_ins.evaluated(self.actor.owner).matrix_world.to_quaternion().to_matrix()
+        points = np.concatenate([self.evaluator.world_positions(m.cages[0]) for m in self.meshes])
+        axes = self.evaluator.evaluated(self.actor.owner).matrix_world.to_quaternion().to_matrix()
         return float(np.ptp(points @ np.array(axes), axis=0).max()) if len(points) else 0.0
 
     def start(self, space: Space, frame_count: int, frames_file: Path) -> None:
@@ -98,7 +98,7 @@ class BodyReader:
         if not self.is_animated:
             return
 
-        self.skeleton = Skeleton(self.stand_ins, self.carrier, space)
+        self.skeleton = Skeleton(self.evaluator, self.root, space)
         bones, weights = zip(*map(self.skeleton.weights, groups), strict=True)
         self.used, places = np.unique(np.concatenate(bones), return_inverse=True)
         self.vertex_bones, self.vertex_weights = (
@@ -107,9 +107,9 @@ class BodyReader:
         )
         self.full_pose = self.pose()
         self._find_extents()
-        is_posed = self.carrier.pose and not np.allclose(self.full_pose, np.eye(3, 4), atol=1e-6)
+        is_posed = self.root.pose and not np.allclose(self.full_pose, np.eye(3, 4), atol=1e-6)
         if self.actor.role == "AVATAR" and is_posed:
-            with at_rest(self.stand_ins, self.carrier, [mesh.cages[0] for mesh in self.meshes]):
+            with at_rest(self.evaluator, self.root, [mesh.cages[0] for mesh in self.meshes]):
                 self.rest_vertices = self._positions()
         self.frames: Any = FrameFile(frames_file, frame_count, len(self.vertices))
 
@@ -134,11 +134,11 @@ class BodyReader:
         return [names[bone] for bone in self.used]
 
     def pieces(self) -> list[dict[int | None, slice]]:
-        """By mesh, and then by the cap on its subdivision: its rows among the body's vertices."""
+        """By mesh, and then by the cap on its subdivision: its slice of the body's vertices."""
         return [
             {
-                cap: slice(start + rows.start, start + rows.stop)
-                for cap, rows in zip(mesh.caps, mesh.rows, strict=True)
+                cap: slice(start + own.start, start + own.stop)
+                for cap, own in zip(mesh.caps, mesh.slices, strict=True)
             }
             for mesh, start in zip(self.meshes, self.starts, strict=False)
         ]
@@ -154,7 +154,7 @@ class BodyReader:
         self.frames.append(self._positions())
         if self.actor.role == "AVATAR":
             self.strengths.append(self.skeleton.pose_strengths()[self.used])
-            settings = self.stand_ins.evaluated(self.actor.owner).piavatar
+            settings = self.evaluator.evaluated(self.actor.owner).piavatar
             self.jiggles.append(settings.jiggle)
             self.bulges.append(settings.bulge)
 

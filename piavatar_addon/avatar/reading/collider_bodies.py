@@ -74,17 +74,17 @@ class ColliderBodies:
         self.times = np.array(reader.times, float)[order]
         # A slot that is filled later waits in its first place. Repeated poses are kept once.
         poses: list[Array] = []
-        self.rows = np.zeros(len(order), int)
-        for row, index in reversed(list(enumerate(order))):
+        self.time_poses = np.zeros(len(order), int)
+        for sample, index in reversed(list(enumerate(order))):
             pose = reader.matrices[index]
             if poses and len(pose) < len(poses[-1]):
                 pose = np.r_[pose, poses[-1][len(pose) :]]
             if not poses or not np.array_equal(pose, poses[-1]):
                 poses.append(pose)
-            self.rows[row] = len(poses) - 1
+            self.time_poses[sample] = len(poses) - 1
         self.poses = np.array(poses)  # (distinct, slots, 3, 4)
         places = np.searchsorted(self.times, np.arange(frame_count)).clip(max=len(order) - 1)
-        self.frame_rows = self.rows[places]
+        self.frame_poses = self.time_poses[places]
 
     def _pieces(self) -> Iterator[Piece]:
         held = np.arange(len(self.table)) // self.step * self.step
@@ -129,7 +129,7 @@ class ColliderBodies:
         poses = self.poses[:, [piece.slot for piece in pieces]]
         corners = np.array([self.shapes.corners[piece.shape] for piece in pieces])
         motions, frame = self._motions(pieces[0])
-        starts = poses[self.frame_rows[frame]]
+        starts = poses[self.frame_poses[frame]]
         limits = TOGETHER * np.abs(starts @ corners).max(axis=(1, 2))
         follows = np.ones(len(pieces), bool)
         for motion, pose in zip(motions, poses, strict=True) if len(pieces) > 1 else ():
@@ -141,7 +141,7 @@ class ColliderBodies:
     def _motions(self, piece: Piece) -> tuple[Array, int]:
         """(distinct, 3, 4) from where it is at a frame that shows its true size, and that frame."""
         poses, shapes = self.poses[:, piece.slot], self.table[:, piece.slot]
-        areas = np.linalg.norm(cofactors(poses[..., :3]), axis=(1, 2))[self.frame_rows]
+        areas = np.linalg.norm(cofactors(poses[..., :3]), axis=(1, 2))[self.frame_poses]
         if piece.deforms:
             is_own = np.take(self.shapes.topologies, shapes) == self.shapes.topologies[piece.shape]
             areas = (
@@ -149,14 +149,14 @@ class ColliderBodies:
             )
         frame = int((areas >= SHRUNK * areas.max()).argmax())
         frame = int(areas.argmax()) if frame else 0
-        if np.linalg.matrix_rank(poses[self.frame_rows[frame], :, :3], 1e-9) == 2:
+        if np.linalg.matrix_rank(poses[self.frame_poses[frame], :, :3], 1e-9) == 2:
             poses = with_thickness(poses)
-        return composed(poses, inverted(poses[self.frame_rows[frame]])), frame
+        return composed(poses, inverted(poses[self.frame_poses[frame]])), frame
 
     def _placed(self, piece: Piece, frame: int) -> Array:
         """(V, 3) m, at a frame that shows it."""
         shape = int(self.table[frame, piece.slot]) if piece.deforms else piece.shape
-        return transformed(self.poses[self.frame_rows[frame], piece.slot], self.positions(shape))
+        return transformed(self.poses[self.frame_poses[frame], piece.slot], self.positions(shape))
 
     def _store_frames(self, pieces: list[Piece], count: int, file: Path) -> tuple[Any, int]:
         """For as long as they are there, and the first of those frames."""
@@ -173,7 +173,7 @@ class ColliderBodies:
                     own[index] = self.positions(shape)
                 elif piece.presence[max(frame - 1, 0)]:
                     own[index] = self.shapes.morphed(own[index], piece.shape, shape)
-            pose = self.poses[self.frame_rows[frame]]
+            pose = self.poses[self.frame_poses[frame]]
             placed = zip(pieces, own, strict=True)
             frames.append(np.concatenate([transformed(pose[p.slot], each) for p, each in placed]))
         return frames, int(first)
@@ -187,7 +187,7 @@ class ColliderBodies:
         )
         presence = None if pieces[0].presence.all() else pieces[0].presence
         body = body_of(self.reader.actor, self.reader.space, vertices, triangles, presence=presence)
-        matrices = np.stack([motions for motions, _ in leaders], axis=1)[self.rows]
+        matrices = np.stack([motions for motions, _ in leaders], axis=1)[self.time_poses]
         if is_rigid and not pieces[0].deforms and not np.ptp(matrices, axis=0).any():
             return body
 

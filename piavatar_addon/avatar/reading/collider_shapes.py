@@ -8,7 +8,7 @@ import numpy as np
 from ....engine.geometry.vectors import box_corners, normals_at_vertices
 from ....engine.shot import Array
 from ...common.meshes import local_positions, topology_of, triangles_of
-from .instances import Shown
+from .instances import MeshInstance
 from .surface_binding import nearest_on
 
 NO_SHAPE = -1
@@ -45,7 +45,7 @@ class Shapes:
         self._position_offsets: list[int] = []
         self._triangle_offsets: dict[int, int] = {}
 
-    def numbers_of(self, shown: list[Shown]) -> list[int]:
+    def numbers_of(self, shown: list[MeshInstance]) -> list[int]:
         """Instances share a mesh, which is read once."""
         found: dict[int, int] = {}
         for each in shown:

@@ -5,7 +5,7 @@ from collections.abc import Generator
 import numpy as np
 
 from ....engine.shot import Array
-from ...bakes.evaluation import StandIns
+from ...bakes.evaluation import Evaluator
 from ...common.timeline import frames_of, probe_frames
 from .bodies import BodyReader
 
@@ -28,12 +28,12 @@ def full_index(scales: Array) -> int:
 
 
 def full_frames(
-    stand_ins: StandIns, readers: list[BodyReader]
+    evaluator: Evaluator, readers: list[BodyReader]
 ) -> Generator[float, None, dict[BodyReader, int]]:
     """For each of these whose first frame will not do."""
     probes = []
-    for frame in probe_frames(stand_ins.scene) if readers else ():
-        stand_ins.go_to(frame)
+    for frame in probe_frames(evaluator.scene) if readers else ():
+        evaluator.go_to(frame)
         probes.append({reader: reader.scales() for reader in readers})
     scales: dict[BodyReader, list[Array]] = {
         reader: []
@@ -41,9 +41,9 @@ def full_frames(
         if not all(are_alike(each[reader], probes[-1][reader]) for each in probes)
         or not probes[-1][reader][-1]
     }
-    frames = frames_of(stand_ins.scene)
+    frames = frames_of(evaluator.scene)
     for frame in frames if scales else ():
-        stand_ins.go_to(frame)
+        evaluator.go_to(frame)
         for reader, found in scales.items():
             found.append(reader.scales())
         yield 0.0

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import bpy
 from mathutils import Matrix
 
-from ...bakes.evaluation import StandIns
+from ...bakes.evaluation import Evaluator
 from ...bakes.record import shown_for
 from ...common.dependencies import (
     data_instanced_by,
@@ -27,7 +27,7 @@ STEADY_MODIFIERS = {
 TIMED_NODES = ("Time", "Simulation", "Bake", "Image", "Camera")  # parts of their types' names
 
 
-class Shown(NamedTuple):
+class MeshInstance(NamedTuple):
     key: Hashable  # the same at every frame
     holder: bpy.types.Object  # the object in the scene that shows it
     source: bpy.types.Object  # the object whose mesh it is
@@ -72,12 +72,12 @@ def rows_of(matrix: Matrix) -> list[tuple[float, ...]]:
     return [matrix[0][:], matrix[1][:], matrix[2][:]]
 
 
-class Census:
+class InstanceLister:
     """One pass over the scene's instances serves every actor."""
 
-    def __init__(self, stand_ins: StandIns, actors: list[Actor]) -> None:
-        self.stand_ins = stand_ins
-        in_scene = set(stand_ins.scene.objects)
+    def __init__(self, evaluator: Evaluator, actors: list[Actor]) -> None:
+        self.evaluator = evaluator
+        in_scene = set(evaluator.scene.objects)
         self.parts = {a.owner: [obj for obj in parts_shown(a) if obj in in_scene] for a in actors}
         self.owners = {obj: owner for owner, parts in self.parts.items() for obj in parts}
         # By an instancer and a source. Geometry Nodes keep only the name of the source's mesh.
@@ -88,7 +88,7 @@ class Census:
             self.sources |= {(by, name): actor.owner for by in actor.instancers for name in names}
         self.instancers = {by for by, _ in self.sources}
         self.listed = {a.owner for a in actors if any(map(may_have_instances, parts_shown(a)))}
-        self._taken: tuple[int, dict[bpy.types.Object, list[Shown]]] = (-1, {})
+        self._taken: tuple[int, dict[bpy.types.Object, list[MeshInstance]]] = (-1, {})
         self._find_real_instancers(actors)
 
     def _find_real_instancers(self, actors: list[Actor]) -> None:
@@ -96,8 +96,8 @@ class Census:
         found = {
             obj for obj in self.instancers if obj.instance_type != "NONE" or obj.particle_systems
         }
-        for frame in probe_frames(self.stand_ins.scene) if self.instancers - found else ():
-            self.stand_ins.go_to(frame)
+        for frame in probe_frames(self.evaluator.scene) if self.instancers - found else ():
+            self.evaluator.go_to(frame)
             found |= {each.holder for own in self._instances().values() for each in own}
         self.instancers &= found
         self.listed |= {a.owner for a in actors if not self.instancers.isdisjoint(a.instancers)}
@@ -106,18 +106,18 @@ class Census:
         objects = [*parts_shown(actor), *self.instancers.intersection(actor.instancers)]
         return any(map(can_change, with_sources(objects)))
 
-    def of(self, actor: Actor) -> list[Shown]:
+    def of(self, actor: Actor) -> list[MeshInstance]:
         """Now. The meshes last until another frame is evaluated."""
         shown = []
         for obj in filter(shows_own_mesh, self.parts[actor.owner]):
-            now = self.stand_ins.evaluated(obj)
-            shown.append(Shown(obj, obj, obj, now.data, rows_of(now.matrix_world)))
+            now = self.evaluator.evaluated(obj)
+            shown.append(MeshInstance(obj, obj, obj, now.data, rows_of(now.matrix_world)))
         return shown + (self._instances()[actor.owner] if actor.owner in self.listed else [])
 
-    def _instances(self) -> dict[bpy.types.Object, list[Shown]]:
-        if self._taken[0] != self.stand_ins.evaluations:
+    def _instances(self) -> dict[bpy.types.Object, list[MeshInstance]]:
+        if self._taken[0] != self.evaluator.evaluations:
             found = defaultdict(list)
-            for instance in self.stand_ins.view_layer.depsgraph.object_instances:
+            for instance in self.evaluator.view_layer.depsgraph.object_instances:
                 if not instance.is_instance:
                     continue
                 holder = instance.parent.original
@@ -128,6 +128,6 @@ class Census:
                     if owner := owner or self.sources.get((holder, name)):
                         key = (holder, source, instance.persistent_id[:])
                         matrix = rows_of(instance.matrix_world)
-                        found[owner].append(Shown(key, holder, source, mesh, matrix))
-            self._taken = (self.stand_ins.evaluations, found)
+                        found[owner].append(MeshInstance(key, holder, source, mesh, matrix))
+            self._taken = (self.evaluator.evaluations, found)
         return self._taken[1]

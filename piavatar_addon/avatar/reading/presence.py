@@ -6,7 +6,7 @@ import bpy
 import numpy as np
 
 from ....engine.shot import Array
-from ...bakes.evaluation import StandIns
+from ...bakes.evaluation import Evaluator
 from ...bakes.visibility import HIDING, is_keyed_visible
 from ...common.fcurves import is_animated
 
@@ -14,9 +14,9 @@ Presences = dict[bpy.types.Object, Array]  # (F,) for each that is absent at som
 
 
 def read_presences(
-    stand_ins: StandIns, objects: list[bpy.types.Object], frames: range
+    evaluator: Evaluator, objects: list[bpy.types.Object], frames: range
 ) -> Generator[float, None, Presences]:
-    """An object that is always hidden is a stand-in, and is there all the time.
+    """An object that is always hidden is a proxy, and is there all the time.
 
     Where the keys for the render and for the viewport both hide it, those for the render count.
     """
@@ -24,9 +24,9 @@ def read_presences(
         (obj, flag): [] for flag in HIDING for obj in objects if is_animated(obj, flag)
     }
     for frame in frames if hidden else ():
-        stand_ins.go_to(frame)
+        evaluator.go_to(frame)
         for (obj, flag), values in hidden.items():
-            values.append(getattr(stand_ins.evaluated(obj), flag))
+            values.append(getattr(evaluator.evaluated(obj), flag))
         yield 0.0
     presences: Presences = {}
     for (obj, flag), values in hidden.items():

@@ -6,7 +6,7 @@ They work along normals, which a dent turns, so they would distort a bake that c
 import bpy
 import numpy as np
 
-from ...bakes.evaluation import StandIns
+from ...bakes.evaluation import Evaluator
 from ...bakes.modifier_stack import DEFORMERS, SUBDIVIDERS, entry_index, first_obstacle, is_reshaper
 from ...common.fcurves import is_any_animated
 from ...common.meshes import topology_of, triangles_of
@@ -19,12 +19,12 @@ POINTS_COMPARED = 2000
 MOST_FACES = 500_000  # more are fur or scales, and not skin
 
 
-def stands_out(stand_ins: StandIns, plain: bpy.types.Object, other: bpy.types.Object) -> bool:
+def stands_out(evaluator: Evaluator, plain: bpy.types.Object, other: bpy.types.Object) -> bool:
     """Whether the other is ever seen to differ from the plain surface by more than a lining."""
-    for frame in probe_frames(stand_ins.scene):
-        stand_ins.go_to(frame)
+    for frame in probe_frames(evaluator.scene):
+        evaluator.go_to(frame)
         before, after = (
-            (stand_ins.world_positions(each), triangles_of(stand_ins.evaluated(each).data))
+            (evaluator.world_positions(each), triangles_of(evaluator.evaluated(each).data))
             for each in (plain, other)
         )
         if not (len(before[1]) and 0 < len(after[1]) <= MOST_FACES):
@@ -40,35 +40,35 @@ def stands_out(stand_ins: StandIns, plain: bpy.types.Object, other: bpy.types.Ob
     return False
 
 
-def takes_cache(stand_ins: StandIns, copy: bpy.types.Object) -> bool:
+def takes_cache(evaluator: Evaluator, copy: bpy.types.Object) -> bool:
     """Whether it keeps its faces, and shows nothing else that a cache would leave behind."""
     topologies = set()
-    for frame in probe_frames(stand_ins.scene):
-        stand_ins.go_to(frame)
-        topologies.add(topology_of(stand_ins.evaluated(copy).data))
-    instances = stand_ins.view_layer.depsgraph.object_instances
+    for frame in probe_frames(evaluator.scene):
+        evaluator.go_to(frame)
+        topologies.add(topology_of(evaluator.evaluated(copy).data))
+    instances = evaluator.view_layer.depsgraph.object_instances
     return len(topologies) == 1 and not any(
         each.is_instance and each.parent.original == copy for each in instances
     )
 
 
-def last_to_follow(stand_ins: StandIns, obj: bpy.types.Object) -> str:
+def last_to_follow(evaluator: Evaluator, obj: bpy.types.Object) -> str:
     """The name of the last such modifier that a bake can come after; "" if there is none."""
-    unbaked = stand_ins.unbaked(obj)
+    unbaked = evaluator.unbaked(obj)
     entry, stack = entry_index(unbaked), unbaked.modifiers
     places = [n for n in range(entry, first_obstacle(unbaked)) if is_reshaper(stack[n])]
     for last in reversed(places):
         kept = DEFORMERS | SUBDIVIDERS | {"MASK"}
         plain = [n for n in range(last) if n < entry or (stack[n].type in kept and n not in places)]
         before, after = (
-            stand_ins.partial_copy(unbaked, lambda n, _, some=some: n in some)  # type: ignore[misc]
+            evaluator.partial_copy(unbaked, lambda n, _, some=some: n in some)  # type: ignore[misc]
             for some in (plain, range(last + 1))
         )
         changes = any(is_any_animated(stack[n]) or nodes_can_change(stack[n]) for n in places)
-        matters = changes or stands_out(stand_ins, before, after)
-        fits = matters and takes_cache(stand_ins, after)
-        stand_ins.retire(before)
-        stand_ins.retire(after)
+        matters = changes or stands_out(evaluator, before, after)
+        fits = matters and takes_cache(evaluator, after)
+        evaluator.retire(before)
+        evaluator.retire(after)
         if fits or not matters:
             return stack[last].name if fits else ""
     return ""

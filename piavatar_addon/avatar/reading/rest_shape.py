@@ -6,7 +6,7 @@ from contextlib import contextmanager
 import bpy
 import numpy as np
 
-from ...bakes.evaluation import StandIns
+from ...bakes.evaluation import Evaluator
 from ...common.changes import Changes
 from ...common.vertex_groups import GroupWeights
 
@@ -33,12 +33,12 @@ def correctives_of(obj: bpy.types.Object) -> Iterator[bpy.types.ShapeKey]:
 
 @contextmanager
 def at_rest(
-    stand_ins: StandIns, rig: bpy.types.Object, meshes: list[bpy.types.Object]
+    evaluator: Evaluator, rig: bpy.types.Object, meshes: list[bpy.types.Object]
 ) -> Iterator[None]:
     with Changes() as changes:
         changes.assign(rig.data, "pose_position", "REST")
         for key in [key for obj in meshes for key in correctives_of(obj)]:
             changes.assign(key, "mute", True)
-        stand_ins.view_layer.update()
+        evaluator.view_layer.update()
         yield
-    stand_ins.view_layer.update()
+    evaluator.view_layer.update()

@@ -14,7 +14,7 @@ from ....engine.limits import MOST_BODIES
 from ....engine.shot import Array, Body, Shot
 from ....engine.simulation.checks import check_vertex_counts
 from ....engine.sizes import LARGEST_CHARACTER, plausible_size
-from ...bakes.evaluation import StandIns
+from ...bakes.evaluation import Evaluator
 from ...common.fcurves import is_animated
 from ...common.hierarchy import deforming_rig
 from ...common.meshes import matrix_of
@@ -27,10 +27,10 @@ from .arcs import Reader, follow_frame, read_poses, read_pre_roll
 from .bodies import BodyReader
 from .collider_bodies import ColliderBodies
 from .full_size import full_frames
-from .instances import Census, parts_shown
+from .instances import InstanceLister, parts_shown
 from .presence import Presences, presence_of
 from .reshaping import takes_cache
-from .scene_setup import set_stage
+from .scene_setup import prepare_scene
 from .simulations import play_through
 from .solids import ColliderReader, count_vertices, read_rigid_prop
 
@@ -41,7 +41,7 @@ class Mover:
 
     start: int  # the frame at which a prop was read: the first that shows it
     matrix: Array  # (4, 4) its owner's at that frame, in Blender's world
-    # By mesh, and then by the cap on its subdivision: its rows among the body's vertices.
+    # By mesh, and then by the cap on its subdivision: its slice of the body's vertices.
     pieces: list[dict[int | None, slice]] = field(default_factory=list)
     afters: list[str] = field(default_factory=list)  # by mesh: see `entry_index`
     bone_names: list[str] = field(default_factory=list)  # of its animation; "" is the object itself
@@ -85,28 +85,30 @@ def gravity_of(scene: bpy.types.Scene) -> tuple[float, float, float]:
 class SceneReader:
     """Its steps yield the share done. The meshes of each frame go to files in `folder`."""
 
-    def __init__(self, stand_ins: StandIns, cast: list[Actor], frames: range, folder: Path) -> None:
-        self.stand_ins, self.scene, self.cast = stand_ins, stand_ins.scene, cast
+    def __init__(
+        self, evaluator: Evaluator, cast: list[Actor], frames: range, folder: Path
+    ) -> None:
+        self.evaluator, self.scene, self.cast = evaluator, evaluator.scene, cast
         self.frames, self.folder = frames, folder
         self.fps = fps_of(self.scene) / stretch_of(self.scene)  # stretched time is slow motion
         self.presences: Presences = {}
         self.gravities: list[tuple[float, float, float]] = []
 
     def read(self) -> Generator[float, None, Reading]:
-        stand_ins, cast = self.stand_ins, self.cast
-        self.presences = yield from set_stage(stand_ins, cast, self.frames)
+        evaluator, cast = self.evaluator, self.cast
+        self.presences = yield from prepare_scene(evaluator, cast, self.frames)
         self.skinned = {
-            actor.owner: BodyReader(actor, stand_ins)
+            actor.owner: BodyReader(actor, evaluator)
             for actor in cast
             if actor.has_flesh or self._is_skinned(actor)
         }
         objects = [obj for actor in cast for obj in (*actor.meshes, *actor.instancers)]
-        yield from play_through(stand_ins, objects, self.frames[-1])
-        self.census = Census(stand_ins, [a for a in cast if a.owner not in self.skinned])
+        yield from play_through(evaluator, objects, self.frames[-1])
+        self.lister = InstanceLister(evaluator, [a for a in cast if a.owner not in self.skinned])
         self._check_size()
         self.starts = {actor.owner: self._first_shown(actor) for actor in cast}
         rigged = [reader for reader in self.skinned.values() if reader.is_animated]
-        grown = yield from full_frames(stand_ins, rigged)
+        grown = yield from full_frames(evaluator, rigged)
         self.starts |= {reader.actor.owner: frame for reader, frame in grown.items()}
         real_size = self._choose_space()
         movers, props = self._start_bodies()
@@ -114,7 +116,7 @@ class SceneReader:
         start = perf_counter()
         yield from self._read_frames([*rigged, *self.colliders])
         pace = (perf_counter() - start) / len(self.frames)
-        read_pre_roll(stand_ins, [*rigged], self.fps)
+        read_pre_roll(evaluator, [*rigged], self.fps)
         bodies = self._bodies(props)
         is_steady = len(set(self.gravities)) == 1
         shot = Shot(
@@ -136,7 +138,7 @@ class SceneReader:
         if actor.role != "COLLIDER" or not is_rigged or actor.instancers:
             return False
         return all(
-            obj.type == "MESH" and obj not in self.presences and takes_cache(self.stand_ins, obj)
+            obj.type == "MESH" and obj not in self.presences and takes_cache(self.evaluator, obj)
             for obj in parts_shown(actor)
         )
 
@@ -150,11 +152,11 @@ class SceneReader:
         return self.frames[0 if presence is None else int(presence.argmax())]
 
     def _check_size(self) -> None:
-        self.stand_ins.go_to(self.frames[0])
+        self.evaluator.go_to(self.frames[0])
         counts = {
             actor.owner.name: self.skinned[actor.owner].vertex_count()
             if actor.owner in self.skinned
-            else count_vertices(self.census, actor)
+            else count_vertices(self.lister, actor)
             for actor in self.cast
         }
         check_vertex_counts(counts)
@@ -164,10 +166,10 @@ class SceneReader:
 
     def _go_to_start(self, actor: Actor) -> Array:
         """Returns its owner's (4, 4) matrix there."""
-        self.stand_ins.go_to(self.starts[actor.owner])
+        self.evaluator.go_to(self.starts[actor.owner])
         reader = self.skinned.get(actor.owner)
         placed = reader.meshes[0].cages[0] if reader else actor.owner
-        return matrix_of(self.stand_ins.evaluated(placed).matrix_world)
+        return matrix_of(self.evaluator.evaluated(placed).matrix_world)
 
     def _choose_space(self) -> float:
         """Returns the largest avatar's real size."""
@@ -191,29 +193,29 @@ class SceneReader:
                 mover.afters = [mesh.after for mesh in reader.meshes]
             elif actor.role == "PROP":
                 props[actor.owner] = read_rigid_prop(
-                    self.census, actor, space, self._presence(actor)
+                    self.lister, actor, space, self._presence(actor)
                 )
             else:
                 file = self.folder / f"shapes{index}"
-                self.colliders.append(ColliderReader(self.census, actor, space, file))
+                self.colliders.append(ColliderReader(self.lister, actor, space, file))
             movers += [mover] * (actor.role != "COLLIDER")
         return movers, props
 
     def _read_frames(self, readers: list[Reader]) -> Iterator[float]:
-        stand_ins = self.stand_ins
+        evaluator = self.evaluator
         before: list[Array] = []
         animated = [reader for reader in readers if reader.is_animated]
         varies = animated or any(is_animated(self.scene, n) for n in ("gravity", "use_gravity"))
         for index, frame in enumerate(self.frames if varies else self.frames[:1]):
-            stand_ins.go_to(frame)
-            self.gravities.append(gravity_of(stand_ins.evaluated(self.scene)))
+            evaluator.go_to(frame)
+            self.gravities.append(gravity_of(evaluator.evaluated(self.scene)))
             for reader in animated if index else readers:
                 reader.read_frame()
             if not index:
                 read_poses([reader for reader in readers if not reader.is_animated], index)
             poses = read_poses(animated, index)
             if index:
-                follow_frame(stand_ins, animated, index, before, poses)
+                follow_frame(evaluator, animated, index, before, poses)
             before = poses
             yield (index + 1) / len(self.frames)
 

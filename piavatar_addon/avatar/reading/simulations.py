@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import bpy
 
-from ...bakes.evaluation import StandIns
+from ...bakes.evaluation import Evaluator
 from ...common.changes import Changes
 from ...common.dependencies import with_sources
 from ...common.timeline import stretch_of
@@ -43,10 +43,10 @@ def first_frames(obj: bpy.types.Object, scene: bpy.types.Scene) -> Iterator[int]
 
 
 def play_through(
-    stand_ins: StandIns, objects: list[bpy.types.Object], last: int
+    evaluator: Evaluator, objects: list[bpy.types.Object], last: int
 ) -> Iterator[float]:
     """Fill their caches up to that frame, so that they can be read at any time, in any order."""
-    scene, stretch = stand_ins.scene, stretch_of(stand_ins.scene)
+    scene, stretch = evaluator.scene, stretch_of(evaluator.scene)
     starts = [frame for obj in with_sources(objects) for frame in first_frames(obj, scene)]
     if not starts:
         return
@@ -55,4 +55,4 @@ def play_through(
         for frame in range(min(starts), math.ceil(last * stretch) + 1):
             scene.frame_set(frame)
             yield 0.0
-    stand_ins.forget_frame()
+    evaluator.forget_frame()

@@ -8,7 +8,7 @@ import numpy as np
 from ....engine.errors import BakeError
 from ....engine.geometry.vectors import transformed
 from ....engine.shot import Array
-from ...bakes.evaluation import StandIns
+from ...bakes.evaluation import Evaluator
 from ...bakes.record import shown_for
 from ...common.hierarchy import deforming_rig, is_loose, with_cages
 from ...common.meshes import matrix_of, topology_of, triangles_of
@@ -32,38 +32,38 @@ def nearest_bones(points: Array, ends: Array) -> Array:
 class MeshReader:
     """Its vertices are those of each cage, and then those of the surface if that is another."""
 
-    def __init__(self, stand_ins: StandIns, obj: bpy.types.Object, has_flesh: bool) -> None:
-        self.stand_ins, self.obj = stand_ins, obj
+    def __init__(self, evaluator: Evaluator, obj: bpy.types.Object, has_flesh: bool) -> None:
+        self.evaluator, self.obj = evaluator, obj
         # A loose garment is only carried along, for Cloth to be pinned to.
         self.is_solid = not (has_flesh and is_loose(obj))
-        self.after = last_to_follow(stand_ins, obj) if has_flesh and self.is_solid else ""
+        self.after = last_to_follow(evaluator, obj) if has_flesh and self.is_solid else ""
         # What has weights, if it has none of its own: its cage, or itself before it is reshaped.
         self.skinned = next(filter(deforming_rig, with_cages(obj)), None)
         if self.skinned == obj:
-            self.skinned = stand_ins.guide(obj) if self.after else None
-        stand_ins.after[obj] = self.after
-        self.caps = stand_ins.level_caps(obj) if has_flesh else [None]
+            self.skinned = evaluator.guide(obj) if self.after else None
+        evaluator.after[obj] = self.after
+        self.caps = evaluator.level_caps(obj) if has_flesh else [None]
         self.cages = [
-            stand_ins.guide(obj, cap) if has_flesh else shown_for(obj) for cap in self.caps
+            evaluator.guide(obj, cap) if has_flesh else shown_for(obj) for cap in self.caps
         ]
-        self.surface = (has_flesh and stand_ins.subdivided_guide(obj)) or self.cages[0]
+        self.surface = (has_flesh and evaluator.subdivided_guide(obj)) or self.cages[0]
         # What the bake has to come before, such as a Remesh, may still give the surface.
-        reshaped = has_flesh and self.is_solid and stand_ins.reshaped(obj)
-        self.is_reshaped = bool(reshaped) and stands_out(stand_ins, self.surface, reshaped)
+        reshaped = has_flesh and self.is_solid and evaluator.reshaped(obj)
+        self.is_reshaped = bool(reshaped) and stands_out(evaluator, self.surface, reshaped)
         if self.is_reshaped:
             self.surface = reshaped
         elif reshaped:
-            stand_ins.retire(reshaped)
+            evaluator.retire(reshaped)
 
     @property
     def copies(self) -> list[bpy.types.Object]:
         return list(dict.fromkeys([*self.cages, self.surface]))
 
     def _mesh(self, each: bpy.types.Object) -> bpy.types.Mesh:
-        return self.stand_ins.evaluated(each).data
+        return self.evaluator.evaluated(each).data
 
     def _shape(self, each: bpy.types.Object) -> tuple[Array, Array]:
-        return self.stand_ins.world_positions(each), triangles_of(self._mesh(each))
+        return self.evaluator.world_positions(each), triangles_of(self._mesh(each))
 
     def vertex_count(self) -> int:
         return sum(len(self._mesh(each).vertices) for each in self.copies)
@@ -72,7 +72,7 @@ class MeshReader:
         """Read all that does not change, in the pose that it has now."""
         self.counts = [len(self._mesh(each).vertices) for each in self.copies]
         starts = np.cumsum([0, *self.counts])
-        self.rows = [slice(*starts[n : n + 2]) for n in range(len(self.cages))]
+        self.slices = [slice(*starts[n : n + 2]) for n in range(len(self.cages))]
         first = starts[self.copies.index(self.surface)]
         self.triangles = (
             triangles_of(self._mesh(self.surface))[: None if self.is_solid else 0] + first
@@ -80,7 +80,7 @@ class MeshReader:
         self.is_firm = np.zeros(starts[-1], bool)  # of each vertex: whether it cannot show a dent
         if self.is_reshaped:
             skin, (cage, faces) = (
-                self.stand_ins.world_positions(self.surface),
+                self.evaluator.world_positions(self.surface),
                 self._shape(self.cages[0]),
             )
             self.topology = topology_of(self._mesh(self.surface))
@@ -92,15 +92,15 @@ class MeshReader:
     def positions(self) -> Array:
         """(V, 3) in Blender's world, now."""
         copies = self.cages if self.is_reshaped else self.copies
-        pieces = [self.stand_ins.world_positions(each) for each in copies]
+        pieces = [self.evaluator.world_positions(each) for each in copies]
         if [len(piece) for piece in pieces] != self.counts[: len(pieces)]:
             raise BakeError(
                 f"'{self.obj.name}' changes its number of vertices at frame "
-                f"{self.stand_ins.scene.frame_current}, so it cannot be followed"
+                f"{self.evaluator.scene.frame_current}, so it cannot be followed"
             )
         if self.is_reshaped:
             # A remeshed surface has new faces at each frame, so its first ones go with the cage.
-            skin = self.stand_ins.world_positions(self.surface)
+            skin = self.evaluator.world_positions(self.surface)
             if topology_of(self._mesh(self.surface)) != self.topology:
                 skin = self.carried.positions(pieces[0])
             pieces.append(skin)
@@ -119,13 +119,13 @@ class MeshReader:
 
     def _weights_from(self, cage: bpy.types.Object, own: GroupWeights) -> GroupWeights:
         """For the same points: a cage's where it is nearest, or for a lattice its nearest bones."""
-        points = self.stand_ins.world_positions(own.obj)
+        points = self.evaluator.world_positions(own.obj)
         if cage.type == "MESH":
             binding = Binding.to_nearest(points, *self._shape(cage))
             return GroupWeights(cage, self._mesh(cage)).resampled(binding.corners, binding.shares)
         groups = copy(own)
         groups.rig = deforming_rig(cage)
-        rig = self.stand_ins.evaluated(groups.rig)
+        rig = self.evaluator.evaluated(groups.rig)
         bones = [bone for bone in rig.pose.bones if bone.bone.use_deform]
         bones = [bone for bone in bones if bone.name in cage.vertex_groups] or bones
         ends = transformed(matrix_of(rig.matrix_world), np.array([(b.head, b.tail) for b in bones]))

@@ -14,7 +14,7 @@ from ..cast import Actor
 from ..units import Space
 from .bodies import body_of
 from .collider_shapes import NO_SHAPE, Shapes
-from .instances import Census, Shown
+from .instances import InstanceLister, MeshInstance
 from .presence import Presences
 
 
@@ -25,15 +25,17 @@ def joined(meshes: list[tuple[Array, Array]]) -> tuple[Array, Array]:
     return np.concatenate([vertices for vertices, _ in meshes]), np.concatenate(triangles)
 
 
-def count_vertices(census: Census, actor: Actor) -> int:
-    return sum(len(each.mesh.vertices) for each in census.of(actor))
+def count_vertices(lister: InstanceLister, actor: Actor) -> int:
+    return sum(len(each.mesh.vertices) for each in lister.of(actor))
 
 
-def read_rigid_prop(census: Census, actor: Actor, space: Space, presence: Array | None) -> Body:
+def read_rigid_prop(
+    lister: InstanceLister, actor: Actor, space: Space, presence: Array | None
+) -> Body:
     """As it is now."""
     meshes = [
         (transformed(np.array(each.matrix), local_positions(each.mesh)), triangles_of(each.mesh))
-        for each in census.of(actor)
+        for each in lister.of(actor)
         if each.mesh.polygons
     ]
     if not meshes:
@@ -47,9 +49,9 @@ class ColliderReader:
 
     needs_pre_roll = False
 
-    def __init__(self, census: Census, actor: Actor, space: Space, file: Path) -> None:
-        self.census, self.actor, self.space, self.shapes = census, actor, space, Shapes(file)
-        self.is_animated = census.can_change(actor)
+    def __init__(self, lister: InstanceLister, actor: Actor, space: Space, file: Path) -> None:
+        self.lister, self.actor, self.space, self.shapes = lister, actor, space, Shapes(file)
+        self.is_animated = lister.can_change(actor)
         self.times: list[float] = []
         self.matrices: list[Array] = []  # (slots so far, 3, 4) to the engine's world
         self.holders: list[bpy.types.Object] = []  # of each slot
@@ -62,7 +64,7 @@ class ColliderReader:
 
     def read_frame(self) -> None:
         """Once for each frame, in order, and before its pose."""
-        shown = self.census.of(self.actor)
+        shown = self.lister.of(self.actor)
         numbered = zip(shown, self.shapes.numbers_of(shown), strict=True)
         found = [(each, shape) for each, shape in numbered if shape != NO_SHAPE]
         if new := [(each, shape) for each, shape in found if each.key not in self._slots]:
@@ -71,7 +73,7 @@ class ColliderReader:
         shapes[[self._slots[each.key] for each, _ in found]] = [shape for _, shape in found]
         self.frames.append(shapes)
 
-    def _add_slots(self, new: list[tuple[Shown, int]]) -> None:
+    def _add_slots(self, new: list[tuple[MeshInstance, int]]) -> None:
         for each, _ in new:
             self._slots[each.key] = len(self.holders)
             self.holders.append(each.holder)
@@ -79,18 +81,18 @@ class ColliderReader:
         self._latest = np.r_[self._latest, self._in_engine([each for each, _ in new])]
         self._corners = np.r_[self._corners, [self.shapes.corners[shape] for _, shape in new]]
 
-    def _in_engine(self, shown: list[Shown]) -> Array:
+    def _in_engine(self, shown: list[MeshInstance]) -> Array:
         matrices = np.reshape([each.matrix for each in shown], (-1, 3, 4)).astype(float)
         matrices[..., 3] -= self.space.origin
         return matrices * self.space.metres_per_unit
 
     def pose(self) -> Array:
         """(slots so far, 3, 4) now. Between two frames, only those that both show are moved."""
-        shown = [each for each in self.census.of(self.actor) if each.key in self._slots]
+        shown = [each for each in self.lister.of(self.actor) if each.key in self._slots]
         slots = np.array([self._slots[each.key] for each in shown], int)
         pose = self._latest.copy()
         pose[slots] = self._in_engine(shown)
-        if self.census.stand_ins.scene.frame_subframe:
+        if self.lister.evaluator.scene.frame_subframe:
             earlier = self.frames[-2]
             is_fleeting = self.frames[-1] == NO_SHAPE
             is_fleeting |= np.r_[earlier == NO_SHAPE, np.ones(len(pose) - len(earlier), bool)]
@@ -113,7 +115,7 @@ class ColliderReader:
         shapes = np.full((len(self.frames), len(self.holders)), NO_SHAPE, np.int32)
         for row, frame in zip(shapes, self.frames, strict=True):
             row[: len(frame)] = frame
-        parts = set(self.census.parts[self.actor.owner])
+        parts = set(self.lister.parts[self.actor.owner])
         is_at_home = np.array([holder in parts for holder in self.holders], bool)
         if not is_at_home.all() and self.actor.is_only_a_source:
             shapes[:, is_at_home] = NO_SHAPE

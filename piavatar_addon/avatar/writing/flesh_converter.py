@@ -1,4 +1,4 @@
-"""Turn the rows of an avatar or a soft prop into bakes of its meshes."""
+"""Turn the time samples of an avatar or a soft prop into bakes of its meshes."""
 
 from functools import lru_cache
 from pathlib import Path
@@ -8,7 +8,7 @@ import numpy as np
 from ....engine.errors import BakeError
 from ....engine.shot import Array
 from ....engine.simulation.result_files import read_sample, read_times
-from ...bakes.evaluation import StandIns
+from ...bakes.evaluation import Evaluator
 from ...common.dependencies import with_sources
 from ...common.hierarchy import binders_of
 from ..reading.instances import can_change
@@ -16,34 +16,34 @@ from ..reading.scene import Reading
 from .mesh_bake import MeshBake
 from .unskinning import Unskinner
 
-# A row holds whole positions, and plays straight to the next. So a mesh that has already been moved
-# where its bake enters needs more of them to keep to its arcs.
-ROWS_ON_ARCS = 8  # in a frame
+# A time sample holds whole positions, and plays straight to the next. So a mesh that has already
+# been moved where its bake enters needs more of them to keep to its arcs.
+SAMPLES_ON_ARCS = 8  # in a frame
 
 
 class FleshConverter:
     def __init__(
-        self, stand_ins: StandIns, reading: Reading, index: int, turns: list[Array], results: Path
+        self, evaluator: Evaluator, reading: Reading, index: int, turns: list[Array], results: Path
     ) -> None:
         """`turns` are the frames at which the props that it hangs from change their course."""
-        self.stand_ins, self.index, self.results = stand_ins, index, results
+        self.evaluator, self.index, self.results = evaluator, index, results
         actor, frames = reading.cast[index], reading.frames
         self.space, self.body = reading.space, reading.shot.bodies[index]
         self.mover, self.is_prop = reading.movers[index], actor.role == "PROP"
         solved = read_times(results, index)
         self.solved = frames[0] + np.union1d(0, solved)
-        self.blank_rows = len(self.solved) - len(solved)  # 0 after a pre-roll
-        self.row = lru_cache(2)(self._row)
+        self.blank_samples = len(self.solved) - len(solved)  # 0 after a pre-roll
+        self.sample = lru_cache(2)(self._sample)
 
         arcs = np.zeros(0)
-        stand_ins.after |= dict(zip(actor.meshes, self.mover.afters, strict=True))
-        if self.body.animation and any(stand_ins.after[o] or binders_of(o) for o in actor.meshes):
-            arcs = np.round(ROWS_ON_ARCS * self.body.animation.times.clip(0)) / ROWS_ON_ARCS
+        evaluator.after |= dict(zip(actor.meshes, self.mover.afters, strict=True))
+        if self.body.animation and any(evaluator.after[o] or binders_of(o) for o in actor.meshes):
+            arcs = np.round(SAMPLES_ON_ARCS * self.body.animation.times.clip(0)) / SAMPLES_ON_ARCS
         above = with_sources(filter(None, [actor.owner.parent])) if self.is_prop else []
         if turns or any(map(can_change, above)):
-            arcs = np.arange(0, len(frames) - 1, 1 / ROWS_ON_ARCS)
+            arcs = np.arange(0, len(frames) - 1, 1 / SAMPLES_ON_ARCS)
         extra = np.unique(np.concatenate([frames[0] + arcs, *turns]))
-        # Rows that all but coincide would be one key of the driver.
+        # Samples that all but coincide would be one key of the driver.
         self.times = np.union1d(self.solved, extra[~np.isin(extra.round(3), self.solved.round(3))])
 
         self.unskinners: list[Unskinner] = []
@@ -51,7 +51,7 @@ class FleshConverter:
         self.pieces: list[slice] = []
         for obj, pieces in zip(actor.meshes, self.mover.pieces, strict=True):
             for cap, piece in pieces.items():
-                unskinner, after = Unskinner(stand_ins, obj, cap), stand_ins.after[obj]
+                unskinner, after = Unskinner(evaluator, obj, cap), evaluator.after[obj]
                 file = reading.folder / f"mesh{index}_{len(self.bakes)}"
                 self.unskinners.append(unskinner)
                 self.pieces.append(piece)
@@ -62,22 +62,22 @@ class FleshConverter:
     def start(self) -> None:
         """A prop's offsets are from where it started, whatever its keys or its parents do."""
         if self.is_prop:
-            self.stand_ins.go_to(self.mover.start)
-            self.starts = [self.stand_ins.world_positions(each.guide) for each in self.unskinners]
+            self.evaluator.go_to(self.mover.start)
+            self.starts = [self.evaluator.world_positions(each.guide) for each in self.unskinners]
 
-    def _row(self, row: int) -> Array:
-        if row < self.blank_rows:
+    def _sample(self, sample: int) -> Array:
+        if sample < self.blank_samples:
             return np.zeros(self.body.vertices.shape, np.float32)
         return read_sample(
-            self.results, self.index, row - self.blank_rows, self.body.vertices.shape
+            self.results, self.index, sample - self.blank_samples, self.body.vertices.shape
         )
 
     def _moved(self, time: float) -> Array:
         """(V, 3) in Blender's units."""
-        row, share = divmod(float(np.interp(time, self.solved, np.arange(len(self.solved)))), 1)
-        moved = self.row(int(row))
+        sample, share = divmod(float(np.interp(time, self.solved, np.arange(len(self.solved)))), 1)
+        moved = self.sample(int(sample))
         if share:
-            moved = moved + share * (self.row(int(row) + 1) - moved)
+            moved = moved + share * (self.sample(int(sample) + 1) - moved)
         return moved / self.space.metres_per_unit
 
     def convert(self, time: float) -> None:
@@ -86,12 +86,12 @@ class FleshConverter:
         for number, (unskinner, bake) in enumerate(zip(self.unskinners, self.bakes, strict=True)):
             offsets = moved[self.pieces[number]]
             if time == self.times[0] or self.is_prop or bake.base_varies or offsets.any():
-                self.stand_ins.go_to(time)
+                self.evaluator.go_to(time)
             base = unskinner.base_positions()
             if len(base) != len(offsets):
                 raise BakeError(f"'{bake.obj.name}' was edited during the bake")
             if self.is_prop:
                 offsets = (
-                    offsets + self.starts[number] - self.stand_ins.world_positions(unskinner.guide)
+                    offsets + self.starts[number] - self.evaluator.world_positions(unskinner.guide)
                 )
             bake.append(base, unskinner.local_offsets(offsets) if offsets.any() else offsets)

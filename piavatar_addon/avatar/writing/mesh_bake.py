@@ -17,7 +17,7 @@ from ...bakes.shape_keys import KeyWriter, needs_copy
 from ...common.fcurves import drive
 from ...common.keyframes import set_keys
 
-RELEASE = 0.05  # frames, between an end row and the plain animation
+RELEASE = 0.05  # frames, between an end sample and the plain animation
 
 
 @dataclass
@@ -26,7 +26,7 @@ class MeshBake:
 
     obj: bpy.types.Object
     file: Path
-    times: Array  # (rows,) frames, from the first of the range to the last
+    times: Array  # (samples,) frames, from the first of the range to the last
     base_varies: bool  # the artist's shape keys or modifiers come before the bake
     after: str = ""  # see `entry_index`
     is_simplified: bool = False  # for the fewer vertices that Simplify leaves the viewport
@@ -35,25 +35,25 @@ class MeshBake:
         with open(self.file, "ab") as file:
             np.save(file, np.array([base, offsets], np.float32))
 
-    def rows(self) -> Iterator[Array]:
-        """Each row's (2, V, 3): local positions where the bake enters, and its offsets."""
+    def samples(self) -> Iterator[Array]:
+        """Each sample's (2, V, 3): local positions where the bake enters, and its offsets."""
         with open(self.file, "rb") as file:
             for _ in self.times:
                 yield np.load(file)
 
 
-def cache_rows(bake: MeshBake) -> Iterable[Array]:
-    """One more row than the bake has on each side: the plain mesh, which holds beyond the range."""
-    plain = next(bake.rows())[0]
-    return itertools.chain([plain], (base + offsets for base, offsets in bake.rows()), [plain])
+def cache_samples(bake: MeshBake) -> Iterable[Array]:
+    """With one more on each side: the plain mesh, which holds beyond the range."""
+    plain = next(bake.samples())[0]
+    return itertools.chain([plain], (base + offsets for base, offsets in bake.samples()), [plain])
 
 
-def play_rows(modifier: bpy.types.Modifier, bake: MeshBake, take: Take) -> None:
-    """Rows are unevenly spaced in time: a driver's curve says which one each frame shows."""
+def play_samples(modifier: bpy.types.Modifier, bake: MeshBake, take: Take) -> None:
+    """Samples are unevenly spaced in time: a driver's curve says which one each frame shows."""
     frames, last, margins = take.frames, len(bake.times), np.array([HOLD, HOLD + RELEASE])
     times = np.r_[frames[0] - margins[::-1], bake.times, frames[-1] + margins]
-    rows = np.r_[0, 1, 1 : last + 1, last, last + 1]
-    set_keys(drive(modifier, "eval_frame", "frame"), take.stretch * times, rows)
+    samples = np.r_[0, 1, 1 : last + 1, last, last + 1]
+    set_keys(drive(modifier, "eval_frame", "frame"), take.stretch * times, samples)
     if bake.base_varies:
         drive(modifier, "show_viewport", within(take))
         drive(modifier, "show_render", within(take))
@@ -64,7 +64,7 @@ def attach_point_cache(bake: MeshBake, path: Path, take: Take, lead: bpy.types.O
     obj = bake.obj
     start_record(obj, take)
     show_rendered_levels(obj, entry := entry_index(obj, bake.after))
-    play_rows(add_mesh_cache(obj, path, entry), bake, take)
+    play_samples(add_mesh_cache(obj, path, entry), bake, take)
     follow_lead(obj, lead)
 
 
@@ -73,18 +73,18 @@ def attach_simplified_cache(bake: MeshBake, path: Path, take: Take) -> None:
     obj, full = bake.obj, modifier_of(bake.obj)
     assert full
     modifier = add_mesh_cache(obj, path, obj.modifiers.find(full.name) + 1, "simplified_modifier")
-    play_rows(modifier, bake, take)
+    play_samples(modifier, bake, take)
     drive(modifier, "factor", "influence", influence=(full, "factor"))
 
 
-def fade(times: Array, row: int, hold: float) -> str:
-    """An expression that is 1 at a row's time, and falls to 0 at its neighbours'."""
-    now = times[row]
+def fade(times: Array, sample: int, hold: float) -> str:
+    """An expression that is 1 at a sample's time, and falls to 0 at its neighbours'."""
+    now = times[sample]
     rise, fall = f"(frame >= {now - hold:.6f})", f"(frame <= {now + hold:.6f})"
-    if row > 0:
-        rise = f"1 + (frame - {now:.6f}) / {now - times[row - 1]:.6f}"
-    if row < len(times) - 1:
-        fall = f"1 - (frame - {now:.6f}) / {times[row + 1] - now:.6f}"
+    if sample > 0:
+        rise = f"1 + (frame - {now:.6f}) / {now - times[sample - 1]:.6f}"
+    if sample < len(times) - 1:
+        fall = f"1 - (frame - {now:.6f}) / {times[sample + 1] - now:.6f}"
     return f"max(0, min({rise}, {fall}))"
 
 
@@ -93,8 +93,8 @@ def attach_shape_keys(
 ) -> None:
     entry = entry_index(bake.obj, bake.after) * bool(bake.after or needs_copy(bake.obj))
     writer = KeyWriter(bake.obj, scene, take, lead, entry, bake.after)
-    for row, (base, offsets) in enumerate(bake.rows()):
+    for sample, (base, offsets) in enumerate(bake.samples()):
         # A copy has none of the artist's keys, so ours take on what those did.
         own = base - writer.basis if writer.is_copy else 0
-        expression = fade(take.stretch * bake.times, row, take.stretch * HOLD)
-        writer.add(f"{bake.times[row]:.3f}", offsets + own, expression)
+        expression = fade(take.stretch * bake.times, sample, take.stretch * HOLD)
+        writer.add(f"{bake.times[sample]:.3f}", offsets + own, expression)

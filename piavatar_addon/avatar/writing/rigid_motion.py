@@ -20,8 +20,8 @@ class RigidMotion:
     """All in Blender's world."""
 
     obj: bpy.types.Object
-    times: Array  # (rows,) frames
-    motions: Array  # (rows, 4, 4) from where it starts
+    times: Array  # (samples,) frames
+    motions: Array  # (samples, 4, 4) from where it starts
     start: Array  # (4, 4) the object's matrix
     vertices: Array  # (V, 3) where it starts
 

@@ -1,6 +1,6 @@
 """Turn offsets in the world into offsets before the armature, whatever deforms the mesh after it.
 
-Three stand-ins are nudged along X, Y and Z where the bake will enter. Where they end up gives each
+Three copies are nudged along X, Y and Z where the bake will enter. Where they end up gives each
 vertex's own 3×3 map, which is exact for Preserve Volume and bendy bones too.
 """
 
@@ -8,7 +8,7 @@ import bpy
 import numpy as np
 
 from ....engine.shot import Array
-from ...bakes.evaluation import StandIns
+from ...bakes.evaluation import Evaluator
 from ...common.meshes import local_positions, matrix_of
 
 NUDGE = 0.01  # of the mesh's size
@@ -29,16 +29,16 @@ def solve_damped(columns: Array, offsets: Array, least: float = LEAST_STRETCH) -
 
 
 class Unskinner:
-    def __init__(self, stand_ins: StandIns, obj: bpy.types.Object, cap: int | None) -> None:
-        self.stand_ins = stand_ins
-        self.base, self.guide = stand_ins.base(obj, cap), stand_ins.guide(obj, cap)
+    def __init__(self, evaluator: Evaluator, obj: bpy.types.Object, cap: int | None) -> None:
+        self.evaluator = evaluator
+        self.base, self.guide = evaluator.base(obj, cap), evaluator.guide(obj, cap)
         # Whether what reaches the bake can differ from frame to frame.
         self.base_varies = bool(self.base.modifiers or self.base.data.shape_keys)
         own = local_positions(obj.data)
         self.nudge = NUDGE * (float(np.ptp(own, axis=0).max() if len(own) else 0) or 1.0)
         self.nudged = []
         for axis in "XYZ" if len(self.guide.modifiers) > len(self.base.modifiers) else ():
-            copy = stand_ins.guide(obj, cap)
+            copy = evaluator.guide(obj, cap)
             modifier = copy.modifiers.new("Nudge", "DISPLACE")
             modifier.direction, modifier.mid_level, modifier.strength = axis, 0.0, self.nudge
             copy.modifiers.move(copy.modifiers.find(modifier.name), len(self.base.modifiers))
@@ -46,13 +46,13 @@ class Unskinner:
 
     def base_positions(self) -> Array:
         """(V, 3) local, where the bake enters, now."""
-        return local_positions(self.stand_ins.evaluated(self.base).data)
+        return local_positions(self.evaluator.evaluated(self.base).data)
 
     def local_offsets(self, offsets: Array) -> Array:
         """(V, 3) local, for (V, 3) in the world, now."""
         if self.nudged:
-            ends = np.array([self.stand_ins.world_positions(copy) for copy in self.nudged])
-            columns = (ends - self.stand_ins.world_positions(self.guide)) / self.nudge
+            ends = np.array([self.evaluator.world_positions(copy) for copy in self.nudged])
+            columns = (ends - self.evaluator.world_positions(self.guide)) / self.nudge
             return solve_damped(columns, offsets)
-        world = matrix_of(self.stand_ins.evaluated(self.guide).matrix_world)
+        world = matrix_of(self.evaluator.evaluated(self.guide).matrix_world)
         return offsets @ np.linalg.pinv(world[:3, :3]).T

@@ -11,7 +11,7 @@ import numpy as np
 
 from ....engine.simulation.result_files import read_bones, read_sample, read_times
 from ...bakes.clearing import clear_bakes
-from ...bakes.evaluation import StandIns
+from ...bakes.evaluation import Evaluator
 from ...bakes.point_cache import write_point_caches
 from ...bakes.record import POSE, Take, record_of
 from ...common.dependencies import with_sources
@@ -28,7 +28,7 @@ from .mesh_bake import (
     attach_point_cache,
     attach_shape_keys,
     attach_simplified_cache,
-    cache_rows,
+    cache_samples,
 )
 from .rigid_motion import RigidMotion, attach_rigid_motion, follow, make_empties
 
@@ -55,21 +55,21 @@ def rigid_motion(reading: Reading, index: int, results: Path) -> RigidMotion:
     )
 
 
-def rehearse(stand_ins: StandIns, motion: RigidMotion) -> None:
+def rehearse(evaluator: Evaluator, motion: RigidMotion) -> None:
     """Play it while the result is converted, for a soft prop that hangs from it."""
-    empties = make_empties(motion, stretch_of(stand_ins.scene))
+    empties = make_empties(motion, stretch_of(evaluator.scene))
     for data in (*empties, empties[0].animation_data.action):
-        stand_ins.temporary(data)
-    stand_ins.changes.callback(motion.obj.constraints.remove, follow(motion.obj, empties[-1]))
+        evaluator.temporary(data)
+    evaluator.changes.callback(motion.obj.constraints.remove, follow(motion.obj, empties[-1]))
 
 
 def convert_result(
-    stand_ins: StandIns, reading: Reading, results: Path
+    evaluator: Evaluator, reading: Reading, results: Path
 ) -> Generator[float, None, Result]:
     """Yields the share done. The worker's files are in `results`."""
     cast = reading.cast
     result, movers = Result(cast), list(enumerate(cast[: len(reading.movers)]))
-    mute_bakes(stand_ins, cast)
+    mute_bakes(evaluator, cast)
     result.rigid = [
         rigid_motion(reading, index, results) for index, actor in movers if not actor.has_flesh
     ]
@@ -79,14 +79,14 @@ def convert_result(
         sources = with_sources(actor.meshes) if actor.role == "PROP" else []
         above = {motion.obj: motion for motion in result.rigid if motion.obj in sources}
         turns = [motion.times for motion in above.values()]
-        converters.append(FleshConverter(stand_ins, reading, index, turns, results))
+        converters.append(FleshConverter(evaluator, reading, index, turns, results))
         parents |= above
         if names := reading.movers[index].bone_names:
             departures = read_bones(results, index, len(names))
             pose = pose_record(names, departures, reading.space.matrix)
             result.poses.append((actor.meshes[0], pose))
     flesh = [obj for actor in cast if actor.has_flesh for obj in actor.meshes]
-    yield from play_through(stand_ins, flesh, reading.frames[-1])
+    yield from play_through(evaluator, flesh, reading.frames[-1])
     due = defaultdict(list)  # by time, so that bodies share the evaluation of a frame
     for converter in converters:
         converter.start()
@@ -94,7 +94,7 @@ def convert_result(
         for time in converter.times:
             due[time].append(converter)
     for motion in parents.values():
-        rehearse(stand_ins, motion)
+        rehearse(evaluator, motion)
     for done, time in enumerate(sorted(due), start=1):
         for converter in due[time]:
             converter.convert(time)
@@ -119,7 +119,7 @@ def attach_result(result: Result, scene: bpy.types.Scene, take: Take) -> None:
     bakes = [(bake, body[0].obj) for body in result.flesh for bake in body]
     bakes = [(bake, lead) for bake, lead in bakes if as_cache or not bake.is_simplified]
     paths = (
-        write_point_caches((bake.obj, cache_rows(bake)) for bake, _ in bakes) if as_cache else []
+        write_point_caches((bake.obj, cache_samples(bake)) for bake, _ in bakes) if as_cache else []
     )
     objects = [obj for actor in result.cast for obj in actor.baked]
     parts = [obj for actor in result.cast if actor.role == "PROP" for obj in actor.meshes]

@@ -1,4 +1,4 @@
-"""A GPU that fails, the bug report, the farm's paths, and what other add-ons leave in Python."""
+"""A GPU that fails, the bug report, the command's paths, and what other add-ons leave in Python."""
 
 import json
 import sys
@@ -54,7 +54,7 @@ def test_the_gpu_can_be_tested_again():
     assert not bpy.ops.piavatar.retest_gpu.poll()
 
 
-def test_the_farm_takes_paths_that_are_beside_the_open_file(tmp_path):
+def test_the_command_line_takes_paths_that_are_beside_the_open_file(tmp_path):
     add_ball((0, 0, 1))
     assert (
         command_line.main(["bake", "--save-as", "//out/baked.blend", "--report", "//out/r.json"])
@@ -64,7 +64,7 @@ def test_the_farm_takes_paths_that_are_beside_the_open_file(tmp_path):
     assert Path(written["file"]).samefile(tmp_path / "out" / "baked.blend")
 
 
-def test_the_farm_refuses_a_place_that_it_cannot_save_in_before_it_bakes(scene, tmp_path):
+def test_the_command_line_refuses_a_place_that_it_cannot_save_in_before_it_bakes(scene, tmp_path):
     select(add_ball((0, 0, 1)))
     (tmp_path / "file").touch()
     assert command_line.main(["bake", "--save-as", "//file/baked.blend"]) == command_line.MACHINE

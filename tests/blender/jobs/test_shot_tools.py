@@ -1,4 +1,4 @@
-"""Roles, examples, the check, the report, overlays, Match a Target and the farm's command."""
+"""Roles, examples, the check, the report, overlays, Match a Target and the command line."""
 
 import json
 import subprocess
@@ -146,21 +146,21 @@ def test_match_a_target_finds_a_known_mass(scene):
     assert furthest(track(ball, [15]).mean(axis=1), centres[200]) < 0.1
 
 
-def run_farm(tmp_path, *arguments):
+def run_command(tmp_path, *arguments):
     status = command_line.main([*arguments, "--report", str(tmp_path / "report.json")])
     written = json.loads((tmp_path / "report.json").read_text())
     assert written["exit_code"] == status
     return written
 
 
-def test_the_farm_tells_a_bad_shot_from_a_bad_machine(tmp_path):
+def test_the_command_line_tells_a_bad_shot_from_a_bad_machine(tmp_path):
     assert command_line.main(["bake", "--frames", "1"]) == 2
-    assert "nothing to simulate" in run_farm(tmp_path, "bake")["errors"][0]
+    assert "nothing to simulate" in run_command(tmp_path, "bake")["errors"][0]
     add_kick()
-    assert run_farm(tmp_path, "bake", "--scene", "Other")["exit_code"] == 3
-    assert run_farm(tmp_path, "check", "--frames", "4", "4")["exit_code"] == 3
+    assert run_command(tmp_path, "bake", "--scene", "Other")["exit_code"] == 3
+    assert run_command(tmp_path, "check", "--frames", "4", "4")["exit_code"] == 3
     (tmp_path / "piavatar_cache").touch()
-    assert run_farm(tmp_path, "bake", "--frames", "1", "4")["exit_code"] == 4
+    assert run_command(tmp_path, "bake", "--frames", "1", "4")["exit_code"] == 4
 
 
 @pytest.mark.skipif(not bpy.app.binary_path, reason="the bpy wheel has no command line")
