@@ -8,7 +8,7 @@ from ..engine.geometry.vectors import normals_at_vertices, smoothstep, unit
 from ..engine.shot import Array
 from ..piavatar_addon.common.meshes import local_positions, set_attribute, triangles_of
 from .paint import Colour, paint
-from .staging import Point, add_player, set_up
+from .staging import Point, add_player, add_quads, set_up
 
 PALE: Colour = (0.35, 0.55, 0.75)  # a shirt on which shape shows
 # Where he is heavy: a middle, its reach, the point that it swells away from, and how far. All m.
@@ -107,11 +107,7 @@ def pig_skin() -> tuple[Array, Array]:
 
 def add_pig(name: str) -> tuple[bpy.types.Object, bpy.types.Object]:
     """The armature and the mesh, which has Blender's automatic weights."""
-    body = bpy.data.objects.new(f"{name} Body", bpy.data.meshes.new(name))
-    bpy.context.collection.objects.link(body)
-    points, faces = pig_skin()
-    body.data.from_pydata(points.tolist(), [], faces.tolist())
-    body.data.shade_smooth()
+    body = add_quads(f"{name} Body", *pig_skin())
     paint(body, (0.8, 0.42, 0.36))
 
     bpy.ops.object.add(type="ARMATURE", enter_editmode=True)

@@ -35,10 +35,7 @@ def render_clip(path: Path) -> None:
     if hasattr(render.image_settings, "media_type"):
         render.image_settings.media_type = "VIDEO"
     render.image_settings.file_format = "FFMPEG"
-    render.ffmpeg.format, render.ffmpeg.codec, render.ffmpeg.constant_rate_factor = (
-        "MPEG4",
-        "H264",
-        "HIGH",
-    )
+    render.ffmpeg.format, render.ffmpeg.codec = "MPEG4", "H264"
+    render.ffmpeg.constant_rate_factor = "HIGH"
     render.filepath = str(path)
     bpy.ops.render.render(animation=True)

@@ -135,10 +135,8 @@ def shove() -> list[Figure]:
     simulate(16)
     with_self_contact, rig.piavatar.self_contact = track(body, frames), "OFF"
     simulate(30)
-    moved, soles = (
-        offsets(body, [*frames, 30]) - offsets(body, [1]),
-        positions(body, 1)[:, 2] < 0.03,
-    )
+    moved = offsets(body, [*frames, 30]) - offsets(body, [1])
+    soles = positions(body, 1)[:, 2] < 0.03
     return [
         Figure("He is moved by, mm", 1e3 * furthest(moved), 100),
         Figure("His soles slide, mm", 1e3 * furthest(moved[:, soles, :2]), most=10),

@@ -31,11 +31,8 @@ def belly() -> list[Figure]:
     add_pitch()
     rig, body = add_heavy_man("Player")
     front = np.linalg.norm(local_positions(body.data) - (0, -0.28, 1.05), axis=1) < 0.08
-    key(
-        rig,
-        "location",
-        {frame: (0, 0, 0.2 * (1 - ((frame - 1) / 5) ** 2)) for frame in range(1, 7)},
-    )
+    hop = {frame: (0, 0, 0.2 * (1 - ((frame - 1) / 5) ** 2)) for frame in range(1, 7)}
+    key(rig, "location", hop)
     frames, pitches = np.arange(7, 18), []
     for stiffness in (400.0, 100.0):
         rig.piavatar.stiffness = stiffness
@@ -96,11 +93,8 @@ def layers() -> list[Figure]:
             paint(top, colour)
         points = positions(top, 1)
         under = points[np.linalg.norm(points[:, :2] - (rig.location.x, 0), axis=1) < 0.04]
-        balls.append(
-            add_ball(
-                "Ball", (rig.location.x, 0, under[:, 2].max() + 0.07), 0.06, mass=0.25, bounce=0
-            )
-        )
+        above = (rig.location.x, 0, under[:, 2].max() + 0.07)
+        balls.append(add_ball("Ball", above, 0.06, mass=0.25, bounce=0))
     simulate(9)
     depths = [
         1e3 * (np.ptp(track(ball, np.arange(1, 9, 0.25))[..., 2].mean(axis=1)) - 0.01)

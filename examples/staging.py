@@ -6,6 +6,7 @@ from typing import Any
 import bpy
 from mathutils import Matrix, Quaternion, Vector
 
+from ..engine.shot import Array
 from .footballer import RED, add_footballer
 from .paint import Colour, paint
 
@@ -107,3 +108,12 @@ def simulate(last_frame: int | None = None) -> None:
 def contact_bar() -> float:
     """mm, at the scene's quality."""
     return {"DRAFT": 10.0, "FINAL": 5.0}[bpy.context.scene.piavatar.quality]
+
+
+def add_quads(name: str, vertices: Array, quads: Array) -> bpy.types.Object:
+    mesh = bpy.data.meshes.new(name)
+    mesh.from_pydata(vertices.reshape(-1, 3).tolist(), [], quads.reshape(-1, 4).tolist())
+    mesh.shade_smooth()
+    obj = bpy.data.objects.new(name, mesh)
+    bpy.context.collection.objects.link(obj)
+    return obj

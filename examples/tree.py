@@ -3,21 +3,12 @@
 import bpy
 import numpy as np
 
-from ..engine.shot import Array
 from ..engine.trees.growing import Wood, grow
 from .paint import paint
+from .staging import add_quads
 
 SIDES = 8
 LEAVES, LEAF_LENGTH = 9000, 0.13  # m
-
-
-def add_quads(name: str, vertices: Array, quads: Array) -> bpy.types.Object:
-    mesh = bpy.data.meshes.new(name)
-    mesh.from_pydata(vertices.reshape(-1, 3).tolist(), [], quads.reshape(-1, 4).tolist())
-    mesh.shade_smooth()
-    obj = bpy.data.objects.new(name, mesh)
-    bpy.context.collection.objects.link(obj)
-    return obj
 
 
 def add_bark(wood: Wood) -> bpy.types.Object:

@@ -75,11 +75,8 @@ class PIAVATAR_OT_drag_branch(TreeOperator):
                 view3d_utils.region_2d_to_location_3d(*view, mouse, self._place)
                 for mouse in (self._grab, mouse_of(event))
             )
-            self._pull.hold(
-                self._time - before,
-                end - start,
-                view3d_utils.region_2d_to_vector_3d(*view, mouse_of(event)),
-            )
+            ray = view3d_utils.region_2d_to_vector_3d(*view, mouse_of(event))
+            self._pull.hold(self._time - before, end - start, ray)
         else:
             self._pull.push(self._time - before)
         self._pull.show()

@@ -5,19 +5,19 @@ from contextlib import ExitStack
 import bpy
 
 from ..piavatar_addon.common.extension import classes_in, register_classes
-from . import avatar, drag, examples, export, shot, smplx, support, wind
+from . import avatar, drag, examples, export, shot, support, wind
 from .job import JobOperator
 
 MENU_ENTRIES = (
     ("TOPBAR_MT_file_import", wind.draw_import_entry),
-    ("TOPBAR_MT_file_import", smplx.draw_import_entry),
+    ("TOPBAR_MT_file_import", avatar.draw_import_entry),
     ("TOPBAR_MT_file_export", export.draw_export_entry),
     ("VIEW3D_MT_add", examples.draw_add_entry),
 )
 
 
 def register(undo: ExitStack) -> None:
-    for module in (avatar, shot, smplx, wind, drag, export, examples, support):
+    for module in (avatar, shot, wind, drag, export, examples, support):
         register_classes(undo, classes_in(module))
     for menu, entry in MENU_ENTRIES:
         getattr(bpy.types, menu).append(entry)

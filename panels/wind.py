@@ -4,8 +4,7 @@ import bpy
 
 from ..operators.drag import DragBranchTool
 from ..piavatar_addon.bakes.record import baked_objects
-from ..piavatar_addon.wind.fields import wind_field
-from ..piavatar_addon.wind.selection import draggable, findings, settings_owner
+from ..piavatar_addon.wind.selection import draggable, findings, settings_owner, wind_field
 from .bake import draw_staleness
 from .sidebar import SidebarPanel
 

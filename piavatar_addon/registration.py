@@ -8,7 +8,7 @@ from bpy.props import PointerProperty
 from .avatar.properties import BONE_STRENGTH, BodySettings
 from .avatar.scene_properties import ShotSettings
 from .bakes import cache_files
-from .common import overrides
+from .common import settings
 from .common.extension import register_classes
 from .common.preferences import Preferences
 from .common.settings import KEYABLE
@@ -37,7 +37,7 @@ def register(undo: ExitStack) -> None:
     for (kind, name), declaration in PROPERTIES.items():
         setattr(kind, name, declaration)
         undo.callback(delattr, kind, name)
-    for module in (cache_files, live_preview, overrides, stale_bakes):
+    for module in (cache_files, live_preview, settings, stale_bakes):
         for event, handler in module.HANDLERS.items():
             getattr(bpy.app.handlers, event).append(handler)
             undo.callback(getattr(bpy.app.handlers, event).remove, handler)

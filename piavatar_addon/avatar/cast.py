@@ -7,11 +7,19 @@ from dataclasses import dataclass, field
 import bpy
 
 from ...engine.errors import BakeError
-from ..bakes.followers import is_follower, surface_inputs
 from ..bakes.record import POSE, baked_objects, is_generated, original_of, record_of
 from ..bakes.visibility import in_rendered_collections, is_rendered
 from ..common.dependencies import data_instanced_by, instanced_by, instances_children
-from ..common.hierarchy import deforming_rig, has_shape, is_cloth, rig_of, whole_of, with_cages
+from ..common.hierarchy import (
+    deforming_rig,
+    has_shape,
+    is_cloth,
+    is_follower,
+    rig_of,
+    surface_inputs,
+    whole_of,
+    with_cages,
+)
 
 
 @dataclass

@@ -6,10 +6,9 @@ import numpy as np
 from ...engine.errors import BakeError
 from ...engine.shot import Array
 from ..bakes.evaluation import Evaluator
-from ..bakes.followers import is_follower
 from ..bakes.modifier_stack import DEFORMERS
 from ..bakes.record import shown_for
-from ..common.hierarchy import rig_of
+from ..common.hierarchy import is_follower, rig_of
 from .splat_binding import bind, body_under, nearest_faces, surface_of
 
 CLOTH, PIN_GROUP = "PIAvatar Cloth", "PIAvatar Pin"

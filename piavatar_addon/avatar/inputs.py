@@ -2,8 +2,15 @@
 
 import bpy
 
-from ..bakes.effect_fingerprints import effects_of
-from ..bakes.fingerprints import Animated, digest, motion_of, movers_of, settings_of, shape_of
+from ..bakes.fingerprints import (
+    Animated,
+    digest,
+    effects_of,
+    motion_of,
+    movers_of,
+    settings_of,
+    shape_of,
+)
 from ..bakes.record import original_of
 from ..bakes.staleness import Inputs, encode_inputs
 from ..common.dependencies import with_sources
@@ -22,10 +29,8 @@ def body_inputs(actor: Actor) -> dict[str, str]:
 
     def as_source(obj: bpy.types.Object) -> str:
         """What the other kinds leave out."""
-        shape, motion = (
-            () if obj in objects else shape_of(obj),
-            () if obj in movers else motion_of(obj),
-        )
+        shape = () if obj in objects else shape_of(obj)
+        motion = () if obj in movers else motion_of(obj)
         return digest([*shape, *motion, *effects_of(obj)])
 
     sources = set(map(original_of, with_sources([*objects, *actor.instancers])))

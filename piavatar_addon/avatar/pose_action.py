@@ -113,10 +113,8 @@ def push_down(rig: bpy.types.Object) -> bpy.types.NlaTrack:
     if hasattr(strip, "action_slot"):
         strip.action_slot = animation.action_slot
     strip.frame_start_ui = action.frame_range[0]
-    strip.blend_type, strip.extrapolation = (
-        animation.action_blend_type,
-        animation.action_extrapolation,
-    )
+    strip.blend_type = animation.action_blend_type
+    strip.extrapolation = animation.action_extrapolation
     if animation.action_influence < 1:
         strip.influence, strip.use_animated_influence = animation.action_influence, True
     animation.action = None

@@ -17,7 +17,7 @@ from ..bakes.fingerprints import TRANSFORM, Animated
 from ..bakes.record import check_takes_bake
 from ..common.dependencies import with_sources
 from ..common.extension import user_folder
-from ..common.hierarchy import is_loose
+from ..common.hierarchy import is_cloth, is_loose
 from ..common.reports import amount
 from ..common.timeline import frames_of
 from .cast import Actor, require_rig
@@ -111,7 +111,7 @@ def body_warnings(actor: Actor, body: Body, shot: Shot) -> Iterator[str]:
     if is_keyed and body.presence is None:  # or its keys say where it appears
         yield f"'{name}' is a prop, so its keys are ignored: make it a Collider to keep them"
     for obj in actor.meshes if actor.has_flesh else ():
-        if any(m.type in {"CLOTH", "SOFT_BODY"} for m in obj.modifiers) and not is_loose(obj):
+        if is_cloth(obj) and not is_loose(obj):
             yield f"'{obj.name}' has a simulation that the bake cannot see: use Make Loose Garment"
     for obj in with_sources(actor.meshes) if bpy.app.autoexec_fail else ():
         owners = [obj, obj.data, getattr(obj.data, "shape_keys", None)]

@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from bpy.props import BoolProperty, EnumProperty, FloatProperty, FloatVectorProperty, StringProperty
+from bpy.props import FloatVectorProperty, StringProperty
 
 from ...engine.presets import TISSUE_STIFFNESSES
-from ..common.settings import FIXED, KEYABLE, preset, share
+from ..common.settings import FIXED, KEYABLE, choice, number, preset, share, switch
 
 FLESH_PRESETS = {name: TISSUE_STIFFNESSES[name] for name in ("FIRM", "FLESHY", "JELLY")}
 PAINTS = {
@@ -30,8 +30,8 @@ ROLES = [
 ROLE_ICONS = {role: icon for role, _, _, icon, _ in ROLES}
 
 
-def preset_item(name: str, number: int, remark: str = "") -> tuple[str, str, str, int]:
-    return name, name.title(), f"{TISSUE_STIFFNESSES[name]:g} kPa{remark}", number
+def preset_item(name: str, value: int, remark: str = "") -> tuple[str, str, str, int]:
+    return name, name.title(), f"{TISSUE_STIFFNESSES[name]:g} kPa{remark}", value
 
 
 def paint_group(paint: str) -> Any:
@@ -41,38 +41,32 @@ def paint_group(paint: str) -> Any:
 
 class FleshSettings:
     flesh_preset: preset("Flesh", "stiffness", FLESH_PRESETS, "kPa")
-    tissue: EnumProperty(
-        name="Made Of",
-        description="This mesh's material, as part of its avatar",
-        items=[
-            ("AUTO", "Auto", "The avatar's flesh, or rigid if it is an extra on one bone", 0),
-            *(preset_item(name, number + 1) for number, name in enumerate(FLESH_PRESETS)),
-            preset_item("CLOTH", 4, ", and light: clothes that lie on the body"),
-            preset_item("HAIR", 5, ", and light"),
-            ("RIGID", "Rigid", "Keeps its shape, like armour", 6),
-            ("LOOSE", "Loose Garment", "Touches nothing, and is left to Blender's Cloth", 7),
-        ],
-        **FIXED,
+    tissue: choice(
+        "Made Of",
+        "This mesh's material, as part of its avatar",
+        ("AUTO", "Auto", "The avatar's flesh, or rigid if it is an extra on one bone", 0),
+        *(preset_item(name, n + 1) for n, name in enumerate(FLESH_PRESETS)),
+        preset_item("CLOTH", 4, ", and light: clothes that lie on the body"),
+        preset_item("HAIR", 5, ", and light"),
+        ("RIGID", "Rigid", "Keeps its shape, like armour", 6),
+        ("LOOSE", "Loose Garment", "Touches nothing, and is left to Blender's Cloth", 7),
     )
     softness_group: paint_group("softness")
     jiggle_group: paint_group("jiggle")
     bulge_group: paint_group("bulge")
     follow_group: paint_group("follow")
     squash_group: paint_group("squash")
-    squash_depth: FloatProperty(
-        name="Squash Depth",
-        description="The dent at which bone takes the load. At 0, nearly half of a limb's radius",
-        min=0.0,
+    squash_depth: number(
+        "Squash Depth",
+        "The dent at which bone takes the load. At 0, nearly half of a limb's radius",
         max=1e6,
         soft_max=0.2,
         subtype="DISTANCE",
-        **FIXED,
     )
-    loop_jiggle: BoolProperty(
-        name="Loop Jiggle",
-        description="Treat the frame range as a cycle, so that the jiggle ends as it began. "
+    loop_jiggle: switch(
+        "Loop Jiggle",
+        "Treat the frame range as a cycle, so that the jiggle ends as it began. "
         "An exact cycle is found without this",
-        **FIXED,
     )
     pose_strength: share(
         "Pose Strength",
@@ -80,26 +74,17 @@ class FleshSettings:
         1.0,
         KEYABLE,
     )
-    stay_upright: BoolProperty(
-        name="Stay Upright",
-        description="Recover from any blow. When off, a hard one knocks the character out",
+    stay_upright: switch(
+        "Stay Upright",
+        "Recover from any blow. When off, a hard one knocks the character out",
         default=True,
-        **FIXED,
     )
-    self_contact: EnumProperty(
-        name="Self-Contact",
-        description="Whether limbs push each other",
-        items=[
-            (
-                "AUTO",
-                "Auto",
-                "Only if its Pose Strength is ever under 1, or it can be knocked out",
-                0,
-            ),
-            ("ON", "On", "Also where the animation itself puts one limb through another", 1),
-            ("OFF", "Off", "Limbs pass through each other, which is quicker", 2),
-        ],
-        **FIXED,
+    self_contact: choice(
+        "Self-Contact",
+        "Whether limbs push each other",
+        ("AUTO", "Auto", "Only if its Pose Strength is ever under 1, or it can be knocked out", 0),
+        ("ON", "On", "Also where the animation itself puts one limb through another", 1),
+        ("OFF", "Off", "Limbs pass through each other, which is quicker", 2),
     )
 
 
@@ -110,27 +95,17 @@ BONE_STRENGTH = share(
 
 
 class BodySettings(FleshSettings):
-    role: EnumProperty(
-        name="Role",
-        description="Its part in Simulate Avatar",
-        items=ROLES,
-        **FIXED,
-    )
-    mass: FloatProperty(
-        name="Mass",
-        description="In kilograms. At 0 it follows from the volume: avatars are as dense as water, "
+    role: choice("Role", "Its part in Simulate Avatar", *ROLES)
+    mass: number(
+        "Mass",
+        "In kilograms. At 0 it follows from the volume: avatars are as dense as water, "
         "and props a tenth of that",
-        min=0.0,
         max=1e9,
         soft_max=500.0,
         unit="MASS",
-        **FIXED,
     )
     jiggle: share(
-        "Jiggle",
-        "How much the flesh wobbles as the character moves. 0 is none",
-        1.0,
-        KEYABLE,
+        "Jiggle", "How much the flesh wobbles as the character moves. 0 is none", 1.0, KEYABLE
     )
     bulge: share(
         "Bulge",
@@ -139,43 +114,32 @@ class BodySettings(FleshSettings):
         1.0,
         KEYABLE,
     )
-    is_soft: BoolProperty(
-        name="Soft",
-        description="Let the prop squash and bend. It needs enough vertices to show that",
-        **FIXED,
+    is_soft: switch("Soft", "Let the prop squash and bend. It needs enough vertices to show that")
+    material: choice(
+        "Material",
+        "How it resists being squashed",
+        ("NEO_HOOKEAN", "Neo-Hookean", "Like flesh and rubber", 0),
+        ("COROTATED", "Corotated", "Resists being crushed more, like foam; slower to bake", 1),
     )
-    material: EnumProperty(
-        name="Material",
-        description="How it resists being squashed",
-        items=[
-            ("NEO_HOOKEAN", "Neo-Hookean", "Like flesh and rubber", 0),
-            ("COROTATED", "Corotated", "Resists being crushed more, like foam; slower to bake", 1),
-        ],
-        **FIXED,
-    )
-    stiffness: FloatProperty(
-        name="Stiffness",
-        description="In kilopascals: jelly is about 10 and firm flesh 100. "
-        "Stiffer takes longer to bake",
+    stiffness: number(
+        "Stiffness",
+        "In kilopascals: jelly is about 10 and firm flesh 100. Stiffer takes longer to bake",
         default=100.0,
         min=0.1,
         max=1e5,
         soft_max=1000.0,
         step=100,
         precision=1,
-        **FIXED,
     )
     bounce: share(
         "Bounce", "The share of its speed that the prop keeps when it hits something", 0.6
     )
-    friction: FloatProperty(
-        name="Friction",
-        description="Coulomb coefficient. Two bodies that touch use the geometric mean of theirs",
+    friction: number(
+        "Friction",
+        "Coulomb coefficient. Two bodies that touch use the geometric mean of theirs",
         default=0.5,
-        min=0.0,
         max=10.0,
         soft_max=2.0,
-        **FIXED,
     )
     velocity: FloatVectorProperty(
         name="Starting Velocity",
@@ -185,10 +149,8 @@ class BodySettings(FleshSettings):
         max=1e5,
         **FIXED,
     )
-    wait_for_touch: BoolProperty(
-        name="Wait for Touch",
-        description="Gravity leaves the prop alone until something touches it",
-        **FIXED,
+    wait_for_touch: switch(
+        "Wait for Touch", "Gravity leaves the prop alone until something touches it"
     )
 
 

@@ -3,9 +3,9 @@
 from typing import Any
 
 import bpy
-from bpy.props import EnumProperty, FloatProperty, IntProperty, PointerProperty, StringProperty
+from bpy.props import IntProperty, PointerProperty, StringProperty
 
-from ..common.settings import FIXED, switch
+from ..common.settings import FIXED, choice, number, switch
 from .cast import owner_of
 
 FURTHEST_FRAME = 1_048_574  # Blender's own
@@ -46,14 +46,11 @@ def body(name: str, description: str) -> Any:
 
 
 class MatchSettings:
-    match_goal: EnumProperty(
-        name="Goal",
-        description="What should happen",
-        items=[
-            ("LANDING", "Landing", "A prop first comes down at the target", 0),
-            ("DENT", "Dent", "An avatar's deepest dent has this depth", 1),
-        ],
-        **FIXED,
+    match_goal: choice(
+        "Goal",
+        "What should happen",
+        ("LANDING", "Landing", "A prop first comes down at the target", 0),
+        ("DENT", "Dent", "An avatar's deepest dent has this depth", 1),
     )
     match_body: body("Body", "The prop that lands, or the avatar that is dented")
     match_target: PointerProperty(
@@ -61,58 +58,46 @@ class MatchSettings:
         description="An object, such as an empty, on the surface where the prop should land",
         type=bpy.types.Object,
     )
-    match_depth: FloatProperty(
-        name="Depth",
-        description="Of the deepest dent in the whole range",
+    match_depth: number(
+        "Depth",
+        "Of the deepest dent in the whole range",
         default=0.03,
         min=1e-4,
         soft_max=0.2,
         subtype="DISTANCE",
-        **FIXED,
     )
-    match_quantity: EnumProperty(
-        name="Find",
-        description="The setting that is changed to reach the goal",
-        items=[
-            ("AUTO", "Auto", "Mass for a landing, and stiffness for a dent", 0),
-            ("MASS", "Mass", "From a thirtieth of what it is now, to thirty times that", 1),
-            ("STIFFNESS", "Stiffness", "From 2 to 500 kPa", 2),
-        ],
-        **FIXED,
+    match_quantity: choice(
+        "Find",
+        "The setting that is changed to reach the goal",
+        ("AUTO", "Auto", "Mass for a landing, and stiffness for a dent", 0),
+        ("MASS", "Mass", "From a thirtieth of what it is now, to thirty times that", 1),
+        ("STIFFNESS", "Stiffness", "From 2 to 500 kPa", 2),
     )
     match_varied: body("Of", "The body whose setting is changed, if it is not the same one")
 
 
 class ShotSettings(MatchSettings):
-    quality: EnumProperty(
-        name="Quality",
-        description="How fine the flesh is",
-        items=[
-            ("DRAFT", "Draft", "Quick, for trying things out", 0),
-            ("FINAL", "Final", "Six times the particles, for finer dents and closer contact", 1),
-        ],
-        **FIXED,
+    quality: choice(
+        "Quality",
+        "How fine the flesh is",
+        ("DRAFT", "Draft", "Quick, for trying things out", 0),
+        ("FINAL", "Final", "Six times the particles, for finer dents and closer contact", 1),
     )
-    output: EnumProperty(
-        name="Output",
-        description="How the bake is stored. Either kind plays without the add-on",
-        items=[
-            ("POINT_CACHE", "Point Cache", "A PC2 file for each mesh, beside the .blend file", 0),
-            ("SHAPE_KEYS", "Shape Keys", "Stored inside the .blend file", 1),
-        ],
-        **FIXED,
+    output: choice(
+        "Output",
+        "How the bake is stored. Either kind plays without the add-on",
+        ("POINT_CACHE", "Point Cache", "A PC2 file for each mesh, beside the .blend file", 0),
+        ("SHAPE_KEYS", "Shape Keys", "Stored inside the .blend file", 1),
     )
     use_range: switch("Own Range", "Bake other frames than the scene's. They may be negative")
     frame_start: frame("Start", 1)
     frame_end: frame("End", 250)
-    real_size: FloatProperty(
-        name="Real Size (m)",
-        description="The largest avatar's real height or length, which scales "
+    real_size: number(
+        "Real Size (m)",
+        "The largest avatar's real height or length, which scales "
         "the whole shot. At 0 it is as modelled, unless that is under 8 cm or over 12 m",
-        min=0.0,
         max=1000.0,
         soft_max=12.0,
-        **FIXED,
     )
     show_particles: switch("Particles", "Show the flesh's particles, as the last bake moved them")
     show_bones: switch("Bone Particles", "Show those that are held to the skeleton")

@@ -6,15 +6,13 @@ import numpy as np
 from ...engine.shot import Array
 from ..bakes.evaluation import Evaluator
 from ..common.hierarchy import parent_bone
-from ..common.meshes import matrix_of
+from ..common.meshes import matrix_of, values_of
 from ..common.vertex_groups import GroupWeights
 from .units import Space
 
 
 def bone_matrices(bones: bpy.types.bpy_prop_collection, name: str) -> Array:
-    matrices = np.empty((len(bones), 4, 4), np.float32)
-    bones.foreach_get(name, matrices.ravel())
-    return matrices.transpose(0, 2, 1).astype(float)
+    return values_of(bones, name, 4, 4).transpose(0, 2, 1).astype(float)
 
 
 def bone_scales(evaluated: bpy.types.Object) -> Array:

@@ -8,9 +8,8 @@ from ...engine.errors import BakeError
 from ...engine.shot import Array
 from ..bakes.clearing import remove_unused_nodes
 from ..bakes.evaluation import Evaluator
-from ..bakes.followers import FOLLOW, SURFACE
 from ..bakes.record import shown_for
-from ..common.hierarchy import is_loose
+from ..common.hierarchy import FOLLOW, SURFACE, is_loose
 from ..common.meshes import (
     local_positions,
     matrix_of,
@@ -83,7 +82,7 @@ def surface_of(
 
 def face_transforms(nodes: Nodes, meshes: list[bpy.types.Object]) -> Socket:
     """On the data mesh of the faces: each one's affine map, from how it lay when it was bound."""
-    position, terms = nodes.add("GeometryNodeInputPosition")[0], []
+    position, terms = nodes.position(), []
     for number, obj in enumerate(meshes):
         surface = nodes.add(
             "GeometryNodeObjectInfo", {"Object": obj}, transform_space="RELATIVE", label=SURFACE
@@ -144,7 +143,7 @@ def bind(context: bpy.types.Context, obj: bpy.types.Object, rig: bpy.types.Objec
         set_attribute(of_faces.data, BACK.format(k), "FLOAT_VECTOR", column)
 
     nodes, (geometry,) = Nodes.new_group(f"{obj.name} Follow")
-    index = nodes.add("GeometryNodeInputIndex")[0]
+    index = nodes.index()
     face = nodes.sample(
         nodes.geometry_of(of_points, "Points"), nodes.attribute(FACE, "INT"), index, "INT"
     )

@@ -5,7 +5,7 @@ from typing import Any
 import bpy
 
 from ..common.fcurves import drivers_on
-from .followers import hand_followers_over
+from ..common.hierarchy import hand_followers_over
 from .influence import INFLUENCE
 from .migration import refuse_newer
 from .record import (

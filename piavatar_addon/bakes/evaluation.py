@@ -13,7 +13,7 @@ from ...engine.shot import Array
 from ..common.as_rendered import modifier_as_rendered, nodes_as_rendered, simplify_as_rendered
 from ..common.changes import Changes
 from ..common.hierarchy import is_loose
-from ..common.meshes import world_positions
+from ..common.meshes import triangles_of, world_positions
 from ..common.nodes import Nodes
 from .clearing import remove_modifier, remove_with_data, strip_bake
 from .modifier_stack import (
@@ -38,7 +38,7 @@ class Evaluator:
         self, scene: bpy.types.Scene, view_layer: bpy.types.ViewLayer, pauses_cloth: bool = True
     ) -> None:
         self.scene, self.view_layer, self._pauses_cloth = scene, view_layer, pauses_cloth
-        self.changes = Changes()
+        self.changes, self._paused = Changes(), Changes()
         self.evaluations = 0
         self.after: dict[bpy.types.Object, str] = {}  # see `entry_index`
         self._frame = (scene.frame_current, scene.frame_subframe)
@@ -52,10 +52,8 @@ class Evaluator:
         simplify_as_rendered(self.changes, self.scene)
         # Cloth would simulate at every frame that is read, and keep what it found.
         garments = [obj for obj in self.scene.objects if is_loose(obj) and self._pauses_cloth]
-        modifiers = [modifier for obj in garments for modifier in obj.modifiers]
-        self._paused = [m for m in modifiers if m.type == "CLOTH" and m.show_viewport]
-        for modifier in self._paused:
-            modifier.show_viewport = False
+        for modifier in (m for obj in garments for m in obj.modifiers if m.type == "CLOTH"):
+            self._paused.assign(modifier, "show_viewport", False)
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -69,8 +67,7 @@ class Evaluator:
         # Blender 4.3 counts one user too many for a copied mesh's keys, so they outlive it.
         bpy.data.batch_remove([keys for keys in bpy.data.shape_keys if keys.user is None])
         self.scene.frame_set(self._frame[0], subframe=self._frame[1])
-        for modifier in self._paused:
-            modifier.show_viewport = True
+        self._paused.close()
 
     def temporary(self, data: bpy.types.ID) -> bpy.types.ID:
         """Have new data removed at the end."""
@@ -93,6 +90,16 @@ class Evaluator:
 
     def world_positions(self, copy: bpy.types.Object) -> Array:
         return world_positions(self.evaluated(copy))
+
+    def surface(self, obj: bpy.types.Object) -> tuple[Array, Array]:
+        """Its vertices in the world, and its triangles."""
+        return self.world_positions(obj), triangles_of(self.evaluated(obj).data)
+
+    def frozen_mesh(self, obj: bpy.types.Object) -> bpy.types.Mesh:
+        """A new mesh, of the object as it is now."""
+        return bpy.data.meshes.new_from_object(
+            self.evaluated(obj), preserve_all_data_layers=True, depsgraph=self.view_layer.depsgraph
+        )
 
     def retire(self, copy: bpy.types.Object) -> None:
         """Stop evaluating a copy."""

@@ -7,9 +7,11 @@ from typing import Any
 import bpy
 import numpy as np
 
-from ...engine.shot import Array
+from ..common.dependencies import artists_drivers
 from ..common.extension import NAME
 from ..common.fcurves import curves_of
+from ..common.hierarchy import CLOTH_MODIFIERS, is_loose
+from ..common.meshes import values_of
 from .modifier_stack import PHYSICS
 from .record import record_of
 
@@ -27,6 +29,13 @@ COSMETIC = ("name", "show_", "is_", "active", "levels", "use_pin_to_last", "open
 EDITING = ("texspace_", "use_auto_texspace", "display_", "eval_time", "edit_", "warning_")
 OUTLINED = {"CURVE", "SURFACE", "FONT", "META", "LATTICE"}  # types of object
 WEIGHTS_READ = 2000  # vertices of a mesh; reading all of them would stall the interface
+INSTANCING = (
+    "instance_type",
+    "use_instance_vertices_rotation",
+    "use_instance_faces_scale",
+    "instance_faces_scale",
+)
+PLAIN_SOCKETS = {"VALUE", "INT", "BOOLEAN", "VECTOR", "ROTATION", "RGBA", "STRING", "MENU"}
 
 
 def digest(items: Iterable[Any]) -> str:
@@ -34,12 +43,6 @@ def digest(items: Iterable[Any]) -> str:
     for item in items:
         hashed.update(item.tobytes() if isinstance(item, np.ndarray) else repr(item).encode())
     return hashed.hexdigest()[:12]
-
-
-def floats(items: Any, name: str, width: int) -> Array:
-    values = np.empty(len(items) * width, np.float32)
-    items.foreach_get(name, values)
-    return values
 
 
 def plain_names(struct: Any) -> list[str]:
@@ -82,10 +85,8 @@ class Animated:
         yield curve.data_path, curve.array_index, curve.extrapolation
         yield curve.driver and curve.driver.expression
         for name in ("co", "handle_left", "handle_right"):
-            yield floats(curve.keyframe_points, name, 2)
-        kinds = np.empty(len(curve.keyframe_points), np.int32)
-        curve.keyframe_points.foreach_get("interpolation", kinds)
-        yield kinds
+            yield values_of(curve.keyframe_points, name, 2)
+        yield values_of(curve.keyframe_points, "interpolation", kind=np.int32)
         yield [[getattr(m, name) for name in ("type", "mute")] for m in curve.modifiers]
 
     def unkeyed(self, struct: Any, names: Iterable[str]) -> Iterator[Any]:
@@ -153,31 +154,31 @@ def outline_of(data: bpy.types.ID) -> Iterator[Any]:
     if animated.channels:  # its points may be among them
         return
     if hasattr(data, "points"):
-        yield floats(data.points, "co_deform", 3)
+        yield values_of(data.points, "co_deform", 3)
     for spline in getattr(data, "splines", ()):
         yield spline.type, spline.use_cyclic_u, spline.resolution_u
-        yield floats(spline.points, "co", 4)
+        yield values_of(spline.points, "co", 4)
         for name in ("co", "handle_left", "handle_right"):
-            yield floats(spline.bezier_points, name, 3)
+            yield values_of(spline.bezier_points, name, 3)
         for points in (spline.points, spline.bezier_points):
-            yield from (floats(points, name, 1) for name in ("radius", "tilt"))
+            yield from (values_of(points, name, 1) for name in ("radius", "tilt"))
 
 
 def shape_of(obj: bpy.types.Object) -> Iterator[Any]:
     data = obj.data
     if obj.type == "ARMATURE":
-        yield floats(data.bones, "matrix_local", 16)
+        yield values_of(data.bones, "matrix_local", 16)
         yield data.pose_position
         return
     if not hasattr(data, "attributes"):
         yield from outline_of(data) if data and obj.type in OUTLINED else ()
         return
     if "position" in data.attributes:
-        yield floats(data.attributes["position"].data, "vector", 3)
+        yield values_of(data.attributes["position"].data, "vector", 3)
     if obj.type == "MESH":
         yield len(data.loops), len(data.polygons)
         for key in artists(data.shape_keys.key_blocks[1:]) if data.shape_keys else ():
-            yield floats(key.points, "co", 3)
+            yield values_of(key.points, "co", 3)
         count = len(data.vertices) if obj.vertex_groups else 0
         for index in range(0, count, count // WEIGHTS_READ + 1):
             yield [(each.group, each.weight) for each in data.vertices[index].groups]
@@ -193,3 +194,63 @@ def settings_of(obj: bpy.types.Object, names: Iterable[str]) -> Iterator[Any]:
             (values,) = animated.unkeyed(settings, [name])
             if values != list(usual):
                 yield name, values
+
+
+def nodes_digest(tree: bpy.types.NodeTree) -> str:
+    animated = Animated(tree)
+    ends = [(link.from_socket, link.to_socket) for link in tree.links if not link.is_muted]
+    items: list[Any] = [
+        sorted((a.node.name, a.identifier, b.node.name, b.identifier) for a, b in ends)
+    ]
+    for node in sorted(tree.nodes, key=lambda node: node.name):
+        if any(socket.is_linked for socket in node.outputs):
+            items += [node.bl_idname, node.mute, *own_settings(animated, node, bpy.types.Node)]
+            for socket in (*node.inputs, *(() if node.inputs else node.outputs)):
+                if socket.type in PLAIN_SOCKETS:
+                    items += animated.unkeyed(socket, ["default_value"])
+            items += [nodes_digest(group)] if (group := getattr(node, "node_tree", None)) else []
+    return digest([*animated.items, *items])
+
+
+def node_settings(obj: bpy.types.Object, modifier: bpy.types.Modifier) -> Iterator[Any]:
+    """The inputs and the nodes of a Geometry Nodes modifier."""
+    if not (group := getattr(modifier, "node_group", None)):
+        return
+    yield nodes_digest(group)
+    animated = Animated(obj)
+    for item in group.interface.items_tree:
+        if item.item_type == "SOCKET" and item.in_out == "INPUT" and is_plain(item):
+            if hasattr(modifier, "properties"):
+                own = getattr(modifier.properties.inputs, item.identifier)
+                yield from animated.unkeyed(own, ["value"])
+            elif item.identifier in modifier:
+                yield from animated.unkeyed(modifier, [f'["{item.identifier}"]'])
+
+
+def is_plain(item: bpy.types.NodeTreeInterfaceSocket) -> bool:
+    default = item.bl_rna.properties.get("default_value")
+    return bool(default and default.type != "POINTER")
+
+
+def modifier_settings(obj: bpy.types.Object, modifier: bpy.types.Modifier) -> Iterator[Any]:
+    yield modifier.type
+    yield from Animated(obj).unkeyed(modifier, ("show_render", *plain_names(modifier)))
+    yield from node_settings(obj, modifier)
+
+
+def effects_of(obj: bpy.types.Object) -> Iterator[Any]:
+    """What else makes it as it is shown: nodes, instances, drivers and Blender's own physics."""
+    animated = Animated(obj)
+    yield from animated.unkeyed(obj, INSTANCING)
+    if obj.instance_collection:
+        yield obj.instance_collection.instance_offset[:]
+    for driver in artists_drivers(obj):
+        yield [(t.data_path, t.transform_type) for each in driver.variables for t in each.targets]
+    for modifier in artists(obj.modifiers):
+        yield from node_settings(obj, modifier)
+        if modifier.type in CLOTH_MODIFIERS and not is_loose(obj):
+            yield from animated.unkeyed(modifier.settings, plain_names(modifier.settings))
+    for system in obj.particle_systems:
+        yield system.seed, *own_settings(Animated(system.settings), system.settings, bpy.types.ID)
+    if obj.rigid_body and obj.piavatar.role != "PROP":
+        yield from animated.unkeyed(obj.rigid_body, plain_names(obj.rigid_body))

@@ -14,16 +14,8 @@ PHYSICS = {"CLOTH", "SOFT_BODY", "COLLISION", "FLUID", "DYNAMIC_PAINT", "PARTICL
 SUBDIVIDERS = {"SUBSURF", "MULTIRES"}
 # These can put the skin far from where the armature left it.
 RESHAPERS = {
-    "ARRAY",
-    "BOOLEAN",
-    "DISPLACE",
-    "MIRROR",
-    "REMESH",
-    "SCREW",
-    "SKIN",
-    "SOLIDIFY",
-    "WIREFRAME",
-}
+    "ARRAY", "BOOLEAN", "DISPLACE", "MIRROR", "REMESH", "SCREW", "SKIN", "SOLIDIFY", "WIREFRAME",
+}  # fmt: skip
 # Nodes that pass geometry on in the same shape, as those of Smooth by Angle do.
 SHADING_NODES = {
     "GeometryNodeGroup", "GeometryNodeSetMaterial", "GeometryNodeSetShadeSmooth",

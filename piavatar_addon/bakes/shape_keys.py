@@ -6,9 +6,10 @@ import numpy as np
 from ...engine.shot import Array
 from ..common.extension import NAME
 from ..common.fcurves import drive, drivers_on, is_animated
+from ..common.hierarchy import hand_followers_over
+from ..common.meshes import values_of
 from .clearing import remove_modifier
 from .evaluation import Evaluator
-from .followers import hand_followers_over
 from .influence import INFLUENCE, follow_lead
 from .modifier_stack import entry_index
 from .record import Take, adopt, holder_of, local_copy, record_of, records_of, start_record
@@ -53,10 +54,7 @@ def generate_copy(
         evaluator.after[obj] = after
         base = evaluator.base(obj) if entry else evaluator.bare(obj)
         evaluator.go_to(take.frames[0])
-        depsgraph = evaluator.view_layer.depsgraph
-        mesh = bpy.data.meshes.new_from_object(
-            evaluator.evaluated(base), preserve_all_data_layers=True, depsgraph=depsgraph
-        )
+        mesh = evaluator.frozen_mesh(base)
     copy = local_copy(obj)
     copy.data, copy.name, mesh.name = mesh, f"{obj.name} Baked", f"{obj.data.name} Baked"
     copy.show_only_shape_key = False
@@ -102,19 +100,14 @@ class KeyWriter:
             self.record["had_key_animation"] = bool(keys and keys.animation_data)
         if keys is None:
             holder.shape_key_add(name="Basis", from_mix=False)
-        self.basis = np.empty((len(holder.data.vertices), 3), np.float32)
-        holder.data.shape_keys.reference_key.points.foreach_get("co", self.basis.ravel())
+        self.basis = values_of(holder.data.shape_keys.reference_key.points, "co", 3)
 
     def add(self, name: str, offsets: Array, expression: str) -> None:
         if offsets.any():
             block = self.holder.shape_key_add(name=f"{NAME} {name}", from_mix=False)
             block.points.foreach_set("co", (self.basis + offsets).astype(np.float32).ravel())
             block.slider_min, block.slider_max, block.value = -10.0, 10.0, 0.0
-            drive(
-                block,
-                "value",
-                f"influence * {expression}",
-                influence=(self.lead, f'["{INFLUENCE}"]'),
-            )
+            influence = self.lead, f'["{INFLUENCE}"]'
+            drive(block, "value", f"influence * {expression}", influence=influence)
             if not self.is_copy:
                 self.record["keys"][block.name] = True

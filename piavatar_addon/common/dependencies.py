@@ -73,7 +73,7 @@ def instanced_by(obj: bpy.types.Object) -> list[bpy.types.Object]:
     return closure([obj], lambda each: objects_in(data_instanced_by(each)))[1:]
 
 
-def drivers_of(obj: bpy.types.Object) -> list[bpy.types.Driver]:
+def artists_drivers(obj: bpy.types.Object) -> list[bpy.types.Driver]:
     """The artist's, on the object, its data and its shape keys."""
     owners = (obj, obj.data, getattr(obj.data, "shape_keys", None))
     animations = [found for data in owners if (found := getattr(data, "animation_data", None))]
@@ -87,7 +87,7 @@ def sources_of(obj: bpy.types.Object) -> list[bpy.types.Object]:
     stack += [target for item in stack for target in getattr(item, "targets", ())]
     found = [obj.parent, *(getattr(item, name, None) for item in stack for name in TARGETS)]
     found += [getattr(obj.data, name, None) for name in ("bevel_object", "taper_object")]
-    variables = [variable for driver in drivers_of(obj) for variable in driver.variables]
+    variables = [variable for driver in artists_drivers(obj) for variable in driver.variables]
     found += [target.id for variable in variables for target in variable.targets]
     found += objects_in(data_instanced_by(obj))
     return [source for source in found if isinstance(source, bpy.types.Object)]

@@ -1,4 +1,4 @@
-"""What kind of thing an object is, and the rig, cage or prop that it belongs to."""
+"""What kind of thing an object is, and the rig, cage, surface or prop that it follows."""
 
 from itertools import takewhile
 
@@ -7,7 +7,9 @@ import bpy
 from .dependencies import closure
 
 SHAPED = {"MESH", "CURVE", "SURFACE", "FONT", "META", "CURVES", "POINTCLOUD"}  # types of object
-SIMULATED = {"CLOTH", "SOFT_BODY"}  # types of modifier
+CLOTH_MODIFIERS = {"CLOTH", "SOFT_BODY"}
+FOLLOW = "PIAvatar Follow"  # the modifier that binds splats or a garment to an avatar
+SURFACE = "Surface"  # the label of its nodes that read the avatar's meshes
 
 
 def deforming_rig(obj: bpy.types.Object) -> bpy.types.Object | None:
@@ -27,7 +29,7 @@ def binders_of(obj: bpy.types.Object) -> list[bpy.types.Modifier]:
             return bool(not deforming_rig(obj) and deforming_rig(cage_of(modifier)))
         return bool(modifier.is_bound)
 
-    modifiers = takewhile(lambda modifier: modifier.type not in SIMULATED, obj.modifiers)
+    modifiers = takewhile(lambda modifier: modifier.type not in CLOTH_MODIFIERS, obj.modifiers)
     kinds = {"MESH_DEFORM", "SURFACE_DEFORM", "LATTICE"}
     return [m for m in modifiers if m.type in kinds and m.show_render and cage_of(m) and binds(m)]
 
@@ -79,7 +81,7 @@ def is_loose(obj: bpy.types.Object) -> bool:
 
 
 def is_cloth(obj: bpy.types.Object) -> bool:
-    return any(modifier.type in SIMULATED for modifier in obj.modifiers)
+    return any(modifier.type in CLOTH_MODIFIERS for modifier in obj.modifiers)
 
 
 def is_points(obj: bpy.types.Object) -> bool:
@@ -88,3 +90,23 @@ def is_points(obj: bpy.types.Object) -> bool:
 
 def has_shape(obj: bpy.types.Object) -> bool:
     return obj.type in SHAPED or bool(obj.instance_type == "COLLECTION" and obj.instance_collection)
+
+
+def is_follower(obj: bpy.types.Object) -> bool:
+    """Whether it is bound to an avatar's surface, and so is not itself flesh."""
+    return FOLLOW in obj.modifiers
+
+
+def surface_inputs(obj: bpy.types.Object) -> list[bpy.types.NodeSocket]:
+    """Those that name the meshes which a follower follows."""
+    nodes = getattr(obj.modifiers[FOLLOW].node_group, "nodes", ())
+    sockets = [node.inputs["Object"] for node in nodes if node.label == SURFACE]
+    return [socket for socket in sockets if socket.default_value]
+
+
+def hand_followers_over(old: bpy.types.Object, new: bpy.types.Object) -> None:
+    """Between a mesh and the generated copy that a bake shows in its place."""
+    for obj in filter(is_follower, bpy.data.objects):
+        for socket in surface_inputs(obj):
+            if socket.default_value == old:
+                socket.default_value = new

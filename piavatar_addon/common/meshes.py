@@ -12,6 +12,13 @@ FIELDS = {"FLOAT_VECTOR": "vector", "FLOAT4": "vector", "FLOAT_COLOR": "color"}
 WIDTHS = {"FLOAT_VECTOR": 3, "FLOAT4": 4, "FLOAT_COLOR": 4, "BYTE_COLOR": 4, "QUATERNION": 4}
 
 
+def values_of(items: Any, name: str, *shape: int, kind: type = np.float32) -> Array:
+    """(N, *shape) one property of each item of a collection."""
+    values: Array = np.empty((len(items), *shape), kind)
+    items.foreach_get(name, values.ravel())
+    return values
+
+
 def point_count(obj: bpy.types.Object) -> int:
     """Those that the artist edits."""
     if hasattr(obj.data, "splines"):
@@ -28,11 +35,9 @@ def set_attribute(data: bpy.types.ID, name: str, kind: str, values: Array) -> No
 def get_attribute(data: bpy.types.ID, name: str, field: str = "") -> Array:
     """(N, 3) or (N, 4) of vectors, or (N,) of numbers."""
     attribute = data.attributes[name]
-    count, kind = len(attribute.data), attribute.data_type
-    shape = (count, WIDTHS[kind]) if kind in WIDTHS else (count,)
-    values = np.empty(shape, np.int32 if kind == "INT" else np.float32)
-    attribute.data.foreach_get(field or FIELDS.get(kind, "value"), values.ravel())
-    return values
+    kind = attribute.data_type
+    field, shape = field or FIELDS.get(kind, "value"), [WIDTHS[kind]] if kind in WIDTHS else []
+    return values_of(attribute.data, field, *shape, kind=np.int32 if kind == "INT" else np.float32)
 
 
 def new_points(name: str, positions: Array) -> bpy.types.Object:
@@ -58,11 +63,8 @@ def matrix_of(matrix: Any) -> Array:
 
 def local_positions(mesh: bpy.types.Mesh) -> Array:
     """(V, 3). An empty mesh may have no attribute for them."""
-    return (
-        get_attribute(mesh, "position")
-        if "position" in mesh.attributes
-        else np.zeros((0, 3), np.float32)
-    )
+    has_any = "position" in mesh.attributes
+    return get_attribute(mesh, "position") if has_any else np.zeros((0, 3), np.float32)
 
 
 def geometry_of(evaluated: bpy.types.Object) -> bpy.types.ID:
@@ -76,9 +78,7 @@ def world_positions(evaluated: bpy.types.Object) -> Array:
 
 
 def triangles_of(mesh: bpy.types.Mesh) -> Array:
-    triangles = np.empty((len(mesh.loop_triangles), 3), np.int32)
-    mesh.loop_triangles.foreach_get("vertices", triangles.ravel())
-    return triangles
+    return values_of(mesh.loop_triangles, "vertices", 3, kind=np.int32)
 
 
 def topology_of(mesh: bpy.types.Mesh) -> int:

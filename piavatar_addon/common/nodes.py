@@ -20,7 +20,7 @@ class Nodes:
             tree.interface.new_socket(label, socket_type=f"NodeSocket{kind}")
         return cls(tree), tree.nodes.new("NodeGroupInput").outputs[:-1]
 
-    def add(self, kind: str, inputs: dict[int | str, Socket] | None = None, **settings: Any) -> Any:
+    def add(self, kind: str, inputs: dict[Any, Socket] | None = None, **settings: Any) -> Any:
         """Returns the node's outputs."""
         node = self.tree.nodes.new(kind)
         for name, value in settings.items():
@@ -72,13 +72,13 @@ class Nodes:
     def store(
         self, geometry: Socket, name: str, value: Socket, kind: str = "FLOAT_VECTOR"
     ) -> Socket:
-        inputs: dict[int | str, Socket] = {"Geometry": geometry, "Name": name, "Value": value}
+        inputs = {"Geometry": geometry, "Name": name, "Value": value}
         return self.add("GeometryNodeStoreNamedAttribute", inputs, data_type=kind)[0]
 
     def sample(
         self, geometry: Socket, value: Socket, index: Socket, kind: str = "FLOAT_VECTOR"
     ) -> Socket:
-        inputs: dict[int | str, Socket] = {"Geometry": geometry, "Value": value, "Index": index}
+        inputs = {"Geometry": geometry, "Value": value, "Index": index}
         return self.add("GeometryNodeSampleIndex", inputs, data_type=kind)[0]
 
     def join(self, *geometries: Socket) -> Socket:
@@ -92,16 +92,24 @@ class Nodes:
 
     def matrix(self, columns: Any) -> Socket:
         """An affine map, from four columns of three numbers."""
-        inputs: dict[int | str, Socket] = {
-            4 * c + r: columns[c][r] for c in range(4) for r in range(3)
-        }
+        inputs = {4 * c + r: columns[c][r] for c in range(4) for r in range(3)}
         return self.add("FunctionNodeCombineMatrix", inputs)[0]
 
     def product(self, first: Socket, second: Socket) -> Socket:
         return self.add("FunctionNodeMatrixMultiply", {0: first, 1: second})[0]
 
+    def position(self) -> Socket:
+        return self.add("GeometryNodeInputPosition")[0]
+
+    def index(self) -> Socket:
+        return self.add("GeometryNodeInputIndex")[0]
+
+    def transformed(self, point: Socket, transform: Socket) -> Socket:
+        return self.add("FunctionNodeTransformPoint", {"Vector": point, "Transform": transform})[0]
+
+    def placed(self, geometry: Socket, position: Socket) -> Socket:
+        return self.add("GeometryNodeSetPosition", {"Geometry": geometry, "Position": position})[0]
+
     def moved(self, geometry: Socket, transform: Socket) -> Socket:
         """With each point taken through its affine map."""
-        position = self.add("GeometryNodeInputPosition")[0]
-        moved = self.add("FunctionNodeTransformPoint", {"Vector": position, "Transform": transform})
-        return self.add("GeometryNodeSetPosition", {"Geometry": geometry, "Position": moved[0]})[0]
+        return self.placed(geometry, self.transformed(self.position(), transform))

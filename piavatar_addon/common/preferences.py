@@ -35,10 +35,7 @@ class Preferences(bpy.types.AddonPreferences):
         ],
     )
     threads: IntProperty(
-        name="CPU Threads",
-        description="At 0, as many as suit the shot, up to eight",
-        min=0,
-        max=64,
+        name="CPU Threads", description="At 0, as many as suit the shot, up to eight", min=0, max=64
     )
     cache_folder: StringProperty(
         name="Cache Folder",

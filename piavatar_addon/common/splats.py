@@ -48,7 +48,7 @@ def splats_of(data: bpy.types.ID) -> Splats:
 
 
 def mix_harmonics(nodes: Nodes, geometry: Socket, count: int, mix: Mix) -> Socket:
-    before, index = geometry, nodes.add("GeometryNodeInputIndex")[0]
+    before, index = geometry, nodes.index()
     old = [nodes.sample(before, nodes.attribute(HARMONIC.format(n)), index) for n in range(count)]
     for row in range(count):
         terms = [(old[column], weight) for column, weight in mix(row)]

@@ -8,9 +8,8 @@ import bpy
 from ...engine.errors import BakeError, MachineError
 from ...engine.io.file_system import put_in_place, staging_folder
 from ..bakes.evaluation import Evaluator
-from ..bakes.followers import is_follower, surface_inputs
 from ..bakes.record import baked_frames, baked_in, baked_objects, original_of, shown_for
-from ..common.hierarchy import is_points
+from ..common.hierarchy import is_follower, is_points, surface_inputs
 from ..common.reports import Outcome
 from ..common.splats import has_splats
 from ..wind.selection import findings
@@ -60,11 +59,8 @@ def unfit(obj: bpy.types.Object, kind: str, depsgraph: bpy.types.Depsgraph) -> s
         return f"'{obj.name}' is disabled in the viewport"
     if kind == "SPLATS" and not has_splats(obj):
         return f"'{obj.name}' has no Gaussian splats"
-    if (
-        kind == "GLTF"
-        and is_points(obj)
-        and not getattr(obj.evaluated_get(depsgraph).data, "polygons", ())
-    ):
+    has_faces = getattr(obj.evaluated_get(depsgraph).data, "polygons", ())
+    if kind == "GLTF" and is_points(obj) and not has_faces:
         return f"'{obj.name}' has no faces, which morph targets need"
     return ""
 
@@ -76,10 +72,8 @@ def export_bake(
     followers = [obj for obj in scene.objects if not set(followed_by(obj)).isdisjoint(baked)]
     objects = list(dict.fromkeys([*map(shown_for, baked), *followers]))
     reasons = {obj: unfit(obj, kind, context.evaluated_depsgraph_get()) for obj in objects}
-    objects, left_out = (
-        [obj for obj in objects if not reasons[obj]],
-        [*filter(None, reasons.values())],
-    )
+    objects = [obj for obj in objects if not reasons[obj]]
+    left_out = [*filter(None, reasons.values())]
     if not objects:
         raise BakeError(f"There is nothing to export as {chosen.label}: {left_out[0]}")
     if path.suffix.lower() not in chosen.suffixes:

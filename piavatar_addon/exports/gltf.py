@@ -26,7 +26,7 @@ from ..common.timeline import stretch_of
 from ..common.vertex_groups import GroupWeights
 from .normal_fans import NormalFans
 from .request import ExportRequest
-from .through_blender import as_scene_range, call, require
+from .through_blender import call, require, set_scene_range
 
 TOLERANCE = 1e-4  # of a mesh's size
 
@@ -48,12 +48,7 @@ class MorphedMesh:
     ) -> None:
         """`source` is evaluated in the object's place."""
         self.evaluator, self.obj = evaluator, obj
-        self.rig, evaluated = rig_of(obj), evaluator.evaluated(source)
-        self.mesh = evaluator.temporary(
-            bpy.data.meshes.new_from_object(
-                evaluated, preserve_all_data_layers=True, depsgraph=evaluator.view_layer.depsgraph
-            )
-        )
+        self.rig, self.mesh = rig_of(obj), evaluator.temporary(evaluator.frozen_mesh(source))
         self.skeleton = Skeleton(evaluator, self.rig or source, Space(1.0, np.zeros(3)))
         self.bones, self.weights = self.skeleton.weights(GroupWeights(source, self.mesh))
         self.from_world = np.linalg.pinv(
@@ -128,29 +123,29 @@ class MorphedMesh:
 def write_gltf(request: ExportRequest) -> None:
     require("gltf" in dir(bpy.ops.export_scene), "glTF")
     evaluator = request.evaluator
-    with as_scene_range(request, "glTF"):
-        sources = [with_real_instances(evaluator, obj) for obj in request.objects]
-        evaluator.go_to(request.frames[0])
-        pairs = zip(request.objects, sources, strict=True)
-        meshes = [MorphedMesh(evaluator, obj, source) for obj, source in pairs]
-        for positions in request.each_time(sources):
-            for mesh, points in zip(meshes, positions, strict=True):
-                mesh.add_frame(points)
-        plain = [mesh.build(request.frames) for mesh in meshes]
-        for copy, obj in zip(plain, request.objects, strict=True):
-            copy.name = copy.data.name = f"{original_of(obj).name}_baked"
-        call(
-            bpy.ops.export_scene.gltf,
-            request,
-            [*plain, *dict.fromkeys(mesh.rig for mesh in meshes if mesh.rig)],
-            export_format="GLB",
-            use_selection=True,
-            use_active_scene=True,
-            export_animation_mode="SCENE",
-            export_anim_scene_split_object=False,
-            export_anim_slide_to_zero=True,
-            export_morph_normal=False,
-            export_attributes=True,
-        )
-        if shadings := {mesh.mesh.name: mesh.shading for mesh in meshes if mesh.shading}:
-            add_morph_normals(request.path, shadings)
+    set_scene_range(request, "glTF")
+    sources = [with_real_instances(evaluator, obj) for obj in request.objects]
+    evaluator.go_to(request.frames[0])
+    pairs = zip(request.objects, sources, strict=True)
+    meshes = [MorphedMesh(evaluator, obj, source) for obj, source in pairs]
+    for positions in request.each_time(sources):
+        for mesh, points in zip(meshes, positions, strict=True):
+            mesh.add_frame(points)
+    plain = [mesh.build(request.frames) for mesh in meshes]
+    for copy, obj in zip(plain, request.objects, strict=True):
+        copy.name = copy.data.name = f"{original_of(obj).name}_baked"
+    call(
+        bpy.ops.export_scene.gltf,
+        request,
+        [*plain, *dict.fromkeys(mesh.rig for mesh in meshes if mesh.rig)],
+        export_format="GLB",
+        use_selection=True,
+        use_active_scene=True,
+        export_animation_mode="SCENE",
+        export_anim_scene_split_object=False,
+        export_anim_slide_to_zero=True,
+        export_morph_normal=False,
+        export_attributes=True,
+    )
+    if shadings := {mesh.mesh.name: mesh.shading for mesh in meshes if mesh.shading}:
+        add_morph_normals(request.path, shadings)

@@ -5,7 +5,7 @@ import numpy as np
 
 from ...engine.io.glb import FAN
 from ...engine.shot import Array
-from ..common.meshes import set_attribute
+from ..common.meshes import set_attribute, values_of
 
 
 class NormalFans:
@@ -13,8 +13,7 @@ class NormalFans:
 
     def __init__(self, mesh: bpy.types.Mesh, rest: Array) -> None:
         self.mesh, self.rest = mesh, rest
-        vertices = np.empty(len(mesh.loops), np.int32)
-        mesh.loops.foreach_get("vertex_index", vertices)
+        vertices = values_of(mesh.loops, "vertex_index", kind=np.int32)
         # Crumpled, since flat faces that lie in one plane at rest can part later.
         noise = np.random.default_rng(0).normal(0, 1e-3 * np.ptp(rest, axis=0).max(), rest.shape)
         _, self.corners, self.of_corners = np.unique(
@@ -25,9 +24,7 @@ class NormalFans:
     def _corner_normals(self, offsets: Array) -> Array:
         set_attribute(self.mesh, "position", "FLOAT_VECTOR", self.rest + offsets)
         self.mesh.update()
-        normals = np.empty((len(self.mesh.loops), 3), np.float32)
-        self.mesh.corner_normals.foreach_get("vector", normals.ravel())
-        return normals
+        return values_of(self.mesh.corner_normals, "vector", 3)
 
     def normals_at(self, offsets: Array) -> Array:
         """(fans, 3) for (V, 3) offsets from the rest."""

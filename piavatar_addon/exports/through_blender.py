@@ -1,12 +1,11 @@
 """Drive Blender's own exporters, and leave the scene as it was."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
 
 import bpy
 
 from ...engine.errors import BakeError, MachineError
+from ..common.changes import Changes
 from .request import ExportRequest
 
 
@@ -15,56 +14,42 @@ def require(is_built: bool, label: str) -> None:
         raise MachineError(f"This Blender has no {label} exporter: use one from blender.org")
 
 
-@contextmanager
-def only_selected(request: ExportRequest, objects: list[bpy.types.Object]) -> Iterator[None]:
+def select_only(
+    changes: Changes, layer: bpy.types.ViewLayer, objects: list[bpy.types.Object]
+) -> None:
     """Also those that are hidden by their eye, or cannot be clicked."""
-    layer = request.evaluator.view_layer
-    selected, active = list(layer.objects.selected), layer.objects.active
-    locked = [obj for obj in objects if obj.hide_select]
-    hidden = [obj for obj in objects if obj.name in layer.objects and obj.hide_get()]
-    try:
-        for obj in locked:
-            obj.hide_select = False
-        for obj in hidden:
+    changes.callback(setattr, layer.objects, "active", layer.objects.active)
+    for obj in objects:
+        changes.assign(obj, "hide_select", False)
+        if obj.name in layer.objects and obj.hide_get():
             obj.hide_set(False)
-        layer.update()
-        for obj in layer.objects:
-            obj.select_set(obj in objects)
-        if missed := [obj for obj in objects if obj not in layer.objects.selected[:]]:
-            raise BakeError(
-                f"'{missed[0].name}' is in a hidden or locked collection: show it first"
-            )
-        yield
-    finally:
-        for obj in layer.objects:
-            obj.select_set(obj in selected)
-        for obj in locked:
-            obj.hide_select = True
-        for obj in hidden:
-            obj.hide_set(True)
-        layer.objects.active = active
+            changes.callback(obj.hide_set, True)
+    layer.update()
+    for obj in layer.objects:
+        changes.callback(obj.select_set, obj.select_get())
+        obj.select_set(obj in objects)
+    if missed := [obj for obj in objects if obj not in layer.objects.selected[:]]:
+        raise BakeError(f"'{missed[0].name}' is in a hidden or locked collection: show it first")
 
 
-@contextmanager
-def as_scene_range(request: ExportRequest, label: str) -> Iterator[None]:
+def set_scene_range(request: ExportRequest, label: str) -> None:
+    """Until the export ends."""
     scene, frames = request.evaluator.scene, request.frames
     if frames[0] < 0:
         raise BakeError(
             f"The bake of '{request.objects[0].name}' starts at frame {frames[0]}, and Blender's "
             f"{label} exporter cannot start before 0: use Alembic, MDD or PC2"
         )
-    before = (scene.frame_start, scene.frame_end)
+    for name in ("frame_end", "frame_start"):  # both first, since each can push the other
+        request.evaluator.changes.callback(setattr, scene, name, getattr(scene, name))
     scene.frame_start, scene.frame_end = frames[0], frames[-1]
-    try:
-        yield
-    finally:
-        scene.frame_start, scene.frame_end = before
 
 
 def call(
     exporter: Any, request: ExportRequest, objects: list[bpy.types.Object], **options: Any
 ) -> None:
-    with only_selected(request, objects):
+    with Changes() as changes:
+        select_only(changes, request.evaluator.view_layer, objects)
         try:
             exporter(filepath=str(request.path), **options)
         except RuntimeError as error:
@@ -95,15 +80,15 @@ def write_alembic(request: ExportRequest) -> None:
 
 def write_usd(request: ExportRequest) -> None:
     require(bpy.app.build_options.usd, "USD")
-    with as_scene_range(request, "USD"):
-        call(
-            bpy.ops.wm.usd_export,
-            request,
-            request.objects,
-            selected_objects_only=True,
-            export_animation=True,
-            export_subdivision="TESSELLATE",
-            # With either, it would write the skin without the bake.
-            export_armatures=False,
-            export_shapekeys=False,
-        )
+    set_scene_range(request, "USD")
+    call(
+        bpy.ops.wm.usd_export,
+        request,
+        request.objects,
+        selected_objects_only=True,
+        export_animation=True,
+        export_subdivision="TESSELLATE",
+        # With either, it would write the skin without the bake.
+        export_armatures=False,
+        export_shapekeys=False,
+    )

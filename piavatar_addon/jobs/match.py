@@ -2,6 +2,7 @@
 
 from collections.abc import Generator
 from dataclasses import replace
+from typing import Literal
 
 import bpy
 import numpy as np
@@ -43,12 +44,8 @@ def find_goal(scene: bpy.types.Scene, cast: list[Actor]) -> Goal:
         )
     if not (is_mass or cast[owners.index(varied)].has_flesh):
         raise BakeError(f"'{varied.name}' is rigid and has no stiffness: find its mass instead")
-    return Goal(
-        settings.match_goal,
-        owners.index(body),
-        owners.index(varied),
-        "mass" if is_mass else "stiffness",
-    )
+    quantity: Literal["mass", "stiffness"] = "mass" if is_mass else "stiffness"
+    return Goal(settings.match_goal, owners.index(body), owners.index(varied), quantity)
 
 
 def progress_of(worker: Worker) -> Progress:

@@ -38,15 +38,13 @@ class Particles:
         colours = np.where(is_bone[:, None], BONE, FLESH)
         is_strained = (strains > LEAST_STRAIN) & settings.show_strain
         colours[is_strained] = (1.0, 0.0, 0.0, 1.0)
-        colours[is_strained, 1] = np.interp(
-            strains[is_strained], (LEAST_STRAIN, GREAT_STRAIN), (1, 0)
-        )
+        greens = np.interp(strains, (LEAST_STRAIN, GREAT_STRAIN), (1, 0))
+        colours[is_strained, 1] = greens[is_strained]
         shown = np.flatnonzero(
             is_strained | np.where(is_bone, settings.show_bones, settings.show_particles)
         )
-        shown = shown[
-            np.argsort((is_bone + 100.0 * is_strained * strains)[shown])
-        ]  # last is on top
+        prominence = is_bone + 100.0 * is_strained * strains
+        shown = shown[np.argsort(prominence[shown])]  # the last is on top
         return self.space.in_blender(positions[shown]).astype("f4"), colours[shown].astype("f4")
 
 

@@ -12,13 +12,12 @@ from ...engine.geometry.vectors import transformed
 from ...engine.io.records import pack, unpack
 from ...engine.shot import Array
 from ...engine.trees.wind_bake import RECORDS, WindBake
-from ..bakes.fingerprints import floats
 from ..bakes.migration import refuse_newer
 from ..bakes.record import nodes_of
 from ..bakes.staleness import has_same_shape
 from ..common.fcurves import keys_on
 from ..common.keyframes import new_curve, set_keys
-from ..common.meshes import get_attribute, new_points, set_attribute
+from ..common.meshes import get_attribute, new_points, set_attribute, values_of
 from .reading import Piece
 
 VERSION = 1  # of the attributes below, and of the fields of `RECORDS`
@@ -73,9 +72,9 @@ def copy_keys(
         for curve in keys_on(key, "value"):
             copy = new.shape_key_add(name=key.name, from_mix=False)
             copy.slider_min = key.slider_min
-            offsets = moved(floats(key.points, "co", 3).reshape(-1, 3))
+            offsets = moved(values_of(key.points, "co", 3))
             copy.points.foreach_set("co", offsets.astype(np.float32).ravel())
-            keys = floats(curve.keyframe_points, "co", 2).reshape(-1, 2)
+            keys = values_of(curve.keyframe_points, "co", 2)
             set_keys(new_curve(copy.id_data, copy.path_from_id("value"), 0), *keys.T)
 
 
@@ -107,10 +106,8 @@ def load_bake(name: str, voxels: bpy.types.Object) -> WindBake:
     bake.rig.voxels.positions = get_attribute(mesh, "position")
     bake.spectrum.lean = get_attribute(mesh, LEAN)
     bins = range(len(bake.spectrum.cycles))
-    bake.spectrum.coefficients = np.array(
-        [
-            get_attribute(mesh, COSINE.format(n)) - 1j * get_attribute(mesh, SINE.format(n))
-            for n in bins
-        ]
+    cosines, sines = (
+        np.array([get_attribute(mesh, wave.format(n)) for n in bins]) for wave in (COSINE, SINE)
     )
+    bake.spectrum.coefficients = cosines - 1j * sines
     return bake

@@ -1,6 +1,5 @@
 """Pull on a baked tree: show the motion live, or keep it as keys that are layered over the wind."""
 
-from dataclasses import dataclass
 from functools import lru_cache
 
 import bpy
@@ -23,17 +22,11 @@ FURTHEST_PICK, PICK_SLACK = 80, 4  # pixels
 LONGEST_RINGING = 120.0  # s
 
 
-@dataclass
-class Model:
-    bake: WindBake
-    modes: BranchModes
-
-
 @lru_cache(maxsize=1)
-def model_of(name: str, voxels_uid: int) -> Model:
+def model_of(name: str, voxels_uid: int) -> tuple[WindBake, BranchModes]:
     """Kept between drags. Each bake has a data mesh of its own, so this is never stale."""
     bake = load_bake(name, next(obj for obj in bpy.data.objects if obj.session_uid == voxels_uid))
-    return Model(bake, BranchModes(bake.rig, bake.timing.frequency * bake.timing.speed_up))
+    return bake, BranchModes(bake.rig, bake.timing.frequency * bake.timing.speed_up)
 
 
 class Pull:
@@ -50,8 +43,8 @@ class Pull:
         """It takes hold of the object's `point`, or else of what is nearest to `place` at rest."""
         self.scene, self.fps = scene, fps_of(scene)
         self.layer = data_mesh(obj, "Drags")
-        model = model_of(obj.name, data_mesh(obj, "Voxels").session_uid)
-        rig = model.bake.rig
+        bake, modes = model_of(obj.name, data_mesh(obj, "Voxels").session_uid)
+        rig = bake.rig
         self.to_rig = np.reshape(wind_nodes_of(obj)["to_rig"], (4, 4)) @ np.linalg.inv(
             matrix_of(obj.matrix_world)
         )
@@ -67,9 +60,9 @@ class Pull:
         if not rig.weights[voxel].sum():
             raise BakeError(f"That part of '{obj.name}' is ground or is pinned, and cannot move")
         if scene.piavatar.drag_basis == "SPECTRUM":
-            basis = spectrum_basis(model.bake.spectrum, self.fps, model.modes.mass)
+            basis = spectrum_basis(bake.spectrum, self.fps, modes.mass)
         else:
-            basis = model.modes.basis(voxel, follows_cursor)
+            basis = modes.basis(voxel, follows_cursor)
         self.drag = Drag(basis, voxel)
         self.times, self.amounts, self.most_energy = [0.0], [self.drag.amounts], 0.0
 
@@ -159,11 +152,8 @@ def pick(
     clouds = [world_positions(obj.evaluated_get(depsgraph)) for obj in objects]
     points, to_view = np.concatenate(clouds), matrix_of(context.region_data.perspective_matrix)
     clip = points @ to_view[:, :3].T + to_view[:, 3]
-    pixels = (
-        (clip[:, :2] / np.maximum(clip[:, 3:], 1e-9) + 1)
-        / 2
-        * (context.region.width, context.region.height)
-    )
+    size = (context.region.width, context.region.height)
+    pixels = (clip[:, :2] / np.maximum(clip[:, 3:], 1e-9) + 1) / 2 * size
     distances = np.linalg.norm(pixels - mouse, axis=1)
     if distances.min(initial=np.inf) > FURTHEST_PICK:
         return None

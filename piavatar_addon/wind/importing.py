@@ -1,4 +1,4 @@
-"""Import Scan: a file of points, splats or faces becomes an upright object near the origin."""
+"""Import Scan: a file of points, splats or faces becomes an upright object that renders."""
 
 from pathlib import Path
 
@@ -15,13 +15,68 @@ from ...engine.trees.strays import size_of, some_of
 from ...engine.trees.surveying import Site, survey
 from ...engine.trees.up_axis import upright
 from ..common.meshes import add_faces, new_points, set_attribute
+from ..common.nodes import Nodes, Socket
 from ..common.splats import BASE, COLOUR, HARMONIC, OPACITY, ROTATION, SCALE
-from .display import coloured_material, show_as_ellipsoids, show_as_points
 from .selection import ORIGIN
 
 NEAR = 3.0  # of a scan's size
 FOOT = 0.03  # of its height
 BARK = (0.3, 0.25, 0.19)  # sRGB, for a scan with no colours
+ELLIPSOID_RADIUS = 1.7  # standard deviations
+FAINTEST = 0.15  # opacity; solid ellipsoids would turn fainter splats into clutter
+
+
+def coloured_material(name: str, is_splat: bool) -> bpy.types.Material:
+    """Splats have their lighting in their colour, so they emit it."""
+    material = bpy.data.materials.new(name)
+    if material.node_tree is None:
+        material.use_nodes = True
+    material.node_tree.nodes.clear()
+    nodes = Nodes(material.node_tree)
+    source = "INSTANCER" if is_splat else "GEOMETRY"
+    colour = nodes.add(
+        "ShaderNodeAttribute", attribute_name=COLOUR, attribute_type=source, location=(-400, 0)
+    )["Color"]
+    kind = "ShaderNodeEmission" if is_splat else "ShaderNodeBsdfDiffuse"
+    shader = nodes.add(kind, {"Color": colour}, location=(-200, 0))
+    nodes.add("ShaderNodeOutputMaterial", {"Surface": shader[0]})
+    if is_splat and hasattr(material, "cycles"):
+        material.cycles.emission_sampling = "NONE"  # or each would be sampled as a lamp
+    return material
+
+
+def attach_display(obj: bpy.types.Object, nodes: Nodes, geometry: Socket, shown: Socket) -> None:
+    """The vertices stay beside what is shown, for later modifiers and for scripts."""
+    obj.modifiers.new("Display", "NODES").node_group = nodes.finish(nodes.join(shown, geometry))
+
+
+def with_material(nodes: Nodes, geometry: Socket, material: bpy.types.Material) -> Socket:
+    return nodes.add("GeometryNodeSetMaterial", {"Geometry": geometry, "Material": material})[0]
+
+
+def show_as_points(obj: bpy.types.Object, radius: float) -> None:
+    nodes, (geometry, size) = Nodes.new_group(f"{obj.name} Points", Radius="Float")
+    socket = nodes.tree.interface.items_tree["Radius"]
+    socket.default_value, socket.min_value = radius, 0.0
+    points = nodes.add("GeometryNodeMeshToPoints", {"Mesh": geometry, "Radius": size})[0]
+    attach_display(
+        obj, nodes, geometry, with_material(nodes, points, coloured_material(obj.name, False))
+    )
+
+
+def show_as_ellipsoids(obj: bpy.types.Object) -> None:
+    nodes, (geometry,) = Nodes.new_group(f"{obj.name} Ellipsoids")
+    ball = nodes.add("GeometryNodeMeshIcoSphere", {"Radius": ELLIPSOID_RADIUS, "Subdivisions": 1})[
+        0
+    ]
+    inputs = {
+        "Points": geometry,
+        "Selection": nodes.math("GREATER_THAN", nodes.attribute(OPACITY, "FLOAT"), FAINTEST),
+        "Instance": with_material(nodes, ball, coloured_material(obj.name, True)),
+        "Rotation": nodes.attribute(ROTATION, "QUATERNION"),
+        "Scale": nodes.attribute(SCALE),
+    }
+    attach_display(obj, nodes, geometry, nodes.add("GeometryNodeInstanceOnPoints", inputs)[0])
 
 
 def choose_origin(scene: bpy.types.Scene, site: Site) -> Array:
@@ -96,9 +151,8 @@ def import_scans(context: bpy.types.Context, paths: list[Path]) -> None:
         turn, origin = upright(site.up), choose_origin(context.scene, site)
         obj = new_object(path.stem, scan.positions - origin, scan, site)
         obj[ORIGIN] = origin.tolist()
-        obj.matrix_world = Matrix(
-            (turn / context.scene.unit_settings.scale_length).tolist()
-        ).to_4x4()
+        axes = turn / context.scene.unit_settings.scale_length
+        obj.matrix_world = Matrix(axes.tolist()).to_4x4()
         context.collection.objects.link(obj)
         obj.select_set(True)
         context.view_layer.objects.active = obj

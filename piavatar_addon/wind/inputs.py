@@ -5,11 +5,11 @@ from typing import Any
 import bpy
 import numpy as np
 
-from ..bakes.effect_fingerprints import modifier_settings
 from ..bakes.fingerprints import (
     Animated,
     artists,
     digest,
+    modifier_settings,
     motion_of,
     movers_of,
     settings_of,
@@ -21,9 +21,9 @@ from ..bakes.staleness import Inputs, differences
 from ..common.dependencies import TARGETS
 from ..common.meshes import get_attribute
 from ..common.timeline import fps_of
-from .fields import blowing, wind_field
 from .modifier_stack import shaping_count
 from .properties import TREE_SETTINGS
+from .selection import blowing, wind_field
 
 # A duplicate keeps its wind wherever it is put, so these are not asked of it.
 PLACED = ("turn", "arrangement", "root", "pieces")

@@ -80,7 +80,7 @@ def move_with_instances(nodes: Nodes, geometry: Socket, transform: Socket) -> So
     """An instance turns about its origin, as a leaf does about its stalk."""
     own = nodes.add("GeometryNodeSeparateComponents", {0: geometry})
     placed = nodes.product(transform, nodes.add("GeometryNodeInstanceTransform")[0])
-    inputs: dict[int | str, Socket] = {"Instances": own["Instances"], "Transform": placed}
+    inputs = {"Instances": own["Instances"], "Transform": placed}
     instances = nodes.add("GeometryNodeSetInstanceTransform", inputs)[0]
     moved = [nodes.moved(own[kind], transform) for kind in ("Mesh", "Curve", "Point Cloud")]
     return nodes.join(*moved, instances)

@@ -24,15 +24,10 @@ def loop_phase(nodes: Nodes, bake: WindBake, start: int, to_rig: Array, world: A
     stance = bake.rig.stance
     root = np.linalg.solve(to_rig, np.r_[stance.root, 1])
     placed = nodes.add("GeometryNodeObjectInfo", {"Object": nodes.add("GeometryNodeSelfObject")[0]})
-    root_now = nodes.add(
-        "FunctionNodeTransformPoint", {"Vector": root[:3], "Transform": placed["Transform"]}
-    )[0]
+    root_now = nodes.transformed(root[:3], placed["Transform"])
     moved = nodes.vector("SUBTRACT", root_now, (world @ root)[:3])
-    own = nodes.vector(
-        "DOT_PRODUCT",
-        moved,
-        PHASE_PER_HEIGHT @ (to_rig @ np.linalg.inv(world))[:3, :3] / stance.height,
-    )
+    per_unit = PHASE_PER_HEIGHT @ (to_rig @ np.linalg.inv(world))[:3, :3] / stance.height
+    own = nodes.vector("DOT_PRODUCT", moved, per_unit)
     loop = bake.spectrum.loop_frames
     frame = nodes.math("SUBTRACT", nodes.add("GeometryNodeInputSceneTime")["Frame"], start)
     return nodes.math("MULTIPLY_ADD", nodes.math("FLOORED_MODULO", frame, loop), 1 / loop, own)
@@ -47,9 +42,7 @@ def voxel_offsets(
         for name, wave in ((COSINE, "COSINE"), (SINE, "SINE")):
             weight = nodes.math("MULTIPLY", nodes.math(wave, angle), strength)
             terms.append((nodes.attribute(name.format(index)), weight))
-    dragged = nodes.sample(
-        drags, nodes.add("GeometryNodeInputPosition")[0], nodes.add("GeometryNodeInputIndex")[0]
-    )
+    dragged = nodes.sample(drags, nodes.position(), nodes.index())
     return nodes.vector("ADD", nodes.weighted_sum(*terms), dragged)
 
 
@@ -58,7 +51,7 @@ def cell_transforms(nodes: Nodes, voxels: Socket, size: float, to_rig: Array) ->
 
     The voxels' positions are their offsets there.
     """
-    position = nodes.add("GeometryNodeInputPosition")[0]
+    position = nodes.position()
     sums = [
         nodes.sample(voxels, position, nodes.attribute(CORNER.format(n), "INT"))
         for n in range(len(CORNERS))
@@ -87,10 +80,7 @@ def cell_transforms(nodes: Nodes, voxels: Socket, size: float, to_rig: Array) ->
         )
         for weights in (to_rig[:3, :3].T / (4 * size)).tolist()
     ]
-    to_origin = nodes.add(
-        "FunctionNodeTransformPoint",
-        {"Vector": position, "Transform": nodes.matrix(-np.linalg.inv(to_rig)[:3].T)},
-    )[0]
+    to_origin = nodes.transformed(position, nodes.matrix(-np.linalg.inv(to_rig)[:3].T))
     shift = nodes.weighted_sum(
         (sums[0], 1 / len(CORNERS)), *zip(slopes, nodes.split(to_origin), strict=True)
     )
@@ -113,14 +103,9 @@ def wind_nodes(
     offsets = voxel_offsets(
         nodes, bake.spectrum.cycles, phase, strength, nodes.geometry_of(meshes.drags, "Drags")
     )
-    offsets = nodes.add(
-        "FunctionNodeTransformDirection",
-        {"Direction": offsets, "Transform": nodes.matrix(np.linalg.inv(to_rig)[:3].T)},
-    )[0]
-    voxels = nodes.add(
-        "GeometryNodeSetPosition",
-        {"Geometry": nodes.geometry_of(meshes.voxels, "Voxels"), "Position": offsets},
-    )[0]
+    inputs = {"Direction": offsets, "Transform": nodes.matrix(np.linalg.inv(to_rig)[:3].T)}
+    offsets = nodes.add("FunctionNodeTransformDirection", inputs)[0]
+    voxels = nodes.placed(nodes.geometry_of(meshes.voxels, "Voxels"), offsets)
     local = cell_transforms(nodes, voxels, bake.rig.voxels.size, to_rig)
 
     # The artist's mesh is never altered, so each point's cell is kept on a data mesh too.
@@ -130,7 +115,7 @@ def wind_nodes(
     if piece.is_generated:  # points are found by place
         index = nodes.add("GeometryNodeSampleNearest", {0: bound})[0]
     else:
-        index = nodes.add("GeometryNodeInputIndex")[0]
+        index = nodes.index()
     cell = nodes.sample(bound, nodes.attribute(CELL, "INT"), index, "INT")
     transform = nodes.sample(nodes.geometry_of(meshes.cells, "Cells"), local, cell, "FLOAT4X4")
     if has_splats(obj):

@@ -24,10 +24,9 @@ from ..common.meshes import (
 )
 from ..common.timeline import fps_of
 from ..common.vertex_groups import GroupWeights
-from .fields import blowing, wind_field
 from .inputs import tree_inputs
 from .modifier_stack import grown_copy
-from .selection import TESSELLATED, can_sway, settings_owner
+from .selection import TESSELLATED, blowing, can_sway, settings_owner, wind_field
 
 
 @dataclass
@@ -131,17 +130,13 @@ def read_tree(context: bpy.types.Context) -> tuple[Tree, list[Piece]]:
         raise BakeError(
             f"'{name}' has no vertex group or float attribute named '{settings.pin_group}'"
         )
+    pins = [np.zeros(n) if own is None else own for own, n in zip(pins, counts, strict=True)]
     root = settings.tree_root
     tree = Tree(
         name,
         np.concatenate([transformed(piece.to_tree, piece.points) for piece in pieces]),
         triangles=np.concatenate([each + start for each, start in zip(faces, starts, strict=True)]),
-        pins=np.concatenate(
-            [
-                np.zeros(count) if values is None else values
-                for values, count in zip(pins, counts, strict=True)
-            ]
-        ),
+        pins=np.concatenate(pins),
         up=None if settings.up_axis == "AUTO" else settings.up_axis,
         height=settings.real_height or None,
         root=root and tuple(root.matrix_world.translation * scene.unit_settings.scale_length),

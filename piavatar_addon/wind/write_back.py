@@ -94,19 +94,15 @@ def attach_wind(bake: WindBake, pieces: list[Piece], scene: bpy.types.Scene, out
         start_record(obj, take)
         if output == "POINT_CACHE":
             show_rendered_levels(obj, piece.entry)
-            drive(
-                add_mesh_cache(obj, paths[index], piece.entry),
-                "eval_frame",
-                f"{len(frames)} * ({phase} - floor({phase}))",
-            )
+            cache = add_mesh_cache(obj, paths[index], piece.entry)
+            drive(cache, "eval_frame", f"{len(frames)} * ({phase} - floor({phase}))")
         else:
             add_modifier(obj, "NODES", piece.entry).node_group = groups[index]
         follow_lead(obj, lead)
 
     stance = bake.rig.stance
-    root = (
-        np.linalg.solve(stance.to_rig, np.r_[stance.root, 1])[:3] / scene.unit_settings.scale_length
-    )
+    root = np.linalg.solve(stance.to_rig, np.r_[stance.root, 1])[:3]
+    root /= scene.unit_settings.scale_length
     branches = bake.rig.branches
     nodes = transformed(np.linalg.inv(stance.to_rig @ pieces[0].to_tree), branches.positions)
     starts = np.where(branches.parents < 0, np.arange(len(nodes)), branches.parents)

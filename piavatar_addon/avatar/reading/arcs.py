@@ -47,11 +47,7 @@ def follow_arcs(
 
 
 def follow_frame(
-    evaluator: Evaluator,
-    readers: list[Reader],
-    end: int,
-    before: list[Array],
-    after: list[Array],
+    evaluator: Evaluator, readers: list[Reader], end: int, before: list[Array], after: list[Array]
 ) -> None:
     """Up to frame `end`. Stepped keys are a style: their bodies move evenly, not all at once."""
     # An instance that has just appeared was waiting where it is.

@@ -101,10 +101,8 @@ class BodyReader:
         self.skeleton = Skeleton(self.evaluator, self.root, space)
         bones, weights = zip(*map(self.skeleton.weights, groups), strict=True)
         self.used, places = np.unique(np.concatenate(bones), return_inverse=True)
-        self.vertex_bones, self.vertex_weights = (
-            places.reshape(-1, BONES_PER_VERTEX),
-            np.concatenate(weights),
-        )
+        self.vertex_bones = places.reshape(-1, BONES_PER_VERTEX)
+        self.vertex_weights = np.concatenate(weights)
         self.full_pose = self.pose()
         self._find_extents()
         is_posed = self.root.pose and not np.allclose(self.full_pose, np.eye(3, 4), atol=1e-6)

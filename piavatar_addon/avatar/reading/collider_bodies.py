@@ -19,7 +19,7 @@ from ....engine.limits import MOST_VERTICES
 from ....engine.shot import BONES_PER_VERTEX, Animation, Array, Body
 from .bodies import body_of
 from .collider_shapes import NO_SHAPE
-from .presence import Presences
+from .scene_setup import Presences
 from .solids import ColliderReader, joined
 
 MOST_RIGID_GROUPS = 48  # for a collider; any more share a body, with a bone each

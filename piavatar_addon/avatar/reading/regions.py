@@ -57,10 +57,7 @@ def read_regions(
 
     def joined(name: str) -> Array | None:
         values = [getattr(piece, name) for piece in pieces]
-        return (
-            None
-            if values[0] is None or all(np.isnan(v).all() for v in values)
-            else np.concatenate(values)
-        )
+        is_unset = values[0] is None or all(np.isnan(v).all() for v in values)
+        return None if is_unset else np.concatenate(values)
 
     return Regions(*(joined(field.name) for field in fields(Regions)))

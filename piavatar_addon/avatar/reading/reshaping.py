@@ -9,7 +9,7 @@ import numpy as np
 from ...bakes.evaluation import Evaluator
 from ...bakes.modifier_stack import DEFORMERS, SUBDIVIDERS, entry_index, first_obstacle, is_reshaper
 from ...common.fcurves import is_any_animated
-from ...common.meshes import topology_of, triangles_of
+from ...common.meshes import topology_of
 from ...common.timeline import probe_frames
 from .instances import nodes_can_change
 from .surface_binding import nearest_on
@@ -23,10 +23,7 @@ def stands_out(evaluator: Evaluator, plain: bpy.types.Object, other: bpy.types.O
     """Whether the other is ever seen to differ from the plain surface by more than a lining."""
     for frame in probe_frames(evaluator.scene):
         evaluator.go_to(frame)
-        before, after = (
-            (evaluator.world_positions(each), triangles_of(evaluator.evaluated(each).data))
-            for each in (plain, other)
-        )
+        before, after = evaluator.surface(plain), evaluator.surface(other)
         if not (len(before[1]) and 0 < len(after[1]) <= MOST_FACES):
             return False
         limit = CLOSE * np.ptp(before[0], axis=0).max()

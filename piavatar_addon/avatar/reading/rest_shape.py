@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 import bpy
-import numpy as np
 
 from ...bakes.evaluation import Evaluator
 from ...common.changes import Changes
+from ...common.meshes import values_of
 from ...common.vertex_groups import GroupWeights
 
 ONE_BONE = 0.97  # of a vertex's weight
@@ -22,10 +22,9 @@ def correctives_of(obj: bpy.types.Object) -> Iterator[bpy.types.ShapeKey]:
         return
     bones = {bone.name: n for n, bone in enumerate(groups.rig.pose.bones) if bone.bone.use_deform}
     is_blended = groups.heaviest(bones, 0)[1][:, 0] < ONE_BONE
-    shape, base = np.empty((2, groups.count, 3), np.float32)
+
     for key in keys:
-        key.points.foreach_get("co", shape.ravel())
-        key.relative_key.points.foreach_get("co", base.ravel())
+        shape, base = (values_of(each.points, "co", 3) for each in (key, key.relative_key))
         squares = ((shape - base) ** 2).sum(axis=1)
         if squares[is_blended].sum() > AT_JOINTS * squares.sum():
             yield key

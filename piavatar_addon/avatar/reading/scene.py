@@ -28,9 +28,8 @@ from .bodies import BodyReader
 from .collider_bodies import ColliderBodies
 from .full_size import full_frames
 from .instances import InstanceLister, parts_shown
-from .presence import Presences, presence_of
 from .reshaping import takes_cache
-from .scene_setup import prepare_scene
+from .scene_setup import Presences, prepare_scene, presence_of
 from .simulations import play_through
 from .solids import ColliderReader, count_vertices, read_rigid_prop
 

@@ -62,9 +62,6 @@ class MeshReader:
     def _mesh(self, each: bpy.types.Object) -> bpy.types.Mesh:
         return self.evaluator.evaluated(each).data
 
-    def _shape(self, each: bpy.types.Object) -> tuple[Array, Array]:
-        return self.evaluator.world_positions(each), triangles_of(self._mesh(each))
-
     def vertex_count(self) -> int:
         return sum(len(self._mesh(each).vertices) for each in self.copies)
 
@@ -74,15 +71,12 @@ class MeshReader:
         starts = np.cumsum([0, *self.counts])
         self.slices = [slice(*starts[n : n + 2]) for n in range(len(self.cages))]
         first = starts[self.copies.index(self.surface)]
-        self.triangles = (
-            triangles_of(self._mesh(self.surface))[: None if self.is_solid else 0] + first
-        )
+        triangles = triangles_of(self._mesh(self.surface)) + first
+        self.triangles = triangles if self.is_solid else triangles[:0]
         self.is_firm = np.zeros(starts[-1], bool)  # of each vertex: whether it cannot show a dent
         if self.is_reshaped:
-            skin, (cage, faces) = (
-                self.evaluator.world_positions(self.surface),
-                self._shape(self.cages[0]),
-            )
+            skin = self.evaluator.world_positions(self.surface)
+            cage, faces = self.evaluator.surface(self.cages[0])
             self.topology = topology_of(self._mesh(self.surface))
             self.on_cage = Binding.to_nearest(skin, cage, faces)
             self.carried = Binding(skin, cage, self.on_cage.corners)
@@ -121,7 +115,7 @@ class MeshReader:
         """For the same points: a cage's where it is nearest, or for a lattice its nearest bones."""
         points = self.evaluator.world_positions(own.obj)
         if cage.type == "MESH":
-            binding = Binding.to_nearest(points, *self._shape(cage))
+            binding = Binding.to_nearest(points, *self.evaluator.surface(cage))
             return GroupWeights(cage, self._mesh(cage)).resampled(binding.corners, binding.shares)
         groups = copy(own)
         groups.rig = deforming_rig(cage)

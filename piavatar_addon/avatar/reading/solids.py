@@ -15,7 +15,7 @@ from ..units import Space
 from .bodies import body_of
 from .collider_shapes import NO_SHAPE, Shapes
 from .instances import InstanceLister, MeshInstance
-from .presence import Presences
+from .scene_setup import Presences
 
 
 def joined(meshes: list[tuple[Array, Array]]) -> tuple[Array, Array]:

@@ -91,7 +91,6 @@ class FleshConverter:
             if len(base) != len(offsets):
                 raise BakeError(f"'{bake.obj.name}' was edited during the bake")
             if self.is_prop:
-                offsets = (
-                    offsets + self.starts[number] - self.evaluator.world_positions(unskinner.guide)
-                )
+                animated = self.evaluator.world_positions(unskinner.guide)
+                offsets = offsets + self.starts[number] - animated
             bake.append(base, unskinner.local_offsets(offsets) if offsets.any() else offsets)

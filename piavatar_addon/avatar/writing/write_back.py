@@ -118,9 +118,8 @@ def attach_result(result: Result, scene: bpy.types.Scene, take: Take) -> None:
     as_cache = scene.piavatar.output == "POINT_CACHE"
     bakes = [(bake, body[0].obj) for body in result.flesh for bake in body]
     bakes = [(bake, lead) for bake, lead in bakes if as_cache or not bake.is_simplified]
-    paths = (
-        write_point_caches((bake.obj, cache_samples(bake)) for bake, _ in bakes) if as_cache else []
-    )
+    caches = ((bake.obj, cache_samples(bake)) for bake, _ in bakes)
+    paths = write_point_caches(caches) if as_cache else []
     objects = [obj for actor in result.cast for obj in actor.baked]
     parts = [obj for actor in result.cast if actor.role == "PROP" for obj in actor.meshes]
     muted = {obj: rivals(scene, obj) for obj in objects}

@@ -8,8 +8,7 @@ import pytest
 from bl_ext.user_default.piavatar.engine.trees.growing import grow
 from bl_ext.user_default.piavatar.examples.tree import add_bark, add_leaves, add_quads
 from bl_ext.user_default.piavatar.piavatar_addon.common.meshes import new_points
-from bl_ext.user_default.piavatar.piavatar_addon.wind.fields import wind_field
-from bl_ext.user_default.piavatar.piavatar_addon.wind.selection import findings
+from bl_ext.user_default.piavatar.piavatar_addon.wind.selection import findings, wind_field
 from builders import furthest, go_to, positions, select, shown, snapshot, stale
 from scenery import add_empty, key, put_away
 from scipy.spatial import cKDTree
