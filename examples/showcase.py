@@ -130,7 +130,9 @@ def wrist() -> Showing:
     pose(rig, dict.fromkeys(("upperarm_l", "lowerarm_l", "hand_l"), (0, 0, 1)))
     hand = rig.pose.bones["hand_l"]
     turns = {1 + 4 * n: Quaternion((0, 1, 0), -pi / 6 * n) for n in range(5)}
-    rotations = {frame: hand.rotation_quaternion @ turn for frame, turn in turns.items()}
+    rotations: dict[float, Quaternion] = {
+        frame: hand.rotation_quaternion @ turn for frame, turn in turns.items()
+    }
     key(hand, "rotation_quaternion", rotations)
     return Showing(body, 24, (0.2, -1, 0), (0.2, -0.02, 2.02), 0.36)
 

@@ -10,7 +10,7 @@ from .figures import add_heavy_man
 from .kick import add_pitch
 from .measuring import Figure, furthest, offsets, on_bones, positions, track
 from .paint import paint
-from .staging import add_ball, add_player, key, simulate
+from .staging import Point, add_ball, add_player, key, simulate
 
 FPS = 24
 
@@ -31,7 +31,9 @@ def belly() -> list[Figure]:
     add_pitch()
     rig, body = add_heavy_man("Player")
     front = np.linalg.norm(local_positions(body.data) - (0, -0.28, 1.05), axis=1) < 0.08
-    hop = {frame: (0, 0, 0.2 * (1 - ((frame - 1) / 5) ** 2)) for frame in range(1, 7)}
+    hop: dict[float, Point] = {
+        frame: (0, 0, 0.2 * (1 - ((frame - 1) / 5) ** 2)) for frame in range(1, 7)
+    }
     key(rig, "location", hop)
     frames, pitches = np.arange(7, 18), []
     for stiffness in (400.0, 100.0):

@@ -7,12 +7,11 @@ from scipy import sparse
 from scipy.sparse.linalg import splu
 
 from ..shot import Array
+from . import tuning
 from .beams import PAINTED_STIFFENING, PINNED, assemble, cross_matrices, parting
 from .branches import Branches
 from .rigging import TreeRig
 
-# How far, as a share of the height, a joint evens out the motion. The first that is enough is used.
-REACHES = (0.03, 0.06, 0.12, 0.24, 0.5)
 GIRTH = 0.02  # of the height: how far from a joint its bending is felt as stretch
 TOUCH = 0.15  # of a joint's hold, between nodes that only touch
 
@@ -63,7 +62,7 @@ def fit_nodes(rig: TreeRig, voxels: Array, offsets: Array) -> Iterator[Array]:
 
     free = np.repeat(branches.parents >= 0, 6)
     joints, loads = joint_stiffness(branches, height), loads.reshape(len(loads), -1)[:, free].T
-    for reach in REACHES:
+    for reach in tuning.FIT_REACHES:
         matrix = (inertia + (reach * height) ** 2 * joints).tocsc()[free][:, free]
         solve = splu(matrix, "MMD_AT_PLUS_A", 0.0, options={"SymmetricMode": True}).solve
         motions = np.zeros((len(offsets), 6 * count), complex)

@@ -2,14 +2,12 @@
 
 import numpy as np
 
-from ..presets import WIND_SPEEDS
 from ..shot import Array
+from . import tuning
 from .beams import Frame
 from .branches import Branches
 
-REFERENCE_SPEED = WIND_SPEEDS["WIND"]
 MODES = 32  # higher ones follow the load without ringing
-TRUNK_DAMPING, BRANCH_DAMPING = 0.07, 0.12
 BELOW_RAYLEIGH = 0.9  # about where the lower of the two sideways modes lies
 EDDY_LENGTH = 2.0  # of the height
 CROSSWIND = (1.0, 0.75, 0.4)  # turbulence along the wind, across it, and upward
@@ -41,14 +39,14 @@ def gust(rng: np.random.Generator, places: Array, wavenumber: float) -> Array:
 
 def air_speed(frequency: float, height: float) -> float:
     """m/s. A stiff tree meets faster air, so that each bin has eddies of about its own size."""
-    return REFERENCE_SPEED * max(frequency * height / REFERENCE_SPEED, 0.3) ** 0.5
+    return tuning.REFERENCE_SPEED * max(frequency * height / tuning.REFERENCE_SPEED, 0.3) ** 0.5
 
 
 def gust_sizes(frequency: float, height: float, ratios: Array) -> Array:
     """(K,) the air's amplitude in bins at these ratios to a tree's first `frequency`, Hz."""
     frequencies = frequency * ratios
     bandwidths = np.gradient(frequencies) if len(frequencies) > 1 else frequencies.copy()
-    bandwidths[np.abs(ratios - 1).argmin()] = np.pi * TRUNK_DAMPING * frequency
+    bandwidths[np.abs(ratios - 1).argmin()] = np.pi * tuning.TRUNK_DAMPING * frequency
     densities = von_karman(frequencies, EDDY_LENGTH * height, air_speed(frequency, height))
     return np.sqrt(densities * bandwidths)
 
@@ -78,6 +76,8 @@ class Buffeting:
 
         static = frame.static.solve(loads.real.T).T + 1j * frame.static.solve(loads.imag.T).T
         beats = np.r_[0, frequencies][:, None] / own
-        damping = np.where(np.abs(own / self.resonance - 1) < 0.2, TRUNK_DAMPING, BRANCH_DAMPING)
+        damping = np.where(
+            np.abs(own / self.resonance - 1) < 0.2, tuning.TRUNK_DAMPING, tuning.BRANCH_DAMPING
+        )
         ringing = (1 / (1 - beats**2 + 2j * damping * beats) - 1) / (2 * np.pi * own) ** 2
         return frame.on_nodes(static + (ringing * (loads @ self.shapes.T)) @ self.shapes)

@@ -10,29 +10,12 @@ import numpy as np
 
 from ..presets import WIND_SPEEDS
 from ..shot import Array
+from . import tuning
 from .gauges import Gauges
-from .physical import REFERENCE_SPEED
 from .rigging import TreeRig
 from .tree import Tree
 
-REACH = 0.03  # of the height, at the top, at that speed and default gustiness
-LEAN = 0.57  # of the sway about it
-FURTHEST = 0.045  # of the height, for any branch then
-FLUTTER_STRETCH = 0.01  # between neighbours then, at default flutter
-MOST_STRETCH, MOST_STORM_STRETCH = 0.04, 0.042  # between any neighbours; between joined ones
-# Where the crown alone would stretch too far, or the trunk not move, the trunk takes on more.
-TRUNK_SHARES = (0.0, 0.2, 0.4, 0.55, 0.7, 0.85, 0.95)
-LEAST_TRUNK_SWAY = 0.1  # at half height, of the top's
-MOST_FOR_TRUNKS_SAKE = 0.7
-HELPING = 0.93  # of the stretch before
-GROWTH = 1.15  # sway goes as this power of speed: crowns streamline, so not as its square
-GREATEST_STRENGTH = 4.0  # of the sway at the reference speed
-FLUTTER_BINS = 4
-GREATEST_ROCKING = 0.04  # rad, of a clump of leaves at each of those
-GREATEST_FLUTTER = 1.4  # of that at the reference speed
-SLIGHT_EXCESS = 1.25  # over those bounds: the trunk takes that on, and no stiffer fit is tried
-GREATEST_CUT = 2.0  # of the sway, where nothing else keeps it within them
-TOP_PROBES, PEAK_INSTANTS = 64, 377
+TOP_PROBES, PEAK_INSTANTS = 64, 377  # at which the top's reach is measured
 INSTANTS = 48  # of the loop, at which stretch is measured
 
 
@@ -58,7 +41,7 @@ def fluttering(rig: TreeRig, bins: int, seed: int) -> Array:
     branches = rig.branches
     rng = np.random.default_rng([seed, 1])
     turns = rng.normal(size=(bins, len(branches.parents), 3, 2)) @ (1, 1j)
-    turns[: max(bins - FLUTTER_BINS, 1)] = 0
+    turns[: max(bins - tuning.FLUTTER_BINS, 1)] = 0
     turns *= (branches.leaf_areas > 0)[:, None] * (1 - branches.pins[:, None])
     stalks = branches.positions - branches.positions[branches.parents]
     return np.concatenate([np.cross(turns, stalks), turns], axis=2)
@@ -77,7 +60,9 @@ def reaches(cycles: Array, offsets: Array) -> Array:
 
 
 def strength_of(speed: float, stiffness: float) -> float:
-    return float(min((speed / REFERENCE_SPEED) ** GROWTH / stiffness, GREATEST_STRENGTH))
+    return float(
+        min((speed / tuning.REFERENCE_SPEED) ** tuning.GROWTH / stiffness, tuning.GREATEST_STRENGTH)
+    )
 
 
 class Sway:
@@ -89,7 +74,9 @@ class Sway:
         self.gauges = gauges = Gauges(rig, tree)
         flutter = fluttering(rig, 1 + len(cycles), tree.wind.seed)
         faint = gauges.stretch(self._changes(1e-3 * flutter))
-        self.flutter = flutter * min(1e-3 * FLUTTER_STRETCH / (faint or 1e-30), GREATEST_ROCKING)
+        self.flutter = flutter * min(
+            1e-3 * tuning.FLUTTER_STRETCH / (faint or 1e-30), tuning.GREATEST_ROCKING
+        )
         self._flutter_changes = self._changes(self.flutter)
 
     def _changes(self, motions: Array) -> Array:
@@ -108,7 +95,7 @@ class Sway:
         tops = self.gauges.offsets(motions)[:, is_top]
         lean = np.linalg.norm(tops[0], axis=1).mean()
         sway = reaches(self.cycles, np.r_[0 * tops[:1], tops[1:]]).mean()
-        scales = np.r_[LEAN / (lean or 1), np.full(len(self.cycles), 1 / (sway or 1))][
+        scales = np.r_[tuning.LEAN / (lean or 1), np.full(len(self.cycles), 1 / (sway or 1))][
             :, None, None
         ]
         return self._to_reach(scales * tops) * scales * motions
@@ -117,18 +104,18 @@ class Sway:
         """The factor for these amplitudes of the top probes, by their very furthest in the loop."""
         some, count = tops[:, :TOP_PROBES], PEAK_INSTANTS
         peaks = np.linalg.norm(over_loop(self.cycles, some, count), axis=2).max(axis=0)
-        return float(REACH * self.length / (peaks.mean() or 1))
+        return float(tuning.REACH * self.length / (peaks.mean() or 1))
 
     def _overreach(self, reach: Array) -> float:
-        return float(reach.max() / (FURTHEST * self.length))
+        return float(reach.max() / (tuning.FURTHEST * self.length))
 
     def _overstretch(self, changes: Array) -> float:
         """Above 1 where the scan would tear, now or in a storm."""
         stormy = strength_of(WIND_SPEEDS["STORM"], 1.0) * changes
-        stormy += GREATEST_FLUTTER * self._flutter_changes
+        stormy += tuning.GREATEST_FLUTTER * self._flutter_changes
         return max(
-            self.gauges.stretch(changes + self._flutter_changes) / MOST_STRETCH,
-            self.gauges.stretch(stormy, joined=True) / MOST_STORM_STRETCH,
+            self.gauges.stretch(changes + self._flutter_changes) / tuning.MOST_STRETCH,
+            self.gauges.stretch(stormy, joined=True) / tuning.MOST_STORM_STRETCH,
         )
 
     def shared_with_trunk(self, motions: Array) -> Array:
@@ -140,18 +127,18 @@ class Sway:
         bent_offsets = gauges.offsets(bent)
         own_changes, bent_changes = self._changes(own), self._changes(bent)
         excesses, scales = {}, {}
-        for share in TRUNK_SHARES:
+        for share in tuning.TRUNK_SHARES:
             offsets = own_offsets + share * (bent_offsets - own_offsets)
             reach = reaches(self.cycles, offsets)
             scales[share] = scale = self._to_reach(offsets[:, is_top])
             changes = scale * (own_changes + share * (bent_changes - own_changes))
             excesses[share] = max(self._overreach(scale * reach), self._overstretch(changes))
-            trunk_moves = reach[is_middle].min() >= LEAST_TRUNK_SWAY * reach[is_top].mean()
-            if excesses[share] <= 1 and (trunk_moves or share >= MOST_FOR_TRUNKS_SAKE):
+            trunk_moves = reach[is_middle].min() >= tuning.LEAST_TRUNK_SWAY * reach[is_top].mean()
+            if excesses[share] <= 1 and (trunk_moves or share >= tuning.MOST_FOR_TRUNKS_SAKE):
                 break
         if excesses[share] > 1:
             share = min(excesses, key=lambda share: excesses[share])
-        scale = scales[share] / np.clip(excesses[share], 1, GREATEST_CUT)
+        scale = scales[share] / np.clip(excesses[share], 1, tuning.GREATEST_CUT)
         return scale * (own + share * (bent - own))
 
     def first_within_bounds(self, candidates: Iterable[Array]) -> Array:
@@ -163,7 +150,7 @@ class Sway:
             stretch = self._overstretch(self._changes(own))
             if max(self._overreach(reach), stretch) <= 1:
                 return own
-            if stretch <= SLIGHT_EXCESS or stretch > HELPING * least:
+            if stretch <= tuning.SLIGHT_EXCESS or stretch > tuning.LEAST_GAIN * least:
                 break
             least = stretch
         return self.shared_with_trunk(own)
@@ -174,4 +161,4 @@ class Sway:
         strength = strength_of(wind.speed, self.tree.stiffness)
         motions = strength * motions
         motions[1:] *= 2 * wind.gustiness
-        return motions + min(strength, GREATEST_FLUTTER) * 2 * wind.flutter * self.flutter
+        return motions + min(strength, tuning.GREATEST_FLUTTER) * 2 * wind.flutter * self.flutter

@@ -5,11 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..shot import Array
+from . import tuning
 from .spectrum import FREQUENCIES
 from .tree import Wind
 
-FASTEST_TRUNK = 2.5  # Hz; a stiffer plant is slowed to this, or it would only buzz
-FASTEST_BIN = 7.0  # Hz
 LOOP_PERIODS, LOOP_SECONDS = 4, 8.0  # the least of each, in a loop of automatic length
 
 
@@ -23,7 +22,7 @@ class Timing:
 
 def choose_timing(frequency: float, wind: Wind) -> Timing:
     """The first mode makes whole cycles, so that it resonates on a bin."""
-    played = min(frequency, FASTEST_TRUNK, wind.fps / 8)
+    played = min(frequency, tuning.FASTEST_TRUNK, wind.fps / 8)
     periods = max(LOOP_PERIODS, int(np.ceil(LOOP_SECONDS * played)))
     frames = wind.loop_frames or round(periods * wind.fps / played)
     cycles = max(1, round(played * frames / wind.fps))
@@ -32,7 +31,7 @@ def choose_timing(frequency: float, wind: Wind) -> Timing:
 
 def choose_cycles(timing: Timing, wind: Wind) -> Array:
     """Up to K bins, evenly spread in octaves from the loop's own to the fastest to be seen."""
-    fastest = int(timing.loop_frames * min(FASTEST_BIN / wind.fps, 0.3))
+    fastest = int(timing.loop_frames * min(tuning.FASTEST_BIN / wind.fps, 0.3))
     fastest = max(fastest, timing.first_cycles)
     for count in range(FREQUENCIES, 4 * FREQUENCIES):
         cycles = np.unique(np.round(np.geomspace(1, fastest, count)).astype(int))

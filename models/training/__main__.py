@@ -44,7 +44,7 @@ def main() -> None:
     if trainer.rank == 0:
         trainer.validate(data)
         if trainer.step >= options.steps:
-            export(trainer.pupil, options.folder / "weights")
+            export(trainer.model, options.folder / "weights")
         print(f"{trainer.step} of {options.steps} steps are done")
     if distributed.is_initialized():
         distributed.destroy_process_group()

@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 
 from ...engine.trees.diffusion.model import CHECKSUMS, VERSION
-from .lessons import Pupil
+from .model import Model
 
 
-def export(pupil: Pupil, folder: Path) -> None:
+def export(model: Model, folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     sums = {}
-    for name, network in (("encoder.npz", pupil.encoder), ("denoiser.npz", pupil.denoiser)):
+    for name, network in (("encoder.npz", model.encoder), ("denoiser.npz", model.denoiser)):
         arrays: dict[str, Any] = {
             key: values.cpu().numpy().astype(np.float16 if values.ndim == 2 else np.float32)
             for key, values in network.state_dict().items()

@@ -13,7 +13,8 @@ import torch
 from torch import Tensor, distributed, nn
 from torch.nn.parallel import DistributedDataParallel
 
-from .lessons import Lessons, Losses, Pupil
+from .batches import Batches
+from .model import Losses, Model
 from .muon import Muon
 from .schedule import Schedule
 
@@ -28,10 +29,10 @@ def installed_spconv() -> Any:
     return import_module(f"{names[0]}.pytorch") if names else None
 
 
-def make_optimisers(pupil: Pupil) -> list[torch.optim.Optimizer]:
+def make_optimisers(model: Model) -> list[torch.optim.Optimizer]:
     """Muon for the U-Nets' matrices, which it trains in fewer steps, and AdamW for the rest."""
     matrices, others = [], []
-    for network, module in pupil.named_children():
+    for network, module in model.named_children():
         groups: tuple[list[Tensor], list[Tensor]] = ([], [])
         for name, parameter in module.named_parameters():
             is_matrix = name.startswith("unet") and parameter.ndim == 2 and "film" not in name
@@ -56,34 +57,34 @@ class Trainer:
         self.on_gpu = torch.cuda.is_available()
         self.device = torch.device("cuda" if self.on_gpu else "cpu")
         torch.manual_seed(0)
-        self.pupil = Pupil(installed_spconv() if self.on_gpu else None).to(self.device)
-        self.optimisers = make_optimisers(self.pupil)
+        self.model = Model(installed_spconv() if self.on_gpu else None).to(self.device)
+        self.optimisers = make_optimisers(self.model)
         if (folder / CHECKPOINT).exists():
             saved = torch.load(folder / CHECKPOINT, self.device)
             self.step = saved["step"]
-            self.pupil.load_state_dict(saved["states"][0])
+            self.model.load_state_dict(saved["states"][0])
             for optimiser, state in zip(self.optimisers, saved["states"][1:], strict=True):
                 optimiser.load_state_dict(state)
 
     def save(self) -> None:
         if self.rank == 0:
-            states = [self.pupil.state_dict(), *(each.state_dict() for each in self.optimisers)]
+            states = [self.model.state_dict(), *(each.state_dict() for each in self.optimisers)]
             torch.save({"step": self.step, "states": states}, self.folder / "saving.pt")
             (self.folder / "saving.pt").replace(self.folder / CHECKPOINT)
             if self.step == self.schedule.first_stage:
                 shutil.copy(self.folder / CHECKPOINT, self.folder / FIRST_STAGE)
 
-    def learn(self, model: nn.Module, lessons: Any, smoothly: bool) -> Tensor:
+    def learn(self, wrapped: nn.Module, batches: Any, smoothly: bool) -> Tensor:
         """One step. Returns its mean losses."""
-        batch, total = self.schedule.batch, torch.zeros(len(Losses._fields), device=self.device)
+        count, total = self.schedule.batch, torch.zeros(len(Losses._fields), device=self.device)
         weights = torch.tensor([*LOSS_WEIGHTS.values(), self.schedule.smoothness]).to(total)
-        for number in range(batch):
-            is_held_back = isinstance(model, DistributedDataParallel) and number < batch - 1
-            with model.no_sync() if is_held_back else nullcontext():  # type: ignore[operator]
-                losses = torch.stack(model(next(lessons), smoothly)) / batch
+        for number in range(count):
+            is_held_back = isinstance(wrapped, DistributedDataParallel) and number < count - 1
+            with wrapped.no_sync() if is_held_back else nullcontext():  # type: ignore[operator]
+                losses = torch.stack(wrapped(next(batches), smoothly)) / count
                 (weights @ losses).backward()
             total += losses.detach()
-        nn.utils.clip_grad_norm_(self.pupil.parameters(), 2.0, error_if_nonfinite=True)
+        nn.utils.clip_grad_norm_(self.model.parameters(), 2.0, error_if_nonfinite=True)
         for optimiser in self.optimisers:
             for group in optimiser.param_groups:
                 group["lr"] = group["full"] * self.schedule.pace(group["network"], self.step)
@@ -103,19 +104,19 @@ class Trainer:
         """Train to the end of the current stage, or to the deadline. Says whether time is left."""
         smoothly = self.step >= self.schedule.first_stage
         last = self.schedule.steps if smoothly else self.schedule.first_stage
-        self.pupil.encoder.requires_grad_(not smoothly)
-        model = DistributedDataParallel(self.pupil) if self.processes > 1 else self.pupil
+        self.model.encoder.requires_grad_(not smoothly)
+        wrapped = DistributedDataParallel(self.model) if self.processes > 1 else self.model
         stride = self.schedule.batch * self.processes
         loader = torch.utils.data.DataLoader(
-            Lessons(data / "training"),
+            Batches(data / "training"),
             batch_size=None,
             sampler=range(self.step * stride + self.rank, last * stride, self.processes),
-            collate_fn=lambda lesson: lesson,
+            collate_fn=lambda batch: batch,
             num_workers=self.on_gpu * (os.cpu_count() or 1) // max(torch.cuda.device_count(), 1),
         )
-        lessons, recent, is_late = iter(loader), [], False
+        batches, recent, is_late = iter(loader), [], False
         while self.step < last and not is_late:
-            recent.append(self.learn(model, lessons, smoothly))
+            recent.append(self.learn(wrapped, batches, smoothly))
             is_late = self.is_past(deadline)
             if self.step % REPORT_EVERY == 0 or self.step == last or is_late:
                 self.report(f"step {self.step}", recent)
@@ -125,9 +126,9 @@ class Trainer:
 
     @torch.no_grad()
     def validate(self, data: Path) -> None:
-        lessons = Lessons(data / "validation")
-        numbers = range(len(lessons.paths))
-        self.report("held out", [torch.stack(self.pupil(lessons[n], True)) for n in numbers])
+        batches = Batches(data / "validation")
+        numbers = range(len(batches.paths))
+        self.report("held out", [torch.stack(self.model(batches[n], True)) for n in numbers])
 
     def report(self, label: str, losses: list[Tensor]) -> None:
         if self.rank == 0:

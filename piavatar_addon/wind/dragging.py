@@ -7,7 +7,7 @@ import numpy as np
 
 from ...engine.errors import BakeError
 from ...engine.shot import Array
-from ...engine.trees.drag import BranchModes, Drag, condense, spectrum_basis
+from ...engine.trees.modal_response import BranchModes, ModalResponse, condense, spectrum_basis
 from ...engine.trees.wind_bake import WindBake
 from ..bakes.record import modifier_of
 from ..common.keyframes import new_curve, set_keys
@@ -63,12 +63,12 @@ class Pull:
             basis = spectrum_basis(bake.spectrum, self.fps, modes.mass)
         else:
             basis = modes.basis(voxel, follows_cursor)
-        self.drag = Drag(basis, voxel)
-        self.times, self.amounts, self.most_energy = [0.0], [self.drag.amounts], 0.0
+        self.response = ModalResponse(basis, voxel)
+        self.times, self.amounts, self.most_energy = [0.0], [self.response.amounts], 0.0
 
     def hold(self, dt: float, offset: Array, view: Array | None = None) -> None:
         turn = self.to_rig[:3, :3]
-        self.drag.hold(
+        self.response.hold(
             turn @ offset, None if view is None else turn @ view / np.linalg.norm(turn @ view)
         )
         self._note(dt)
@@ -76,18 +76,18 @@ class Pull:
     def push(self, dt: float, force: Array | None = None) -> None:
         """With a force in newtons, or let go."""
         turn = self.to_rig[:3, :3]
-        self.drag.step(
+        self.response.step(
             dt, None if force is None else turn @ force / np.cbrt(abs(np.linalg.det(turn)))
         )
         self._note(dt)
 
     def _note(self, dt: float) -> None:
         self.times.append(self.times[-1] + dt)
-        self.amounts.append(self.drag.amounts)
-        self.most_energy = max(self.most_energy, self.drag.energy())
+        self.amounts.append(self.response.amounts)
+        self.most_energy = max(self.most_energy, self.response.energy())
 
     def is_still(self) -> bool:
-        return self.drag.energy() <= SETTLED * self.most_energy
+        return self.response.energy() <= SETTLED * self.most_energy
 
     def _key(self, name: str, offsets: Array, reuse: bool = False) -> bpy.types.ShapeKey:
         if not self.layer.data.shape_keys:
@@ -101,10 +101,10 @@ class Pull:
         return key
 
     def show(self) -> None:
-        self._key(LIVE, self.drag.offsets(), reuse=True)
+        self._key(LIVE, self.response.offsets(), reuse=True)
 
     def hide(self) -> None:
-        self.layer.shape_key_remove(self._key(LIVE, self.drag.offsets(), reuse=True))
+        self.layer.shape_key_remove(self._key(LIVE, self.response.offsets(), reuse=True))
 
     def record(self, start: float) -> None:
         """Let the tree ring down, and key all of the pull from the frame `start` on."""
@@ -113,7 +113,9 @@ class Pull:
             self.push(0.5 / self.fps)
         if self.most_energy == 0:
             return
-        weights, shapes = condense(np.array([*self.amounts, 0 * self.amounts[0]]), self.drag.shapes)
+        weights, shapes = condense(
+            np.array([*self.amounts, 0 * self.amounts[0]]), self.response.shapes
+        )
         frames = start + self.fps * np.array([*self.times, self.times[-1] + 0.5])
         for column, shape in zip(weights.T, shapes, strict=True):
             key = self._key("Drag", shape)

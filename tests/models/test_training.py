@@ -11,9 +11,11 @@ from piavatar.engine.trees.diffusion.model import WEIGHTS, load_weights
 from piavatar.engine.trees.diffusion.networks import Denoising, encode
 from piavatar.engine.trees.diffusion.pyramid import make_pyramid
 from piavatar.models.dataset.making import make_data_set
+from piavatar.models.training.batches import Batches
 from piavatar.models.training.convolution import by_gathering, by_spconv
-from piavatar.models.training.lessons import Lessons, Pupil, local_spectrum_smoothness
+from piavatar.models.training.model import Model
 from piavatar.models.training.schedule import Schedule
+from piavatar.models.training.smoothness import local_spectrum_smoothness
 from piavatar.models.training.trainer import Trainer, installed_spconv
 
 CUBES = np.unique(np.random.default_rng(0).integers(-4, 4, (200, 3)), axis=0)
@@ -80,7 +82,7 @@ def train(folder, data, schedule, seconds):
 
 
 def weights_of(trainer):
-    return torch.nn.utils.parameters_to_vector(trainer.pupil.parameters()).detach().cpu()
+    return torch.nn.utils.parameters_to_vector(trainer.model.parameters()).detach().cpu()
 
 
 def test_slices_of_one_step_give_what_one_run_does(data, tmp_path):
@@ -105,19 +107,19 @@ def test_two_processes_learn_as_one_with_twice_the_batch_and_export_what_they_le
     change = (weights_of(one) - weights_of(Trainer(tmp_path / "none", schedule))).norm()
     assert (weights_of(two) - weights_of(one)).norm() < 0.05 * change
 
-    assert_numpy_agrees(two.pupil.cpu(), tmp_path / "weights", Lessons(data / "training")[1], 5e-3)
+    assert_numpy_agrees(two.model.cpu(), tmp_path / "weights", Batches(data / "training")[1], 5e-3)
 
 
-def assert_numpy_agrees(pupil, folder, lesson, tolerance):
-    pupil.spconv, canvas = None, lesson.canvas
+def assert_numpy_agrees(model, folder, batch, tolerance):
+    model.spconv, canvas = None, batch.canvas
 
     def by_torch(network, inputs, pyramid):
         with torch.no_grad():
-            return network(*map(pupil.tensor, inputs), *pupil.layout(pyramid, []))
+            return network(*map(model.tensor, inputs), *model.layout(pyramid, []))
 
     ratios = np.float32([0.5, 1, 3])
-    found = encode(load_weights(folder / "encoder.npz"), lesson.features, ratios, lesson.pyramid)
-    expected = by_torch(pupil.encoder, [lesson.features, ratios], lesson.pyramid)
+    found = encode(load_weights(folder / "encoder.npz"), batch.features, ratios, batch.pyramid)
+    expected = by_torch(model.encoder, [batch.features, ratios], batch.pyramid)
     for ours, theirs in zip(found, expected, strict=True):
         assert np.abs(ours - theirs.numpy()).max() < tolerance
 
@@ -126,13 +128,13 @@ def assert_numpy_agrees(pupil, folder, lesson, tolerance):
     codes, shapes = canvas.pool @ found[0], found[2] @ canvas.pool.T
     conditions = np.c_[levels, ratios, 0 * levels + canvas.resolution]
     denoiser = Denoising(load_weights(folder / "denoiser.npz"), codes, canvas.pyramid)
-    clean = by_torch(pupil.denoiser, [*views, codes, shapes, conditions], canvas.pyramid)
+    clean = by_torch(model.denoiser, [*views, codes, shapes, conditions], canvas.pyramid)
     assert np.abs(denoiser(*views, shapes, conditions) - clean.numpy()).max() < tolerance
 
 
 def test_the_shipped_weights_give_the_same_on_numpy_as_in_torch(data):
-    pupil = Pupil()
+    model = Model()
     for name in ("encoder", "denoiser"):
         values = load_weights(WEIGHTS / f"{name}.npz").values
-        getattr(pupil, name).load_state_dict({key: torch.tensor(values[key]) for key in values})
-    assert_numpy_agrees(pupil, WEIGHTS, Lessons(data / "training")[1], 1e-3)
+        getattr(model, name).load_state_dict({key: torch.tensor(values[key]) for key in values})
+    assert_numpy_agrees(model, WEIGHTS, Batches(data / "training")[1], 1e-3)

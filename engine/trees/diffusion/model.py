@@ -1,4 +1,4 @@
-"""Run the trained networks on a cloud."""
+"""DynamicTree's diffusion model: from a cloud to its voxel spectrum, by the trained networks."""
 
 import hashlib
 import io

@@ -74,19 +74,20 @@ def test_scores_ignore_size_and_notice_a_wrong_shape_or_pace():
 
 
 def test_on_new_trees_in_leaf_it_beats_the_rule_of_thumb():
-    errors = []
-    for number in (5, 6, 7, 8, 10):
+    """Every form, with the weeping one that it was never trained on and does worst at."""
+    numbers, errors = range(5, 11), []
+    assert {describe("test", number) for number in numbers} == {(form, True) for form in FORMS}
+    for number in numbers:
         tree, rng = scanned_tree("test", number)
         judge = Judge(tree, rng)
         bake = bake_wind(
             Tree("Tree", tree.points, up="Z", wind=Wind(flutter=0), generator="LEARNED")
         )
-        errors.append(
-            [judge.score(m)[:3] for m in (judge.baked_motion(bake), judge.rule_of_thumb())]
-        )
-    learned, rule = np.mean(errors, axis=0)
-    assert learned[0] < 0.8 * rule[0]
-    assert learned[2] < 0.8 * rule[2]
+        scores = map(judge.score, (judge.baked_motion(bake), judge.rule_of_thumb()))
+        errors.append([(score.amplitude, score.together) for score in scores])
+    learned, rule = np.swapaxes(errors, 0, 1)
+    assert (learned < rule).all()
+    assert (learned.mean(axis=0) < 0.8 * rule.mean(axis=0)).all()
 
 
 def test_the_weights_are_small():

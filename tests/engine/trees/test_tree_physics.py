@@ -5,8 +5,13 @@ import pytest
 from flexibility import natural_frequencies
 from piavatar.engine.io.harmonics import harmonics, turning_rates
 from piavatar.engine.trees.beams import DENSITY, YOUNG, Frame
-from piavatar.engine.trees.drag import BranchModes, Drag, condense, spectrum_basis
 from piavatar.engine.trees.growing import Wood, grow
+from piavatar.engine.trees.modal_response import (
+    BranchModes,
+    ModalResponse,
+    condense,
+    spectrum_basis,
+)
 from piavatar.engine.trees.rigging import rig_tree
 from piavatar.engine.trees.tree import Tree
 from piavatar.engine.trees.wind_bake import bake_wind
@@ -74,7 +79,7 @@ def grabbed(bake, basis="branches"):
         if basis == "branches"
         else spectrum_basis(bake.spectrum, 24, modes.mass)
     )
-    return Drag(chosen, voxel)
+    return ModalResponse(chosen, voxel)
 
 
 @pytest.mark.parametrize("offset", [(0, 0.2, 0), (0, 0, -0.2), (0.05, 0.1, 0.1)])
@@ -113,7 +118,7 @@ def test_a_released_branch_never_gains_energy(bake, basis, fps):
 def test_a_steady_force_bends_a_pole_as_the_beam_formula_says():
     bake = bake_wind(scanned(pole(10, 0.1), 20_000))
     top = bake.rig.voxels.positions[:, 2].argmax()
-    drag = Drag(BranchModes(bake.rig, bake.timing.frequency).basis(top, False), top)
+    drag = ModalResponse(BranchModes(bake.rig, bake.timing.frequency).basis(top, False), top)
     drag.step(100.0, np.array([100.0, 0, 0]))
     assert drag.offsets()[top, 0] == pytest.approx(
         100 * 10**3 / (3 * YOUNG * np.pi * 0.1**4 / 4), rel=0.08
@@ -122,7 +127,7 @@ def test_a_steady_force_bends_a_pole_as_the_beam_formula_says():
 
 def test_pulling_up_a_trunk_does_not_fling_the_crown(bake):
     trunk = np.linalg.norm(bake.rig.voxels.positions - (0, 0, 1.2), axis=1).argmin()
-    drag = Drag(BranchModes(bake.rig, bake.timing.frequency).basis(trunk, True), trunk)
+    drag = ModalResponse(BranchModes(bake.rig, bake.timing.frequency).basis(trunk, True), trunk)
     drag.hold(np.array([0, 0, 0.1]))
     assert np.abs(drag.offsets()).max() < 0.4
 

@@ -1,4 +1,4 @@
-"""Pull a point of a tree and let it spring back, by modal analysis.
+"""Modal response: pull a point of a tree, and let it spring back.
 
 Each mode is a damped oscillator, stepped by its exact solution, so no frame rate can add energy.
 """
@@ -10,19 +10,17 @@ from scipy.linalg import eigh, svd
 
 from ..geometry.geodesics import subtree_sums
 from ..shot import Array
+from . import tuning
 from .beams import Frame
 from .rigging import TreeRig
 from .spectrum import VoxelSpectrum
 
 MODES = 20
-DAMPING = 0.08  # of critical
 TRUNK_LOAD = 0.3  # of the tree's wood
 LOCALITY = 12.0  # how many times as far as the rest a limb follows a cursor
 BENDS = 0.1  # of its greatest give; in a stiffer direction a limb slides instead
-FASTEST_LIMB = 4.0  # Hz
 FAINTEST_MODE = 1e-3  # of the most that any mode gives at the point; fainter ones are left out
 GREATEST_LEVERAGE = 4.0  # how many times as far as the grabbed point anything else may move
-BUZZ = 12.0  # Hz; faster modes cannot be seen ringing, and are damped hard
 
 
 @dataclass
@@ -93,7 +91,7 @@ class BranchModes:
             shapes[way] = np.minimum(bend, 1)[:, None] * np.r_[directions[way], 0, 0, 0]
         elsewhere = np.linalg.norm(whole[:, bend < 0.01, :3], axis=(0, 2)).max(initial=0)
         rate = np.sqrt(gives[-1] / (static[-1] ** 2 @ self.limbs.masses))
-        rate = min(rate, 2 * np.pi * FASTEST_LIMB / self.pace)
+        rate = min(rate, 2 * np.pi * tuning.FASTEST_LIMB / self.pace)
         return rate, shapes * rate * np.sqrt(max(LOCALITY * elsewhere, gives[-1]))
 
 
@@ -108,7 +106,7 @@ def spectrum_basis(spectrum: VoxelSpectrum, fps: float, mass: float) -> Basis:
     return Basis(frequencies, (shapes / sizes[:, None, None]).astype(np.float32))
 
 
-class Drag:
+class ModalResponse:
     """The modal response to a force on one voxel."""
 
     def __init__(self, basis: Basis, voxel: int) -> None:
@@ -116,7 +114,7 @@ class Drag:
         moved = gives >= FAINTEST_MODE * gives.max()
         frequencies, self.shapes = basis.frequencies[moved], basis.shapes[moved]
         self.rates = 2 * np.pi * frequencies  # (R,) rad/s
-        self.dampings = np.where(frequencies < 0.99 * BUZZ, DAMPING, 0.9)
+        self.dampings = np.where(frequencies < 0.99 * tuning.BUZZ, tuning.DRAG_DAMPING, 0.9)
         self.at_point = self.shapes[:, voxel].astype(float)  # (R, 3)
         self.peaks = np.abs(self.shapes).max(axis=(1, 2))
         self.amounts, self.speeds = np.zeros((2, len(self.rates)))
