@@ -42,7 +42,8 @@ def test_a_released_file_plays_as_it_did_and_can_be_baked_again_and_cleared(vers
 @pytest.mark.parametrize("arrival", ["opened", "appended", "linked", "overridden"])
 def test_an_old_record_is_migrated_however_it_arrives(arrival, tmp_path):
     path = unpacked("0.2.0", tmp_path / "old")
-    saved, before = path.read_bytes(), np.reshape(reopen(path)["played"], (4, -1, 3))
+    saved = path.read_bytes()
+    before = np.reshape(reopen(path)["played"], (4, -1, 3)).copy()  # the view dies with the file
     assert "stretch" not in bpy.data.objects["Leg"]["piavatar_bake"]
     if arrival != "opened":
         scene = new_file(tmp_path / "new.blend", last_frame=8)
