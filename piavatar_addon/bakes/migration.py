@@ -10,7 +10,8 @@ from typing import Any
 from ...engine.errors import BakeError
 
 NO_INPUTS = "[[], {}]"  # of no version, so never compared: see `staleness`
-# Each item that the first release did not store, with the value that it meant.
+# Each item that an earlier release left out, with the value that it meant. The others that came
+# with version 2, such as hiding drivers and collision groups, are absent wherever they are unused.
 ADDED = {"id": "", "inputs": NO_INPUTS, "stretch": 1.0}
 
 

@@ -15,7 +15,7 @@ from ..common.hierarchy import rig_of, whole_of
 from .migration import migrated
 
 RECORD = "piavatar_bake"
-VERSION = 2  # 1 has no simplified cache, hiding drivers, pivot or collision groups
+VERSION = 2  # see `migration`
 POSE = "pose"  # the tracked skeleton, in the record of an avatar's lead mesh
 # A scene's custom property. By id: 0 for a bake that was made there, 1 for one that is muted there.
 MUTES = "piavatar_mutes"

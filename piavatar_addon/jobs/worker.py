@@ -7,7 +7,8 @@ from tempfile import TemporaryDirectory
 
 import bpy
 
-from ...engine.runtime.child_process import ChildProcess, Home
+from ...engine.runtime.child_process import ChildProcess
+from ...engine.runtime.protocol import Home
 from ...engine.shot import Shot
 from ..common.extension import addon_version, user_folder
 from ..common.reports import Report

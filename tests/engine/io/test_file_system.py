@@ -16,7 +16,7 @@ from piavatar.engine.runtime.machine_notes import recall, remember
 BUILD = """
 import sys
 import warp as wp
-from piavatar.engine.kernel_paths import build, use_ascii_paths
+from piavatar.engine.runtime.kernel_paths import build, use_ascii_paths
 
 @wp.kernel
 def fill(values: wp.array[float]):
