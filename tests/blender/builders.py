@@ -121,6 +121,9 @@ def reopen(path=None):
 
 def new_file(path, last_frame=12):
     bpy.ops.wm.read_homefile(use_empty=True)
+    # Blender 4's context keeps the scene whose tool settings a script last read, even once that is
+    # freed, and its glTF importer and exporter then crash. This gives it the new scene.
+    assert bpy.context.tool_settings
     bpy.context.scene.frame_end = last_frame
     if path:
         bpy.ops.wm.save_as_mainfile(filepath=str(path))

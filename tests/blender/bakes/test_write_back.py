@@ -142,7 +142,7 @@ def test_a_moved_folder_plays_without_the_addon_or_scripts(output, tmp_path):
         addon_utils.enable(ADDON)
 
 
-def test_rows_closer_than_a_hundredth_of_a_frame_are_all_played():
+def test_samples_closer_than_a_hundredth_of_a_frame_are_all_played():
     _, leg, _ = add_kick(velocity=(0, -60, 0), location=(0, 12.5, 0.3))
     simulate()
     keys = np.array([key.co for key in leg.animation_data.drivers[0].keyframe_points])
