@@ -5,13 +5,12 @@ import numpy as np
 from scipy.optimize import least_squares
 
 from ..engine.shot import Array
-from ..piavatar_addon.attributes import set_attribute
-from ..piavatar_addon.stand_ins import local_positions
+from ..piavatar_addon.common.meshes import local_positions, set_attribute
 from .figures import add_heavy_man
 from .kick import add_pitch
 from .measuring import Figure, furthest, offsets, on_bones, positions, track
 from .paint import paint
-from .staging import add_ball, add_player, key, simulate
+from .staging import Point, add_ball, add_player, key, simulate
 
 FPS = 24
 
@@ -32,11 +31,10 @@ def belly() -> list[Figure]:
     add_pitch()
     rig, body = add_heavy_man("Player")
     front = np.linalg.norm(local_positions(body.data) - (0, -0.28, 1.05), axis=1) < 0.08
-    key(
-        rig,
-        "location",
-        {frame: (0, 0, 0.2 * (1 - ((frame - 1) / 5) ** 2)) for frame in range(1, 7)},
-    )
+    hop: dict[float, Point] = {
+        frame: (0, 0, 0.2 * (1 - ((frame - 1) / 5) ** 2)) for frame in range(1, 7)
+    }
+    key(rig, "location", hop)
     frames, pitches = np.arange(7, 18), []
     for stiffness in (400.0, 100.0):
         rig.piavatar.stiffness = stiffness
@@ -97,11 +95,8 @@ def layers() -> list[Figure]:
             paint(top, colour)
         points = positions(top, 1)
         under = points[np.linalg.norm(points[:, :2] - (rig.location.x, 0), axis=1) < 0.04]
-        balls.append(
-            add_ball(
-                "Ball", (rig.location.x, 0, under[:, 2].max() + 0.07), 0.06, mass=0.25, bounce=0
-            )
-        )
+        above = (rig.location.x, 0, under[:, 2].max() + 0.07)
+        balls.append(add_ball("Ball", above, 0.06, mass=0.25, bounce=0))
     simulate(9)
     depths = [
         1e3 * (np.ptp(track(ball, np.arange(1, 9, 0.25))[..., 2].mean(axis=1)) - 0.01)

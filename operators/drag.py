@@ -7,7 +7,7 @@ from bpy_extras import view3d_utils
 from mathutils import Vector
 
 from ..engine.errors import BakeError
-from ..piavatar_addon.cast import baked_objects
+from ..piavatar_addon.bakes.record import baked_objects
 from ..piavatar_addon.wind.selection import draggable
 from .wind import TreeOperator
 
@@ -75,11 +75,8 @@ class PIAVATAR_OT_drag_branch(TreeOperator):
                 view3d_utils.region_2d_to_location_3d(*view, mouse, self._place)
                 for mouse in (self._grab, mouse_of(event))
             )
-            self._pull.hold(
-                self._time - before,
-                end - start,
-                view3d_utils.region_2d_to_vector_3d(*view, mouse_of(event)),
-            )
+            ray = view3d_utils.region_2d_to_vector_3d(*view, mouse_of(event))
+            self._pull.hold(self._time - before, end - start, ray)
         else:
             self._pull.push(self._time - before)
         self._pull.show()
@@ -94,6 +91,3 @@ class DragBranchTool(bpy.types.WorkSpaceTool):
     bl_icon = "ops.generic.select_lasso"
     bl_cursor = "HAND"
     bl_keymap = (("piavatar.drag_branch", {"type": "LEFTMOUSE", "value": "PRESS"}, None),)
-
-
-CLASSES = (PIAVATAR_OT_drag_branch,)

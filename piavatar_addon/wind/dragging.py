@@ -1,6 +1,5 @@
 """Pull on a baked tree: show the motion live, or keep it as keys that are layered over the wind."""
 
-from dataclasses import dataclass
 from functools import lru_cache
 
 import bpy
@@ -8,14 +7,13 @@ import numpy as np
 
 from ...engine.errors import BakeError
 from ...engine.shot import Array
-from ...engine.trees.drag import BranchModes, Drag, condense, spectrum_basis
+from ...engine.trees.modal_response import BranchModes, ModalResponse, condense, spectrum_basis
 from ...engine.trees.wind_bake import WindBake
-from ..attributes import point_count
-from ..bake_record import modifier_of
-from ..outputs.curves import new_curve, set_keys
-from ..scene_properties import fps_of
-from ..stand_ins import matrix_of, world_positions
-from .carriers import CELL, carrier, load_bake, wind_nodes_of
+from ..bakes.record import modifier_of
+from ..common.keyframes import new_curve, set_keys
+from ..common.meshes import matrix_of, point_count, world_positions
+from ..common.timeline import fps_of
+from .data_meshes import CELL, data_mesh, load_bake, wind_nodes_of
 from .selection import TESSELLATED
 
 LIVE = "Live"
@@ -24,17 +22,11 @@ FURTHEST_PICK, PICK_SLACK = 80, 4  # pixels
 LONGEST_RINGING = 120.0  # s
 
 
-@dataclass
-class Model:
-    bake: WindBake
-    modes: BranchModes
-
-
 @lru_cache(maxsize=1)
-def model_of(name: str, voxels_uid: int) -> Model:
-    """Kept between drags. Each bake has a carrier of its own, so this is never stale."""
+def model_of(name: str, voxels_uid: int) -> tuple[WindBake, BranchModes]:
+    """Kept between drags. Each bake has a data mesh of its own, so this is never stale."""
     bake = load_bake(name, next(obj for obj in bpy.data.objects if obj.session_uid == voxels_uid))
-    return Model(bake, BranchModes(bake.rig, bake.timing.frequency * bake.timing.speed_up))
+    return bake, BranchModes(bake.rig, bake.timing.frequency * bake.timing.speed_up)
 
 
 class Pull:
@@ -50,16 +42,16 @@ class Pull:
     ) -> None:
         """It takes hold of the object's `point`, or else of what is nearest to `place` at rest."""
         self.scene, self.fps = scene, fps_of(scene)
-        self.layer = carrier(obj, "Drags")
-        model = model_of(obj.name, carrier(obj, "Voxels").session_uid)
-        rig = model.bake.rig
+        self.layer = data_mesh(obj, "Drags")
+        bake, modes = model_of(obj.name, data_mesh(obj, "Voxels").session_uid)
+        rig = bake.rig
         self.to_rig = np.reshape(wind_nodes_of(obj)["to_rig"], (4, 4)) @ np.linalg.inv(
             matrix_of(obj.matrix_world)
         )
         candidates = np.arange(len(rig.voxels.positions))
         if point is not None:
             candidates = rig.voxels.cells[
-                carrier(obj, "Points").data.attributes[CELL].data[point].value
+                data_mesh(obj, "Points").data.attributes[CELL].data[point].value
             ]
         distances = np.linalg.norm(
             rig.voxels.positions[candidates] - self.to_rig[:3] @ (*place, 1), axis=1
@@ -68,15 +60,15 @@ class Pull:
         if not rig.weights[voxel].sum():
             raise BakeError(f"That part of '{obj.name}' is ground or is pinned, and cannot move")
         if scene.piavatar.drag_basis == "SPECTRUM":
-            basis = spectrum_basis(model.bake.spectrum, self.fps, model.modes.mass)
+            basis = spectrum_basis(bake.spectrum, self.fps, modes.mass)
         else:
-            basis = model.modes.basis(voxel, follows_cursor)
-        self.drag = Drag(basis, voxel)
-        self.times, self.amounts, self.most_energy = [0.0], [self.drag.amounts], 0.0
+            basis = modes.basis(voxel, follows_cursor)
+        self.response = ModalResponse(basis, voxel)
+        self.times, self.amounts, self.most_energy = [0.0], [self.response.amounts], 0.0
 
     def hold(self, dt: float, offset: Array, view: Array | None = None) -> None:
         turn = self.to_rig[:3, :3]
-        self.drag.hold(
+        self.response.hold(
             turn @ offset, None if view is None else turn @ view / np.linalg.norm(turn @ view)
         )
         self._note(dt)
@@ -84,18 +76,18 @@ class Pull:
     def push(self, dt: float, force: Array | None = None) -> None:
         """With a force in newtons, or let go."""
         turn = self.to_rig[:3, :3]
-        self.drag.step(
+        self.response.step(
             dt, None if force is None else turn @ force / np.cbrt(abs(np.linalg.det(turn)))
         )
         self._note(dt)
 
     def _note(self, dt: float) -> None:
         self.times.append(self.times[-1] + dt)
-        self.amounts.append(self.drag.amounts)
-        self.most_energy = max(self.most_energy, self.drag.energy())
+        self.amounts.append(self.response.amounts)
+        self.most_energy = max(self.most_energy, self.response.energy())
 
     def is_still(self) -> bool:
-        return self.drag.energy() <= SETTLED * self.most_energy
+        return self.response.energy() <= SETTLED * self.most_energy
 
     def _key(self, name: str, offsets: Array, reuse: bool = False) -> bpy.types.ShapeKey:
         if not self.layer.data.shape_keys:
@@ -109,10 +101,10 @@ class Pull:
         return key
 
     def show(self) -> None:
-        self._key(LIVE, self.drag.offsets(), reuse=True)
+        self._key(LIVE, self.response.offsets(), reuse=True)
 
     def hide(self) -> None:
-        self.layer.shape_key_remove(self._key(LIVE, self.drag.offsets(), reuse=True))
+        self.layer.shape_key_remove(self._key(LIVE, self.response.offsets(), reuse=True))
 
     def record(self, start: float) -> None:
         """Let the tree ring down, and key all of the pull from the frame `start` on."""
@@ -121,7 +113,9 @@ class Pull:
             self.push(0.5 / self.fps)
         if self.most_energy == 0:
             return
-        weights, shapes = condense(np.array([*self.amounts, 0 * self.amounts[0]]), self.drag.shapes)
+        weights, shapes = condense(
+            np.array([*self.amounts, 0 * self.amounts[0]]), self.response.shapes
+        )
         frames = start + self.fps * np.array([*self.times, self.times[-1] + 0.5])
         for column, shape in zip(weights.T, shapes, strict=True):
             key = self._key("Drag", shape)
@@ -144,7 +138,7 @@ def apply_force(
 
 
 def clear_drags(obj: bpy.types.Object) -> None:
-    layer = carrier(obj, "Drags")
+    layer = data_mesh(obj, "Drags")
     keys = layer.data.shape_keys
     action = keys and keys.animation_data and keys.animation_data.action
     layer.shape_key_clear()
@@ -160,11 +154,8 @@ def pick(
     clouds = [world_positions(obj.evaluated_get(depsgraph)) for obj in objects]
     points, to_view = np.concatenate(clouds), matrix_of(context.region_data.perspective_matrix)
     clip = points @ to_view[:, :3].T + to_view[:, 3]
-    pixels = (
-        (clip[:, :2] / np.maximum(clip[:, 3:], 1e-9) + 1)
-        / 2
-        * (context.region.width, context.region.height)
-    )
+    size = (context.region.width, context.region.height)
+    pixels = (clip[:, :2] / np.maximum(clip[:, 3:], 1e-9) + 1) / 2 * size
     distances = np.linalg.norm(pixels - mouse, axis=1)
     if distances.min(initial=np.inf) > FURTHEST_PICK:
         return None

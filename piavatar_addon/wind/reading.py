@@ -11,16 +11,22 @@ from ...engine.geometry.vectors import transformed
 from ...engine.limits import MOST_POINTS, require_at_most
 from ...engine.shot import Array
 from ...engine.trees.tree import Tree, Wind
-from ..attributes import get_attribute, point_count
-from ..bake_record import original_of
-from ..flesh.weights import GroupWeights
-from ..problems import check_takes_bake
-from ..scene_properties import fps_of
-from ..staleness import wind_inputs
-from ..stand_ins import StandIns, geometry_of, local_positions, matrix_of, triangles_of
-from .fields import blowing, wind_field
-from .generated import grown_copy
-from .selection import TESSELLATED, can_sway, settings_owner
+from ..bakes.evaluation import Evaluator
+from ..bakes.record import check_takes_bake, original_of
+from ..bakes.staleness import encode_inputs
+from ..common.meshes import (
+    geometry_of,
+    get_attribute,
+    local_positions,
+    matrix_of,
+    point_count,
+    triangles_of,
+)
+from ..common.timeline import fps_of
+from ..common.vertex_groups import GroupWeights
+from .inputs import tree_inputs
+from .modifier_stack import grown_copy
+from .selection import TESSELLATED, blowing, can_sway, settings_owner, wind_field
 
 
 @dataclass
@@ -31,7 +37,7 @@ class Piece:
     points: Array  # (N, 3) in its own space
     world: Array  # (4, 4) in Blender's units
     to_tree: Array  # (4, 4) to the space of `Tree.points`
-    entry: int  # how many of its modifiers come before the wind; see `entering`
+    entry: int  # how many of its modifiers come before the wind; see `modifier_stack`
     inputs: str = ""  # see `staleness`
 
     @property
@@ -73,13 +79,13 @@ def pins_of(obj: bpy.types.Object, data: bpy.types.ID, name: str) -> Array | Non
 
 
 def read_piece(
-    stand_ins: StandIns, obj: bpy.types.Object, tree: list[bpy.types.Object]
+    evaluator: Evaluator, obj: bpy.types.Object, tree: list[bpy.types.Object]
 ) -> tuple[Piece, Array, Array | None]:
     """With its triangles and its pins, as they are where the wind enters."""
-    scene = stand_ins.scene
-    copy, entry = grown_copy(stand_ins, obj, tree, scene.piavatar.wind_output == "GEOMETRY_NODES")
-    stand_ins.go_to(scene.frame_current)
-    now = stand_ins.evaluated(copy)
+    scene = evaluator.scene
+    copy, entry = grown_copy(evaluator, obj, tree, scene.piavatar.wind_output == "GEOMETRY_NODES")
+    evaluator.go_to(scene.frame_current)
+    now = evaluator.evaluated(copy)
     world = matrix_of(now.matrix_world)
     if not np.linalg.det(world):
         raise BakeError(f"'{obj.name}' has a scale of zero")
@@ -109,13 +115,14 @@ def read_wind(scene: bpy.types.Scene, settings: bpy.types.PropertyGroup) -> Wind
 def read_tree(context: bpy.types.Context) -> tuple[Tree, list[Piece]]:
     scene, objects = context.scene, selected_objects(context)
     name, settings = objects[0].name, objects[0].piavatar
-    with StandIns(scene, context.view_layer) as stand_ins:
-        read = [read_piece(stand_ins, obj, objects) for obj in objects]
+    with Evaluator(scene, context.view_layer) as evaluator:
+        read = [read_piece(evaluator, obj, objects) for obj in objects]
     if not (read := [each for each in read if len(each[0].points)]):
         raise BakeError(f"'{name}' has no points: wind needs a mesh, a cloud or a bevelled curve")
     pieces, faces, pins = map(list, zip(*read, strict=True))
     for piece in pieces:
-        piece.inputs = wind_inputs(piece.obj, [each.obj for each in pieces], scene)
+        inputs = tree_inputs(piece.obj, [each.obj for each in pieces], scene)
+        piece.inputs = encode_inputs({piece.obj.name: inputs})
     counts = [len(piece.points) for piece in pieces]
     require_at_most(f"'{name}'", sum(counts), MOST_POINTS, "points")
     starts = np.cumsum([0, *counts[:-1]])
@@ -123,17 +130,13 @@ def read_tree(context: bpy.types.Context) -> tuple[Tree, list[Piece]]:
         raise BakeError(
             f"'{name}' has no vertex group or float attribute named '{settings.pin_group}'"
         )
+    pins = [np.zeros(n) if own is None else own for own, n in zip(pins, counts, strict=True)]
     root = settings.tree_root
     tree = Tree(
         name,
         np.concatenate([transformed(piece.to_tree, piece.points) for piece in pieces]),
         triangles=np.concatenate([each + start for each, start in zip(faces, starts, strict=True)]),
-        pins=np.concatenate(
-            [
-                np.zeros(count) if values is None else values
-                for values, count in zip(pins, counts, strict=True)
-            ]
-        ),
+        pins=np.concatenate(pins),
         up=None if settings.up_axis == "AUTO" else settings.up_axis,
         height=settings.real_height or None,
         root=root and tuple(root.matrix_world.translation * scene.unit_settings.scale_length),
