@@ -15,10 +15,10 @@ from pathlib import Path
 import numpy as np
 import warp as wp
 from _columns import POISSON_RATIO, SIZES, YOUNG, Size
-from piavatar.engine.bodies.meshes import Mesh
-from piavatar.engine.bodies.sampling import split_long_edges
-from piavatar.engine.mpm.solver import Solver
+from piavatar.engine.geometry.meshes import Mesh
+from piavatar.engine.geometry.sampling import split_long_edges
 from piavatar.engine.shot import Body, Shot
+from piavatar.engine.simulation.solver import Solver
 from scenes import animate, box, floor, moving_collider, shifted, sphere, turn_about
 from scipy.spatial.transform import Rotation
 
@@ -76,10 +76,10 @@ def time_ours(size: Size, device: str | None) -> tuple[float, str]:
         wp.synchronize()
     seconds = time.perf_counter() - start
     pace = 1e3 * seconds / (solver.substeps_done - substeps)
-    by_lane = zip(solver.state.contacts.numpy(), solver.state.contact_counts.numpy(), strict=True)
-    contacts = np.concatenate([lane[:count] for lane, count in by_lane])
+    by_thread = zip(solver.contacts.pool.numpy(), solver.contacts.counts.numpy(), strict=True)
+    contacts = np.concatenate([own[:count] for own, count in by_thread])
     report = (
-        f"{np.count_nonzero(solver.assembly.tables['cells']['masses'])} particles, "
+        f"{np.count_nonzero(solver.arrays.table('cells')['masses'])} particles, "
         f"{contacts['impulse'].any(axis=1).sum()} contacts pushing, on {solver.device.name}: "
         f"{pace:.3f} ms a substep, {(solver.frame - frames) / seconds:.2f} frames a second"
     )

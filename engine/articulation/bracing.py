@@ -3,7 +3,7 @@
 import warp as wp
 
 from .arrays import DRIVEN, Skeletons
-from .spatial import departure_at
+from .links import departure_at
 from .tuning import ASTRAY, SHOCK_GAIN, SHOCK_TIME
 
 

@@ -6,9 +6,10 @@ the inertia which the impulse moves.
 
 import warp as wp
 
+from ..geometry.spatial import from_blocks
 from ..geometry.transforms import at_most, vector_from_rotation
 from .arrays import Skeleton, Skeletons
-from .spatial import add_impulse, from_blocks, link_rotation
+from .links import add_impulse, link_rotation
 from .tuning import (
     CREEP,
     GREATEST_DRIVE_ANGLE,

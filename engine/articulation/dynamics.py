@@ -7,14 +7,15 @@ prop is a skeleton of one link with no drive.
 
 import warp as wp
 
+from ..geometry.spatial import from_blocks, impulse_at, invert_inertia
 from ..geometry.transforms import rotation_from_vector
 from ..kinematics.guide import Guide
 from .arrays import FREE, KEYED, Skeleton, Skeletons
 from .bracing import brace
 from .drives import Drive, drive_joint, drive_root
 from .feet import plant_feet
+from .links import link_rotation
 from .ragdoll import fall_freely, feel_blows
-from .spatial import from_blocks, impulse_at, invert_inertia, link_rotation
 
 
 @wp.func

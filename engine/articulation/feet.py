@@ -2,10 +2,11 @@
 
 import warp as wp
 
+from ..geometry.spatial import from_blocks
 from ..geometry.transforms import vector_from_rotation
 from .arrays import Skeleton, Skeletons
 from .drives import spring_and_damper
-from .spatial import add_impulse, departure_at, from_blocks
+from .links import add_impulse, departure_at
 from .tuning import PLANTED_FREQUENCY, SOLE
 
 

@@ -7,7 +7,7 @@ from ..kinematics.clock import NEXT, NOW, Clock, keyed_value
 from ..kinematics.guide import Guide, bulge_of, knot_before, tracked_bone
 from ..shot import FIRM_POSE
 from .arrays import Pose, Skeletons
-from .spatial import on_link
+from .links import on_link
 
 
 @wp.func

@@ -2,9 +2,10 @@
 
 import warp as wp
 
+from ..geometry.spatial import impulse_at
 from ..geometry.transforms import vector_from_rotation
 from .arrays import Skeletons
-from .spatial import add_impulse, departure_at, impulse_at, link_rotation
+from .links import add_impulse, departure_at, link_rotation
 from .tuning import KNOCKOUT_DISTANCE, KNOCKOUT_TIME
 
 

@@ -6,7 +6,8 @@ A point is on flesh or on a link. A body that moves in some third way answers th
 import warp as wp
 
 from ..articulation.dynamics import is_dynamic, respond
-from ..articulation.spatial import impulse_at, point_mobility, velocity_at
+from ..articulation.links import point_mobility, velocity_at
+from ..geometry.spatial import impulse_at
 from .arrays import Bodies
 
 STENCIL = 27

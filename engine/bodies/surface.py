@@ -2,7 +2,7 @@
 
 import warp as wp
 
-from ..articulation.spatial import link_rotation
+from ..articulation.links import link_rotation
 from ..flesh.materials import cofactor
 from ..flesh.particles import local_dent, strain_of, to_world_axes
 from ..geometry.transforms import at_most

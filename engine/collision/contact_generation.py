@@ -2,7 +2,7 @@
 
 import warp as wp
 
-from ..articulation.spatial import keyed_travel, velocity_at
+from ..articulation.links import keyed_travel, velocity_at
 from ..bodies.arrays import Bodies
 from ..bodies.response import BodyPoint, body_of
 from ..bodies.surface import Placed, guide_travel, place_sample

@@ -2,7 +2,7 @@
 
 import warp as wp
 
-from ..articulation.spatial import keyed_travel
+from ..articulation.links import keyed_travel
 from ..bodies.arrays import Bodies
 from ..bodies.response import inverse_mass, point_velocity
 from ..contact.arrays import Contact, Contacts, Manifold, ManifoldPoint

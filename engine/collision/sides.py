@@ -2,7 +2,7 @@
 
 import warp as wp
 
-from ..articulation.spatial import on_link
+from ..articulation.links import on_link
 from ..bodies.arrays import Bodies, Sample
 from ..bodies.surface import Placed, guide_travel, skin_normal
 from .arrays import Collision, Touch

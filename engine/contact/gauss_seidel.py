@@ -6,7 +6,6 @@ tug to and fro is taken to be twice as heavy with each sweep, for that solve alo
 
 import warp as wp
 
-from ..articulation.spatial import impulse_at, velocity_on
 from ..bodies.arrays import Bodies
 from ..bodies.response import body_of, point_velocity
 from ..bodies.rigid import (
@@ -20,6 +19,7 @@ from ..bodies.rigid import (
     rigid_velocity,
     set_rigid_velocity,
 )
+from ..geometry.spatial import impulse_at, velocity_on
 from ..geometry.transforms import at_most
 from .arrays import Contact, Contacts, Manifold
 from .laws import coulomb, least_speed, pair_bounce

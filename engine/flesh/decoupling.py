@@ -3,7 +3,7 @@
 import warp as wp
 
 from ..articulation.arrays import Skeletons
-from ..articulation.spatial import link_rotation
+from ..articulation.links import link_rotation
 from ..geometry.transforms import blend_rotations
 from .arrays import Cell
 from .packs import Matrices, add, mul, times, transposed  # noqa: F401

@@ -3,7 +3,8 @@
 import warp as wp
 
 from ..articulation.arrays import Skeletons
-from ..articulation.spatial import impulse_at, on_link
+from ..articulation.links import on_link
+from ..geometry.spatial import impulse_at
 from ..geometry.transforms import Affine, affine, as_affine, carry
 from ..kinematics.clock import keyed_value
 from ..kinematics.guide import Guide

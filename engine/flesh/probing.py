@@ -3,7 +3,7 @@
 import warp as wp
 
 from ..articulation.arrays import Skeletons
-from ..articulation.spatial import on_link
+from ..articulation.links import on_link
 from .arrays import PARTICLES_PER_CELL, Flesh
 from .decoupling import cell_rotation
 from .materials import green_strain

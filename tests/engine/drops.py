@@ -131,6 +131,6 @@ def random_drop(seed, quality="DRAFT"):
 def judge_drop(seed, quality="DRAFT"):
     """Its faults, in words, and its deepest overlap, m."""
     playback = Playback(random_drop(seed, quality))
-    prepared = [member.prepared for member in playback.baking.solver.members]
+    prepared = playback.baking.solver.prepared
     masses = {n: p.mass for n, p in enumerate(prepared) if p.body.kind in ("RIGID", "SOFT")}
     return faults(playback, masses, quality, FALLING, RISING)

@@ -2,8 +2,8 @@
 
 import numpy as np
 import warp as wp
-from piavatar.engine.bodies.skinning import Skin, matrices_at
-from piavatar.engine.mpm.particles import unpacked
+from piavatar.engine.flesh.particles import unpacked
+from piavatar.engine.kinematics.skinning import Skin, matrices_at
 from piavatar.engine.shot import Animation, Body
 from piavatar.engine.simulation.baking import Baking
 from scipy.spatial import ConvexHull
@@ -214,18 +214,18 @@ class Playback:
 
 def momentum(solver, index):
     """Of a body's departure from its animation, kg m/s."""
-    rows = solver.members[index].rows
-    parts = solver.state.parts.numpy()["momentum"][rows["parts"]].sum(axis=0, dtype=float)
-    nodes = solver.state.node_velocities.numpy()[rows["node_bodies"]].astype(float)
-    return parts + (1 / solver.model.node_inverse_masses.numpy()[rows["node_bodies"]]) @ nodes
+    rows = solver.prepared[index].rows
+    links = solver.skeletons.states.numpy()["momentum"][rows["links"]].sum(axis=0, dtype=float)
+    nodes = solver.flesh.node_velocities.numpy()[rows["nodes"]].astype(float)
+    return links + (1 / solver.flesh.node_inverse_masses.numpy()[rows["nodes"]]) @ nodes
 
 
 def particles(solver, index):
-    """An avatar's particles: reference positions, parts, and offsets from the tracked pose."""
-    member = solver.members[index]
-    solid = member.prepared.solid
-    places = solid.grid.particle_places + 8 * member.rows["cells"].start
-    return solid.filling.positions, solid.parts, unpacked(solver.state.offsets.numpy())[places]
+    """An avatar's particles: reference positions, links, and offsets from the tracked pose."""
+    prepared = solver.prepared[index]
+    solid = prepared.solid
+    places = solid.grid.particle_places + 8 * prepared.rows["cells"].start
+    return solid.filling.positions, solid.links, unpacked(solver.flesh.offsets.numpy())[places]
 
 
 def run(solver, frames):

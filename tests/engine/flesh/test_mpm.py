@@ -3,9 +3,10 @@
 import numpy as np
 import pytest
 import warp as wp
-from piavatar.engine.mpm.flesh import decouple
-from piavatar.engine.mpm.materials import piola_stress, swelling_of
-from piavatar.engine.mpm.packs import (
+from piavatar.engine.flesh.arrays import Material, Tissue
+from piavatar.engine.flesh.decoupling import decouple
+from piavatar.engine.flesh.materials import piola_stress, swelling_of
+from piavatar.engine.flesh.packs import (
     Matrices,
     Pack,
     cells_per_thread,
@@ -13,9 +14,8 @@ from piavatar.engine.mpm.packs import (
     plus_identity,
     with_item,
 )
-from piavatar.engine.mpm.solver import Solver
-from piavatar.engine.mpm.state import Flesh, Tissue
 from piavatar.engine.shot import Body, Shot
+from piavatar.engine.simulation.solver import Solver
 from scenes import NO_GRAVITY, Playback, box, particles, run
 from scipy.linalg import expm
 from scipy.spatial.transform import Rotation
@@ -25,8 +25,8 @@ SHEAR, LAME = 40.0, 60.0
 
 def ringing_frequency(solver, velocities, probe, frames):
     """Hz, from the zero crossings of the particles' offsets weighted by `probe`."""
-    nodes = solver.members[0].prepared.solid.grid.node_positions
-    solver.state.node_velocities.assign(velocities(nodes).astype(np.float32))
+    nodes = solver.prepared[0].solid.grid.node_positions
+    solver.flesh.node_velocities.assign(velocities(nodes).astype(np.float32))
     weights = probe(particles(solver, 0)[0])
     signal = np.array([(particles(run(solver, 1), 0)[2] * weights).sum() for _ in range(frames)])
     before = np.nonzero(signal[:-1] * signal[1:] < 0)[0]
@@ -61,7 +61,7 @@ def test_a_thrown_soft_prop_follows_a_parabola_and_keeps_its_shape():
 
 @wp.kernel(enable_backward=False)
 def stresses(
-    flesh: Flesh, corotated: float, deformations: wp.array[wp.mat33], results: wp.array[wp.mat33]
+    flesh: Material, corotated: float, deformations: wp.array[wp.mat33], results: wp.array[wp.mat33]
 ):
     tissue, place = Tissue(), wp.tid() % cells_per_thread()
     tissue.shear = Pack(SHEAR)
@@ -98,7 +98,7 @@ def test_stress_is_the_gradient_of_the_energy(corotated, stiffening):
     deformations = Rotation.random(50, 1).as_matrix() @ (
         np.eye(3) + rng.uniform(-0.2, 0.2, (50, 3, 3))
     )
-    flesh = Flesh()
+    flesh = Material()
     flesh.stiffening, flesh.greatest_shear = stiffening, 1e6
     results = wp.empty(50, dtype=wp.mat33)
     wp.launch(stresses, 50, [flesh, corotated, wp.array(deformations, dtype=wp.mat33), results])

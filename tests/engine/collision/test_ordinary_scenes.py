@@ -6,22 +6,12 @@ import numpy as np
 import pytest
 from drops import PROPS, grid, joined, judge_drop, lying_avatar, ring, rod, subdivided, tray
 from judging import deepest_overlap
-from piavatar.engine.bodies import starting
-from piavatar.engine.bodies.mass_properties import mass_properties
-from piavatar.engine.bodies.meshes import Mesh, mend
+from piavatar.engine.contact.arrays import POOLS
+from piavatar.engine.geometry.mass_properties import mass_properties
+from piavatar.engine.geometry.meshes import Mesh, mend
 from piavatar.engine.shot import Body, Shot
 from piavatar.engine.simulation.baking import Baking
-from scenes import (
-    FPS,
-    LEG_RADIUS,
-    NO_GRAVITY,
-    Playback,
-    ball,
-    box,
-    floor,
-    moving_collider,
-    sphere,
-)
+from scenes import FPS, LEG_RADIUS, NO_GRAVITY, Playback, ball, box, floor, moving_collider, sphere
 from scipy.spatial.transform import Rotation
 
 
@@ -108,8 +98,8 @@ def test_a_bake_is_the_same_however_little_room_its_contacts_start_with(monkeypa
         return np.concatenate([playback.mesh(index, 3) for index in range(6)])
 
     roomy = ending()
-    for name in ("FIRST_SLOTS", "FIRST_CONTACTS", "FIRST_PAIR_CONTACTS"):
-        monkeypatch.setattr(starting, name, 1)
+    for name in POOLS:
+        monkeypatch.setitem(POOLS, name, 1)
     assert np.array_equal(ending(), roomy)
 
 
@@ -202,16 +192,16 @@ def test_a_tumbling_prop_keeps_its_energy_and_its_angular_momentum():
     solver = Baking(
         Shot([block((0.4, 0.1, 0.004), (0, 0, 0), mass=1)], 2, gravity=NO_GRAVITY)
     ).solver
-    parts = solver.state.parts.numpy()
-    parts["spin"] = spin = (0.004, 0.4, 0.02)
-    solver.state.parts.assign(parts)
+    links = solver.skeletons.states.numpy()
+    links["spin"] = spin = (0.004, 0.4, 0.02)
+    solver.skeletons.states.assign(links)
     energies = []
     for _ in range(48):
         solver.step_frame()
-        parts = solver.state.parts.numpy()
-        energies.append(parts["velocity"][0, :3] @ parts["spin"][0])
+        links = solver.skeletons.states.numpy()
+        energies.append(links["velocity"][0, :3] @ links["spin"][0])
     assert np.ptp(energies) < 0.01 * energies[0]
-    assert parts["spin"][0] == pytest.approx(spin, abs=1e-3)
+    assert links["spin"][0] == pytest.approx(spin, abs=1e-3)
 
 
 def test_mass_properties_are_those_of_the_closed_forms():

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from piavatar.engine.mpm.solver import Solver
 from piavatar.engine.shot import Body, Shot
+from piavatar.engine.simulation.solver import Solver
 from piavatar.engine.trees.growing import grow
 from piavatar.engine.trees.tree import Tree, Wind
 from piavatar.engine.trees.wind_bake import bake_wind
@@ -73,12 +73,12 @@ def test_moving_and_rescaling_a_tree_of_a_given_height_moves_its_wind_with_it(ge
 
 def energy(solver):
     """Kinetic and gravitational, J. That of strain is left out, and starts at nothing."""
-    parts, model = solver.state.parts.numpy(), solver.assembly.tables["parts"]
-    spatial = np.einsum("pij,pj->pi", solver.state.joints.numpy()["inertia"], parts["velocity"])
-    total = 0.5 * (spatial * parts["velocity"]).sum()
-    total -= model["mass"] @ parts["centre"] @ solver.shot.gravity
-    nodes = solver.state.node_velocities.numpy()
-    return total + 0.5 * (nodes**2).sum(axis=1) @ (1 / solver.model.node_inverse_masses.numpy())
+    links, model = solver.skeletons.states.numpy(), solver.arrays.table("links")
+    spatial = np.einsum("pij,pj->pi", solver.skeletons.joints.numpy()["inertia"], links["velocity"])
+    total = 0.5 * (spatial * links["velocity"]).sum()
+    total -= model["mass"] @ links["centre"] @ solver.shot.gravity
+    nodes = solver.flesh.node_velocities.numpy()
+    return total + 0.5 * (nodes**2).sum(axis=1) @ (1 / solver.flesh.node_inverse_masses.numpy())
 
 
 def random_prop(rng, place, kind):

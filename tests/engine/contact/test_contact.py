@@ -2,8 +2,8 @@
 
 import numpy as np
 import pytest
-from piavatar.engine.mpm.solver import Solver
 from piavatar.engine.shot import Body, Shot
+from piavatar.engine.simulation.solver import Solver
 from scenes import (
     FPS,
     NO_GRAVITY,

@@ -6,14 +6,16 @@ import numpy as np
 import pytest
 import warp as wp
 from piavatar.engine.bake import bake
-from piavatar.engine.bodies.filling import fill
-from piavatar.engine.bodies.meshes import Mesh, mend
-from piavatar.engine.bodies.prepared import prepare
+from piavatar.engine.bodies.avatar import Avatar
+from piavatar.engine.bodies.kinds import KINDS, Collider
 from piavatar.engine.bodies.spikes import FleshRange
 from piavatar.engine.errors import BakeError
+from piavatar.engine.geometry.filling import fill
+from piavatar.engine.geometry.meshes import Mesh, mend
+from piavatar.engine.runtime.protocol import load_record, save_record
 from piavatar.engine.shot import Body, Shot
-from piavatar.engine.simulation.job_files import load_record, save_record
-from scenes import HIP, KNEE, ball, box, floor, leg, sphere, swinging
+from piavatar.engine.simulation.tasks import SHOT_RECORDS
+from scenes import HIP, KNEE, NO_GRAVITY, Playback, ball, box, floor, leg, sphere, swinging
 from scipy.spatial import cKDTree
 
 RADIUS = 0.2
@@ -42,10 +44,10 @@ def test_a_plate_thinner_than_the_lattice_keeps_a_layer_of_particles():
 
 
 @pytest.mark.parametrize("parents", [[-1, 0, 1], [-1, 0, 0], [-1, -1, -1]])
-def test_parts_are_jointed_where_their_flesh_meets_whatever_the_hierarchy(parents):
+def test_links_are_jointed_where_their_flesh_meets_whatever_the_hierarchy(parents):
     body = leg()
     body.animation.parents = np.array(parents)
-    rig = prepare(body, "DRAFT", FleshRange(), wp.get_device()).rig
+    rig = Avatar(body, "DRAFT", FleshRange(), wp.get_device()).rig
     assert rig.bones.tolist() == [0, 1, 2]
     assert rig.parents.tolist() == [-1, 0, 1]
     assert rig.joints[1:] == pytest.approx(np.array([HIP, KNEE]))
@@ -54,7 +56,7 @@ def test_parts_are_jointed_where_their_flesh_meets_whatever_the_hierarchy(parent
 def test_a_shot_survives_its_files(tmp_path):
     shot = Shot([leg(swinging, 3, jiggle=0.5), ball((1, 2, 3))], 3, quality="FINAL")
     save_record(shot, tmp_path, "shot")
-    loaded = load_record(tmp_path, "shot")
+    loaded = load_record(tmp_path, "shot", SHOT_RECORDS)
     assert (loaded.quality, loaded.bodies[0].jiggle, loaded.bodies[1].animation) == (
         "FINAL",
         0.5,
@@ -70,6 +72,7 @@ BALL = ball((0, 0, 1))
     ("shot", "message"),
     [
         (Shot([floor()], 5), "nothing to simulate"),
+        (Shot([replace(BALL, kind="CLOUD")], 5), "'Ball' is of the kind 'CLOUD'"),
         (Shot([BALL], 1), "frame range is empty"),
         (Shot([replace(BALL, vertices=BALL.vertices * np.nan)], 5), "'Ball'.*not a finite number"),
         (
@@ -83,3 +86,13 @@ BALL = ball((0, 0, 1))
 def test_a_shot_that_cannot_be_simulated_is_refused_by_name(shot, message):
     with pytest.raises(BakeError, match=message):
         list(bake(shot))
+
+
+def test_a_new_kind_of_body_needs_only_its_class(monkeypatch):
+    class Sand(Collider):
+        bounce_share = 0.5
+
+    monkeypatch.setitem(KINDS, "SAND", Sand)
+    dropped = ball((0, 0, 0.3), velocity=(0, 0, -4), bounce=0.8)
+    shot = Shot([replace(floor(), kind="SAND"), dropped], 6, gravity=NO_GRAVITY)
+    assert Playback(shot).velocity(1, 5)[2] == pytest.approx(4 * 0.8 * 0.5, rel=0.03)

@@ -177,7 +177,7 @@ def test_flesh_spreads_on_a_seat_and_the_skeleton_stays(drop, is_floor):
         ours = playback.mesh(0, frame)
         assert ours[on_seat, 2].min() > top - 0.005
         assert np.ptp(ours[on_seat, 0]) > 1.05 * np.ptp(rest[on_seat, 0])
-    assert np.abs(playback.baking.solver.state.parts.numpy()["shift"]).max() < 1e-4
+    assert np.abs(playback.baking.solver.skeletons.states.numpy()["shift"]).max() < 1e-4
 
 
 def test_feet_that_are_keyed_through_the_floor_launch_nobody():

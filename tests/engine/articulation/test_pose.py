@@ -2,8 +2,8 @@
 
 import numpy as np
 import pytest
-from piavatar.engine.mpm.solver import Solver
 from piavatar.engine.shot import Body, Shot
+from piavatar.engine.simulation.solver import Solver
 from scenes import (
     ANKLE,
     FPS,
@@ -25,8 +25,8 @@ from scenes import (
 
 
 def centre_of_mass(solver):
-    masses = solver.assembly.tables["parts"]["mass"]
-    return masses @ solver.state.parts.numpy()["centre"] / masses.sum()
+    masses = solver.arrays.table("links")["mass"]
+    return masses @ solver.skeletons.states.numpy()["centre"] / masses.sum()
 
 
 @pytest.mark.parametrize("jiggle", [0.0, 1.0])
@@ -112,7 +112,7 @@ def test_a_shin_that_is_keyed_into_the_trunk_is_stopped_without_moving_the_whole
     assert deepest(False) > 0.1
     assert deepest(True) < 0.01
     solver = run(Solver(Shot([leg(folding, 8, self_contact=True, pose_pull=0)], 8)), 7)
-    assert solver.state.departed.numpy()[0]
+    assert solver.skeletons.statuses.numpy()["has_departed"][0]
     assert np.abs(momentum(solver, 0)).max() < 0.02
 
 
