@@ -13,8 +13,8 @@ import numpy as np
 from flexibility import natural_frequencies
 from piavatar.engine.io.scans.reading import read_scan
 from piavatar.engine.trees.beams import Frame
-from piavatar.engine.trees.rigging import rig_tree
 from piavatar.engine.trees.tree import Tree
+from rigs import rig_tree
 
 BREAST_HEIGHT = 1.3  # m
 

@@ -20,14 +20,8 @@ def add_skirt() -> bpy.types.Object:
         np.linspace(0, 1, rings), np.arange(sides) * 2 * np.pi / sides, indexing="ij"
     )
     flare = 0.13 * drop**0.6
-    points = np.stack(
-        [
-            (0.165 + flare) * np.cos(angle),
-            (0.125 + flare) * np.sin(angle) - 0.02,
-            1.08 - 0.5 * drop,
-        ],
-        2,
-    )
+    across, ahead = (0.165 + flare) * np.cos(angle), (0.125 + flare) * np.sin(angle) - 0.02
+    points = np.stack([across, ahead, 1.08 - 0.5 * drop], 2)
     around = [(n, n - n % sides + (n + 1) % sides) for n in range((rings - 1) * sides)]
     mesh = bpy.data.meshes.new("Skirt")
     mesh.from_pydata(
@@ -75,11 +69,8 @@ def splats() -> list[Figure]:
     mesh = body.evaluated_get(bpy.context.evaluated_depsgraph_get()).data
     x, y, z = np.array([vertex.normal for vertex in mesh.vertices]).T
     widths = cKDTree(points).query(points, [5])[0] * (0.55, 0.55, 0.1)
-    colours = (
-        0.25
-        * (2 + np.c_[x + z, z, z - x]).clip(0, 3)
-        * np.where(points[:, 2:] * 25 % 2 < 1, (1, 0.4, 0.3), 1)
-    )
+    stripes = np.where(points[:, 2:] * 25 % 2 < 1, (1, 0.4, 0.3), 1)
+    colours = 0.25 * (2 + np.c_[x + z, z, z - x]).clip(0, 3) * stripes
     turns = unit(np.c_[1.001 + z, -y, x, 0 * z])  # from Z to the normal
     cloud = Splats(
         widths, turns, np.ones(len(z)), (colours - 0.5) / 0.282, np.zeros((len(z), 0, 3))

@@ -46,12 +46,8 @@ def ragdoll() -> list[Figure]:
     """He dives, and faints on the way up. His keys go on waving, and would land him elsewhere."""
     add_pitch()
     rig, body = add_player("Player", jiggle=0, bulge=0)  # which an action cannot hold
-    arms_up = both_sides(
-        upperarm=(1, -0.3, 0.5),
-        lowerarm=(0.5, -0.6, 1),
-        thigh=(0.15, -0.5, -1),
-        calf=(0.1, 0.5, -1),
-    )
+    arms_up = both_sides(upperarm=(1, -0.3, 0.5), lowerarm=(0.5, -0.6, 1))
+    arms_up |= both_sides(thigh=(0.15, -0.5, -1), calf=(0.1, 0.5, -1))
     arms_out = both_sides(
         upperarm=(1, 0, -0.5), lowerarm=(1, -0.4, -0.4), thigh=(0.1, 0, -1), calf=(0.1, 0.15, -1)
     )
@@ -68,11 +64,8 @@ def ragdoll() -> list[Figure]:
     path[:, 2] += GRAVITY / 2 * (flight / FPS) ** 2
     strays = path - np.vander(flight, 2) @ np.polyfit(flight, path, 1)
     nearly, end = track(body, (56, 60))
-    limbs = [
-        on_bones(body, f"{bone}_{side}", least=0.99)
-        for side in "lr"
-        for bone in ("thigh", "calf", "lowerarm")
-    ]
+    bones = [f"{bone}_{side}" for side in "lr" for bone in ("thigh", "calf", "lowerarm")]
+    limbs = [on_bones(body, bone, least=0.99) for bone in bones]
     figures = [
         Figure("He strays from gravity's parabola, mm", 1e3 * furthest(strays), most=10),
         Figure("His highest point at the end, m", end[:, 2].max(), most=0.6),

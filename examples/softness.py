@@ -98,10 +98,8 @@ def layers() -> list[Figure]:
         above = (rig.location.x, 0, under[:, 2].max() + 0.07)
         balls.append(add_ball("Ball", above, 0.06, mass=0.25, bounce=0))
     simulate(9)
-    depths = [
-        1e3 * (np.ptp(track(ball, np.arange(1, 9, 0.25))[..., 2].mean(axis=1)) - 0.01)
-        for ball in balls
-    ]
+    heights = [track(ball, np.arange(1, 9, 0.25))[..., 2].mean(axis=1) for ball in balls]
+    depths = [1e3 * (np.ptp(each) - 0.01) for each in heights]
     return [
         Figure("It sinks into skin, mm", depths[0], most=20),
         Figure("Further into cloth, mm", depths[1] - depths[0], 5),

@@ -18,10 +18,8 @@ def add_bark(wood: Wood) -> bpy.types.Object:
     carries_on = (wood.parents >= 0) & (wood.orders[wood.parents] == wood.orders)
     starts[carries_on] = ends[wood.parents[carries_on]]
     side, after = np.arange(SIDES), (np.arange(SIDES) + 1) % SIDES
-    quads = (
-        np.c_[side, after, after + SIDES, side + SIDES]
-        + 2 * SIDES * np.arange(len(ends))[:, None, None]
-    )
+    firsts = 2 * SIDES * np.arange(len(ends))[:, None, None]
+    quads = np.c_[side, after, after + SIDES, side + SIDES] + firsts
     bark = add_quads("Bark", np.stack([starts, ends], axis=1), quads)
     paint(bark, (0.13, 0.085, 0.055), roughness=0.9)
     return bark
@@ -35,12 +33,8 @@ def add_leaves(wood: Wood, rng: np.random.Generator) -> bpy.types.Object:
     along, across = (
         LEAF_LENGTH * v / np.linalg.norm(v, axis=1, keepdims=True) for v in (along, across)
     )
-    outline = [
-        stalks,
-        stalks + 0.45 * along + 0.3 * across,
-        stalks + along,
-        stalks + 0.45 * along - 0.3 * across,
-    ]
+    middles = stalks + 0.45 * along
+    outline = [stalks, middles + 0.3 * across, stalks + along, middles - 0.3 * across]
     leaves = add_quads("Leaves", np.stack(outline, axis=1), np.arange(4 * LEAVES))
     paint(leaves, (0.07, 0.2, 0.03), [((0.16, 0.3, 0.04), np.repeat(rng.normal(size=LEAVES), 4))])
     return leaves

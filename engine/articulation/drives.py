@@ -8,17 +8,9 @@ import warp as wp
 
 from ..geometry.spatial import from_blocks
 from ..geometry.transforms import at_most, vector_from_rotation
+from . import tuning
 from .arrays import Skeleton, Skeletons
 from .links import add_impulse, link_rotation
-from .tuning import (
-    CREEP,
-    GREATEST_DRIVE_ANGLE,
-    GREATEST_DRIVE_DISTANCE,
-    LIMIT_FREQUENCY,
-    SLACK_DAMPING,
-    SLACK_FRICTION,
-    STANDING_DRIVE,
-)
 
 
 @wp.struct
@@ -43,14 +35,16 @@ def drive_joint(skeletons: Skeletons, body: Skeleton, index: int) -> Drive:
     ragdoll = skeletons.states[index].ragdoll
     frequency = body.drive_frequency * skeletons.states[index].strength
     if skeletons.states[index].bears_weight:
-        frequency *= STANDING_DRIVE
+        frequency *= tuning.STANDING_DRIVE
     spring, damper = spring_and_damper(frequency, dt)
     parent = link_rotation(skeletons, link.parent)
-    error = at_most(vector_from_rotation(skeletons.states[index].turn), GREATEST_DRIVE_ANGLE)
+    error = at_most(vector_from_rotation(skeletons.states[index].turn), tuning.GREATEST_DRIVE_ANGLE)
     twist = -spring * wp.quat_rotate(parent, error)
     guided = skeletons.states[index].guide_velocity - skeletons.states[link.parent].guide_velocity
     departing = skeletons.states[index].velocity - skeletons.states[link.parent].velocity
-    slack = SLACK_DAMPING + SLACK_FRICTION / (wp.length(wp.spatial_top(guided + departing)) + CREEP)
+    slack = tuning.SLACK_DAMPING + tuning.SLACK_FRICTION / (
+        wp.length(wp.spatial_top(guided + departing)) + tuning.CREEP
+    )
     damper += dt * ragdoll * slack * link.hanging_inertia / link.drive_inertia
     resistance = damper * wp.identity(3, float)
 
@@ -58,7 +52,7 @@ def drive_joint(skeletons: Skeletons, body: Skeleton, index: int) -> Drive:
         own = wp.quat_inverse(parent) * link_rotation(skeletons, index)
         angles = link.range_axes * vector_from_rotation(own * wp.quat_inverse(link.middle_turn))
         beyond = angles - wp.min(wp.max(angles, link.range_low), link.range_high)
-        spring, damper = spring_and_damper(LIMIT_FREQUENCY, dt)
+        spring, damper = spring_and_damper(tuning.LIMIT_FREQUENCY, dt)
         for k in range(3):
             if beyond[k] != 0.0:
                 axis = wp.quat_rotate(parent, link.range_axes[k])
@@ -79,8 +73,8 @@ def drive_root(skeletons: Skeletons, body: Skeleton, mass: float) -> None:
     spring, damper = spring_and_damper(frequency, skeletons.clock[0].dt)
     zero, one = wp.mat33(), wp.identity(3, float)
     inertia = from_blocks(skeletons.links[root].drive_inertia * one, zero, zero, mass * one)
-    turn = at_most(vector_from_rotation(skeletons.states[root].turn), GREATEST_DRIVE_ANGLE)
-    shift = at_most(skeletons.states[root].shift, GREATEST_DRIVE_DISTANCE * body.size)
+    turn = at_most(vector_from_rotation(skeletons.states[root].turn), tuning.GREATEST_DRIVE_ANGLE)
+    shift = at_most(skeletons.states[root].shift, tuning.GREATEST_DRIVE_DISTANCE * body.size)
     error = wp.spatial_vector(turn, shift)
     skeletons.joints[root].articulated = skeletons.joints[root].articulated + damper * inertia
     add_impulse(skeletons, root, -spring * (inertia * error))

@@ -34,13 +34,10 @@ class Surface:
 def is_one_flesh(bodies: Bodies, first: int, second: int) -> bool:
     """Whether two samples of one body are on the same stretch of skin, or in the same crease."""
     one, other = bodies.samples[first], bodies.samples[second]
-    shared = float(0.0)
+    links, shared = bodies.skeletons.bone_links, float(0.0)
     for k in range(BONES_PER_VERTEX):
         for n in range(BONES_PER_VERTEX):
-            if (
-                bodies.skeletons.bone_links[one.skin.bones[k]]
-                == bodies.skeletons.bone_links[other.skin.bones[n]]
-            ):
+            if links[one.skin.bones[k]] == links[other.skin.bones[n]]:
                 shared += one.skin.weights[k] * other.skin.weights[n]
     apart = wp.length(one.skin.position - other.skin.position) / bodies.traits[one.skin.body].size
     is_alongside = apart < SAME_SKIN and wp.dot(one.normal, other.normal) > FACING

@@ -9,15 +9,7 @@ import warp as wp
 from ..bodies.arrays import Bodies
 from ..bodies.surface import sample_on_guide
 from ..contact.arrays import MANIFOLD_POINTS, Contacts
-from ..geometry.triangles import (
-    area_normal,
-    heights_over,
-    longest_edge,
-    moved,
-    pierces,
-    rolled,
-    triangle_from,
-)
+from ..geometry import triangles
 from ..kinematics.clock import NEXT
 from .arrays import Collision, FeaturePair
 from .features import (
@@ -149,17 +141,14 @@ def collide_faces(
 ) -> Found:
     shapes = query.bodies
     second = shape_triangle(collision, shapes[1], 3 * faces[1])
-    first_normal = wp.normalize(area_normal(first))
-    second_normal = wp.normalize(area_normal(second))
-    first_heights = heights_over(second, second_normal, first)
-    second_heights = heights_over(first, first_normal, second)
+    first_normal = wp.normalize(triangles.area_normal(first))
+    second_normal = wp.normalize(triangles.area_normal(second))
+    first_heights = triangles.heights_over(second, second_normal, first)
+    second_heights = triangles.heights_over(first, first_normal, second)
     if is_clear(first_heights, query.reach) or is_clear(second_heights, query.reach):
         return found
-    result = Found()
-    result.is_blocked = found.is_blocked
-    result.normals = found.normals
-    result.first_contact = found.first_contact
-    if pierces(first, first_heights, second, query.depth) or pierces(
+    result = Found(found.is_blocked, found.normals, found.first_contact)
+    if triangles.pierces(first, first_heights, second, query.depth) or triangles.pierces(
         second, second_heights, first, query.depth
     ):
         result.is_blocked = True
@@ -188,10 +177,10 @@ def collide_faces(
                 query,
                 kind,
                 3 * faces + wp.vec2i(a, b),
-                rolled(first, a),
-                rolled(second, b),
-                rolled(first_travel, a),
-                rolled(second_travel, b),
+                triangles.rolled(first, a),
+                triangles.rolled(second, b),
+                triangles.rolled(first_travel, a),
+                triangles.rolled(second_travel, b),
             )
             if features.kind >= 0:
                 if query.thread < 0:
@@ -219,18 +208,18 @@ def collide(bodies: Bodies, contacts: Contacts, collision: Collision, query: Que
             continue
         if near.result:
             nearest = wp.mesh_eval_position(other.mesh, near.face, near.u, near.v)
-            beneath = triangle_from(other.mesh, 3 * near.face)
-            width = wp.max(other.face_size, longest_edge(beneath))
+            beneath = triangles.triangle_from(other.mesh, 3 * near.face)
+            width = wp.max(other.face_size, triangles.longest_edge(beneath))
             around = wp.vec3(bound.radius + NEIGHBOURHOOD * width)
             # From far off, small faces are as good as their vertices.
             is_far = wp.length(nearest - centre) > 2.0 * (bound.radius + width)
             for face in range(bound.faces[0], bound.faces[1]):
                 if is_far and collision.faces[walked.first_face + face].owns & 7 == 0:
                     continue
-                own = triangle_from(walked.mesh, 3 * face)
-                first, travel = moved(query.pose, own), wp.mat33()
+                own = triangles.triangle_from(walked.mesh, 3 * face)
+                first, travel = triangles.moved(query.pose, own), wp.mat33()
                 if query.thread >= 0:
-                    travel = moved(query.ahead, own) - first
+                    travel = triangles.moved(query.ahead, own) - first
                 reach = wp.vec3(query.reach)
                 low = wp.min(wp.min(first[0], first[1]), first[2]) - reach
                 high = wp.max(wp.max(first[0], first[1]), first[2]) + reach

@@ -11,32 +11,12 @@ from ..bodies.surface import Placed, guide_travel, place_sample
 from ..contact.arrays import Contacts
 from ..kinematics.guide import bulge_of
 from ..runtime.threads import Thread, is_in, thread_of
+from . import sides, tuning
 from .arrays import Collision, Touch
 from .broad_phase import clearance_left, search_radius
 from .contact_generation import add_contacts, is_one_flesh, seated, surface_at, target_surface
 from .floors import is_at_floor_level
 from .queries import Nearest, approach, nearest_on, signed_gap
-from .sides import (
-    can_prick,
-    depth_in_seat,
-    facing_of,
-    is_behind,
-    is_doubtful,
-    is_in_flesh,
-    is_lost,
-    side_at_start,
-    tangles,
-)
-from .tuning import (
-    BURIED,
-    FLOOR_SEARCH,
-    LEVEL,
-    PLANTED_GAP,
-    PLANTED_SPEED,
-    SAMPLE_LOOK_AHEAD,
-    STILL_SPEED,
-    TANGLED,
-)
 
 
 @wp.func(inline=True)
@@ -78,17 +58,17 @@ def collide_sample(
         touch.target = target
         if is_first and owner != body:
             reach += collision.patch_depths[patch]
-        search = reach + SAMPLE_LOOK_AHEAD * spacing
+        search = reach + tuning.SAMPLE_LOOK_AHEAD * spacing
         nearest = nearest_on(bodies, collision, target, placed.position, search)
         if not nearest.found:
-            return SAMPLE_LOOK_AHEAD * spacing
+            return tuning.SAMPLE_LOOK_AHEAD * spacing
         distance = wp.length(nearest.position - placed.position)
         if distance > reach:
             return distance - reach
     is_sunk = bool(False)
     if is_first and bodies.traits[owner].is_kinematic and sample.padding > 0.0:
         deepest = 2.0 * sample.padding + wp.length(placed.correction)
-        sunk = depth_in_seat(bodies, collision, link, target, placed.position, deepest)
+        sunk = sides.depth_in_seat(bodies, collision, link, target, placed.position, deepest)
         if sunk > 0.0:
             is_sunk = True
             lifted = placed.position + sunk * bodies.up
@@ -102,8 +82,8 @@ def collide_sample(
         bodies.traits[body].is_driven
         and bodies.traits[owner].is_kinematic
         and bodies.skeletons.states[link].ragdoll < 0.5
-        and wp.length(other.travel) < STILL_SPEED * bodies.clock[0].dt
-        and wp.abs(wp.dot(nearest.face_normal, bodies.up)) > LEVEL
+        and wp.length(other.travel) < tuning.STILL_SPEED * bodies.clock[0].dt
+        and wp.abs(wp.dot(nearest.face_normal, bodies.up)) > tuning.LEVEL
         and is_at_floor_level(bodies, collision, body, nearest.position)
     )
     thread = thread_of(patch, collision.floor_heights.shape[0])
@@ -114,8 +94,8 @@ def collide_sample(
     is_tangled = bool(False)
     if are_avatars and not is_first:
         other_link = bodies.samples[nearest.sample].skin.link
-        is_tangled = tangles(bodies, collision, link, owner)
-        is_tangled = is_tangled or tangles(bodies, collision, other_link, body)
+        is_tangled = sides.tangles(bodies, collision, link, owner)
+        is_tangled = is_tangled or sides.tangles(bodies, collision, other_link, body)
     outside = touch.normal
     if is_tangled:
         outside = nearest.face_normal
@@ -123,18 +103,20 @@ def collide_sample(
         outside = bodies.up
     elif collision.patches[patch].is_spike and not known:
         outside = nearest.face_normal
-        if not can_prick(bodies, collision, index, placed, nearest, owner):
+        if not sides.can_prick(bodies, collision, index, placed, nearest, owner):
             return 0.0
     elif not known:
         outside = placed.position - nearest.position
         if is_first and owner != body:
-            outside = side_at_start(bodies, collision, index, target, placed.position, nearest)
+            outside = sides.side_at_start(
+                bodies, collision, index, target, placed.position, nearest
+            )
     if is_tangled or touch.floor or not known:
         gap, normal = signed_gap(nearest, placed.position, outside)
     if owner == body and wp.dot(normal, nearest.face_normal) < -0.5:
         # A limb's shape is open at its joints. What has got in there is let out again.
         gap, normal, known = -wp.abs(gap), wp.vec3(nearest.face_normal), False
-    elif known and is_in_flesh(bodies, owner, nearest, normal):
+    elif known and sides.is_in_flesh(bodies, owner, nearest, normal):
         gap, normal = -wp.abs(gap), -normal
     if owner == body and not known and gap < -spacing:
         return 0.0
@@ -146,14 +128,16 @@ def collide_sample(
     depth = wp.max(-gap, 0.0)
     keeps_slack = known and not (touch.floor or is_tangled)
     touch.slack = wp.where(keeps_slack, wp.min(touch.slack, depth), depth)
-    facing = facing_of(bodies, index, normal)
-    touch.is_doubtful = int(is_doubtful(facing, gap, spacing))
-    touch.is_seat = int(bodies.traits[owner].is_kinematic and wp.dot(normal, bodies.up) > LEVEL)
+    facing = sides.facing_of(bodies, index, normal)
+    touch.is_doubtful = int(sides.is_doubtful(facing, gap, spacing))
+    touch.is_seat = int(
+        bodies.traits[owner].is_kinematic and wp.dot(normal, bodies.up) > tuning.LEVEL
+    )
     collision.touches[index, slot] = touch
-    is_buried = touch.slack > BURIED * spacing and not touch.floor
+    is_buried = touch.slack > tuning.BURIED * spacing and not touch.floor
     if is_buried or is_tangled:
         collision.buried[link, owner] = step + 1
-    is_deep = is_first and are_avatars and depth > TANGLED * bodies.traits[body].size
+    is_deep = is_first and are_avatars and depth > tuning.TANGLED * bodies.traits[body].size
     if is_deep or (is_buried and is_tangled):
         collision.tangled[(step + 1) % 2, link, owner] = step + 1
     if depth > 0.0 and not is_first:
@@ -161,18 +145,18 @@ def collide_sample(
     if is_tangled or (touch.floor and not bodies.skeletons.statuses[body].is_astray):
         return 0.0
     sinks_in = touch.is_seat != 0 and bulge_of(bodies.guide, body) > 0.0
-    if not sinks_in and is_lost(sample, touch, facing, spacing):
+    if not sinks_in and sides.is_lost(sample, touch, facing, spacing):
         collision.touches[index, slot].step = step - 1
         return 0.0
-    if is_behind(sample, facing, spacing):
+    if sides.is_behind(sample, facing, spacing):
         return 0.0
 
     travel, departure = guide_travel(bodies, index, placed)
     if touch.floor:
         # The animation already walks on this floor: only the departure meets it, or slides on it.
         size = bodies.traits[body].size
-        is_down = gap - wp.dot(departure + placed.dent, normal) < PLANTED_GAP * size
-        if is_down and wp.length(travel) < PLANTED_SPEED * size * bodies.clock[0].dt:
+        is_down = gap - wp.dot(departure + placed.dent, normal) < tuning.PLANTED_GAP * size
+        if is_down and wp.length(travel) < tuning.PLANTED_SPEED * size * bodies.clock[0].dt:
             bodies.skeletons.states[link].planted = step
             friction = wp.sqrt(bodies.traits[body].friction * bodies.traits[owner].friction)
             wp.atomic_max(bodies.skeletons.floor_frictions, thread, link, friction)
@@ -210,7 +194,7 @@ def only_stands(bodies: Bodies, collision: Collision, index: int, patch: int) ->
         return False
     collision.touches[index, slot].step = clock.step
     collision.touches[index, slot].gap = touch.gap - 0.5 * clock.margin  # the most it can sink
-    depth = wp.min(-touch.gap, FLOOR_SEARCH * bodies.traits[body].size)
+    depth = wp.min(-touch.gap, tuning.FLOOR_SEARCH * bodies.traits[body].size)
     wp.atomic_max(collision.patch_depths, patch, depth)
     return True
 
@@ -223,7 +207,7 @@ def look_around(
     clearance = clearance_left(bodies, body, collision.sample_clearances[index])
     if clearance <= 0.0 or collision.patch_changes[patch] == bodies.clock[0].step:
         placed = place_sample(bodies, index)
-        clearance = SAMPLE_LOOK_AHEAD * bodies.traits[body].spacing
+        clearance = tuning.SAMPLE_LOOK_AHEAD * bodies.traits[body].spacing
         for slot in range(collision.patch_slots[patch]):
             target = collision.patch_targets[patch, slot]
             if target >= 0:

@@ -6,35 +6,14 @@ tug to and fro is taken to be twice as heavy with each sweep, for that solve alo
 
 import warp as wp
 
+from ..bodies import rigid
 from ..bodies.arrays import Bodies
 from ..bodies.response import body_of, point_velocity
-from ..bodies.rigid import (
-    inverse_inertia,
-    keyed_spin,
-    kinetic_energy,
-    let_fall,
-    move_rigidly,
-    response,
-    rigid_mass,
-    rigid_velocity,
-    set_rigid_velocity,
-)
 from ..geometry.spatial import impulse_at, velocity_on
 from ..geometry.transforms import at_most
+from . import tuning
 from .arrays import Contact, Contacts, Manifold
 from .laws import coulomb, least_speed, pair_bounce
-from .tuning import (
-    FADING_SWEEPS,
-    GREATEST_RECOVERY_SPEED,
-    HARMLESS_OVERLAP,
-    IMPACT_SUBSTEPS,
-    MOST_SWEEPS,
-    OVERLAP_RECOVERY,
-    PLAIN_SWEEPS,
-    SETTLED_SPEED,
-    SLOWEST_IMPACT,
-    TUG_OF_WAR,
-)
 
 STOP, SEPARATE, BOUNCE, LAST_CURB = 0, 1, 2, 6  # the solves of a substep
 
@@ -53,16 +32,16 @@ def move_prop(
     if not bodies.traits[body].is_rigid:
         return
     prop = contacts.props[body]
-    change = surface_speed(bodies, body, velocity - rigid_velocity(bodies, body))
-    set_rigid_velocity(bodies, body, velocity)
-    if change > SETTLED_SPEED:
-        let_fall(bodies, body)
+    change = surface_speed(bodies, body, velocity - rigid.rigid_velocity(bodies, body))
+    rigid.set_rigid_velocity(bodies, body, velocity)
+    if change > tuning.SETTLED_SPEED:
+        rigid.let_fall(bodies, body)
         prop.change = contacts.sweeps[0].visit
         prop.tugs = prop.tugs + change
         if bodies.traits[other].is_rigid:
             partner = contacts.props[other]
-            energy = wp.max(partner.energy, kinetic_energy(bodies, other))
-            prop.heaviest = wp.max(prop.heaviest, partner.weight * rigid_mass(bodies, other))
+            energy = wp.max(partner.energy, rigid.kinetic_energy(bodies, other))
+            prop.heaviest = wp.max(prop.heaviest, partner.weight * rigid.rigid_mass(bodies, other))
             prop.liveliest = wp.max(prop.liveliest, partner.weight * energy)
         contacts.props[body] = prop
 
@@ -72,7 +51,7 @@ def solve_pair(bodies: Bodies, contacts: Contacts, index: int, relaxation: float
     """One pass over its contacts. Returns the greatest speed of a collider that pushes, m/s."""
     ends, parity = contacts.pairs[index], bodies.clock[0].step % 2
     pair = contacts.manifolds[index]
-    first, second = rigid_velocity(bodies, ends[0]), rigid_velocity(bodies, ends[1])
+    first, second = rigid.rigid_velocity(bodies, ends[0]), rigid.rigid_velocity(bodies, ends[1])
     lightness = wp.vec2(1.0 / contacts.props[ends[0]].weight, 1.0 / contacts.props[ends[1]].weight)
     grip, driven, row = float(0.0), float(0.0), int(pair.first_contact)
     while row >= 0:
@@ -90,23 +69,23 @@ def solve_pair(bodies: Bodies, contacts: Contacts, index: int, relaxation: float
                 contacts.points[parity, pair.thread, row].load = load + impulse
             on_first = impulse_at(contact.source.lever, impulse)
             on_second = impulse_at(contact.target.lever, impulse)
-            first += lightness[0] * response(bodies, ends[0], on_first)
-            second -= lightness[1] * response(bodies, ends[1], on_second)
+            first += lightness[0] * rigid.response(bodies, ends[0], on_first)
+            second -= lightness[1] * rigid.response(bodies, ends[1], on_second)
             grip += contact.friction * wp.dot(contact.impulse + impulse, contact.normal)
             driven = wp.max(driven, wp.length(contact.drift))
         row = contacts.points[parity, pair.thread, row].next
 
     if grip > 0.0 or wp.length_sq(pair.twist) > 0.0:  # rolling friction
         rolling = wp.spatial_top(first - second)
-        rolling += keyed_spin(bodies, ends[0]) - keyed_spin(bodies, ends[1])
-        ease = lightness[0] * inverse_inertia(bodies, ends[0])
-        ease += lightness[1] * inverse_inertia(bodies, ends[1])
+        rolling += rigid.keyed_spin(bodies, ends[0]) - rigid.keyed_spin(bodies, ends[1])
+        ease = lightness[0] * rigid.inverse_inertia(bodies, ends[0])
+        ease += lightness[1] * rigid.inverse_inertia(bodies, ends[1])
         lever = wp.min(bodies.traits[ends[0]].rolling_lever, bodies.traits[ends[1]].rolling_lever)
         twist = at_most(pair.twist - rolling / wp.trace(ease), lever * grip)
         contacts.manifolds[index].twist = twist
         change = wp.spatial_vector(twist - pair.twist, wp.vec3())
-        first += lightness[0] * response(bodies, ends[0], change)
-        second -= lightness[1] * response(bodies, ends[1], change)
+        first += lightness[0] * rigid.response(bodies, ends[0], change)
+        second -= lightness[1] * rigid.response(bodies, ends[1], change)
     move_prop(bodies, contacts, ends[0], ends[1], first)
     move_prop(bodies, contacts, ends[1], ends[0], second)
     return driven
@@ -116,11 +95,11 @@ def solve_pair(bodies: Bodies, contacts: Contacts, index: int, relaxation: float
 def weigh_down(bodies: Bodies, contacts: Contacts, body: int, driven: float) -> None:
     """If it is squeezed. It never gets more mass or more energy than what squeezes it has."""
     prop = contacts.props[body]
-    net = surface_speed(bodies, body, rigid_velocity(bodies, body) - prop.before)
-    if net < TUG_OF_WAR * prop.tugs:
+    net = surface_speed(bodies, body, rigid.rigid_velocity(bodies, body) - prop.before)
+    if net < tuning.TUG_OF_WAR * prop.tugs:
         energy = prop.liveliest + prop.heaviest * driven * driven
-        by_energy = energy / (kinetic_energy(bodies, body) + 1e-30)
-        most = wp.min(prop.heaviest / rigid_mass(bodies, body), by_energy)
+        by_energy = energy / (rigid.kinetic_energy(bodies, body) + 1e-30)
+        most = wp.min(prop.heaviest / rigid.rigid_mass(bodies, body), by_energy)
         contacts.props[body].weight = wp.clamp(most, prop.weight, 2.0 * prop.weight)
 
 
@@ -128,18 +107,18 @@ def weigh_down(bodies: Bodies, contacts: Contacts, body: int, driven: float) -> 
 def settle(bodies: Bodies, contacts: Contacts) -> None:
     """A pair is left alone until one of its bodies has changed since its last visit."""
     driven = float(0.0)
-    for sweep in range(MOST_SWEEPS):
+    for sweep in range(tuning.MOST_SWEEPS):
         for body in range(bodies.traits.shape[0]):
-            if bodies.traits[body].is_rigid and sweep >= PLAIN_SWEEPS:
+            if bodies.traits[body].is_rigid and sweep >= tuning.PLAIN_SWEEPS:
                 weigh_down(bodies, contacts, body, driven)
             if sweep == 0:
                 contacts.props[body].weight = 1.0
                 contacts.props[body].heaviest = 0.0
                 contacts.props[body].liveliest = 0.0
             contacts.props[body].tugs = 0.0
-            contacts.props[body].before = rigid_velocity(bodies, body)
+            contacts.props[body].before = rigid.rigid_velocity(bodies, body)
         # If they cannot all be met, ever smaller steps share out the shortfall.
-        relaxation = 1.0 / float(wp.max(sweep + FADING_SWEEPS + 2 - MOST_SWEEPS, 1))
+        relaxation = 1.0 / float(wp.max(sweep + tuning.FADING_SWEEPS + 2 - tuning.MOST_SWEEPS, 1))
         start = contacts.sweeps[0].visit
         is_reversed = relaxation < 1.0 and bodies.clock[0].step % 2 == 1  # so none is always last
         for n in range(contacts.sweeps[0].pairs):
@@ -158,10 +137,10 @@ def settle(bodies: Bodies, contacts: Contacts) -> None:
 @wp.func
 def give(bodies: Bodies, contact: Contact, impulse: wp.vec3) -> None:
     first, second = body_of(bodies, contact.source), body_of(bodies, contact.target)
-    on_first = response(bodies, first, impulse_at(contact.source.lever, impulse))
-    on_second = response(bodies, second, impulse_at(contact.target.lever, impulse))
-    set_rigid_velocity(bodies, first, rigid_velocity(bodies, first) + on_first)
-    set_rigid_velocity(bodies, second, rigid_velocity(bodies, second) - on_second)
+    on_first = rigid.response(bodies, first, impulse_at(contact.source.lever, impulse))
+    on_second = rigid.response(bodies, second, impulse_at(contact.target.lever, impulse))
+    rigid.set_rigid_velocity(bodies, first, rigid.rigid_velocity(bodies, first) + on_first)
+    rigid.set_rigid_velocity(bodies, second, rigid.rigid_velocity(bodies, second) - on_second)
 
 
 @wp.kernel
@@ -173,7 +152,7 @@ def start_pairs(bodies: Bodies, contacts: Contacts) -> None:
         contacts.point_counts[thread] = 0
     for body in range(bodies.traits.shape[0]):
         contacts.props[body].change = 0
-        contacts.props[body].energy = kinetic_energy(bodies, body)
+        contacts.props[body].energy = rigid.kinetic_energy(bodies, body)
     for index in range(contacts.manifolds.shape[0]):
         pair = contacts.manifolds[index]
         row = wp.where(pair.step == clock.step, pair.first_contact, -1)
@@ -188,8 +167,8 @@ def start_pairs(bodies: Bodies, contacts: Contacts) -> None:
             if own.start_load > 0.0:
                 give(bodies, own.contact, own.load)
             closing = -wp.dot(own.approach, own.contact.normal)
-            if closing > SLOWEST_IMPACT and own.gap < 2.0 * closing * clock.dt:
-                bodies.clock[0].impact_until = clock.step + IMPACT_SUBSTEPS
+            if closing > tuning.SLOWEST_IMPACT and own.gap < 2.0 * closing * clock.dt:
+                bodies.clock[0].impact_until = clock.step + tuning.IMPACT_SUBSTEPS
             row = own.next
     contacts.sweeps[0].pairs = count
 
@@ -211,14 +190,14 @@ def aim_pair(bodies: Bodies, contacts: Contacts, index: int, pair: Manifold, sol
         own.contact.impulse = own.held
         speed = least_speed(wp.max(own.gap, 0.0), clock.dt)
         is_changed = bool(False)
-        if solve == SEPARATE and own.gap < -HARMLESS_OVERLAP:
+        if solve == SEPARATE and own.gap < -tuning.HARMLESS_OVERLAP:
             # Deeper is always faster, so that what is crushed from two sides stays in the middle.
-            speed = -OVERLAP_RECOVERY * (own.gap + 0.5 * HARMLESS_OVERLAP) / clock.dt
-            speed, is_changed = wp.min(speed, wp.sqrt(GREATEST_RECOVERY_SPEED * speed)), True
+            speed = -tuning.OVERLAP_RECOVERY * (own.gap + 0.5 * tuning.HARMLESS_OVERLAP) / clock.dt
+            speed, is_changed = wp.min(speed, wp.sqrt(tuning.GREATEST_RECOVERY_SPEED * speed)), True
         if solve == BOUNCE and wp.dot(own.held, own.contact.normal) > 0.0:
             # It has closed its gap by the end of this substep, and leaves from there.
             closing = -wp.dot(own.approach, own.contact.normal)
-            if closing > SLOWEST_IMPACT:
+            if closing > tuning.SLOWEST_IMPACT:
                 speed, is_changed = bounce * closing, True
         own.contact.least_speed = speed
         contacts.points[clock.step % 2, pair.thread, row] = own
@@ -280,9 +259,9 @@ def solve_pairs(bodies: Bodies, contacts: Contacts, first: int, last: int) -> No
             for body in range(bodies.traits.shape[0]):
                 if bodies.traits[body].is_rigid:
                     if solve == SEPARATE:
-                        contacts.props[body].stopped = rigid_velocity(bodies, body)
-                    move_rigidly(bodies, body, rigid_velocity(bodies, body))
-                    set_rigid_velocity(bodies, body, contacts.props[body].stopped)
+                        contacts.props[body].stopped = rigid.rigid_velocity(bodies, body)
+                    rigid.move_rigidly(bodies, body, rigid.rigid_velocity(bodies, body))
+                    rigid.set_rigid_velocity(bodies, body, contacts.props[body].stopped)
             for n in range(contacts.sweeps[0].pairs):
                 index = contacts.near_pairs[n]
                 aim_pair(bodies, contacts, index, contacts.manifolds[index], solve)

@@ -7,16 +7,8 @@ they never overshoot.
 
 import warp as wp
 
+from ..bodies import response
 from ..bodies.arrays import Bodies
-from ..bodies.response import (
-    BodyPoint,
-    apply_impulse,
-    body_of,
-    claim_mass,
-    inverse_mass,
-    point_velocity,
-    propagate_impulses,
-)
 from .arrays import Contact, Contacts
 from .laws import coulomb
 from .tuning import BRACED, NEGLIGIBLE_SPEED
@@ -24,8 +16,8 @@ from .tuning import BRACED, NEGLIGIBLE_SPEED
 
 @wp.func
 def contact_mobility(bodies: Bodies, contact: Contact, split_weight: float) -> wp.mat33:
-    source = inverse_mass(bodies, contact.source, split_weight)
-    return source + inverse_mass(bodies, contact.target, split_weight)
+    source = response.inverse_mass(bodies, contact.source, split_weight)
+    return source + response.inverse_mass(bodies, contact.target, split_weight)
 
 
 @wp.func
@@ -34,9 +26,9 @@ def contact_count(contacts: Contacts, thread: int) -> int:
 
 
 @wp.func
-def is_backed(bodies: Bodies, contacts: Contacts, point: BodyPoint, push: wp.vec3) -> int:
+def is_backed(bodies: Bodies, contacts: Contacts, point: response.BodyPoint, push: wp.vec3) -> int:
     """Whether it is a rigid prop that something hard holds against a push in that direction."""
-    body = body_of(bodies, point)
+    body = response.body_of(bodies, point)
     opposes = wp.dot(wp.normalize(contacts.props[body].support), push) < -BRACED
     return int(bodies.traits[body].is_rigid and opposes)
 
@@ -56,16 +48,16 @@ def brace_props(bodies: Bodies, contacts: Contacts, stride: int) -> None:
 def measure_contact(bodies: Bodies, contacts: Contacts, thread: int, index: int) -> None:
     """It claims mass in proportion to the velocity that it needs to change."""
     contact = contacts.pool[thread, index]
-    contact.velocity = contact.drift + point_velocity(bodies, contact.source)
-    contact.velocity -= point_velocity(bodies, contact.target)
+    contact.velocity = contact.drift + response.point_velocity(bodies, contact.source)
+    contact.velocity -= response.point_velocity(bodies, contact.target)
     split_weight = float(0.0)
     closing = wp.dot(contact.velocity, contact.normal) < contact.least_speed
     if closing or wp.length_sq(contact.impulse) > 0.0 or contact.welded:
         mobility = contact_mobility(bodies, contact, 0.0)
         split_weight = wp.length(mobility * coulomb(contact, mobility))
     if split_weight > NEGLIGIBLE_SPEED:
-        claim_mass(bodies, contact.source, split_weight)
-        claim_mass(bodies, contact.target, split_weight)
+        response.claim_mass(bodies, contact.source, split_weight)
+        response.claim_mass(bodies, contact.target, split_weight)
     contacts.pool[thread, index].velocity = contact.velocity
     contacts.pool[thread, index].split_weight = split_weight
 
@@ -83,8 +75,8 @@ def push_contact(bodies: Bodies, contacts: Contacts, thread: int, index: int) ->
     impulse = coulomb(contact, contact_mobility(bodies, contact, contact.split_weight))
     contacts.pool[thread, index].impulse = contact.impulse + impulse
     blow = contact.blow * wp.dot(impulse, contact.normal)
-    apply_impulse(bodies, contact.source, impulse, blow)
-    apply_impulse(bodies, contact.target, -impulse, blow)
+    response.apply_impulse(bodies, contact.source, impulse, blow)
+    response.apply_impulse(bodies, contact.target, -impulse, blow)
 
 
 @wp.kernel
@@ -97,5 +89,5 @@ def push_contacts(bodies: Bodies, contacts: Contacts, stride: int) -> None:
 
 @wp.kernel
 def move_bodies(bodies: Bodies, contacts: Contacts) -> None:
-    if propagate_impulses(bodies, wp.tid()):
+    if response.propagate_impulses(bodies, wp.tid()):
         contacts.props[wp.tid()].change = contacts.sweeps[0].visit

@@ -7,7 +7,7 @@ import warp as wp
 from ..geometry.transforms import Affine
 from ..kinematics.clock import LONG_AGO, Clock
 from ..runtime.arrays import fixed, scratch, state, system
-from .packs import Matrices, Pack, Vectors
+from .packs import READ, Matrices, Pack, Vectors
 
 PARTICLES_PER_CELL = 8
 Vec8: TypeAlias = wp.types.vector(8, wp.float32)  # type: ignore[valid-type]
@@ -117,3 +117,20 @@ class Flesh:
     bone_shifts: wp.array2d[wp.vec3] = state("threads", "links")
     bone_moments: wp.array2d[wp.mat33] = state("threads", "links")
     bone_fits: wp.array[wp.transform] = scratch("links")  # from the tracked pose to those
+
+
+@wp.func_native(READ)
+def read_tissue(packs: wp.array[Tissue], index: int, row: int, place: int) -> Pack: ...
+
+
+@wp.func
+def load_tissue(packs: wp.array[Tissue], index: int, place: int) -> Tissue:
+    return Tissue(
+        read_tissue(packs, index, 0, place),
+        read_tissue(packs, index, 1, place),
+        read_tissue(packs, index, 2, place),
+        read_tissue(packs, index, 3, place),
+        read_tissue(packs, index, 4, place),
+        read_tissue(packs, index, 5, place),
+        read_tissue(packs, index, 6, place),
+    )

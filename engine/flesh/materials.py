@@ -7,21 +7,9 @@ would lock.
 import warp as wp
 
 from ..geometry.transforms import closest_rotation
+from . import packs
 from .arrays import Material, Tissue
-from .packs import (  # noqa: F401
-    Matrices,
-    Pack,
-    add,
-    cells_per_thread,
-    cross,
-    dot,
-    greatest,
-    item,
-    least,
-    mul,
-    sub,
-    with_item,
-)
+from .packs import Matrices, Pack, add, cross, dot, greatest, least, mul, sub  # noqa: F401
 
 # The volume term stiffens without bound; past this it would outrun the time step.
 GREATEST_VOLUME_CHANGE = 1.0
@@ -63,8 +51,10 @@ def piola_stress(
     energy = 0.5 * (dot(deformation, deformation) + shrinking * shrinking) - Pack(2.0)
     shear = tissue.shear * (Pack(1.0) + material.stiffening * greatest(energy, Pack(0.0)))
     slope = deformation + shrinking * areas
-    for place in range(cells_per_thread()):
+    for place in range(packs.cells_per_thread()):
         if tissue.corotated[place] > 0.0:
-            one = item(deformation, place)
-            slope = with_item(slope, place, 2.0 * (one - wp.quat_to_matrix(closest_rotation(one))))
+            one = packs.item(deformation, place)
+            slope = packs.with_item(
+                slope, place, 2.0 * (one - wp.quat_to_matrix(closest_rotation(one)))
+            )
     return least(shear, Pack(material.greatest_shear)) * slope + pressure * areas

@@ -10,55 +10,19 @@ import warp as wp
 from ..articulation.arrays import Skeletons
 from ..kinematics.guide import Guide
 from ..runtime.threads import Thread, is_in
-from .arrays import PARTICLES_PER_CELL, Flesh, Material, Tissue
+from . import packs
+from .arrays import PARTICLES_PER_CELL, Flesh, Material, load_tissue
 from .decoupling import cell_rotation, decouple
 from .jiggle import felt_jolt
 from .kabsch import load_bones
 from .materials import piola_stress, swelling_of
-from .packs import (  # noqa: F401
-    CELLS_PER_PACK,
-    READ,
-    Matrices,
-    Pack,
-    Vectors,
-    add,
-    cells_per_thread,
-    dot,
-    greatest,
-    load,
-    mul,
-    over,
-    plus_identity,
-    share_within,
-    store,
-    sub,
-    times,
-    transposed,
-    with_item,
-)
+from .packs import Matrices, Pack, Vectors, add, dot, load, mul, store, sub, times  # noqa: F401
 from .shape_preservation import preserve_shape
 from .transfers import Cells, gather, place_in_cell, scatter, spread
 from .tuning import ANCHOR_DAMPING, STILL_OFFSET, STILL_SPEED
 
 # Packs are multiplied and added in separate functions, which the compiler would not else fuse.
 wp.set_module_options({"cpu_compiler_flags": f"{wp.config.cpu_compiler_flags} -ffp-contract=fast"})
-
-
-@wp.func_native(READ)
-def read_tissue(packs: wp.array[Tissue], index: int, row: int, place: int) -> Pack: ...
-
-
-@wp.func
-def load_tissue(packs: wp.array[Tissue], index: int, place: int) -> Tissue:
-    return Tissue(
-        read_tissue(packs, index, 0, place),
-        read_tissue(packs, index, 1, place),
-        read_tissue(packs, index, 2, place),
-        read_tissue(packs, index, 3, place),
-        read_tissue(packs, index, 4, place),
-        read_tissue(packs, index, 5, place),
-        read_tissue(packs, index, 6, place),
-    )
 
 
 @wp.func
@@ -85,30 +49,30 @@ def advance_particles(flesh: Flesh, cells: Cells, axes: Matrices) -> Pack:
     """Move them by w and ∇₀w. Returns each cell's mean J - 1."""
     material, dt = flesh.materials[cells.body], flesh.clock[0].dt
     kept, reach, most_strain = preserve_shape(material, dt), Pack(), Pack(material.greatest_strain)
-    for place in range(cells_per_thread()):
+    for place in range(packs.cells_per_thread()):
         reach[place] = flesh.cells[cells.first + place].reach
     swelling, firmness, stir = Pack(), Pack(1e-30), Pack()
     for pack in range(cells.particles, cells.particles + PARTICLES_PER_CELL):
         tissue = load_tissue(flesh.tissues, pack, cells.place)
         velocity = load(flesh.velocities, pack, cells.place)
         gradient = (1.0 / material.cell_size) * load(flesh.gradients, pack, cells.place)
-        share = kept * over(tissue.mass, tissue.mass + Pack(1e-30))  # 0 for an empty place
+        share = kept * packs.over(tissue.mass, tissue.mass + Pack(1e-30))  # 0 for an empty place
         offset = load(flesh.offsets, pack, cells.place)
-        offset = share * (offset + dt * times(transposed(axes), velocity))
+        offset = share * (offset + dt * times(packs.transposed(axes), velocity))
         strain = share * decouple(load(flesh.strains, pack, cells.place), axes, gradient, dt)
-        offset = share_within(reach, dot(offset, offset)) * offset
-        strain = share_within(most_strain, dot(strain, strain)) * strain
+        offset = packs.share_within(reach, dot(offset, offset)) * offset
+        strain = packs.share_within(most_strain, dot(strain, strain)) * strain
         store(flesh.offsets, pack, cells.place, offset)
         store(flesh.strains, pack, cells.place, strain)
-        damped = plus_identity(decouple(strain, axes, gradient, material.viscous_time))
+        damped = packs.plus_identity(decouple(strain, axes, gradient, material.viscous_time))
         swelling += tissue.mass * tissue.lame * swelling_of(damped)
         firmness += tissue.mass * tissue.lame
-        stir = greatest(stir, STILL_OFFSET**-2.0 * dot(offset, offset))
-        stir = greatest(stir, STILL_SPEED**-2.0 * share * dot(velocity, velocity))
-    for place in range(cells_per_thread()):
+        stir = packs.greatest(stir, STILL_OFFSET**-2.0 * dot(offset, offset))
+        stir = packs.greatest(stir, STILL_SPEED**-2.0 * share * dot(velocity, velocity))
+    for place in range(packs.cells_per_thread()):
         if stir[place] > 1.0:
             flesh.stirred[cells.body] = flesh.clock[0].step
-    return over(swelling, firmness)
+    return packs.over(swelling, firmness)
 
 
 @wp.func
@@ -130,10 +94,12 @@ def load_particles(
     momentum = tissue.mass * (share * velocity - tissue.jiggle * jolt)
     momentum -= (dt * frequency * frequency) * heading
 
-    rate = (1.0 / material.cell_size) * times(transposed(axes), gradient)
-    damped = plus_identity(load(flesh.strains, pack, cells.place) + material.viscous_time * rate)
+    rate = (1.0 / material.cell_size) * times(packs.transposed(axes), gradient)
+    damped = packs.plus_identity(
+        load(flesh.strains, pack, cells.place) + material.viscous_time * rate
+    )
     stress = piola_stress(material, tissue, damped, swelling)
-    stress += tissue.viscosity * (rate + transposed(rate))
+    stress += tissue.viscosity * (rate + packs.transposed(rate))
     firmness = 1.0 - flesh.recoveries[cells.body].loss
     affine = (0.25 * share) * gradient
     affine -= (firmness * dt / material.cell_size) * times(axes, stress)
@@ -146,15 +112,15 @@ def load_particles(
 def transfer_cells(guide: Guide, skeletons: Skeletons, flesh: Flesh, thread: Thread) -> None:
     """G2P2G for one thread's cells: read their nodes once, and add to each of them once."""
     pack, first_place = wp.tid()
-    first = CELLS_PER_PACK * pack + first_place
+    first = packs.CELLS_PER_PACK * pack + first_place
     body = flesh.cells[first].body
     if not (is_in(thread, pack) and is_awake(flesh, body)) or is_waiting(guide, flesh, body):
         return
     axes, jolts = Matrices(), Vectors()
-    for place in range(cells_per_thread()):
+    for place in range(packs.cells_per_thread()):
         cell = flesh.cells[first + place]
-        axes = with_item(axes, place, wp.quat_to_matrix(cell_rotation(skeletons, cell)))
-        jolts = with_item(jolts, place, felt_jolt(skeletons, flesh, cell, thread.index))
+        axes = packs.with_item(axes, place, wp.quat_to_matrix(cell_rotation(skeletons, cell)))
+        jolts = packs.with_item(jolts, place, felt_jolt(skeletons, flesh, cell, thread.index))
     cells = Cells(first, PARTICLES_PER_CELL * pack, first_place, body)
     dimensions = int(3)  # a variable, so that the loop's code is compiled once
     for axis in range(dimensions):

@@ -48,9 +48,8 @@ def path_lengths(positions: Array, previous: Array) -> Array:
 
 
 def shortest_paths(grains: Grains, seeds: Array) -> Paths:
-    previous = dijkstra(
-        path_costs(grains), directed=False, indices=seeds, min_only=True, return_predecessors=True
-    )[1]
+    options = {"directed": False, "min_only": True, "return_predecessors": True}
+    previous = dijkstra(path_costs(grains), indices=seeds, **options)[1]
     return Paths(path_lengths(grains.positions, previous), previous)
 
 

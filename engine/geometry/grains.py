@@ -23,9 +23,8 @@ class Grains:
     links: Array  # (E, 2); they join all grains into one piece
 
     def lengths(self) -> Array:
-        return np.linalg.norm(
-            self.positions[self.links[:, 0]] - self.positions[self.links[:, 1]], axis=1
-        )
+        starts, ends = self.positions[self.links.T]
+        return np.linalg.norm(starts - ends, axis=1)
 
 
 def rung(size: float) -> float:
@@ -99,10 +98,8 @@ def bridge_gaps(positions: Array, links: Array) -> Array:
                 tree = cKDTree(positions[others], balanced_tree=False, compact_nodes=False)
                 found, nearest = tree.query(positions[loose[asking]], eps=0.5, workers=-1)
                 nearer = found < distances[asking]
-                distances[asking[nearer]], targets[asking[nearer]] = (
-                    found[nearer],
-                    others[nearest[nearer]],
-                )
+                distances[asking[nearer]] = found[nearer]
+                targets[asking[nearer]] = others[nearest[nearer]]
         best = group_best(np.unique(labels[loose], return_inverse=True)[1], -distances)
         links = np.r_[links, unique_links(np.c_[loose[best], targets[best]])]
     return links

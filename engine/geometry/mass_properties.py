@@ -39,9 +39,8 @@ def mass_properties(mesh: Mesh) -> MassProperties:
     shares = (unmatched / np.bincount(mesh.edges))[mesh.edges].reshape(-1, 3)
     lengths = np.linalg.norm(mesh.vertices[ends] - points, axis=2)
     borders, roots = np.bincount(pieces, (shares * lengths).sum(axis=1)), np.sqrt(piece_areas)
-    is_solid = (borders < LONGEST_BORDER * roots) & (
-        np.bincount(pieces, cones) > FLATTEST_SOLID * roots**3
-    )
+    is_solid = borders < LONGEST_BORDER * roots
+    is_solid &= np.bincount(pieces, cones) > FLATTEST_SOLID * roots**3
 
     # Each face is a tetrahedron with its piece's middle, or else a triangle.
     solid = is_solid[pieces]

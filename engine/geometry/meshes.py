@@ -67,11 +67,9 @@ class Mesh:
         return float(np.ptp(self.vertices[self.triangles.ravel()], axis=0).max())
 
     def to_warp(self, device: wp.Device, winding: bool = False) -> wp.Mesh:
-        return wp.Mesh(
-            wp.array(self.vertices, dtype=wp.vec3, device=device),
-            wp.array(self.triangles.ravel(), dtype=wp.int32, device=device),
-            support_winding_number=winding,
-        )
+        points = wp.array(self.vertices, dtype=wp.vec3, device=device)
+        corners = wp.array(self.triangles.ravel(), dtype=wp.int32, device=device)
+        return wp.Mesh(points, corners, support_winding_number=winding)
 
 
 def without_degenerate_faces(mesh: Mesh) -> Mesh:

@@ -7,27 +7,21 @@ import warp as wp
 def triangle_from(mesh: wp.uint64, corner: int) -> wp.mat33:
     """A face, beginning at that corner of it."""
     first = corner - corner % 3
-    return wp.matrix_from_rows(
-        wp.mesh_get_point(mesh, corner),
-        wp.mesh_get_point(mesh, first + (corner + 1) % 3),
-        wp.mesh_get_point(mesh, first + (corner + 2) % 3),
-    )
+    second = wp.mesh_get_point(mesh, first + (corner + 1) % 3)
+    third = wp.mesh_get_point(mesh, first + (corner + 2) % 3)
+    return wp.matrix_from_rows(wp.mesh_get_point(mesh, corner), second, third)
 
 
 @wp.func
 def rolled(triangle: wp.mat33, start: int) -> wp.mat33:
-    return wp.matrix_from_rows(
-        triangle[start], triangle[(start + 1) % 3], triangle[(start + 2) % 3]
-    )
+    second, third = triangle[(start + 1) % 3], triangle[(start + 2) % 3]
+    return wp.matrix_from_rows(triangle[start], second, third)
 
 
 @wp.func
 def moved(pose: wp.transform, triangle: wp.mat33) -> wp.mat33:
-    return wp.matrix_from_rows(
-        wp.transform_point(pose, triangle[0]),
-        wp.transform_point(pose, triangle[1]),
-        wp.transform_point(pose, triangle[2]),
-    )
+    first, second = wp.transform_point(pose, triangle[0]), wp.transform_point(pose, triangle[1])
+    return wp.matrix_from_rows(first, second, wp.transform_point(pose, triangle[2]))
 
 
 @wp.func
@@ -43,11 +37,8 @@ def longest_edge(triangle: wp.mat33) -> float:
 
 @wp.func
 def heights_over(triangle: wp.mat33, normal: wp.vec3, points: wp.mat33) -> wp.vec3:
-    return wp.vec3(
-        wp.dot(points[0] - triangle[0], normal),
-        wp.dot(points[1] - triangle[0], normal),
-        wp.dot(points[2] - triangle[0], normal),
-    )
+    first, second = wp.dot(points[0] - triangle[0], normal), wp.dot(points[1] - triangle[0], normal)
+    return wp.vec3(first, second, wp.dot(points[2] - triangle[0], normal))
 
 
 @wp.func

@@ -9,9 +9,8 @@ from ..shot import Array
 
 def box_corners(points: Array) -> Array:
     """(8, 3) of the box around (N, 3) points."""
-    return np.array(
-        list(itertools.product(*zip(points.min(axis=0), points.max(axis=0), strict=True)))
-    )
+    ranges = zip(points.min(axis=0), points.max(axis=0), strict=True)
+    return np.array(list(itertools.product(*ranges)))
 
 
 def transformed(matrix: Array, points: Array) -> Array:

@@ -29,9 +29,8 @@ def turning_rates(count: int) -> Array:
         (harmonics(directions - step * np.cross(axis, directions)) - harmonics(directions)) / step
         for axis in np.eye(3)
     ]
-    rates = np.array(
-        [np.linalg.lstsq(harmonics(directions), change, rcond=None)[0] for change in changes]
-    )
+    basis = harmonics(directions)
+    rates = np.array([np.linalg.lstsq(basis, change, rcond=None)[0] for change in changes])
     return np.round(rates[:, :count, :count], 4)
 
 

@@ -27,11 +27,9 @@ def decode(text: str, get: Callable[[str], Array], classes: Iterable[type]) -> A
     by_name = {kind.__name__: kind for kind in classes}
 
     def typed(members: dict[str, Any]) -> Any:
-        return (
-            get(members["array"])
-            if "array" in members
-            else by_name[members.pop("record")](**members)
-        )
+        if "array" in members:
+            return get(members["array"])
+        return by_name[members.pop("record")](**members)
 
     return json.loads(text, object_hook=typed)
 

@@ -9,7 +9,7 @@ import warp as wp
 from ..errors import GO_ON, MachineError
 
 OLDEST_DRIVER = (13, 0)  # as a CUDA version
-OLDEST_GPU, NEWEST_GPU = 75, 120  # Turing, and the RTX 50 series
+OLDEST_GPU = 75  # Turing
 NO_GPU = "No NVIDIA card with a driver was found"
 
 

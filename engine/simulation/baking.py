@@ -34,8 +34,8 @@ class Baking:
         solver.step_frame()
         count = solver.guide.clock.numpy()["recorded"][0]
         times = frame + solver.guide.record_times.numpy()[:count].astype(float)
-        rows = {index: track.read(times) for index, track in self.tracks.items()}
-        bodies = [rows.get(index) for index in range(len(solver.prepared))]
+        samples = {index: track.read(times) for index, track in self.tracks.items()}
+        bodies = [samples.get(index) for index in range(len(solver.prepared))]
         self.overlaps.measure(solver.frame, bodies)
         return bodies
 

@@ -62,12 +62,14 @@ def run(shot: Shot) -> Run:
     baking, frames, paces = Baking(shot), [], []
     for _ in range(shot.frame_count - 1):
         start, substeps = time.perf_counter(), baking.solver.substeps_done
-        bodies = baking.step()  # which waits for the device, to read its rows
+        bodies = baking.step()  # which waits for the device, to read its samples
         paces.append((time.perf_counter() - start) / (baking.solver.substeps_done - substeps))
         meshes = [
-            rows.values[-1] if each.has_flesh else transformed(rows.values[-1], each.body.vertices)
-            for each, rows in zip(baking.solver.prepared, bodies, strict=True)
-            if rows
+            samples.values[-1]
+            if each.has_flesh
+            else transformed(samples.values[-1], each.body.vertices)
+            for each, samples in zip(baking.solver.prepared, bodies, strict=True)
+            if samples
         ]
         frames.append(np.concatenate(meshes))
     # The first frame loads kernels, and flesh sleeps until it is touched.

@@ -30,12 +30,12 @@ class Trial:
     error: float  # the miss, relative to the dent or to the flight
 
 
-def centres_of(body: Body, rows: TimeSamples) -> Array:
-    """(rows, 3) m."""
+def centres_of(body: Body, samples: TimeSamples) -> Array:
+    """(samples, 3) m."""
     middle = body.vertices.mean(axis=0)
     if not kind_of(body).has_flesh:
-        return rows.values[:, :, :3] @ middle + rows.values[:, :, 3]
-    return middle + rows.values.mean(axis=1)
+        return samples.values[:, :, :3] @ middle + samples.values[:, :, 3]
+    return middle + samples.values.mean(axis=1)
 
 
 def landing_place(baking: Baking, goal: Goal) -> Array:
@@ -47,16 +47,16 @@ def landing_place(baking: Baking, goal: Goal) -> Array:
     level = np.dot(goal.place, up) + LANDED * radius
     has_flown, velocity = False, np.zeros(3)
     for frame in baking:
-        rows = frame[goal.body]
-        assert rows
-        for next_time, next_place in zip(rows.times, centres_of(body, rows), strict=True):
+        samples = frame[goal.body]
+        assert samples
+        for next_time, next_place in zip(samples.times, centres_of(body, samples), strict=True):
             has_flown |= place @ up > level + (AIRBORNE - LANDED) * radius
             velocity = (next_place - place) * shot.fps / (next_time - time)
             if has_flown and next_place @ up <= level:
                 return place + velocity * (level - place @ up) / (velocity @ up)
             place, time, span = next_place, next_time, (next_time - time) / shot.fps
     gravity = np.reshape(shot.gravity, (-1, 3))[-1]
-    velocity = velocity + gravity * span / 2  # from its mean between the last rows
+    velocity = velocity + gravity * span / 2  # from its mean between the last samples
     weight, rise = np.linalg.norm(gravity), velocity @ up
     if has_flown and weight:  # still in the air, as the range ends
         flight = (rise + np.sqrt(rise**2 + 2 * weight * (place @ up - level))) / weight

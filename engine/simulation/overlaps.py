@@ -234,16 +234,16 @@ class Shown:
         self.mesh = prepared.mesh.to_warp(wp.get_device("cpu"))
         self.corners = box_corners(prepared.mesh.vertices)
 
-    def go_to(self, frame: int, rows: TimeSamples | None) -> None:
+    def go_to(self, frame: int, samples: TimeSamples | None) -> None:
         prepared, animation = self.prepared, self.prepared.animation
         matrices = matrices_at(animation, np.array([frame]))[0]
         if not prepared.deforms:
-            self.pose[:3] = rows.values[-1] if rows else matrices[0]
+            self.pose[:3] = samples.values[-1] if samples else matrices[0]
             return
         is_skinned = animation.frames is None
         points = prepared.skin.posed(matrices) if is_skinned else animation.mesh_at(frame)
         shown = self.mesh.points.numpy()
-        np.add(points, rows.values[-1] if rows else 0, out=shown, casting="same_kind")
+        np.add(points, samples.values[-1] if samples else 0, out=shown, casting="same_kind")
         self.mesh.refit()
         self.corners = box_corners(shown)
 
@@ -258,14 +258,14 @@ class Overlaps:
     def measure(self, frame: int, bodies: list[TimeSamples | None]) -> None:
         if not self.shown:
             return
-        for shown, rows in zip(self.shown, bodies, strict=True):
-            shown.go_to(frame, rows)
+        for shown, samples in zip(self.shown, bodies, strict=True):
+            shown.go_to(frame, samples)
         poses = np.array([shown.pose for shown in self.shown])
         corners = np.array([shown.corners for shown in self.shown])
         boxes = corners @ poses[:, :3, :3].swapaxes(1, 2) + poses[:, None, :3, 3]
         reaches = (boxes.min(axis=1)[:, None] <= boxes.max(axis=1)).all(axis=2)
         reaches &= [is_present(shown.prepared, frame) for shown in self.shown]
-        moves = np.array([rows is not None for rows in bodies])
+        moves = np.array([samples is not None for samples in bodies])
         pairs = np.argwhere(np.triu(reaches & reaches.T & (moves[:, None] | moves), 1))
         if not len(pairs):
             return

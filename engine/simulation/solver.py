@@ -49,9 +49,8 @@ class Solver(Assembly):
     def _capture(self, with_contact: bool) -> None:
         """Again whenever an array is replaced."""
         self.with_contact = with_contact
-        self._pose, self._step, self._finish = map(
-            self.threads.program, self._programs(with_contact)
-        )
+        programs = map(self.threads.program, self._programs(with_contact))
+        self._pose, self._step, self._finish = programs
         lasting = self.arrays.named(lasting=True).values()
         self._spares = [(each, wp.empty_like(each)) for each in lasting]
 

@@ -29,9 +29,8 @@ def assemble(blocks: Array, pairs: Array, count: int) -> sparse.csc_matrix:
     """Sum (E, 12, 12) matrices on (E, 2) pairs of nodes."""
     freedoms = (6 * pairs[:, :, None] + np.arange(6)).reshape(-1, 12)
     rows, columns = np.repeat(freedoms, 12, axis=1), np.tile(freedoms, 12)
-    return sparse.csc_matrix(
-        (blocks.ravel(), (rows.ravel(), columns.ravel())), shape=(6 * count,) * 2
-    )
+    entries = (blocks.ravel(), (rows.ravel(), columns.ravel()))
+    return sparse.csc_matrix(entries, shape=(6 * count,) * 2)
 
 
 def parting(spans: Array) -> Array:
@@ -68,10 +67,8 @@ class Frame:
         ends = np.nonzero(branches.parents >= 0)[0]
         starts = branches.parents[ends]
         spans = branches.positions[ends] - branches.positions[starts]
-        beams = (
-            beam_stiffnesses(spans, branches.radii[ends])
-            * PAINTED_STIFFENING ** branches.pins[ends, None, None]
-        )
+        painted = PAINTED_STIFFENING ** branches.pins[ends, None, None]
+        beams = beam_stiffnesses(spans, branches.radii[ends]) * painted
         stiffness = assemble(beams, np.c_[starts, ends], count)
         stiffness += assemble(touch_stiffnesses(branches), branches.touching, count)
 
@@ -108,10 +105,8 @@ class Frame:
         """
         pulls = np.array([self.as_load(np.tile(way, (self.count, 1))) for way in np.eye(3)[:2]])
         sags = self.static.solve((self.masses * pulls).T).T
-        return float(
-            np.sqrt((self.masses * pulls * sags).sum() / (self.masses * sags**2).sum())
-            / (2 * np.pi)
-        )
+        quotient = (self.masses * pulls * sags).sum() / (self.masses * sags**2).sum()
+        return float(np.sqrt(quotient) / (2 * np.pi))
 
     def modes(self, count: int) -> tuple[Array, Array]:
         """The lowest natural frequencies, Hz, and their mass-normalised shapes, as rows."""

@@ -63,13 +63,10 @@ def fit_rings(grains: Grains, slices: Slices, axes: Array) -> tuple[Array, Array
     squares = (flat**2).sum(axis=1)
     spreads = np.sqrt(np.bincount(nodes, squares) / np.maximum(counts - 1, 1)) + 1e-9
     # |x - c|² = r² is linear in c, and x has mean zero.
-    moments = group_sums(nodes, flat[:, :, None] * flat[:, None]) + 1e-3 * spreads[
-        :, None, None
-    ] ** 2 * np.eye(2)
-    centres = (
-        0.5
-        * np.linalg.solve(moments, group_sums(nodes, flat * squares[:, None])[..., None])[..., 0]
-    )
+    moments = group_sums(nodes, flat[:, :, None] * flat[:, None])
+    moments += 1e-3 * spreads[:, None, None] ** 2 * np.eye(2)
+    sums = group_sums(nodes, flat * squares[:, None])
+    centres = 0.5 * np.linalg.solve(moments, sums[..., None])[..., 0]
     distances = np.linalg.norm(flat - centres[nodes], axis=1)
     radii = np.bincount(nodes, distances) / counts
     errors = np.sqrt(np.bincount(nodes, (distances - radii[nodes]) ** 2) / counts)
@@ -119,9 +116,8 @@ def wood_radii(
             is_low = loads[node] > FOOT_LOAD * loads[bases[parent]]
             bases[node], feet[node] = bases[parent], node if is_low else feet[parent]
             called_for = most = radii[parent] * (loads[node] / loads[parent]) ** TAPER
-            allowed = recent[parent] * min(
-                np.sqrt(SPARE_PIPES * carried[node] / carried[parent]), 1
-            )
+            share = np.sqrt(SPARE_PIPES * carried[node] / carried[parent])
+            allowed = recent[parent] * min(share, 1)
             if fitted[node] < (CROWN if is_ring[node] else SWELLING) * recent[parent]:
                 most = max(called_for, allowed * (THICKENING if is_ring[node] else 1.0))
             radii[node] = max(min(fitted[node], most), THINNING * called_for)
@@ -154,10 +150,8 @@ def find_branches(
     nodes, parents = slices.grain_nodes, slices.parents
     counts, node_areas = np.bincount(nodes), np.bincount(nodes, areas)
     carried = subtree_sums(parents, node_areas)
-    before, after = (
-        np.where(parents < 0, np.arange(len(parents)), parents),
-        main_children(parents, carried),
-    )
+    before = np.where(parents < 0, np.arange(len(parents)), parents)
+    after = main_children(parents, carried)
     axes = slices.centres[after] - slices.centres[before] + (0, 0, 1e-9)
     axes /= np.linalg.norm(axes, axis=1, keepdims=True)
     positions, fitted, is_ring = fit_rings(grains, slices, axes)
@@ -170,9 +164,8 @@ def find_branches(
     overhangs = (paths.distances[group_best(nodes, paths.distances)] - along) * is_tip
     lengths = np.linalg.norm(positions - positions[before], axis=1) + overhangs
     reaches = subtree_sums(parents, node_areas * along) / carried - along + 0.5 * SLICE * height
-    radii = np.maximum(
-        wood_radii(parents, fitted, is_ring, carried, carried * reaches), THINNEST * height
-    )
+    radii = wood_radii(parents, fitted, is_ring, carried, carried * reaches)
+    radii = np.maximum(radii, THINNEST * height)
     is_leafy = fitted > np.maximum(CROWN * radii, LEAST_CLUMP * height)
     leaf_areas = np.maximum(node_areas - np.pi * radii * lengths, 0) * is_leafy
 
@@ -180,14 +173,7 @@ def find_branches(
     apart = (ends[:, 0] != ends[:, 1]) & (parents[ends[:, 1]] != ends[:, 0])
     touching, pairs = np.unique(ends[apart] @ (len(parents), 1), return_inverse=True)
     touch_areas = np.bincount(pairs, areas[grains.links[apart]].min(axis=1))
-    branches = Branches(
-        positions,
-        parents,
-        radii,
-        overhangs,
-        leaf_areas,
-        np.bincount(nodes, pins) / counts,
-        np.column_stack(np.divmod(touching, len(parents))),
-        np.sqrt(touch_areas),
-    )
+    pinned, widths = np.bincount(nodes, pins) / counts, np.sqrt(touch_areas)
+    pairs = np.column_stack(np.divmod(touching, len(parents)))
+    branches = Branches(positions, parents, radii, overhangs, leaf_areas, pinned, pairs, widths)
     return branches, nodes

@@ -62,6 +62,5 @@ class Gauges:
         ratios = np.sqrt(np.einsum("cpi,cpi->cp", moved, moved) / (self.spans**2).sum(axis=1))
         worst = np.abs(ratios - 1).max(axis=0)
         kinds = [worst[self.joined]] if joined else [worst[self.joined], worst[~self.joined]]
-        return max(
-            (float(np.percentile(kind, PERCENTILE)) for kind in kinds if len(kind)), default=0.0
-        )
+        worst = [float(np.percentile(kind, PERCENTILE)) for kind in kinds if len(kind)]
+        return max(worst, default=0.0)

@@ -72,9 +72,8 @@ class BranchModes:
         if follows_cursor:
             rate, local = self._limb_modes(voxel, gives[-1], frame.on_nodes(static))
             rates, motions = np.r_[rates, np.full(len(local), rate)], np.r_[motions, local]
-        return Basis(
-            self.pace * rates / (2 * np.pi), self.rig.voxel_offsets(motions.astype(np.float32))
-        )
+        shapes = self.rig.voxel_offsets(motions.astype(np.float32))
+        return Basis(self.pace * rates / (2 * np.pi), shapes)
 
     def _limb_modes(self, voxel: int, whole_give: float, whole: Array) -> tuple[float, Array]:
         """A rate, rad/s, and three modes that let the grabbed limb follow a cursor by itself.
@@ -132,9 +131,8 @@ class ModalResponse:
         per_metre = self.at_point @ directions / gives / self.rates[:, None] ** 2
         # Where the point hardly gives, as up a trunk, following would fling the rest about.
         leverage = np.linalg.norm(self.peaks[:, None] * per_metre, axis=0)
-        self.amounts = per_metre @ (
-            offset @ directions * np.minimum(GREATEST_LEVERAGE / leverage, 1) ** 2
-        )
+        shares = np.minimum(GREATEST_LEVERAGE / leverage, 1) ** 2
+        self.amounts = per_metre @ (offset @ directions * shares)
         self.speeds = np.zeros_like(self.amounts)
 
     def step(self, dt: float, force: Array | None = None) -> None:

@@ -44,9 +44,8 @@ def ground_clearances(
     clearances = terrain.clearances(grains)
     foot = np.median(plant[plant[:, 2] <= np.percentile(plant[:, 2], 2)], axis=0)
     is_near = np.abs(grains - foot)[:, :2].max(axis=1) < NEAR_GROUND * size
-    near = some_of(
-        grains[is_near & (np.abs(clearances) < 2 * terrain.thickness + FOOT * size)], 8000
-    )
+    is_low = np.abs(clearances) < 2 * terrain.thickness + FOOT * size
+    near = some_of(grains[is_near & is_low], 8000)
     if len(near):
         near = near[thin(near * (1, 1, 0), COLUMN * size)[0]]  # stems stand in few of the columns
         local = fit_terrain(near, near[np.abs(terrain.clearances(near)) < terrain.thickness])
@@ -67,9 +66,8 @@ def sunk_stem(grains: Array, clearances: Array, foot: Array, top: float, size: f
     On a slope, it is cut off level.
     """
     level = np.median(grains[foot, 2] - clearances[foot]) - GRAIN * size
-    sunk = np.nonzero(
-        (clearances <= top) & (grains[:, 2] > level) & (grains[:, 2] < grains[foot, 2].max())
-    )[0]
+    is_between = (grains[:, 2] > level) & (grains[:, 2] < grains[foot, 2].max())
+    sunk = np.nonzero((clearances <= top) & is_between)[0]
     reaches = GRAIN * size + FLARE * (top - clearances[sunk].clip(0))
     search = cKDTree(grains[foot, :2])
     gaps = search.query(grains[sunk, :2], distance_upper_bound=reaches.max(initial=0))[0]
@@ -89,11 +87,8 @@ def stout_feet(grains: Array, foot: Array, stems: Array, size: float) -> list[Ar
     _, cubes, labels = touching_pieces(grains[numbers] * (1, 1, 0) / (FOOT * size))
     patches = labels[cubes]
     counts, owners = np.bincount(patches), stems[numbers[group_best(patches, patches)]]
-    return [
-        numbers[patches == patch]
-        for patch, owner in enumerate(owners)
-        if counts[patch] >= STOUT * counts[owners == owner].max()
-    ]
+    largest = np.array([counts[owners == owner].max() for owner in owners])
+    return [numbers[patches == patch] for patch in np.nonzero(counts >= STOUT * largest)[0]]
 
 
 def part_scan(points: Array, site: Site, is_to_scale: bool) -> Parts:
@@ -104,9 +99,8 @@ def part_scan(points: Array, site: Site, is_to_scale: bool) -> Parts:
     rounded = rung(size) if is_to_scale else size
     top_point = site.plant[site.plant[:, 2].argmax()]
     searched = np.nonzero(np.abs(points - middle).max(axis=1) < SEARCHED * size)[0]
-    chosen, point_grains = thin(
-        (points[searched] - top_point) @ heading_of(site.plant).T, GRAIN * rounded
-    )
+    turned = (points[searched] - top_point) @ heading_of(site.plant).T
+    chosen, point_grains = thin(turned, GRAIN * rounded)
     grains = points[searched[chosen]]
     clearances, top = np.full(len(grains), np.inf), 0.0
     if site.terrain:
@@ -123,9 +117,8 @@ def part_scan(points: Array, site: Site, is_to_scale: bool) -> Parts:
     for stem in feet:
         stem = np.r_[stem, sunk_stem(grains, clearances, stem, top, size)]
         is_plant[stem] = True
-        is_base[stem] = (len(feet) > 1) & (
-            grains[stem, 2] < grains[stem, 2].min() + 2 * GRAIN * size
-        )
+        is_lowest = grains[stem, 2] < grains[stem, 2].min() + 2 * GRAIN * size
+        is_base[stem] = (len(feet) > 1) & is_lowest
     is_floater = ~is_plant & ~is_low & ~np.isin(stems, stems[is_low & (stems >= 0)])
     if is_floater.any():
         search = cKDTree(grains[is_plant], balanced_tree=False, compact_nodes=False)

@@ -57,9 +57,8 @@ class Buffeting:
         self.frequencies, self.shapes = self.frame.modes(MODES)
         # The mode in which the whole tree sways, which a loose twig's may lie below.
         self.frequency = self.frame.sway_frequency()
-        self.resonance = self.frequencies[
-            np.abs(self.frequencies / self.frequency - BELOW_RAYLEIGH).argmin()
-        ]
+        misses = np.abs(self.frequencies / self.frequency - BELOW_RAYLEIGH)
+        self.resonance = self.frequencies[misses.argmin()]
 
     def motions(self, ratios: Array, axes: Array, rng: np.random.Generator) -> Array:
         """(1 + K, J, 6) of the nodes, in a wind with these `wind_axes`.
@@ -76,8 +75,7 @@ class Buffeting:
 
         static = frame.static.solve(loads.real.T).T + 1j * frame.static.solve(loads.imag.T).T
         beats = np.r_[0, frequencies][:, None] / own
-        damping = np.where(
-            np.abs(own / self.resonance - 1) < 0.2, tuning.TRUNK_DAMPING, tuning.BRANCH_DAMPING
-        )
+        is_trunk = np.abs(own / self.resonance - 1) < 0.2
+        damping = np.where(is_trunk, tuning.TRUNK_DAMPING, tuning.BRANCH_DAMPING)
         ringing = (1 / (1 - beats**2 + 2j * damping * beats) - 1) / (2 * np.pi * own) ** 2
         return frame.on_nodes(static + (ringing * (loads @ self.shapes.T)) @ self.shapes)

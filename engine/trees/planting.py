@@ -57,14 +57,11 @@ def with_surface_samples(tree: Tree) -> tuple[Array, Array]:
     values = np.c_[tree.points, pins]
     a, b, c = tree.points[tree.triangles].transpose(1, 0, 2)
     # By area alone, thin branches would get too few samples to hold together.
-    areas, sides = (
-        np.linalg.norm(np.cross(b - a, c - a), axis=1),
-        np.linalg.norm(b - a, axis=1) + np.linalg.norm(c - a, axis=1),
-    )
+    areas = np.linalg.norm(np.cross(b - a, c - a), axis=1)
+    sides = np.linalg.norm(b - a, axis=1) + np.linalg.norm(c - a, axis=1)
     shares = areas / (areas.sum() or 1) + sides / (sides.sum() or 1)
-    faces = np.searchsorted(
-        np.cumsum(shares), np.linspace(0, shares.sum(), SURFACE_SAMPLES, endpoint=False)
-    )
+    marks = np.linspace(0, shares.sum(), SURFACE_SAMPLES, endpoint=False)
+    faces = np.searchsorted(np.cumsum(shares), marks)
     # An evenly spread sequence leaves no holes, as random places would.
     u, v = (np.arange(SURFACE_SAMPLES) * np.array([[0.7548777], [0.5698403]])) % 1
     u, v = np.where(u + v > 1, (1 - u, 1 - v), (u, v))
@@ -114,12 +111,5 @@ def find_plant(tree: Tree) -> Plant:
     numbers, floaters = parts.plant[is_moving], parts.floaters[parts.floaters < count]
     if is_moving.any():
         floaters = floaters[stance.place(tree.points[floaters])[:, 2] > points[is_moving, 2].min()]
-    return Plant(
-        stance,
-        heading,
-        points[is_moving],
-        pins[numbers],
-        is_base[is_moving],
-        numbers[numbers < count],
-        floaters,
-    )
+    moving, own = points[is_moving], numbers[numbers < count]
+    return Plant(stance, heading, moving, pins[numbers], is_base[is_moving], own, floaters)

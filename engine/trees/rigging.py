@@ -12,7 +12,7 @@ from ..geometry.geodesics import shortest_paths
 from ..shot import Array
 from .beams import PINNED
 from .branches import Branches, find_branches
-from .planting import FEWEST_POINTS, Plant, Stance, find_plant
+from .planting import FEWEST_POINTS, Plant, Stance
 from .spectrum import CORNERS, Voxels
 from .tree import Tree
 from .voxelising import cells_of, find_grains, voxelise
@@ -65,13 +65,8 @@ def smooth_weights(
     `holds`, (m,), is 0 for cells that stay still.
     """
     cells, corners = voxels.cells, len(CORNERS)
-    to_cells = sparse.csr_matrix(
-        (
-            np.full(cells.size, 1 / corners, np.float32),
-            cells.ravel(),
-            corners * np.arange(len(cells) + 1),
-        )
-    )
+    shares = np.full(cells.size, 1 / corners, np.float32)
+    to_cells = sparse.csr_matrix((shares, cells.ravel(), corners * np.arange(len(cells) + 1)))
     counts = np.bincount(cells.ravel())
     to_voxels = (sparse.diags(corners / counts, dtype=np.float32) @ to_cells.T).tocsr()
     shares = 1 / np.bincount(grain_cells)[grain_cells]
@@ -131,10 +126,6 @@ def rig_plant(tree: Tree, plant: Plant) -> TreeRig:
     if not len(rig.free_points()):
         raise stuck
     return rig
-
-
-def rig_tree(tree: Tree) -> TreeRig:
-    return rig_plant(tree, find_plant(tree))
 
 
 def attach_floaters(rig: TreeRig, tree: Tree, plant: Plant) -> None:

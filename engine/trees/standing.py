@@ -44,9 +44,8 @@ def lowest_layer(heights: Array, among: Array, thickness: float) -> Array:
 def base_of(points: Array, among: Array, height: float) -> Array:
     """The lowest layer, thick enough to hold a stout trunk's rim that is a little aslant."""
     foot = points[lowest_layer(points[:, 2], among, SLAB * height), :2]
-    thickness = np.clip(
-        ASLANT * np.linalg.norm(foot.std(axis=0)), BASE_LAYER * height, SLAB * height
-    )
+    slant = ASLANT * np.linalg.norm(foot.std(axis=0))
+    thickness = np.clip(slant, BASE_LAYER * height, SLAB * height)
     return lowest_layer(points[:, 2], among, thickness)
 
 
@@ -85,9 +84,8 @@ def find_neck(positions: Array, way: Array, labels: Array, height: float) -> int
     """
     widths, heights = spreads_of(labels, positions)[labels[way]], positions[way, 2]
     is_recent = np.tril(heights[:, None] - heights < ABRUPT * height)
-    wide = np.minimum(
-        (widths * is_recent).max(axis=1), widths[heights < LOW_GROUND * height].max(initial=0)
-    )
+    widest_low = widths[heights < LOW_GROUND * height].max(initial=0)
+    wide = np.minimum((widths * is_recent).max(axis=1), widest_low)
     centres = group_means(labels, positions)[labels[way], :2]
     asides = np.linalg.norm(centres - centres[(widths * is_recent).argmax(axis=1)], axis=1)
     is_next = np.triu(heights - heights[:, None] < TALLEST_WALL * height)
@@ -127,10 +125,8 @@ def find_footing(points: Array, height: float, root: Array | None) -> Footing:
     is_stem = labels == labels[way[0]]
     is_base = lowest_layer(heights, is_stem, 2 * layer) | base_of(positions, is_stem, height)
     is_stem[way] = True
-    to_stem, to_ground = (
-        distances_from(grains, is_stem, is_above),
-        distances_from(grains, ~is_above, everywhere),
-    )
+    to_stem = distances_from(grains, is_stem, is_above)
+    to_ground = distances_from(grains, ~is_above, everywhere)
     is_ground = ~is_above | (FAR_NEARER * to_ground < to_stem)
     apart = is_above & np.isinf(to_stem)
     stems = pieces(grains.links[apart[grains.links].all(axis=1)], len(apart))

@@ -71,9 +71,8 @@ def joined_pieces(places: Array, labels: Array, is_grounded: Array) -> Array:
     variances = group_means(labels, offsets**2)
     lengths, heights = np.sqrt(12 * variances.max(axis=1)), np.sqrt(12 * variances[:, 2])
     is_tall = heights > LOWEST_STEM * heights.max()
-    is_joined = np.where(
-        is_grounded, is_tall, counts >= PEER * counts[~is_grounded | is_tall].max(initial=0)
-    )
+    largest = counts[~is_grounded | is_tall].max(initial=0)
+    is_joined = np.where(is_grounded, is_tall, counts >= PEER * largest)
     is_joined = is_new = is_joined if is_joined.any() else counts == counts.max()
     may_join = ~is_grounded | ~(is_joined & is_grounded).any()
     while (asking := np.nonzero((~is_joined & may_join & (lengths > 1))[labels])[0]).size:

@@ -55,14 +55,10 @@ def site_on(points: Array, among: Array, seeds: Array, up: str) -> Site | None:
     size, clearances = size_of(over), terrain.clearances(over)
     foot = over[clearances < clearances.min() + FOOT * size, :2]
     # The flat underside of a crown reaches no further than what is on it.
-    is_wide = terrain.spread > max(
-        WIDE * size, WIDER * np.median(np.abs(foot - np.median(foot, axis=0)))
-    )
-    return (
-        Site(up, over, len(points) / len(some), terrain)
-        if is_wide and clearances.min() < GROUNDED * size
-        else None
-    )
+    foot_width = np.median(np.abs(foot - np.median(foot, axis=0)))
+    is_wide = terrain.spread > max(WIDE * size, WIDER * foot_width)
+    is_on_it = is_wide and clearances.min() < GROUNDED * size
+    return Site(up, over, len(points) / len(some), terrain) if is_on_it else None
 
 
 def sites_in(points: Array, group: Array, ups: list[str]) -> Iterator[Site]:

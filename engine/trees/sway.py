@@ -60,9 +60,8 @@ def reaches(cycles: Array, offsets: Array) -> Array:
 
 
 def strength_of(speed: float, stiffness: float) -> float:
-    return float(
-        min((speed / tuning.REFERENCE_SPEED) ** tuning.GROWTH / stiffness, tuning.GREATEST_STRENGTH)
-    )
+    strength = (speed / tuning.REFERENCE_SPEED) ** tuning.GROWTH / stiffness
+    return float(min(strength, tuning.GREATEST_STRENGTH))
 
 
 class Sway:
@@ -74,9 +73,8 @@ class Sway:
         self.gauges = gauges = Gauges(rig, tree)
         flutter = fluttering(rig, 1 + len(cycles), tree.wind.seed)
         faint = gauges.stretch(self._changes(1e-3 * flutter))
-        self.flutter = flutter * min(
-            1e-3 * tuning.FLUTTER_STRETCH / (faint or 1e-30), tuning.GREATEST_ROCKING
-        )
+        scale = 1e-3 * tuning.FLUTTER_STRETCH / (faint or 1e-30)
+        self.flutter = flutter * min(scale, tuning.GREATEST_ROCKING)
         self._flutter_changes = self._changes(self.flutter)
 
     def _changes(self, motions: Array) -> Array:
@@ -95,9 +93,8 @@ class Sway:
         tops = self.gauges.offsets(motions)[:, is_top]
         lean = np.linalg.norm(tops[0], axis=1).mean()
         sway = reaches(self.cycles, np.r_[0 * tops[:1], tops[1:]]).mean()
-        scales = np.r_[tuning.LEAN / (lean or 1), np.full(len(self.cycles), 1 / (sway or 1))][
-            :, None, None
-        ]
+        of_bins = np.full(len(self.cycles), 1 / (sway or 1))
+        scales = np.r_[tuning.LEAN / (lean or 1), of_bins][:, None, None]
         return self._to_reach(scales * tops) * scales * motions
 
     def _to_reach(self, tops: Array) -> float:

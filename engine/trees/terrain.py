@@ -93,10 +93,8 @@ def fit_terrain(points: Array, seeds: Array) -> Terrain | None:
         usual = np.percentile(np.abs(terrain.clearances(seeds)), 68)
         freedom = max(1 - KNOTS**2 / 2 / len(seeds), 0.3)
         terrain.thickness = float(max(DEVIATIONS * usual / freedom**0.5, 1e-5 * terrain.spread))
-        count, seeds = (
-            len(seeds),
-            points[np.abs(terrain.clearances(points)) < 1.3 * terrain.thickness],
-        )
+        count = len(seeds)
+        seeds = points[np.abs(terrain.clearances(points)) < 1.3 * terrain.thickness]
         if count <= len(seeds) < 1.01 * count:
             break
     return terrain if terrain.thickness < ROUGHEST * terrain.spread else None

@@ -67,9 +67,8 @@ def voxelise(grains: Grains, size: float) -> Voxels:
     first, second = unique_links(grain_cells[grains.links]).T
     seen_from_second = (cubes[first] - cubes[second])[:, None] + CORNERS
     pair, corner = np.nonzero(((seen_from_second == 0) | (seen_from_second == 1)).all(axis=2))
-    same = np.c_[
-        8 * first[pair] + corner, 8 * second[pair] + seen_from_second[pair, corner] @ (4, 2, 1)
-    ]
+    theirs = 8 * second[pair] + seen_from_second[pair, corner] @ (4, 2, 1)
+    same = np.c_[8 * first[pair] + corner, theirs]
     cells = pieces(same, 8 * len(cubes)).reshape(-1, 8)
     positions = np.empty((cells.max() + 1, 3))
     positions[cells] = top + size * (cubes[:, None] + CORNERS)
@@ -83,9 +82,8 @@ def fit_voxels(voxels: Voxels, points: Array, offsets: Array) -> Array:
     rows, columns = np.repeat(voxels.cells, 8, axis=1).ravel(), np.tile(voxels.cells, 8).ravel()
     differences = np.tile((np.eye(8) - 1 / 8).ravel(), len(voxels.cells))
     smoothing = sparse.csc_matrix((FIT_SMOOTHING * differences, (rows, columns)))
-    return splu((spread.T @ spread + smoothing).tocsc(), "MMD_AT_PLUS_A", 0.0).solve(
-        spread.T @ offsets
-    )
+    factors = splu((spread.T @ spread + smoothing).tocsc(), "MMD_AT_PLUS_A", 0.0)
+    return factors.solve(spread.T @ offsets)
 
 
 def compress(
@@ -99,8 +97,7 @@ def compress(
     strengths = (np.abs(bins[1:]) ** 2).sum(axis=(1, 2))
     cycles = 1 + np.sort(np.argsort(-strengths)[:FREQUENCIES])
     kept = np.ascontiguousarray(bins[np.r_[0, cycles]].transpose(1, 0, 2), complex)
-    fitted = np.ascontiguousarray(
-        fit_voxels(voxels, points, kept.view(float).reshape(len(points), -1))
-    )
+    columns = kept.view(float).reshape(len(points), -1)
+    fitted = np.ascontiguousarray(fit_voxels(voxels, points, columns))
     lean, *coefficients = fitted.view(complex).reshape(len(fitted), -1, 3).transpose(1, 0, 2)
     return voxels, VoxelSpectrum(count, cycles, np.array(coefficients), lean.real)

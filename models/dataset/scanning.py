@@ -39,9 +39,5 @@ def scanned(specimen: Specimen, rng: np.random.Generator) -> Specimen:
     kept = rng.random(len(points)) < chances * max(FEWEST_KEPT / chances.sum(), 1)
     is_floater = rng.random((kept.sum(), 1)) < rng.uniform(0, 0.002)
     noise = rng.normal(size=(kept.sum(), 3)) * np.where(is_floater, 0.02, rng.uniform(0, 0.002))
-    return replace(
-        specimen,
-        points=height * (points[kept] + noise),
-        holders=specimen.holders[kept],
-        along=specimen.along[kept],
-    )
+    seen, holders = height * (points[kept] + noise), specimen.holders[kept]
+    return replace(specimen, points=seen, holders=holders, along=specimen.along[kept])

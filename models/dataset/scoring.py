@@ -79,11 +79,8 @@ class Judge:
         totals = energies.sum(axis=1) + 1e-12 * energies.sum()
         is_below = np.log2(motion.ratios)[:, None] <= np.arange(-5, 7, 0.05) + 0.025
         unit = at_probes / np.sqrt(totals)[:, None]
-        return (
-            np.sqrt(totals / totals.mean()),
-            energies @ is_below / totals[:, None],
-            (unit @ unit.conj().T).real,
-        )
+        together = (unit @ unit.conj().T).real
+        return np.sqrt(totals / totals.mean()), energies @ is_below / totals[:, None], together
 
     def stretch(self, motion: Motion) -> float:
         instants = np.exp(2j * np.pi * self.rng.random((24, len(motion.ratios))))
@@ -96,10 +93,8 @@ class Judge:
 
     def score(self, motion: Motion) -> Scores:
         """Voxels count for frequency and togetherness by how much they truly sway."""
-        (sway, energies, together), (true_sway, true_energies, true_together) = (
-            self._summary(motion),
-            self.truth,
-        )
+        sway, energies, together = self._summary(motion)
+        true_sway, true_energies, true_together = self.truth
         weights = true_sway / true_sway.sum()
         return Scores(
             float(np.sqrt(((sway - true_sway) ** 2).mean())),

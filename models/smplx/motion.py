@@ -46,10 +46,8 @@ class Motion:
         count = len(self.poses)
         if count == 1:
             return self
-        poses = [
-            Slerp(np.arange(count), Rotation.from_rotvec(each))(rows)
-            for each in self.poses.swapaxes(0, 1)
-        ]
+        joints = map(Rotation.from_rotvec, self.poses.swapaxes(0, 1))
+        poses = [Slerp(np.arange(count), each)(rows) for each in joints]
         before = np.minimum(rows.astype(int), count - 2)
         translations, expressions = (
             values[before] + (rows - before)[:, None] * (values[before + 1] - values[before])

@@ -51,13 +51,9 @@ def by_spconv(spconv: Any, grids: list[Tensor]) -> Convolve:
         batch, count, width = features.shape
         cubes = grids[level].int()
         samples = torch.arange(batch, device=cubes.device).int().repeat_interleave(count)
-        tensor = spconv.SparseConvTensor(
-            features.flatten(0, 1),
-            torch.column_stack([samples, cubes.repeat(batch, 1)]),
-            (cubes.amax(dim=0) + 2).tolist(),
-            batch,
-            indice_dict=known_pairs,
-        )
+        indices = torch.column_stack([samples, cubes.repeat(batch, 1)])
+        flat, shape = features.flatten(0, 1), (cubes.amax(dim=0) + 2).tolist()
+        tensor = spconv.SparseConvTensor(flat, indices, shape, batch, indice_dict=known_pairs)
         layer = spconv.SubMConv3d(width, len(weight), 3, bias=False, indice_key=str(level))
         kernel = weight.unflatten(1, (3, 3, 3, width))
         result = torch.func.functional_call(layer, {"weight": kernel}, (tensor,))

@@ -41,10 +41,8 @@ class Encoder(nn.Module):
         self.unet = UNet(ENCODER, 1)
         self.coding = perceptron(fine + FEATURES, CODE, CODE)
         self.bins = perceptron(KNOTS + coarse, 2 * EMBEDDING, EMBEDDING)
-        self.shape_head, self.gain_head = (
-            zeroed(nn.Linear(EMBEDDING, CODE)),
-            nn.Linear(EMBEDDING, 1),
-        )
+        self.shape_head = zeroed(nn.Linear(EMBEDDING, CODE))
+        self.gain_head = nn.Linear(EMBEDDING, 1)
         self.lean_head = zeroed(nn.Linear(CODE, 3))
 
     def forward(

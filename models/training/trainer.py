@@ -39,21 +39,17 @@ def make_optimisers(model: Model) -> list[torch.optim.Optimizer]:
             groups[not is_matrix].append(parameter)
         matrices.append({"params": groups[0], "network": network, "full": MATRIX_RATE})
         others.append({"params": groups[1], "network": network, "full": OTHER_RATE})
-    return [
-        Muon(matrices, {}),
-        torch.optim.AdamW(others, betas=(0.9, 0.98), weight_decay=0, fused=True),
-    ]
+    adam = torch.optim.AdamW(others, betas=(0.9, 0.98), weight_decay=0, fused=True)
+    return [Muon(matrices, {}), adam]
 
 
 class Trainer:
     def __init__(self, folder: Path, schedule: Schedule) -> None:
         """Goes on from the folder's checkpoint, if it has one."""
         self.folder, self.schedule, self.step = folder, schedule, 0
-        self.rank, self.processes = (
-            (distributed.get_rank(), distributed.get_world_size())
-            if distributed.is_initialized()
-            else (0, 1)
-        )
+        self.rank, self.processes = 0, 1
+        if distributed.is_initialized():
+            self.rank, self.processes = distributed.get_rank(), distributed.get_world_size()
         self.on_gpu = torch.cuda.is_available()
         self.device = torch.device("cuda" if self.on_gpu else "cpu")
         torch.manual_seed(0)

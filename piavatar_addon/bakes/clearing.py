@@ -123,11 +123,8 @@ def remove_with_data(obj: bpy.types.Object) -> None:
 def remove_unused_nodes(group: bpy.types.NodeTree) -> None:
     """Remove a node group that we made, and the objects that only it uses."""
     if group.users == 0:
-        meshes = {
-            node.inputs["Object"].default_value
-            for node in group.nodes
-            if node.type == "OBJECT_INFO"
-        }
+        sources = [node for node in group.nodes if node.type == "OBJECT_INFO"]
+        meshes = {node.inputs["Object"].default_value for node in sources}
         bpy.data.node_groups.remove(group)
         for data_mesh in meshes:
             if data_mesh and data_mesh.users == 0:

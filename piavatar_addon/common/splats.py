@@ -24,11 +24,8 @@ def has_splats(obj: bpy.types.Object) -> bool:
 
 
 def harmonic_count(data: bpy.types.ID) -> int:
-    return max(
-        count
-        for count in (0, 3, 8, 15)
-        if all(HARMONIC.format(n) in data.attributes for n in range(count))
-    )
+    has = [HARMONIC.format(n) in data.attributes for n in range(15)]
+    return max(count for count in (0, 3, 8, 15) if all(has[:count]))
 
 
 def splats_of(data: bpy.types.ID) -> Splats:

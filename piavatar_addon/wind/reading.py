@@ -14,14 +14,7 @@ from ...engine.trees.tree import Tree, Wind
 from ..bakes.evaluation import Evaluator
 from ..bakes.record import check_takes_bake, original_of
 from ..bakes.staleness import encode_inputs
-from ..common.meshes import (
-    geometry_of,
-    get_attribute,
-    local_positions,
-    matrix_of,
-    point_count,
-    triangles_of,
-)
+from ..common import meshes
 from ..common.timeline import fps_of
 from ..common.vertex_groups import GroupWeights
 from .inputs import tree_inputs
@@ -57,14 +50,14 @@ def selected_objects(context: bpy.types.Context) -> list[bpy.types.Object]:
     found = found or [
         child for obj in selected for child in obj.children_recursive if can_sway(child)
     ]
-    found = [obj for obj in found if point_count(obj) or obj.modifiers]
+    found = [obj for obj in found if meshes.point_count(obj) or obj.modifiers]
     if not found:
         raise BakeError(
             f"'{selected[0].name}' has no points: wind needs a mesh, a cloud or a bevelled curve"
         )
     for obj in found:
         check_takes_bake(obj)
-    counts = (point_count(obj) for obj in found)
+    counts = (meshes.point_count(obj) for obj in found)
     require_at_most(f"'{found[0].name}'", sum(counts), MOST_POINTS, "points")
     owner = settings_owner(context)
     return sorted(dict.fromkeys(found), key=lambda obj: obj != owner)
@@ -74,7 +67,7 @@ def pins_of(obj: bpy.types.Object, data: bpy.types.ID, name: str) -> Array | Non
     """Of an evaluated object, and its geometry."""
     attribute = data.attributes.get(name)
     if attribute and (attribute.data_type, attribute.domain) == ("FLOAT", "POINT"):
-        return get_attribute(data, name).clip(0, 1)
+        return meshes.get_attribute(data, name).clip(0, 1)
     return GroupWeights(obj, data).total([name]) if name in obj.vertex_groups else None
 
 
@@ -86,14 +79,14 @@ def read_piece(
     copy, entry = grown_copy(evaluator, obj, tree, scene.piavatar.wind_output == "GEOMETRY_NODES")
     evaluator.go_to(scene.frame_current)
     now = evaluator.evaluated(copy)
-    world = matrix_of(now.matrix_world)
+    world = meshes.matrix_of(now.matrix_world)
     if not np.linalg.det(world):
         raise BakeError(f"'{obj.name}' has a scale of zero")
     to_tree = np.diag([*[scene.unit_settings.scale_length] * 3, 1.0]) @ world
-    data = geometry_of(now)
-    piece = Piece(obj, local_positions(data), world, to_tree, entry)
+    data = meshes.geometry_of(now)
+    piece = Piece(obj, meshes.local_positions(data), world, to_tree, entry)
     is_mesh = isinstance(data, bpy.types.Mesh)
-    triangles = triangles_of(data) if is_mesh else np.zeros((0, 3), np.int32)
+    triangles = meshes.triangles_of(data) if is_mesh else np.zeros((0, 3), np.int32)
     return piece, triangles, pins_of(now, data, tree[0].piavatar.pin_group)
 
 

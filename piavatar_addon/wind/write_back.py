@@ -12,14 +12,9 @@ from ...engine.errors import BakeError
 from ...engine.geometry.vectors import transformed
 from ...engine.shot import Array
 from ...engine.trees.wind_bake import WindBake
+from ..bakes import point_cache
 from ..bakes.clearing import clear_bakes
 from ..bakes.influence import follow_lead
-from ..bakes.point_cache import (
-    add_mesh_cache,
-    add_modifier,
-    show_rendered_levels,
-    write_point_caches,
-)
 from ..bakes.record import Take, record_of, start_record
 from ..bakes.shape_keys import KeyWriter
 from ..common.fcurves import drive
@@ -69,7 +64,7 @@ def attach_wind(bake: WindBake, pieces: list[Piece], scene: bpy.types.Scene, out
                 f"The point cache of '{lead.name}' would take {size >> 30} GB: "
                 f"shorten the loop, or use Geometry Nodes"
             )
-        paths = write_point_caches(
+        paths = point_cache.write_point_caches(
             (piece.obj, loop_samples(bake, piece, cells)) for piece, cells in bound
         )
     if output == "GEOMETRY_NODES":
@@ -93,11 +88,11 @@ def attach_wind(bake: WindBake, pieces: list[Piece], scene: bpy.types.Scene, out
             continue
         start_record(obj, take)
         if output == "POINT_CACHE":
-            show_rendered_levels(obj, piece.entry)
-            cache = add_mesh_cache(obj, paths[index], piece.entry)
+            point_cache.show_rendered_levels(obj, piece.entry)
+            cache = point_cache.add_mesh_cache(obj, paths[index], piece.entry)
             drive(cache, "eval_frame", f"{len(frames)} * ({phase} - floor({phase}))")
         else:
-            add_modifier(obj, "NODES", piece.entry).node_group = groups[index]
+            point_cache.add_modifier(obj, "NODES", piece.entry).node_group = groups[index]
         follow_lead(obj, lead)
 
     stance = bake.rig.stance

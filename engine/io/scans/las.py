@@ -70,9 +70,7 @@ def read_points(file: BinaryIO, file_size: int) -> Scan:
     positions, colours = [], []
     for batch in reader.chunk_iterator(BATCH_BYTES // header.point_format.size):
         classes = np.asarray(batch.classification)
-        is_dropped = (
-            np.asarray(batch.withheld, bool) | (classes == NOISE[0]) | (classes == NOISE[1])
-        )
+        is_dropped = np.asarray(batch.withheld, bool) | np.isin(classes, NOISE)
         batch = batch[~is_dropped] if is_dropped.any() else batch
         whole = np.c_[batch.X, batch.Y, batch.Z]
         positions.append(whole * (header.scales * units) + header.offsets * units)
@@ -82,9 +80,8 @@ def read_points(file: BinaryIO, file_size: int) -> Scan:
         raise BakeError("all of its points are marked as withheld or as noise")
     # A scanner with no camera leaves the colour fields at zero.
     is_coloured = any(batch.any() for batch in colours)
-    return Scan(
-        np.concatenate(positions), unit_colours(np.concatenate(colours)) if is_coloured else None
-    )
+    shades = unit_colours(np.concatenate(colours)) if is_coloured else None
+    return Scan(np.concatenate(positions), shades)
 
 
 def projection_records(file: BinaryIO, header: laspy.LasHeader, file_size: int) -> dict[int, bytes]:

@@ -54,10 +54,8 @@ def units_in_keys(records: dict[int, bytes]) -> tuple[float | None, float | None
 
 def metres_per_unit(records: dict[int, bytes]) -> Array:
     """(3,) from the PROJECTION records, by their numbers. A single unit stands for both."""
-    by_text, by_keys = (
-        units_in_text(records.get(WKT, b"").decode("latin-1")),
-        units_in_keys(records),
-    )
+    by_text = units_in_text(records.get(WKT, b"").decode("latin-1"))
+    by_keys = units_in_keys(records)
     across, upward = (
         next((size for size in sizes if size and 0 < size < np.inf), None)
         for sizes in zip(by_text, by_keys, strict=True)

@@ -111,14 +111,9 @@ def load(rows: Rows, sample: list[Line], layout: Layout) -> Array:
     wanted = {*layout.axes, *layout.colours, *layout.byte_columns}
     dtype = [(str(index), "f8" if index in wanted else "U1") for index in range(layout.width)]
     try:
-        return np.loadtxt(
-            islice(rows.texts(sample, layout), MOST_POINTS + 1),
-            dtype,
-            delimiter=layout.separator,
-            comments=None,
-            quotechar='"',
-            ndmin=1,
-        )
+        lines = islice(rows.texts(sample, layout), MOST_POINTS + 1)
+        separator = layout.separator
+        return np.loadtxt(lines, dtype, delimiter=separator, comments=None, quotechar='"', ndmin=1)
     except ValueError:
         raise refusal(rows.last, layout.fault(rows.last[1], sorted(wanted))) from None
 

@@ -172,11 +172,8 @@ def place_unnamed(layout: Layout, columns: list[list[str]], first: Line) -> None
     is_ordinal = all(values[0] == str(index) for index, values in enumerate(columns))
     if is_ordinal and not any(whole[:3]):
         raise refusal(first, f"is ambiguous: it is a point or the columns' numbers. {NAME_THEM}")
-    layout.byte_columns = [
-        index
-        for index in range(start + 3, len(columns))
-        if all(map(BYTE.fullmatch, columns[index]))
-    ]
+    later = range(start + 3, len(columns))
+    layout.byte_columns = [n for n in later if all(map(BYTE.fullmatch, columns[n]))]
 
 
 def has_decimal_commas(layout: Layout, sample: list[Line], rows: list[list[str]]) -> bool:

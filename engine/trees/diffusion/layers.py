@@ -103,9 +103,8 @@ def residual_block(block: Weights, features: Array, embedding: Array, neighbours
 def attention(block: Weights, features: Array, embedding: Array, distances: Array) -> Array:
     nearness, modulations = np.exp(block["nearness"]), block / "modulations"
     asked = linear(block / "ask", modulate(modulations / 0, features, embedding))
-    query, key, value = asked.reshape(*asked.shape[:2], 3, len(nearness), -1).transpose(
-        2, 0, 3, 1, 4
-    )
+    by_head = asked.reshape(*asked.shape[:2], 3, len(nearness), -1)
+    query, key, value = by_head.transpose(2, 0, 3, 1, 4)
     scores = query @ key.swapaxes(2, 3) / query.shape[-1] ** 0.5 - nearness * distances
     answers = (softmax(scores, axis=3) @ value).swapaxes(1, 2).reshape(features.shape)
     features = features + linear(block / "answer", answers)

@@ -53,8 +53,7 @@ class Denoising:
         seen = np.concatenate([views.reshape(*shapes.shape, -1), shares, shapes[..., None]], axis=2)
         features = linear(net / "from_views", seen) * self.scale + self.shift
         features, _ = unet(net / "unet", features, silu(embedding), self.pyramid)
-        weights, gains, rest = np.split(
-            linear(net / "mix_head", features), [VIEWS, VIEWS + CHANNELS], axis=2
-        )
+        outputs = linear(net / "mix_head", features)
+        weights, gains, rest = np.split(outputs, [VIEWS, VIEWS + CHANNELS], axis=2)
         mixed = np.einsum("bnvc,bnv->bnc", views, (weights + 1 / VIEWS) * shares)
         return rest + mixed * (1 + gains)

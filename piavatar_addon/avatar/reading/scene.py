@@ -96,11 +96,8 @@ class SceneReader:
     def read(self) -> Generator[float, None, Reading]:
         evaluator, cast = self.evaluator, self.cast
         self.presences = yield from prepare_scene(evaluator, cast, self.frames)
-        self.skinned = {
-            actor.owner: BodyReader(actor, evaluator)
-            for actor in cast
-            if actor.has_flesh or self._is_skinned(actor)
-        }
+        skinned = [actor for actor in cast if actor.has_flesh or self._is_skinned(actor)]
+        self.skinned = {actor.owner: BodyReader(actor, evaluator) for actor in skinned}
         objects = [obj for actor in cast for obj in (*actor.meshes, *actor.instancers)]
         yield from play_through(evaluator, objects, self.frames[-1])
         self.lister = InstanceLister(evaluator, [a for a in cast if a.owner not in self.skinned])

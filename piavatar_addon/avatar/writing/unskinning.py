@@ -22,10 +22,8 @@ def solve_damped(columns: Array, offsets: Array, least: float = LEAST_STRETCH) -
     cofactors = np.stack([np.cross(y, z), np.cross(z, x), np.cross(x, y)])
     determinants = np.einsum("vi,vi->v", x, cofactors[0])
     damping = least * (np.einsum("kvi,kvi->v", columns, columns) / 3) ** 1.5 + 1e-18
-    return (
-        np.einsum("kvi,vi->vk", cofactors, offsets.astype(np.float32))
-        * (determinants / (determinants**2 + damping**2))[:, None]
-    )
+    inverses = determinants / (determinants**2 + damping**2)
+    return np.einsum("kvi,vi->vk", cofactors, offsets.astype(np.float32)) * inverses[:, None]
 
 
 class Unskinner:

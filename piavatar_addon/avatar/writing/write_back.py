@@ -22,21 +22,17 @@ from ..reading.scene import Reading
 from ..reading.scene_setup import colliders_in, mute_bakes
 from ..reading.simulations import can_be_knocked, is_dynamic, play_through
 from ..scene_sharing import claim, rivals, set_aside
+from . import mesh_bake
 from .flesh_converter import FleshConverter
-from .mesh_bake import (
-    MeshBake,
-    attach_point_cache,
-    attach_shape_keys,
-    attach_simplified_cache,
-    cache_samples,
-)
 from .rigid_motion import RigidMotion, attach_rigid_motion, follow, make_empties
 
 
 @dataclass
 class Result:
     cast: list[Actor]
-    flesh: list[list[MeshBake]] = field(default_factory=list)  # by body, its lead mesh first
+    flesh: list[list[mesh_bake.MeshBake]] = field(
+        default_factory=list
+    )  # by body, its lead mesh first
     rigid: list[RigidMotion] = field(default_factory=list)
     poses: list[tuple[bpy.types.Object, dict[str, Any]]] = field(default_factory=list)  # by lead
 
@@ -118,7 +114,7 @@ def attach_result(result: Result, scene: bpy.types.Scene, take: Take) -> None:
     as_cache = scene.piavatar.output == "POINT_CACHE"
     bakes = [(bake, body[0].obj) for body in result.flesh for bake in body]
     bakes = [(bake, lead) for bake, lead in bakes if as_cache or not bake.is_simplified]
-    caches = ((bake.obj, cache_samples(bake)) for bake, _ in bakes)
+    caches = ((bake.obj, mesh_bake.cache_samples(bake)) for bake, _ in bakes)
     paths = write_point_caches(caches) if as_cache else []
     objects = [obj for actor in result.cast for obj in actor.baked]
     parts = [obj for actor in result.cast if actor.role == "PROP" for obj in actor.meshes]
@@ -128,11 +124,11 @@ def attach_result(result: Result, scene: bpy.types.Scene, take: Take) -> None:
     clear_bakes(replaced)
     for n, (bake, lead) in enumerate(bakes):
         if bake.is_simplified:
-            attach_simplified_cache(bake, paths[n], take)
+            mesh_bake.attach_simplified_cache(bake, paths[n], take)
         elif as_cache:
-            attach_point_cache(bake, paths[n], take, lead)
+            mesh_bake.attach_point_cache(bake, paths[n], take, lead)
         else:
-            attach_shape_keys(bake, scene, take, lead)
+            mesh_bake.attach_shape_keys(bake, scene, take, lead)
     for lead, pose in result.poses:
         record_of(lead)[POSE] = pose
     for motion in result.rigid:

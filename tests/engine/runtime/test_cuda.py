@@ -6,8 +6,9 @@ import pkgutil
 import pytest
 import warp as wp
 from piavatar import engine
-from piavatar.engine.runtime.devices import NEWEST_GPU, OLDEST_GPU
+from piavatar.engine.runtime.devices import OLDEST_GPU
 
+NEWEST_GPU = 120  # the RTX 50 series
 KERNELS = {
     value
     for found in pkgutil.walk_packages(engine.__path__, "piavatar.engine.")

@@ -12,9 +12,9 @@ from piavatar.engine.trees.modal_response import (
     condense,
     spectrum_basis,
 )
-from piavatar.engine.trees.rigging import rig_tree
 from piavatar.engine.trees.tree import Tree
 from piavatar.engine.trees.wind_bake import bake_wind
+from rigs import rig_tree
 from scipy.spatial.transform import Rotation
 
 

@@ -8,13 +8,13 @@ import pytest
 from clutter import CLUTTER, ground, reaches_of, strays, turned
 from piavatar.engine.trees.beams import Frame
 from piavatar.engine.trees.growing import BROADLEAF, grow, grow_by
-from piavatar.engine.trees.rigging import rig_tree
 from piavatar.engine.trees.surveying import survey
 from piavatar.engine.trees.tree import AXES, GENERATORS, Tree
 from piavatar.engine.trees.up_axis import upright
 from piavatar.engine.trees.wind_bake import bake_wind
 from piavatar.models.dataset.forms import FORMS
 from piavatar.models.dataset.specimens import grow_specimen
+from rigs import rig_tree
 
 TREE = grow(4, orders=2).scan(10_000, np.random.default_rng(0))[0]
 TOP = np.nonzero(TREE[:, 2] > 0.9 * TREE[:, 2].max())[0]
