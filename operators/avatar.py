@@ -1,16 +1,20 @@
-"""Simulate Avatar, Clear Bake, and the operators that dress an avatar and key its pose."""
+"""Simulate Avatar, Clear Bake, and the operators that import, dress and pose an avatar."""
 
 from collections.abc import Generator
+from pathlib import Path
 
 import bpy
-from bpy.props import EnumProperty
+from bpy.props import EnumProperty, FloatProperty, StringProperty
+from bpy_extras.io_utils import ImportHelper
 
-from ..piavatar_addon.bake_record import original_of
-from ..piavatar_addon.cast import baked_objects, is_points, posed_lead, require_rig, wearer_of
-from ..piavatar_addon.clearing import clear_bakes
-from ..piavatar_addon.flesh.painting import start_painting
-from ..piavatar_addon.flesh.properties import PAINTS
-from ..piavatar_addon.progress import Outcome, Progress
+from ..piavatar_addon.avatar.cast import posed_lead, require_rig, wearer_of
+from ..piavatar_addon.avatar.painting import start_painting
+from ..piavatar_addon.avatar.properties import PAINTS
+from ..piavatar_addon.bakes.clearing import clear_bakes
+from ..piavatar_addon.bakes.record import baked_objects, original_of
+from ..piavatar_addon.common.hierarchy import is_points
+from ..piavatar_addon.common.reports import Outcome
+from ..piavatar_addon.jobs.progress import Progress
 from .job import JobOperator, SceneOperator
 
 
@@ -25,7 +29,7 @@ class PIAVATAR_OT_simulate_avatar(JobOperator):
 
     def start(self, context: bpy.types.Context) -> Generator[Progress, None, Outcome]:
         # Imported on first use: numpy would slow Blender's start.
-        from ..piavatar_addon.avatar_job import simulate_avatar
+        from ..piavatar_addon.jobs.simulate import simulate_avatar
 
         if context.mode == "PAINT_WEIGHT":
             bpy.ops.object.mode_set(mode="OBJECT")
@@ -74,7 +78,7 @@ class PIAVATAR_OT_bake_pose(SceneOperator):
         return "" if fits else "Select an avatar that has been simulated"
 
     def act(self, context: bpy.types.Context) -> Outcome:
-        from ..piavatar_addon.flesh.pose_action import bake_pose_to_action
+        from ..piavatar_addon.avatar.pose_action import bake_pose_to_action
 
         lead = posed_lead(context.object)
         action = bake_pose_to_action(context, require_rig(lead), lead)
@@ -95,7 +99,7 @@ class PIAVATAR_OT_make_garment(SceneOperator):
         return "" if fits else "Select the garment's mesh"
 
     def act(self, context: bpy.types.Context) -> None:
-        from ..piavatar_addon.flesh.garments import make_garment
+        from ..piavatar_addon.avatar.garments import make_garment
 
         obj = original_of(context.object)
         make_garment(context, obj, wearer_of(context, obj))
@@ -115,17 +119,46 @@ class PIAVATAR_OT_bind_splats(SceneOperator):
         return "" if fits else "Select Gaussian splats or a point cloud"
 
     def act(self, context: bpy.types.Context) -> None:
-        from ..piavatar_addon.flesh.following import bind
+        from ..piavatar_addon.avatar.splat_binding import bind
 
         for obj in filter(is_points, context.selected_objects):
             bind(context, obj, wearer_of(context, obj))
 
 
-CLASSES = (
-    PIAVATAR_OT_simulate_avatar,
-    PIAVATAR_OT_clear_bake,
-    PIAVATAR_OT_paint,
-    PIAVATAR_OT_bake_pose,
-    PIAVATAR_OT_make_garment,
-    PIAVATAR_OT_bind_splats,
-)
+class PIAVATAR_OT_import_smplx(SceneOperator, ImportHelper):
+    bl_idname = "piavatar.import_smplx"
+    bl_label = "Import SMPL-X"
+    bl_description = "Make a rigged, animated character from an AMASS motion and your SMPL-X model"
+
+    filter_glob: StringProperty(default="*.npz", options={"HIDDEN"})
+    model: StringProperty(
+        name="Model",
+        description="The path of an SMPL-X .npz file, or of the folder that has one for each "
+        "gender. If empty, the motion's own folder is searched",
+    )
+    up_axis: EnumProperty(
+        name="Up",
+        description="The motion's up axis",
+        items=[
+            ("AUTO", "Auto", "The way that the body mostly stands"),
+            ("Y", "Y", ""),
+            ("Z", "Z", ""),
+        ],
+    )
+    fps: FloatProperty(
+        name="Frame Rate",
+        description="The motion's. At 0 it is the file's own, or 30 if the file has none",
+        min=0.0,
+        max=10_000.0,
+    )
+
+    def act(self, context: bpy.types.Context) -> Outcome:
+        from ..piavatar_addon.avatar.smplx_import import import_smplx
+
+        motion = Path(bpy.path.abspath(self.filepath))
+        model = Path(bpy.path.abspath(self.model)) if self.model else motion.parent
+        return import_smplx(context, model, motion, self.up_axis, self.fps)
+
+
+def draw_import_entry(menu: bpy.types.Menu, context: bpy.types.Context) -> None:
+    menu.layout.operator("piavatar.import_smplx", text="SMPL-X Motion (.npz)")

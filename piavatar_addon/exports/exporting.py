@@ -7,20 +7,19 @@ import bpy
 
 from ...engine.errors import BakeError, MachineError
 from ...engine.io.file_system import put_in_place, staging_folder
-from ..bake_record import baked_frames, baked_in, original_of, shown_for
-from ..cast import baked_objects, is_points
-from ..flesh.followers import is_follower, surface_inputs
-from ..progress import Outcome
-from ..splats import has_splats
-from ..stand_ins import StandIns
+from ..bakes.evaluation import Evaluator
+from ..bakes.record import baked_frames, baked_in, baked_objects, original_of, shown_for
+from ..common.hierarchy import is_follower, is_points, surface_inputs
+from ..common.reports import Outcome
+from ..common.splats import has_splats
 from ..wind.selection import findings
 from . import FORMATS
 from .gltf import write_gltf
-from .order import Order
 from .own_formats import write_mdds, write_pc2s, write_splat_sequences
+from .request import ExportRequest
 from .through_blender import write_alembic, write_usd
 
-WRITERS: dict[str, Callable[[Order], None]] = {
+WRITERS: dict[str, Callable[[ExportRequest], None]] = {
     "GLTF": write_gltf,
     "ALEMBIC": write_alembic,
     "USD": write_usd,
@@ -60,11 +59,8 @@ def unfit(obj: bpy.types.Object, kind: str, depsgraph: bpy.types.Depsgraph) -> s
         return f"'{obj.name}' is disabled in the viewport"
     if kind == "SPLATS" and not has_splats(obj):
         return f"'{obj.name}' has no Gaussian splats"
-    if (
-        kind == "GLTF"
-        and is_points(obj)
-        and not getattr(obj.evaluated_get(depsgraph).data, "polygons", ())
-    ):
+    has_faces = getattr(obj.evaluated_get(depsgraph).data, "polygons", ())
+    if kind == "GLTF" and is_points(obj) and not has_faces:
         return f"'{obj.name}' has no faces, which morph targets need"
     return ""
 
@@ -76,10 +72,8 @@ def export_bake(
     followers = [obj for obj in scene.objects if not set(followed_by(obj)).isdisjoint(baked)]
     objects = list(dict.fromkeys([*map(shown_for, baked), *followers]))
     reasons = {obj: unfit(obj, kind, context.evaluated_depsgraph_get()) for obj in objects}
-    objects, left_out = (
-        [obj for obj in objects if not reasons[obj]],
-        [*filter(None, reasons.values())],
-    )
+    objects = [obj for obj in objects if not reasons[obj]]
+    left_out = [*filter(None, reasons.values())]
     if not objects:
         raise BakeError(f"There is nothing to export as {chosen.label}: {left_out[0]}")
     if path.suffix.lower() not in chosen.suffixes:
@@ -88,8 +82,10 @@ def export_bake(
     frames, samples = frames_to_export(baked), samples if chosen.takes_samples else 1
     try:
         with staging_folder(path.parent) as staged:
-            with StandIns(scene, context.view_layer, pauses_cloth=False) as stand_ins:
-                WRITERS[kind](Order(objects, frames, samples, staged / path.name, stand_ins))
+            with Evaluator(scene, context.view_layer, pauses_cloth=False) as evaluator:
+                WRITERS[kind](
+                    ExportRequest(objects, frames, samples, staged / path.name, evaluator)
+                )
             files = [file.relative_to(staged) for file in staged.rglob("*") if file.is_file()]
             for file in files:
                 (path.parent / file).parent.mkdir(parents=True, exist_ok=True)

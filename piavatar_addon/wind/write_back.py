@@ -12,18 +12,19 @@ from ...engine.errors import BakeError
 from ...engine.geometry.vectors import transformed
 from ...engine.shot import Array
 from ...engine.trees.wind_bake import WindBake
-from ..bake_record import Take, record_of, start_record
-from ..clearing import clear_bakes
-from ..outputs.curves import drive, follow_lead
-from ..outputs.point_cache import (
+from ..bakes.clearing import clear_bakes
+from ..bakes.influence import follow_lead
+from ..bakes.point_cache import (
     add_mesh_cache,
     add_modifier,
     show_rendered_levels,
     write_point_caches,
 )
-from ..outputs.shape_keys import KeyWriter
-from ..splats import has_splats
-from .carriers import make_carriers
+from ..bakes.record import Take, record_of, start_record
+from ..bakes.shape_keys import KeyWriter
+from ..common.fcurves import drive
+from ..common.splats import has_splats
+from .data_meshes import make_data_meshes
 from .playback import wind_nodes
 from .reading import Piece
 from .selection import BRANCHES, WIND
@@ -48,8 +49,8 @@ def devoxeliser(bake: WindBake, piece: Piece, cells: Array) -> Callable[[Array],
     return lambda offsets: spread @ (offsets @ back)
 
 
-def loop_rows(bake: WindBake, piece: Piece, cells: Array) -> Iterator[Array]:
-    """The first row comes again at the end, for the times between the last frame and the seam."""
+def loop_samples(bake: WindBake, piece: Piece, cells: Array) -> Iterator[Array]:
+    """The first comes again at the end, for the times between the last frame and the seam."""
     to_points = devoxeliser(bake, piece, cells)
     for frame in range(bake.spectrum.loop_frames + 1):
         yield piece.points + to_points(bake.spectrum.offsets(frame))
@@ -69,12 +70,12 @@ def attach_wind(bake: WindBake, pieces: list[Piece], scene: bpy.types.Scene, out
                 f"shorten the loop, or use Geometry Nodes"
             )
         paths = write_point_caches(
-            (piece.obj, loop_rows(bake, piece, cells)) for piece, cells in bound
+            (piece.obj, loop_samples(bake, piece, cells)) for piece, cells in bound
         )
     if output == "GEOMETRY_NODES":
-        # Made first, so that the new groups are users of any carrier that is kept.
-        carriers = make_carriers(pieces[0], bake)
-        groups = [wind_nodes(piece, bake, carriers, cells, start) for piece, cells in bound]
+        # Made first, so that the new groups are users of any data mesh that is kept.
+        meshes = make_data_meshes(pieces[0], bake)
+        groups = [wind_nodes(piece, bake, meshes, cells, start) for piece, cells in bound]
     clear_bakes([piece.obj for piece in pieces])
 
     for index, (piece, cells) in enumerate(bound):
@@ -93,19 +94,15 @@ def attach_wind(bake: WindBake, pieces: list[Piece], scene: bpy.types.Scene, out
         start_record(obj, take)
         if output == "POINT_CACHE":
             show_rendered_levels(obj, piece.entry)
-            drive(
-                add_mesh_cache(obj, paths[index], piece.entry),
-                "eval_frame",
-                f"{len(frames)} * ({phase} - floor({phase}))",
-            )
+            cache = add_mesh_cache(obj, paths[index], piece.entry)
+            drive(cache, "eval_frame", f"{len(frames)} * ({phase} - floor({phase}))")
         else:
             add_modifier(obj, "NODES", piece.entry).node_group = groups[index]
         follow_lead(obj, lead)
 
     stance = bake.rig.stance
-    root = (
-        np.linalg.solve(stance.to_rig, np.r_[stance.root, 1])[:3] / scene.unit_settings.scale_length
-    )
+    root = np.linalg.solve(stance.to_rig, np.r_[stance.root, 1])[:3]
+    root /= scene.unit_settings.scale_length
     branches = bake.rig.branches
     nodes = transformed(np.linalg.inv(stance.to_rig @ pieces[0].to_tree), branches.positions)
     starts = np.where(branches.parents < 0, np.arange(len(nodes)), branches.parents)

@@ -5,9 +5,9 @@ import json
 import bpy
 import numpy as np
 from bl_ext.user_default.piavatar.examples.measuring import furthest, go_to, positions, track
-from bl_ext.user_default.piavatar.piavatar_addon.bake_record import baked_in
-from bl_ext.user_default.piavatar.piavatar_addon.outputs.curves import curves_of
-from bl_ext.user_default.piavatar.piavatar_addon.staleness import why_stale
+from bl_ext.user_default.piavatar.piavatar_addon.bakes.record import baked_in
+from bl_ext.user_default.piavatar.piavatar_addon.common.fcurves import curves_of
+from bl_ext.user_default.piavatar.piavatar_addon.jobs.stale_bakes import why_stale
 
 __all__ = ["furthest", "track"]  # for the tests
 
@@ -121,6 +121,9 @@ def reopen(path=None):
 
 def new_file(path, last_frame=12):
     bpy.ops.wm.read_homefile(use_empty=True)
+    # Blender 4's context keeps the scene whose tool settings a script last read, even once that is
+    # freed, and its glTF importer and exporter then crash. This gives it the new scene.
+    assert bpy.context.tool_settings
     bpy.context.scene.frame_end = last_frame
     if path:
         bpy.ops.wm.save_as_mainfile(filepath=str(path))
