@@ -22,8 +22,8 @@ class PIAVATAR_OT_simulate_avatar(JobOperator):
     bl_idname = "piavatar.simulate_avatar"
     bl_label = "Simulate Avatar"
     bl_description = (
-        "Bake every avatar and prop over the scene's frame range. "
-        "With no avatar marked, the selected character becomes one"
+        "Bake every avatar and prop over the scene's frame range. If no object has the Avatar "
+        "role, the selected character is given it"
     )
     modes = SceneOperator.modes | {"PAINT_WEIGHT"}
 
@@ -39,7 +39,7 @@ class PIAVATAR_OT_simulate_avatar(JobOperator):
 class PIAVATAR_OT_clear_bake(SceneOperator):
     bl_idname = "piavatar.clear_bake"
     bl_label = "Clear Bake"
-    bl_description = "Return the selected objects to their state before the bake"
+    bl_description = "Return the selected objects to how they were before the bake"
 
     def act(self, context: bpy.types.Context) -> Outcome | None:
         baked = {found for obj in context.selected_objects for found in baked_objects(obj)}
@@ -50,7 +50,7 @@ class PIAVATAR_OT_clear_bake(SceneOperator):
 class PIAVATAR_OT_paint(SceneOperator):
     bl_idname = "piavatar.paint"
     bl_label = "Paint"
-    bl_description = "Paint this vertex group on the active mesh, and make it if there is none"
+    bl_description = "Start painting this vertex group. It is made if the mesh does not have it"
     modes = SceneOperator.modes | {"PAINT_WEIGHT"}
 
     paint: EnumProperty(items=[(name, *texts) for name, texts in PAINTS.items()])
@@ -68,8 +68,8 @@ class PIAVATAR_OT_bake_pose(SceneOperator):
     bl_idname = "piavatar.bake_pose"
     bl_label = "Bake Pose to Action"
     bl_description = (
-        "Key the simulated skeleton in a new action, layered over your animation in the NLA. "
-        "The flesh bake's Influence goes to 0, or it would move the mesh twice"
+        "Key the simulated skeleton in a new action. Your own action is pushed down in the NLA. "
+        "The bake's Influence is set to 0, because it would otherwise move the mesh a second time"
     )
 
     @classmethod
@@ -89,8 +89,8 @@ class PIAVATAR_OT_make_garment(SceneOperator):
     bl_idname = "piavatar.make_garment"
     bl_label = "Make Loose Garment"
     bl_description = (
-        "Put Blender's Cloth on the active mesh, such as a skirt or a cape, pinned at its top to "
-        "the avatar and colliding with it"
+        "Set up Blender's Cloth on the active mesh, such as a skirt or a cape. Its top is pinned "
+        "to the avatar, and it collides with the body"
     )
 
     @classmethod
@@ -109,8 +109,8 @@ class PIAVATAR_OT_bind_splats(SceneOperator):
     bl_idname = "piavatar.bind_splats"
     bl_label = "Bind Splats"
     bl_description = (
-        "Make the selected Gaussian splats or points follow the avatar's surface, from where "
-        "they lie on it at this frame"
+        "Tie each selected splat or point to the face of the character that is nearest to it at "
+        "this frame, so that it moves with the skin"
     )
 
     @classmethod
@@ -140,14 +140,14 @@ class PIAVATAR_OT_import_smplx(SceneOperator, ImportHelper):
         name="Up",
         description="The motion's up axis",
         items=[
-            ("AUTO", "Auto", "The way that the body mostly stands"),
+            ("AUTO", "Auto", "The axis that the body mostly stands along"),
             ("Y", "Y", ""),
             ("Z", "Z", ""),
         ],
     )
     fps: FloatProperty(
         name="Frame Rate",
-        description="The motion's. At 0 it is the file's own, or 30 if the file has none",
+        description="The motion's frame rate. At 0 it is read from the file, or is 30 without one",
         min=0.0,
         max=10_000.0,
     )

@@ -22,7 +22,7 @@ def mouse_of(event: bpy.types.Event) -> Vector:
 class PIAVATAR_OT_drag_branch(TreeOperator):
     bl_idname = "piavatar.drag_branch"
     bl_label = "Drag Branch"
-    bl_description = "Pull a point of the selected tree, and let it spring back"
+    bl_description = "Pull a branch of the selected tree with the mouse, and let it spring back"
 
     def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> set[str]:
         from ..piavatar_addon.wind.dragging import Pull, pick

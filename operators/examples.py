@@ -9,14 +9,14 @@ from .job import SceneOperator
 STARTERS = [
     ("KICK", "Kick", "A footballer, a ball and a pitch, ready for Simulate Avatar", "SPHERE", 0),
     ("PUNCH", "Punch", "Two avatars, ready for Simulate Avatar", "COMMUNITY", 1),
-    ("TREE", "Tree", "Bark and loose leaves with no rig, ready for Bake Wind", "FORCE_WIND", 2),
+    ("TREE", "Tree", "A tree with no rig, ready for Bake Wind", "FORCE_WIND", 2),
 ]
 
 
 class PIAVATAR_OT_add_example(SceneOperator):
     bl_idname = "piavatar.add_example"
     bl_label = "Add Example"
-    bl_description = "Build an example in a new scene, and leave this one as it is"
+    bl_description = "Open an example in a new scene. Your own scene stays as it is"
     modes = {"OBJECT"}  # noqa: RUF012
 
     example: EnumProperty(name="Example", items=STARTERS)

@@ -27,11 +27,11 @@ class PIAVATAR_OT_export_bake(SceneOperator, ExportHelper):
         options={"SKIP_SAVE"},
     )
     selected_only: BoolProperty(
-        name="Selected Only", description="Leave out the other baked objects of the scene"
+        name="Selected Only", description="Export only the selected objects"
     )
     samples: IntProperty(
         name="Samples a Frame",
-        description="More than one keeps the arcs of fast limbs, for motion blur",
+        description="More samples keep the arcs of fast limbs, for motion blur",
         default=1,
         min=1,
         max=32,

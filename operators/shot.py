@@ -15,14 +15,14 @@ from .job import JobOperator, SceneOperator
 class PIAVATAR_OT_set_role(SceneOperator):
     bl_idname = "piavatar.set_role"
     bl_label = "Set Role"
-    bl_description = "Give the selected objects a part in Simulate Avatar"
+    bl_description = "Give the selected objects a role in Simulate Avatar"
 
     role: EnumProperty(name="Role", items=ROLES)
 
     @classmethod
     def description(cls, context: bpy.types.Context, properties: "PIAVATAR_OT_set_role") -> str:
         meaning = next(text for role, _, text, *_ in ROLES if role == properties.role)
-        return f"Give the selected objects this role: {meaning.lower()}"
+        return f"Set the role of the selected objects. {meaning}"
 
     @classmethod
     def lacks(cls, context: bpy.types.Context) -> str:

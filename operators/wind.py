@@ -19,7 +19,7 @@ from .job import JobOperator, SceneOperator
 class PIAVATAR_OT_import_scan(SceneOperator, ImportHelper):
     bl_idname = "piavatar.import_scan"
     bl_label = "Import Scan"
-    bl_description = "Import a point cloud, Gaussian splats or a scanned mesh, standing upright"
+    bl_description = "Import a point cloud, Gaussian splats or a scanned mesh, and turn it upright"
 
     filter_glob: StringProperty(
         default=";".join(f"*{suffix}" for suffix in SUFFIXES), options={"HIDDEN"}
@@ -79,14 +79,14 @@ class PIAVATAR_OT_apply_force(TreeOperator):
     bl_description = "Push a point of the selected tree for a while, and key how it springs back"
 
     location: FloatVectorProperty(
-        name="Location", description="In the world, at rest", subtype="TRANSLATION"
+        name="Location", description="Where to push, in the world, at rest", subtype="TRANSLATION"
     )
     force: FloatVectorProperty(
-        name="Force", description="In newtons, along the world's axes", min=-1e9, max=1e9
+        name="Force", description="The force in newtons, along the world's axes", min=-1e9, max=1e9
     )
     frame: FloatProperty(name="Frame", description="When the force starts", default=1.0)
     duration: FloatProperty(
-        name="Duration", description="In frames", default=12.0, min=0.01, max=1e4
+        name="Duration", description="Length in frames", default=12.0, min=0.01, max=1e4
     )
 
     def act(self, context: bpy.types.Context) -> None:

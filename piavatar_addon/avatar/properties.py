@@ -9,20 +9,20 @@ from ..common.settings import FIXED, KEYABLE, choice, number, preset, share, swi
 
 FLESH_PRESETS = {name: TISSUE_STIFFNESSES[name] for name in ("FIRM", "FLESHY", "JELLY")}
 PAINTS = {
-    "softness": ("Softness", "Where it is 1, flesh is thirty times as soft"),
-    "jiggle": ("Jiggle", "Where the flesh jiggles, as a share of Jiggle"),
-    "bulge": ("Bulge", "Where the flesh bulges and creases, as a share of Bulge"),
-    "follow": ("Follow", "Where it is 1, the mesh keeps to its bones and does not dent"),
-    "squash": ("Squash", "The deepest dent, as a share of Squash Depth"),
+    "softness": ("Softness", "At weight 1, the flesh is thirty times as soft"),
+    "jiggle": ("Jiggle", "The flesh gets the full Jiggle at weight 1, and none at 0"),
+    "bulge": ("Bulge", "The flesh gets the full Bulge at weight 1, and none at 0"),
+    "follow": ("Follow", "At weight 1, the mesh follows its bones exactly, and does not dent"),
+    "squash": ("Squash", "The flesh dents by up to Squash Depth at weight 1, and hardly at 0"),
 }
 ROLES = [
-    ("NONE", "None", "Takes no part in the simulation", "BLANK1", 0),
-    ("AVATAR", "Avatar", "Flesh that follows its armature's animation", "OUTLINER_OB_ARMATURE", 1),
-    ("PROP", "Prop", "Moves freely, and pushes back by its mass", "RIGID_BODY", 2),
+    ("NONE", "None", "An object with no role is ignored", "BLANK1", 0),
+    ("AVATAR", "Avatar", "An animated character that gets flesh", "OUTLINER_OB_ARMATURE", 1),
+    ("PROP", "Prop", "A loose object that falls, bounces and can be pushed", "RIGID_BODY", 2),
     (
         "COLLIDER",
         "Collider",
-        "Stays put or follows its animation, and nothing moves it",
+        "A floor, wall or seat that the simulation never moves",
         "MOD_PHYSICS",
         3,
     ),
@@ -43,13 +43,13 @@ class FleshSettings:
     flesh_preset: preset("Flesh", "stiffness", FLESH_PRESETS, "kPa")
     tissue: choice(
         "Made Of",
-        "This mesh's material, as part of its avatar",
-        ("AUTO", "Auto", "The avatar's flesh, or rigid if it is an extra on one bone", 0),
+        "What this mesh of the avatar is made of",
+        ("AUTO", "Auto", "Fat, muscle, bone and armour are found from the shape", 0),
         *(preset_item(name, n + 1) for n, name in enumerate(FLESH_PRESETS)),
         preset_item("CLOTH", 4, ", and light: clothes that lie on the body"),
         preset_item("HAIR", 5, ", and light"),
         ("RIGID", "Rigid", "Keeps its shape, like armour", 6),
-        ("LOOSE", "Loose Garment", "Touches nothing, and is left to Blender's Cloth", 7),
+        ("LOOSE", "Loose Garment", "The bake ignores it, and leaves it to Blender's Cloth", 7),
     )
     softness_group: paint_group("softness")
     jiggle_group: paint_group("jiggle")
@@ -58,48 +58,50 @@ class FleshSettings:
     squash_group: paint_group("squash")
     squash_depth: number(
         "Squash Depth",
-        "The dent at which bone takes the load. At 0, nearly half of a limb's radius",
+        "How deep a dent can get before it pushes the skeleton. At 0 it is nearly half of each "
+        "limb's radius",
         max=1e6,
         soft_max=0.2,
         subtype="DISTANCE",
     )
     loop_jiggle: switch(
         "Loop Jiggle",
-        "Treat the frame range as a cycle, so that the jiggle ends as it began. "
-        "An exact cycle is found without this",
+        "Treat the frame range as a cycle, so that the jiggle ends as it began. You do not need "
+        "this if the range ends on its first pose",
     )
     pose_strength: share(
         "Pose Strength",
-        "1 holds the animation, 0.4 is knocked aside and recovers, and 0 goes limp and falls",
+        "How firmly the character holds your animation. At 0.4 it is knocked aside and recovers, "
+        "and at 0 it is limp",
         1.0,
         KEYABLE,
     )
     stay_upright: switch(
         "Stay Upright",
-        "Recover from any blow. When off, a hard one knocks the character out",
+        "Recover from any blow. If this is off, a blow can make the character go limp",
         default=True,
     )
     self_contact: choice(
         "Self-Contact",
         "Whether limbs push each other",
-        ("AUTO", "Auto", "Only if its Pose Strength is ever under 1, or it can be knocked out", 0),
-        ("ON", "On", "Also where the animation itself puts one limb through another", 1),
+        ("AUTO", "Auto", "On if Pose Strength is ever below 1, or Stay Upright is off", 0),
+        ("ON", "On", "Stop a limb even where you keyed it through another", 1),
         ("OFF", "Off", "Limbs pass through each other, which is quicker", 2),
     )
 
 
 # Not in a group, since Blender 4.3 cannot key a bone's property that is.
 BONE_STRENGTH = share(
-    "Pose Strength", "A share of the avatar's, for this bone and all below it", 1.0, KEYABLE
+    "Pose Strength", "Multiplies Pose Strength for this bone and all of its children", 1.0, KEYABLE
 )
 
 
 class BodySettings(FleshSettings):
-    role: choice("Role", "Its part in Simulate Avatar", *ROLES)
+    role: choice("Role", "What this object does in Simulate Avatar", *ROLES)
     mass: number(
         "Mass",
-        "In kilograms. At 0 it follows from the volume: avatars are as dense as water, "
-        "and props a tenth of that",
+        "A heavier body pushes harder. At 0 the mass comes from the volume: 1,000 kg/m³ for an "
+        "avatar, and 100 kg/m³ for a prop",
         max=1e9,
         soft_max=500.0,
         unit="MASS",
@@ -109,21 +111,22 @@ class BodySettings(FleshSettings):
     )
     bulge: share(
         "Bulge",
-        "How far joints keep their volume, and flesh creases and spreads where it is pressed. "
-        "0 leaves the skinning as it is",
+        "How much joints keep their volume, and how much flesh creases and spreads where it is "
+        "pressed. 0 is none",
         1.0,
         KEYABLE,
     )
     is_soft: switch("Soft", "Let the prop squash and bend. It needs enough vertices to show that")
     material: choice(
         "Material",
-        "How it resists being squashed",
-        ("NEO_HOOKEAN", "Neo-Hookean", "Like flesh and rubber", 0),
-        ("COROTATED", "Corotated", "Resists being crushed more, like foam; slower to bake", 1),
+        "How the flesh resists being squashed",
+        ("NEO_HOOKEAN", "Neo-Hookean", "Behaves like flesh or rubber", 0),
+        ("COROTATED", "Corotated", "More like foam, and takes longer to bake", 1),
     )
     stiffness: number(
         "Stiffness",
-        "In kilopascals: jelly is about 10 and firm flesh 100. Stiffer takes longer to bake",
+        "Softer flesh dents more deeply and wobbles more slowly. Jelly is 8 kPa, and firm flesh is "
+        "100. Stiffer flesh takes longer to bake",
         default=100.0,
         min=0.1,
         max=1e5,
@@ -131,27 +134,23 @@ class BodySettings(FleshSettings):
         step=100,
         precision=1,
     )
-    bounce: share(
-        "Bounce", "The share of its speed that the prop keeps when it hits something", 0.6
-    )
+    bounce: share("Bounce", "How much of its speed the prop keeps when it bounces", 0.6)
     friction: number(
         "Friction",
-        "Coulomb coefficient. Two bodies that touch use the geometric mean of theirs",
+        "How much the body resists sliding and rolling. At 0 it slides freely",
         default=0.5,
         max=10.0,
         soft_max=2.0,
     )
     velocity: FloatVectorProperty(
         name="Starting Velocity",
-        description="The prop's velocity at the first frame, along the world's axes",
+        description="How fast the prop is moving at the first frame, along the world's axes",
         subtype="VELOCITY",
         min=-1e5,
         max=1e5,
         **FIXED,
     )
-    wait_for_touch: switch(
-        "Wait for Touch", "Gravity leaves the prop alone until something touches it"
-    )
+    wait_for_touch: switch("Wait for Touch", "The prop does not fall until something touches it")
 
 
 # What a shot's bake depends on. A preset only stands for another setting.

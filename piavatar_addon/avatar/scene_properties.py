@@ -60,7 +60,7 @@ class MatchSettings:
     )
     match_depth: number(
         "Depth",
-        "Of the deepest dent in the whole range",
+        "How deep the deepest dent of the whole shot should be",
         default=0.03,
         min=1e-4,
         soft_max=0.2,
@@ -68,20 +68,20 @@ class MatchSettings:
     )
     match_quantity: choice(
         "Find",
-        "The setting that is changed to reach the goal",
-        ("AUTO", "Auto", "Mass for a landing, and stiffness for a dent", 0),
-        ("MASS", "Mass", "From a thirtieth of what it is now, to thirty times that", 1),
-        ("STIFFNESS", "Stiffness", "From 2 to 500 kPa", 2),
+        "The setting to change, to reach the goal",
+        ("AUTO", "Auto", "Change the mass for a landing, and the stiffness for a dent", 0),
+        ("MASS", "Mass", "Try from a thirtieth of the present mass to thirty times it", 1),
+        ("STIFFNESS", "Stiffness", "Try from 2 to 500 kPa", 2),
     )
-    match_varied: body("Of", "The body whose setting is changed, if it is not the same one")
+    match_varied: body("Of", "The body whose setting is changed, if that is not the Body above")
 
 
 class ShotSettings(MatchSettings):
     quality: choice(
         "Quality",
-        "How fine the flesh is",
-        ("DRAFT", "Draft", "Quick, for trying things out", 0),
-        ("FINAL", "Final", "Six times the particles, for finer dents and closer contact", 1),
+        "How finely the flesh is simulated",
+        ("DRAFT", "Draft", "Bakes quickly, for trying things out", 0),
+        ("FINAL", "Final", "Gives finer dents, and takes longer", 1),
     )
     output: choice(
         "Output",
@@ -89,19 +89,19 @@ class ShotSettings(MatchSettings):
         ("POINT_CACHE", "Point Cache", "A PC2 file for each mesh, beside the .blend file", 0),
         ("SHAPE_KEYS", "Shape Keys", "Stored inside the .blend file", 1),
     )
-    use_range: switch("Own Range", "Bake other frames than the scene's. They may be negative")
+    use_range: switch("Own Range", "Bake from Start to End instead of the scene's frame range")
     frame_start: frame("Start", 1)
     frame_end: frame("End", 250)
     real_size: number(
         "Real Size (m)",
-        "The largest avatar's real height or length, which scales "
-        "the whole shot. At 0 it is as modelled, unless that is under 8 cm or over 12 m",
+        "The real height or length of the largest avatar, which scales the whole shot. At 0 the "
+        "modelled size is used, unless it is under 8 cm or over 12 m",
         max=1000.0,
         soft_max=12.0,
     )
-    show_particles: switch("Particles", "Show the flesh's particles, as the last bake moved them")
-    show_bones: switch("Bone Particles", "Show those that are held to the skeleton")
-    show_strain: switch("Strain", "Colour strained flesh, from yellow at 3% to red at 30%")
+    show_particles: switch("Particles", "Show the particles that the flesh is made of")
+    show_bones: switch("Bone Particles", "Show the particles that are held to the skeleton")
+    show_strain: switch("Strain", "Show how far flesh is deformed, from yellow at 3% to red at 30%")
     active_body: IntProperty(
         name="Body",
         description="Click to select it",

@@ -22,25 +22,24 @@ class Preferences(bpy.types.AddonPreferences):
 
     device: EnumProperty(
         name="Device",
-        description="Where avatars are simulated",
+        description="Whether avatars and props are simulated on the processor or a graphics card",
         items=[
             (
                 "AUTO",
                 "Auto",
-                "An NVIDIA GPU if it passes a test and is the faster, or else the CPU",
+                "Use an NVIDIA card if it passes a test and is faster, or else the CPU",
                 0,
             ),
-            ("GPU", "GPU", "An NVIDIA GPU. If it cannot be used, the bake stops and says why", 1),
-            ("CPU", "CPU", "The same scene then always gives the same bake", 2),
+            ("GPU", "GPU", "Always use the NVIDIA card. If it fails, the bake stops", 1),
+            ("CPU", "CPU", "Use the processor. A scene then always gives the same bake", 2),
         ],
     )
     threads: IntProperty(
-        name="CPU Threads", description="At 0, as many as suit the shot, up to eight", min=0, max=64
+        name="CPU Threads", description="At 0, use as many as suit the shot, up to 8", min=0, max=64
     )
     cache_folder: StringProperty(
         name="Cache Folder",
-        description="Where point caches go. If empty, they go beside the .blend file and travel "
-        "with it",
+        description="Where point caches are stored. If empty, they go beside the .blend file",
         subtype="DIR_PATH",
         options={"PATH_SUPPORTS_BLEND_RELATIVE"} if bpy.app.version >= (4, 5) else set(),
     )

@@ -32,7 +32,7 @@ def preset(name: str, setting: str, values: dict[str, float], unit: str) -> Any:
 
     return EnumProperty(
         name=name,
-        description=f"A preset for its {setting.replace('_', ' ')}",
+        description=f"Set the {setting.replace('_', ' ')} to a preset",
         items=[(key, key.title(), f"{value:g} {unit}") for key, value in values.items()],
         get=nearest,
         set=choose,

@@ -11,7 +11,7 @@ class WindSettings:
     wind_preset: preset("Wind", "wind_speed", WIND_SPEEDS, "m/s")
     wind_speed: number(
         "Speed (m/s)",
-        "At 10 m/s the top moves by about 3% of the tree's height",
+        "How hard the wind blows. At 10 m/s the top moves by about 3% of the height",
         default=WIND_SPEEDS["WIND"],
         max=100.0,
         soft_max=30.0,
@@ -19,16 +19,16 @@ class WindSettings:
     )
     wind_direction: FloatProperty(
         name="Direction",
-        description="Where the wind blows toward, turned from the X axis. A Wind force "
-        "field that blows across the ground replaces it",
+        description="Where the wind blows toward, as an angle from the X axis. If the scene has a "
+        "Wind force field, that sets the direction instead",
         subtype="ANGLE",
         **FIXED,
     )
-    gustiness: share("Gustiness", "How much the tree sways about its lean", 0.5)
-    flutter: share("Leaf Flutter", "How much the leaves shake by themselves", 0.5)
+    gustiness: share("Gustiness", "How much the tree sways back and forth. At 0 it only leans", 0.5)
+    flutter: share("Leaf Flutter", "How much the leaves shake on their twigs", 0.5)
     wood_stiffness: number(
         "Stiffness",
-        "Times that of green wood. A stiffer tree sways less, and faster",
+        "How stiff the wood is. 1 is living wood. A stiffer tree sways less, and faster",
         default=1.0,
         min=0.05,
         max=100.0,
@@ -37,17 +37,17 @@ class WindSettings:
     )
     loop_frames: IntProperty(
         name="Loop Frames",
-        description="At 0, the loop lasts at least four sways of the trunk, and eight seconds",
+        description="At 0 the loop lasts at least eight seconds, and four sways of the trunk",
         min=0,
         max=100_000,
         **FIXED,
     )
-    seed: IntProperty(name="Seed", description="Each seed gives other gusts", min=0, **FIXED)
+    seed: IntProperty(name="Seed", description="Each seed gives different gusts", min=0, **FIXED)
     generator: choice(
         "Generator",
-        "What makes the branches' motion",
+        "How the branches' motion is made",
         ("LEARNED", "Learned", "A trained model guesses at the branches that leaves hide", 1),
-        ("PHYSICAL", "Physical", "Quicker: beams are fitted to the wood that shows", 0),
+        ("PHYSICAL", "Physical", "Simulates the wood that it can see, and is quicker", 0),
         default="LEARNED",
     )
     up_axis: choice(
@@ -60,21 +60,22 @@ class WindSettings:
     )
     real_height: number(
         "Height (m)",
-        "The real height of the tree with any pot, which sets how fast it sways. At 0 "
-        "it is guessed",
+        "The real height of the tree with any pot, which sets how fast it sways. At 0 the modelled "
+        "height is used, unless it is under 8 cm or over 120 m",
         max=200.0,
     )
     tree_root: PointerProperty(
         name="Root",
-        description="An object, such as an empty, placed where the trunk leaves the ground or pot",
+        description="An object, such as an empty, that you place at the foot of the trunk",
         type=bpy.types.Object,
         **KEYABLE,
     )
-    use_ground: switch("Set Ground", "Cut the ground off at a level, in place of the guess")
-    ground: share("Ground", "Everything below this share of the height stays still", 0.0)
+    use_ground: switch("Set Ground", "Set the ground's level yourself, instead of the guess")
+    ground: share("Ground", "Everything below this level stays still. 1 is the tree's top", 0.0)
     pin_group: StringProperty(
         name="Pin Group",
-        description="A vertex group or float attribute: 1 pins, and less than that stiffens",
+        description="A vertex group or float attribute. Weight 1 holds that part of the tree "
+        "still, and lower weights stiffen it",
         **FIXED,
     )
 
@@ -84,19 +85,19 @@ class WindSceneSettings:
         "Output",
         "How the wind is stored. Each kind plays without the add-on",
         ("GEOMETRY_NODES", "Geometry Nodes", "Small and quick, and branches can be dragged", 0),
-        ("SHAPE_KEYS", "Shape Keys", "Two keys for each frequency; for meshes", 1),
-        ("POINT_CACHE", "Point Cache", "One loop in a PC2 file; for meshes", 2),
+        ("SHAPE_KEYS", "Shape Keys", "Driven shape keys. Works only on meshes", 1),
+        ("POINT_CACHE", "Point Cache", "One loop in a PC2 file. Works only on meshes", 2),
     )
     drag_basis: choice(
         "Modes",
-        "The shapes that a dragged tree bends in",
-        ("BRANCHES", "Branches", "The branches' own modes: other limbs stay nearly still", 0),
-        ("SPECTRUM", "Spectrum", "The wind's shapes as modes: the whole tree moves in step", 1),
+        "How the rest of the tree moves when you pull a branch",
+        ("BRANCHES", "Branches", "The other branches stay nearly still", 0),
+        ("SPECTRUM", "Spectrum", "The tree bends as in its wind, so distant branches move too", 1),
     )
     record_drag: switch(
-        "Record", "Keep each drag as keys from the current frame on, layered over the wind"
+        "Record", "Key each drag from the current frame on. It plays on top of the wind"
     )
-    show_branches: switch("Show Branches", "Show the root and the branches that were found")
+    show_branches: switch("Show Branches", "Show the root and the branches that the bake found")
 
 
 # What a tree's bake depends on. A preset only stands for another setting.
