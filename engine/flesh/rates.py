@@ -12,11 +12,8 @@ def rates_of(body: Body, is_anchored: bool, modulus: float, cell_size: float) ->
     elastic, anchor, damping = tuning.LONE_FREQUENCY, 0.0, 0.0
     viscosity = min(tuning.DEAD_PROP_VISCOSITY * (1 - body.bounce) ** 2, tuning.MOST_VISCOSITY)
     if is_anchored:
-        elastic, anchor, viscosity = (
-            tuning.HIGHEST_FREQUENCY,
-            tuning.ANCHOR_FREQUENCY,
-            tuning.AVATAR_VISCOSITY,
-        )
+        elastic, anchor = tuning.HIGHEST_FREQUENCY, tuning.ANCHOR_FREQUENCY
+        viscosity = tuning.AVATAR_VISCOSITY
         damping = tuning.ANCHOR_DAMPING * anchor + tuning.SHEAR_DAMPING
     # The step is that of the fastest damped oscillator.
     damping += 0.5 * viscosity * elastic**2
