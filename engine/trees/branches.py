@@ -125,7 +125,7 @@ def wood_radii(
     return np.maximum(radii, WEAKEST * radii[feet] * (loads / loads[feet]) ** LEAST_TAPER)
 
 
-def choose_slices(grains: Grains, paths: Paths, height: float) -> Slices:
+def choose_slices(grains: Grains, paths: Paths, height: float, most: int) -> Slices:
     height = rung(height)
     thickness = max(SLICE * height, rung(LINKS_IN_SLICE * float(np.median(grains.lengths()))))
     # The narrowest of a few slices, since ground may widen the foot and the crown may start low.
@@ -136,17 +136,17 @@ def choose_slices(grains: Grains, paths: Paths, height: float) -> Slices:
     trunk_radius = min(*spreads, 0.1 * height)
     stoutness = max(TRUNKS_IN_CLUMP * trunk_radius / (WIDEST_CLUMP * height), 1)
     widest = WIDEST_CLUMP * height * rung(stoutness**0.25) ** 4
-    while len((slices := slice_up(grains, paths, thickness, widest)).parents) > MOST_NODES:
-        coarser = rung(max(1.15, (len(slices.parents) / MOST_NODES) ** 0.4))
+    while len((slices := slice_up(grains, paths, thickness, widest)).parents) > most:
+        coarser = rung(max(1.15, (len(slices.parents) / most) ** 0.4))
         thickness, widest = thickness * coarser, widest * coarser
     return slices
 
 
 def find_branches(
-    grains: Grains, paths: Paths, height: float, areas: Array, pins: Array
+    grains: Grains, paths: Paths, height: float, areas: Array, pins: Array, most: int = MOST_NODES
 ) -> tuple[Branches, Array]:
-    """`areas`, m², and `pins` are the grains'. Also returns each grain's node."""
-    slices = choose_slices(grains, paths, height)
+    """`areas`, m², and `pins` are the grains'. It has at `most` so many nodes. Also returns each grain's."""
+    slices = choose_slices(grains, paths, height, most)
     nodes, parents = slices.grain_nodes, slices.parents
     counts, node_areas = np.bincount(nodes), np.bincount(nodes, areas)
     carried = subtree_sums(parents, node_areas)

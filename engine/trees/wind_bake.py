@@ -2,17 +2,13 @@
 
 from dataclasses import dataclass
 
-import numpy as np
-
 from ..errors import BakeError
 from .branches import Branches
 from .diffusion.model import Sampler, SpectrumModel
-from .learned import learned_motions
-from .physical import Buffeting, gust_sizes, wind_axes
+from .generating import Generator
 from .planting import Stance, find_plant
 from .rigging import TreeRig, attach_floaters, rig_plant
 from .spectrum import Voxels, VoxelSpectrum
-from .sway import Sway
 from .timing import Timing, choose_cycles, choose_timing
 from .tree import GENERATORS, Tree
 
@@ -38,19 +34,8 @@ def bake_wind(tree: Tree, sampler: Sampler | None = None) -> WindBake:
         raise BakeError(f"'{tree.name}' cannot be baked: {error}") from None
     plant = find_plant(tree)
     rig = rig_plant(tree, plant)
-    wind, beams = tree.wind, Buffeting(rig.branches, rig.stance.height)
-    timing = choose_timing(float(beams.frequency * np.sqrt(tree.stiffness)), wind)
-    cycles = choose_cycles(timing, wind)
-    ratios, sway = cycles / timing.first_cycles, Sway(rig, tree, cycles)
-    axes = wind_axes(rig.stance.to_rig[:3, :3] @ wind.direction)
-    gusts = gust_sizes(beams.frequency, rig.stance.height, ratios)
-    if model:
-        candidates = learned_motions(model, rig, plant.points, axes, ratios, gusts, wind.seed)
-        motions = sway.first_within_bounds(candidates)
-    else:
-        motions = beams.motions(ratios, axes, np.random.default_rng(wind.seed))
-        motions = sway.shared_with_trunk(np.r_[1, gusts][:, None, None] * motions)
-    lean, *coefficients = rig.voxel_offsets(sway.as_asked(motions).astype(np.complex64))
-    spectrum = VoxelSpectrum(timing.loop_frames, cycles, np.array(coefficients), lean.real)
+    generator = Generator(rig, tree, plant.points)
+    timing = choose_timing(generator.frequency, tree.wind)
+    spectrum = generator.spectrum(timing, choose_cycles(timing, tree.wind), model)
     attach_floaters(rig, tree, plant)
     return WindBake(rig, spectrum, timing)
