@@ -1,6 +1,7 @@
 """Stand a scan's plant up in rig space, without its ground, its pot and its strays."""
 
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from ..shot import Array
 from ..sizes import TALLEST_TREE, plausible_size
 from .parting import part_scan
 from .standing import find_footing, footing_above, span
-from .surveying import survey
+from .surveying import Site, survey
 from .tree import Tree
 from .up_axis import upright
 
@@ -49,7 +50,7 @@ class Plant:
     floaters: Array  # and of the strays that are near enough to move with them
 
 
-def with_surface_samples(tree: Tree) -> tuple[Array, Array]:
+def with_surface_samples(tree: Tree, count: int = SURFACE_SAMPLES) -> tuple[Array, Array]:
     """The points and their pins, and after them more from across a coarse mesh's faces."""
     pins = np.zeros(len(tree.points)) if tree.pins is None else tree.pins
     if tree.triangles is None or not len(tree.triangles):
@@ -60,10 +61,10 @@ def with_surface_samples(tree: Tree) -> tuple[Array, Array]:
     areas = np.linalg.norm(np.cross(b - a, c - a), axis=1)
     sides = np.linalg.norm(b - a, axis=1) + np.linalg.norm(c - a, axis=1)
     shares = areas / (areas.sum() or 1) + sides / (sides.sum() or 1)
-    marks = np.linspace(0, shares.sum(), SURFACE_SAMPLES, endpoint=False)
+    marks = np.linspace(0, shares.sum(), count, endpoint=False)
     faces = np.searchsorted(np.cumsum(shares), marks)
     # An evenly spread sequence leaves no holes, as random places would.
-    u, v = (np.arange(SURFACE_SAMPLES) * np.array([[0.7548777], [0.5698403]])) % 1
+    u, v = (np.arange(count) * np.array([[0.7548777], [0.5698403]])) % 1
     u, v = np.where(u + v > 1, (1 - u, 1 - v), (u, v))
     samples = np.einsum("kn,nki->ni", [1 - u - v, u, v], values[tree.triangles[faces]])
     values = np.r_[values, samples]
@@ -83,13 +84,23 @@ def stand_up(tree: Tree, up: str, points: Array, floaters: Array) -> Stance:
     return Stance(up, height, to_rig)
 
 
-def find_plant(tree: Tree) -> Plant:
+class Surveyed(NamedTuple):
+    points: Array  # see `with_surface_samples`
+    pins: Array
+    site: Site
+
+
+def survey_tree(tree: Tree) -> Surveyed:
     if not np.isfinite(tree.points).all():
         raise BakeError(f"'{tree.name}' has a point that is not a finite number")
     points, pins = with_surface_samples(tree)
     if len(points) < FEWEST_POINTS:
         raise BakeError(f"'{tree.name}' has only {len(points)} points, too few to show a tree")
-    site = survey(points, up=tree.up, has_ground=tree.ground is None)
+    return Surveyed(points, pins, survey(points, up=tree.up, has_ground=tree.ground is None))
+
+
+def find_plant(tree: Tree, surveyed: Surveyed | None = None) -> Plant:
+    points, pins, site = surveyed or survey_tree(tree)
     turn, count = upright(site.up), len(tree.points)
     parts = part_scan(points @ turn.T, site, not tree.height)
     if tree.triangles is not None:

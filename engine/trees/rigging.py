@@ -11,7 +11,7 @@ from ..errors import BakeError
 from ..geometry.geodesics import shortest_paths
 from ..shot import Array
 from .beams import PINNED
-from .branches import Branches, find_branches
+from .branches import MOST_NODES, Branches, find_branches
 from .planting import FEWEST_POINTS, Plant, Stance
 from .spectrum import CORNERS, Voxels
 from .tree import Tree
@@ -95,17 +95,18 @@ def with_still_cell(voxels: Voxels, numbers: Array, count: int) -> Voxels:
     return Voxels(voxels.size, positions, cells.astype(np.int32), point_cells.astype(np.int32))
 
 
-def rig_plant(tree: Tree, plant: Plant) -> TreeRig:
-    """Its floaters are still: see `attach_floaters`."""
+def rig_plant(tree: Tree, plant: Plant, detail: float = 1.0) -> TreeRig:
+    """With that share of the most voxels. Its floaters are still: see `attach_floaters`."""
     height, points, pins = plant.stance.height, plant.points, plant.pins
     stuck = BakeError(f"Nothing of '{tree.name}' can move: all of it is ground, or is pinned")
     if len(points) < FEWEST_POINTS:
         raise stuck
-    grains, size = find_grains(points @ plant.heading.T)
+    grains, size = find_grains(points @ plant.heading.T, detail=detail)
     seeds = np.unique(grains.point_grains[plant.is_base])
     paths, own_cells = shortest_paths(grains, seeds), cells_of(grains, size)[1]
     areas = LEAF_COVER * size**2 / np.bincount(own_cells)[own_cells]
-    branches, nodes = find_branches(grains, paths, height, areas, pins[grains.points])
+    most = int(MOST_NODES * detail**0.6)
+    branches, nodes = find_branches(grains, paths, height, areas, pins[grains.points], most)
     # Back from the plant's own heading to rig space.
     branches.positions, grains.positions = branches.positions @ plant.heading, points[grains.points]
     voxels = voxelise(grains, size)

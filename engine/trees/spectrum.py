@@ -2,6 +2,7 @@
 
 import itertools
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -22,15 +23,20 @@ class Voxels:
     own, so motion spreads only along connected structure.
     """
 
-    size: float  # of a voxel
+    size: Any  # of a voxel; or (m,) by cell, where plants of different sizes share a spectrum
     positions: Array  # (n, 3) centres
     cells: Array  # (m, 8) voxels, in the order of CORNERS
     point_cells: Array  # (N,)
 
+    @property
+    def sizes(self) -> Array:
+        """(m, 1) of each cell."""
+        return np.broadcast_to(self.size, len(self.cells))[:, None]
+
     def spread(self, points: Array) -> sparse.csr_matrix:
         """(N, n), which devoxelises: it takes the voxels' offsets to the (N, 3) points'."""
         corners = self.cells[self.point_cells]
-        from_centre = (points - self.positions[corners[:, 0]]) / self.size - 0.5
+        from_centre = (points - self.positions[corners[:, 0]]) / self.sizes[self.point_cells] - 0.5
         weights = 1 / 8 + from_centre @ (CORNERS - 0.5).T / 2
         entries = (weights.ravel(), corners.ravel(), len(CORNERS) * np.arange(len(points) + 1))
         return sparse.csr_matrix(entries, shape=(len(points), len(self.positions)))

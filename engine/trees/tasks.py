@@ -8,5 +8,10 @@ from .tree import Tree, Wind
 
 
 def bake_wind(folder: Path, home: Home) -> Events:
-    save_record(wind_bake.bake_wind(load_record(folder, "tree", (Tree, Wind))), folder, "wind")
+    steps = wind_bake.wind_steps(load_record(folder, "tree", (Tree, Wind)))
+    try:
+        while True:
+            yield dict(zip(("stage", "share"), next(steps), strict=True))
+    except StopIteration as end:
+        save_record(end.value, folder, "wind")
     yield FINISHED

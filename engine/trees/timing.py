@@ -1,6 +1,6 @@
 """The length of a tree's loop, and the frequencies in it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from .spectrum import FREQUENCIES
 from .tree import Wind
 
 LOOP_PERIODS, LOOP_SECONDS = 4, 8.0  # the least of each, in a loop of automatic length
+SHARED_BINS, NEAR_BIN = 8, 0.03  # the most that many plants add, until each is this near to one
 
 
 @dataclass
@@ -40,3 +41,18 @@ def choose_cycles(timing: Timing, wind: Wind) -> Array:
     cycles = cycles[:FREQUENCIES]
     cycles[np.abs(np.log(cycles / timing.first_cycles)).argmin()] = timing.first_cycles
     return cycles
+
+
+def share_loop(frequencies: list[float], wind: Wind) -> tuple[list[Timing], Array]:
+    """One loop and its bins for many plants, with a bin at or near each one's first frequency."""
+    slow = float(np.percentile(frequencies, 20))
+    frames = wind.loop_frames or choose_timing(slow, wind).loop_frames * (1 + (len(frequencies) > 1))
+    timings = [choose_timing(each, replace(wind, loop_frames=frames)) for each in frequencies]
+    cycles, wanted = choose_cycles(timings[0], wind), np.array([t.first_cycles for t in timings])
+    while (misses := np.abs(np.log(wanted[:, None] / cycles))).min(axis=1).max() > NEAR_BIN:
+        if len(cycles) >= FREQUENCIES + SHARED_BINS:
+            break
+        cycles = np.union1d(cycles, wanted[misses.min(axis=1).argmax()])
+    nearest = cycles[misses.argmin(axis=1)].tolist()
+    pairs = zip(frequencies, nearest, strict=True)
+    return [Timing(own, frames, n, n * wind.fps / frames / own) for own, n in pairs], cycles

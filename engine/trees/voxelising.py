@@ -29,7 +29,7 @@ MOST_GRAINS = 120_000
 FIT_SMOOTHING = 1e-4  # settles the voxels that too few points see
 
 
-def voxel_size(points: Array, resolution: int) -> float:
+def voxel_size(points: Array, resolution: int, most: float) -> float:
     size = rung(np.ptp(points, axis=0).max()) / resolution
     some = points[thin(points, size / 2)[0]]
     while True:
@@ -38,16 +38,16 @@ def voxel_size(points: Array, resolution: int) -> float:
         occupied = np.zeros(cubes.max(axis=0) + 2, bool)
         occupied[tuple(cubes.T)] = True
         count = ndimage.maximum_filter(occupied, 2).sum()
-        if count <= MOST_VOXELS:
+        if count <= most:
             return size
-        size *= rung(max(RUNG, (count / MOST_VOXELS) ** 0.4))
+        size *= rung(max(RUNG, (count / most) ** 0.4))
 
 
-def find_grains(points: Array, resolution: int = RESOLUTION) -> tuple[Grains, float]:
+def find_grains(points: Array, resolution: int = RESOLUTION, detail: float = 1.0) -> tuple[Grains, float]:
     """And the size of the voxels that they suit."""
     shifted = from_top(points)
-    size = voxel_size(shifted, resolution)
-    grains = make_grains(shifted, size / GRAINS_PER_VOXEL, MOST_GRAINS)
+    size = voxel_size(shifted, resolution, detail * MOST_VOXELS)
+    grains = make_grains(shifted, size / GRAINS_PER_VOXEL, int(MOST_GRAINS * detail**0.6))
     return replace(grains, positions=points[grains.points]), size
 
 

@@ -1,41 +1,132 @@
-"""Bake wind onto a tree."""
+"""Bake wind onto a tree, or onto each plant of a whole capture."""
 
-from dataclasses import dataclass
+import os
+from collections import abc
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
+
+import numpy as np
 
 from ..errors import BakeError
+from ..shot import Array
 from .branches import Branches
+from .captures import joining
+from .captures.capture import Capture, find_capture
+from .captures.segmenting import split_by
 from .diffusion.model import Sampler, SpectrumModel
 from .generating import Generator
-from .planting import Stance, find_plant
+from .planting import Stance, find_plant, survey_tree
 from .rigging import TreeRig, attach_floaters, rig_plant
 from .spectrum import Voxels, VoxelSpectrum
-from .timing import Timing, choose_cycles, choose_timing
+from .timing import Timing, choose_cycles, choose_timing, share_loop
 from .tree import GENERATORS, Tree
+
+MOST_THREADS = 4  # each holds a plant's points and its beams
+SEGMENTED, RIGGED = 0.25, 0.65  # shares of a capture's time
+
+
+@dataclass
+class Plants:
+    """Those of a capture, from the largest down."""
+
+    node_starts: Array  # (plants + 1,) each one's range of the branch graph
+    frequencies: Array  # (plants,) the first natural one of each, Hz
+    speed_ups: Array  # (plants,) see `Timing`
+    still: Array  # (S, 3) some of what stands on the ground and does not move, rig space, m
 
 
 @dataclass
 class WindBake:
     rig: TreeRig
     spectrum: VoxelSpectrum  # in rig space
-    timing: Timing
+    timing: Timing  # of the largest plant
+    generator: str = ""  # that made it, which may not be the one that was asked for
+    plants: Plants | None = None  # if it is a whole capture
+
+    def plant_at(self, voxel: int) -> tuple[TreeRig, float]:
+        """A rig that moves only the plant which has that voxel, and its frequency as played, Hz."""
+        rig, plants = self.rig, self.plants
+        if plants is None:
+            return rig, self.timing.frequency * self.timing.speed_up
+        number = np.searchsorted(plants.node_starts, rig.weights[voxel].indices[0], "right") - 1
+        first, end = plants.node_starts[number : number + 2]
+        whole, weights = rig.branches, rig.weights[:, first:end]
+        own = {name: each[first:end] for name, each in vars(whole).items() if np.ndim(each)}
+        is_own = (whole.touching[:, 0] >= first) & (whole.touching[:, 0] < end)
+        own["touching"], own["touch_widths"] = whole.touching[is_own] - first, whole.touch_widths[is_own]
+        own["parents"] = np.maximum(own["parents"] - first, -1)
+        rows = (weights.data, weights.indices, weights.indptr)
+        played = plants.frequencies[number] * plants.speed_ups[number]
+        return replace(rig, branches=replace(whole, **own), weight_rows=rows), float(played)
 
 
 # All that a bake is made of. Stored bakes name these and their fields: see `wind.data_meshes`.
-RECORDS = (WindBake, TreeRig, Stance, Voxels, Branches, VoxelSpectrum, Timing)
+RECORDS = (WindBake, TreeRig, Stance, Voxels, Branches, VoxelSpectrum, Timing, Plants)
+Steps = abc.Generator[tuple[str, float], None, WindBake]  # what is being done, and the share done
 
 
-def bake_wind(tree: Tree, sampler: Sampler | None = None) -> WindBake:
-    """A `sampler` replaces the learned generator's own weights and settings."""
-    if tree.generator not in GENERATORS:
-        raise BakeError(f"'{tree.name}' asks for a generator that is not one of {GENERATORS}")
+def model_for(tree: Tree, sampler: Sampler | None) -> SpectrumModel | None:
     try:
-        model = SpectrumModel(sampler or Sampler()) if tree.generator == "LEARNED" else None
+        return SpectrumModel(sampler or Sampler()) if tree.generator == "LEARNED" else None
     except BakeError as error:
         raise BakeError(f"'{tree.name}' cannot be baked: {error}") from None
-    plant = find_plant(tree)
+
+
+def capture_steps(tree: Tree, capture: Capture, sampler: Sampler | None) -> Steps:
+    """Many plants are all Physical, since the model takes as long for a shrub as for a tree."""
+    numbers = split_by(capture.owners, np.arange(len(capture.owners)), capture.owners.max() + 1)
+    if not numbers:
+        raise BakeError(f"'{tree.name}' has no plant in it: all of it is ground, or is built")
+    details, plants = joining.details_of(np.array([len(each) for each in numbers])), []
+    with ThreadPoolExecutor(min(os.cpu_count() or 1, MOST_THREADS)) as threads:
+        found = threads.map(lambda *own: joining.plant_alone(capture, tree, *own), numbers, details)
+        for done, plant in enumerate(found, 1):
+            plants += [plant] if plant else []
+            share = SEGMENTED + (RIGGED - SEGMENTED) * done / len(numbers)
+            yield f"Finding the branches of plant {done} of {len(numbers)}", share
+        if not plants:
+            raise BakeError(f"Nothing of '{tree.name}' can move: all of its plants are pinned")
+        generators = [plant.generator for plant in plants]
+        timings, cycles = share_loop([each.frequency for each in generators], tree.wind)
+        model, spectra = model_for(tree, sampler) if len(plants) == 1 else None, []
+        for spectrum in threads.map(lambda g, t: g.spectrum(t, cycles, model), generators, timings):
+            spectra.append(spectrum)
+            share = RIGGED + (1 - RIGGED) * len(spectra) / len(plants)
+            yield f"Swaying plant {len(spectra)} of {len(plants)}", share
+    described = Plants(
+        joining.starts_of([len(each.rig.branches.parents) for each in generators]),
+        np.array([timing.frequency for timing in timings]),
+        np.array([timing.speed_up for timing in timings]),
+        capture.built.astype(np.float32),
+    )
+    rig, spectrum = joining.joined_rig(capture, plants, len(tree.points)), joining.joined_spectrum(spectra)
+    return WindBake(rig, spectrum, timings[0], generators[0].used, described)
+
+
+def wind_steps(tree: Tree, sampler: Sampler | None = None) -> Steps:
+    """A root or a ground that is given says that there is only one plant."""
+    if tree.generator not in GENERATORS:
+        raise BakeError(f"'{tree.name}' asks for a generator that is not one of {GENERATORS}")
+    yield "Finding the ground and the plants", 0.05
+    surveyed = survey_tree(tree)
+    may_be_many = tree.root is None and tree.ground is None
+    if may_be_many and (capture := find_capture(tree, surveyed.site.up, surveyed.points)):
+        return (yield from capture_steps(tree, capture, sampler))
+    yield "Finding branches and their sway", 0.5
+    model, plant = model_for(tree, sampler), find_plant(tree, surveyed)
     rig = rig_plant(tree, plant)
     generator = Generator(rig, tree, plant.points)
     timing = choose_timing(generator.frequency, tree.wind)
     spectrum = generator.spectrum(timing, choose_cycles(timing, tree.wind), model)
     attach_floaters(rig, tree, plant)
-    return WindBake(rig, spectrum, timing)
+    return WindBake(rig, spectrum, timing, generator.used)
+
+
+def bake_wind(tree: Tree, sampler: Sampler | None = None) -> WindBake:
+    """A `sampler` replaces the learned generator's own weights and settings."""
+    steps = wind_steps(tree, sampler)
+    try:
+        while True:
+            next(steps)
+    except StopIteration as end:
+        return end.value

@@ -1,0 +1,1 @@
+"""Whole captures: find the ground, what is built on it, and each plant."""

@@ -1,0 +1,116 @@
+"""Tell whether a scan is a whole capture, and if so, which of its points are of which plant."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...geometry.grains import pieces, thin
+from ...geometry.grouping import group_means
+from ...shot import Array
+from ...sizes import TALLEST_TREE, plausible_size
+from ..planting import Stance, with_surface_samples
+from ..strays import some_of, spacing_of
+from ..tree import Tree
+from ..up_axis import upright
+from .ground import find_ground
+from .segmenting import Segmenter
+from .stems import STILL
+
+GRAIN, FINEST, COARSEST = 1 / 120, 0.02, 0.12  # of its height; and the bounds of that, m
+MOST_GRAINS, MOST_SAMPLES = 1_500_000, 3_000_000
+FEWEST_STANDING = 50
+SURVEYED, STRAYS = 50_000, 0.1  # points; and the per cent of them, at each end, that may be strays
+LOWEST = 1.5  # m: less is a potted plant on a table, or not to scale
+RIVAL = 0.02  # of the largest plant's grains: with no more built or growing apart, it is one tree
+
+
+@dataclass
+class Capture:
+    """Its points are in rig space: first the tree's own, and then samples of its faces."""
+
+    stance: Stance
+    points: Array  # (M, 3) m
+    pins: Array  # (M,)
+    owners: Array  # (M,) a plant, or STILL
+    is_base: Array  # (M,) where stems leave the ground
+    built: Array  # (B, 3) some of what stands on the ground and stays still, m
+
+
+def stance_of(tree: Tree, up: str, points: Array) -> tuple[Stance, Array]:
+    """And (2, 3) the corners of all but its strays, in rig space."""
+    turned = some_of(points, SURVEYED) @ upright(up).T
+    low, high = np.percentile(turned, (STRAYS, 100 - STRAYS), axis=0)
+    # On a hillside, its plants are far shorter than it is.
+    across = np.c_[turned[:, :2] - low[:2], np.ones(len(turned))]
+    lifts = turned[:, 2] - across @ np.linalg.lstsq(across, turned[:, 2], rcond=None)[0]
+    height = min(np.ptp(np.percentile(lifts, (STRAYS, 100 - STRAYS))), high[2] - low[2]) or 1.0
+    scale = (tree.height or plausible_size(height, TALLEST_TREE)) / height
+    origin = np.r_[(low[:2] + high[:2]) / 2, low[2]]
+    to_rig = np.eye(4)
+    to_rig[:3, :3], to_rig[:3, 3] = scale * upright(up), -scale * origin
+    return Stance(up, scale * height, to_rig), scale * (np.array([low, high]) - origin)
+
+
+def sample_count(tree: Tree, stance: Stance, grain: float) -> int:
+    """Enough for every grain of its faces to have a few."""
+    if tree.triangles is None or not len(tree.triangles):
+        return 0
+    a, b, c = stance.place(tree.points[some_of(tree.triangles, SURVEYED)]).transpose(1, 0, 2)
+    area = 0.5 * np.linalg.norm(np.cross(b - a, c - a), axis=1).mean() * len(tree.triangles)
+    return int(np.clip(8 * area / grain**2, SURVEYED, MOST_SAMPLES))
+
+
+def with_whole_pieces(owners: Array, triangles: Array, count: int) -> Array:
+    """A piece of a mesh that is nearly all still is wholly so: one corner would drag a wall."""
+    labels = pieces(np.r_[triangles[:, :2], triangles[:, 1:]], count)
+    moving = np.bincount(labels, owners[:count] >= 0) / np.bincount(labels)
+    is_small = np.bincount(labels) < 0.2 * count  # and not a scan that is all one piece
+    owners[:count][((moving < 0.3) & is_small)[labels]] = STILL
+    return owners
+
+
+def find_capture(tree: Tree, up: str, points: Array) -> Capture | None:
+    """None for a single plant. `points` are the tree's, with some samples of its faces."""
+    stance, (low, high) = stance_of(tree, up, points)
+    if stance.height < LOWEST:
+        return None
+    grain = float(np.clip(GRAIN * stance.height, FINEST, COARSEST))
+    some = stance.place(some_of(points, SURVEYED))
+    some = some[((some > low - stance.height) & (some < high + stance.height)).all(axis=1)]
+    rough = max(grain, np.sqrt((high - low)[:2].prod() / len(some)))
+    if not find_ground(some[thin(some, rough)[0]], rough):  # a quick look, which most trees fail
+        return None
+
+    points, pins = with_surface_samples(tree, sample_count(tree, stance, grain))
+    points = stance.place(points)
+    (inside,) = np.nonzero(((points > low - stance.height) & (points < high + stance.height)).all(1))
+    near = points if len(inside) == len(points) else points[inside]
+    grain = max(grain, min(0.8 * spacing_of(near), 2 * grain))
+    while (point_grains := thin(near, grain)[1]).max() >= MOST_GRAINS:
+        grain *= 1.1 * np.sqrt(point_grains.max() / MOST_GRAINS)
+    grains = group_means(point_grains, near)
+    ground = find_ground(grains, grain) or find_ground(grains, rough)
+    if ground is None:
+        return None
+    clearances = ground.clearances(grains)
+    if len(standing := np.nonzero(clearances > ground.top)[0]) < FEWEST_STANDING:
+        return None
+
+    numbers = np.full(len(grains), -1)
+    numbers[standing] = np.arange(len(standing))
+    (above,) = np.nonzero(numbers[point_grains] >= 0)
+    point_grains = numbers[point_grains[above]]
+    segmenter = Segmenter(grains[standing], clearances[standing], grain, ground.top)
+    plants = segmenter.plants(near[above], point_grains)
+    sizes = np.bincount(plants + 1, minlength=2)[1:]
+    if sizes[0] and max(sizes[1:].max(initial=0), segmenter.is_built.sum()) < RIVAL * sizes[0]:
+        return None
+
+    owners, is_base = np.full(len(points), STILL, np.int16), np.zeros(len(points), bool)
+    owners[inside[above]] = plants[point_grains]
+    is_base[inside[above]] = segmenter.is_foot[point_grains]
+    is_base[is_base] = ground.clearances(points[is_base]) < ground.top + 1.5 * grain
+    if tree.triangles is not None and len(tree.triangles):
+        owners = with_whole_pieces(owners, tree.triangles, len(tree.points))
+    built = some_of(grains[standing[plants == STILL]], SURVEYED)
+    return Capture(stance, points, pins, owners, is_base, built)

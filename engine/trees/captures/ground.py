@@ -1,0 +1,83 @@
+"""Find a capture's ground, as heights on a raster. It may slope, and things may hide it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import ndimage
+
+from ...geometry.grains import pieces
+from ...geometry.grouping import group_best
+from ...shot import Array
+
+CELL = 4.0  # grains
+MOST_CELLS = 1500  # along a side
+STEEPEST = 0.9  # from one cell to the next: a wall or a car's side is a greater step
+NEAR = 1.5  # cells: ground beyond a wall is no further than this from the level of the rest
+FEWEST_CELLS, LEAST_COVER = 100, 0.35  # and the share of all cells that have anything in them
+DENSER = 1.7  # times the layer above it. The underside of a crown or a hedge is not
+DEVIATIONS = 3.5  # of its points from its surface, up to its top
+
+
+@dataclass
+class Ground:
+    corner: Array  # (2,) of the raster, m
+    cell: float  # m
+    heights: Array  # (X, Y) at the cells' middles, m
+    top: float = 0.0  # how far above that its own points reach, m
+
+    def clearances(self, points: Array) -> Array:
+        """(N,) how far above it they are, m."""
+        places = ((points[:, :2] - self.corner) / self.cell - 0.5).T
+        return points[:, 2] - ndimage.map_coordinates(self.heights, places, order=1, mode="nearest")
+
+
+def filled(values: Array, is_known: Array) -> Array:
+    """Gaps take the nearest value, and are then smoothed, so that a slope goes on under a house."""
+    nearest = ndimage.distance_transform_edt(~is_known, return_distances=False, return_indices=True)
+    result = values[tuple(nearest)]
+    for width in (9, 9, 5, 3):
+        result = np.where(is_known, values, ndimage.uniform_filter(result, width, mode="nearest"))
+    return result
+
+
+def walkable_pieces(lowest: Array, is_seen: Array, cell: float) -> Array:
+    """(X, Y) the piece that each cell is in, where no step between neighbours is too steep."""
+    numbers, links = np.arange(lowest.size).reshape(lowest.shape), []
+    for ahead, behind in ((np.s_[1:], np.s_[:-1]), (np.s_[:, 1:], np.s_[:, :-1])):
+        is_gentle = np.abs(lowest[ahead] - lowest[behind]) < STEEPEST * cell
+        is_gentle &= is_seen[ahead] & is_seen[behind]
+        links.append(np.c_[numbers[ahead][is_gentle], numbers[behind][is_gentle]])
+    return pieces(np.concatenate(links), lowest.size).reshape(lowest.shape)
+
+
+def find_ground(grains: Array, grain: float) -> Ground | None:
+    """For upright points that are about a `grain` apart, m. None if they stand on no wide one."""
+    corner = grains[:, :2].min(axis=0)
+    cell = max(CELL * grain, np.ptp(grains[:, :2], axis=0).max() / MOST_CELLS)
+    x, y = ((grains[:, :2] - corner) / cell).astype(int).T
+    shape = (x.max() + 1, y.max() + 1)
+    seen, owners = np.unique(x * shape[1] + y, return_inverse=True)
+    lowest, is_seen = np.zeros(shape), np.zeros(shape, bool)
+    lowest.flat[seen], is_seen.flat[seen] = grains[group_best(owners, -grains[:, 2]), 2], True
+    labels = walkable_pieces(lowest, is_seen, cell)
+    is_ground = labels == np.bincount(labels[is_seen]).argmax()
+    is_ground |= is_seen & (np.abs(lowest - filled(lowest, is_ground)) < NEAR * cell)
+    if is_ground.sum() < max(FEWEST_CELLS, LEAST_COVER * len(seen)):
+        return None
+    ground = Ground(corner, cell, ndimage.median_filter(filled(lowest, is_ground), 3))
+
+    # The lowest points lie under its middle, and on a slope at the low side of their cells.
+    for reach in (0.6 * cell, 0.3 * cell):
+        clearances = ground.clearances(grains)
+        is_near = (np.abs(clearances) < reach) & is_ground[x, y]
+        cells = x[is_near] * shape[1] + y[is_near]
+        sums, counts = (
+            ndimage.uniform_filter(np.bincount(cells, each, lowest.size).reshape(shape), 3)
+            for each in (clearances[is_near], np.ones(len(cells)))
+        )
+        ground.heights += sums / (counts + 1e-6)
+    clearances = ground.clearances(grains)
+    roughness = 1.5 * np.median(np.abs(clearances[is_near])) if is_near.any() else np.inf
+    ground.top = float(DEVIATIONS * roughness + 0.5 * grain)
+    within, over = (np.sum(np.abs(clearances - level) < ground.top) for level in (0, 2 * ground.top))
+    return ground if within > DENSER * over else None

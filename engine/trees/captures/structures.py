@@ -1,0 +1,126 @@
+"""Find what does not sway: walls, roofs, cars and rocks are smooth over metres, and posts straight.
+
+A plant is neither. Its trunk is smooth but narrow, and its leaves are flat but small.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.spatial import cKDTree
+
+from ...geometry.grains import pieces
+from ...geometry.grouping import group_best, group_means, group_sums
+from ...shot import Array
+
+NEIGHBOURS = 12
+BATCH = 100_000  # grains, which bounds the memory
+# Variances of a neighbourhood, from the least up. A twig is thin too, but it is also narrow.
+THIN, BROAD = 0.06, 0.2  # the first over the second, and the second over the third
+SAME_FACE = np.cos(np.radians(14))  # between neighbours' normals
+NARROWEST = 0.9  # m, of a face that stands on the ground
+WIDEST_TRUNK = 2.2  # m: an upright face that curves right round, and is no wider, is one
+ROOF = 6.0  # m²: no leaf is that large, so it needs no wall under it
+FITTING = 0.12  # m², of a face that is part of a structure if it joins one
+CLEAR_OF_GROUND = 0.6  # m, as a car's body is
+EDGE = 2.2  # grains: edges and corners are not smooth, but are this near to what is
+
+# A post, by the rings of its bare lower part
+POST_RINGS, LOWEST_POST, TALLEST_POST = 6, 0.8, 13.0  # m
+POST_LEAN = 0.02  # rad
+POST_WOBBLE, POST_TAPER = 0.12, 0.08  # of its radius
+
+
+@dataclass
+class Neighbourhoods:
+    """Of each grain."""
+
+    nearest: Array  # (G, NEIGHBOURS), itself first
+    distances: Array  # (G, NEIGHBOURS) m
+    normals: Array  # (G, 3)
+    is_smooth: Array  # (G,)
+
+
+def neighbourhoods_of(grains: Array) -> Neighbourhoods:
+    ranks = np.minimum(np.arange(1, NEIGHBOURS + 1), len(grains))
+    distances, nearest = cKDTree(grains, balanced_tree=False).query(grains, ranks, workers=-1)
+    variances, normals = np.empty((2, len(grains), 3), np.float32)
+    for start in range(0, len(grains), BATCH):
+        around = grains[nearest[rows := slice(start, start + BATCH)]]
+        around = (around - around.mean(axis=1, keepdims=True)).astype(np.float32)
+        variances[rows], axes = np.linalg.eigh(around.swapaxes(1, 2) @ around)
+        normals[rows] = axes[:, :, 0]
+    least, middle, most = variances.T
+    is_smooth = (least < THIN * middle) & (middle > BROAD * most)
+    return Neighbourhoods(nearest.astype(np.int32), distances.astype("f"), normals, is_smooth)
+
+
+def spreads_in(groups: Array, points: Array) -> Array:
+    """(groups, D, D) the covariance of each group's (N, D) points."""
+    offsets = points - group_means(groups, points)[groups]
+    products = group_sums(groups, offsets[:, :, None] * offsets[:, None])
+    return products / np.bincount(groups).clip(1)[:, None, None]
+
+
+def widths_of(groups: Array, points: Array) -> Array:
+    """(groups, D) along their principal axes, from the least up, m."""
+    return np.sqrt(12 * np.linalg.eigvalsh(spreads_in(groups, points)).clip(0))
+
+
+def smooth_faces(around: Neighbourhoods) -> Array:
+    """(G,) the face that each grain is on. One that is not smooth is a face by itself."""
+    (own,) = np.nonzero(around.is_smooth)
+    others = around.nearest[own]
+    agreement = np.abs(np.einsum("ni,nki->nk", around.normals[own], around.normals[others]))
+    rows, columns = np.nonzero((agreement > SAME_FACE) & around.is_smooth[others])
+    return pieces(np.c_[own[rows], others[rows, columns]], len(around.nearest))
+
+
+def find_structures(grains: Array, clearances: Array, around: Neighbourhoods) -> Array:
+    """(G,) which grains are of one."""
+    faces, (smooth,) = smooth_faces(around), np.nonzero(around.is_smooth)
+    is_built = np.zeros(len(grains), bool)
+    if not len(smooth):
+        return is_built
+    faces, points = np.unique(faces[smooth], return_inverse=True)[1], grains[smooth]
+    reaches = around.distances[smooth, -1]
+    areas = np.bincount(faces, np.pi * reaches**2 / NEIGHBOURS)
+    widths, plan = widths_of(faces, points), widths_of(faces, points[:, :2])
+    uprightness = 1 - np.bincount(faces, around.normals[smooth, 2] ** 2) / np.bincount(faces)
+    is_round = (plan[:, 0] > 0.25 * plan[:, 1]) & (plan[:, 1] < WIDEST_TRUNK)
+    is_trunk = is_round & (uprightness > 0.8)
+    is_wide = (widths[:, 1] > NARROWEST) & (areas > 0.3 * widths[:, 1] * widths[:, 2]) & ~is_trunk
+    is_low = clearances[smooth][group_best(faces, -clearances[smooth])] < CLEAR_OF_GROUND
+    is_flat = widths[:, 0] < 0.05 * widths[:, 1]
+    is_face = is_wide & (is_low | (is_flat & (areas > ROOF)))
+
+    edge = EDGE * np.median(reaches) / np.sqrt(NEIGHBOURS / np.pi)
+    for is_last in (False, False, True) if is_face.any() else ():
+        search = cKDTree(points[is_face[faces]], balanced_tree=False)
+        gaps = search.query(grains, distance_upper_bound=2 * edge, workers=-1)[0]
+        is_built = gaps < edge
+        if not is_last:
+            joins = np.bincount(faces, np.isfinite(gaps[smooth])) > 0
+            is_face |= joins & (areas > FITTING) & ~(is_trunk & is_low)
+    return is_built
+
+
+def ring_of(points: Array) -> tuple[Array, float]:
+    """The (2,) centre and the radius of the circle that fits (N, 2) points, m."""
+    offsets = points - points.mean(axis=0)
+    centre = np.linalg.lstsq(2 * offsets, (offsets**2).sum(axis=1), rcond=None)[0]
+    return points.mean(axis=0) + centre, float(np.linalg.norm(offsets - centre, axis=1).mean())
+
+
+def post_in(points: Array, clearances: Array, bare: float) -> tuple[Array, float] | None:
+    """Its (2,) axis and its radius, m, if what is below the height `bare` is a plumb cylinder."""
+    levels = (POST_RINGS * clearances / bare).astype(int)
+    layers = [points[levels == level, :2] for level in range(1, POST_RINGS)]
+    if bare < LOWEST_POST or min(map(len, layers)) < 6:
+        return None
+    centres, radii = map(np.array, zip(*map(ring_of, layers), strict=True))
+    radius, steps = radii.mean(), np.arange(len(layers)) - (len(layers) - 1) / 2
+    lean, taper = steps @ centres / (steps @ steps), steps @ radii / (steps @ steps)
+    wobble = np.linalg.norm(centres - centres.mean(axis=0) - np.outer(steps, lean), axis=1).mean()
+    is_plumb = np.linalg.norm(lean) < POST_LEAN * bare / POST_RINGS
+    is_even = wobble < POST_WOBBLE * radius and abs(taper) * len(layers) < POST_TAPER * radius
+    return (centres.mean(axis=0), radius) if is_plumb and is_even else None
