@@ -10,10 +10,10 @@ from gpu_extras.batch import batch_for_shader
 from ..piavatar_addon.bakes.record import lead_of
 from ..piavatar_addon.jobs import stale_bakes
 from ..piavatar_addon.jobs.live_preview import Live
-from ..piavatar_addon.wind.selection import findings, settings_owner
+from ..piavatar_addon.wind.selection import STILL, findings, settings_owner
 
 FRESH, STALE, RUNNING = (0.3, 0.7, 0.35, 0.9), (0.9, 0.55, 0.15, 0.9), (0.3, 0.55, 0.95, 0.9)
-BRANCH, ROOT = (0.1, 0.85, 1.0, 1.0), (0.95, 0.15, 0.15, 1.0)  # unlike a selected scan
+BUILT, ROOT = (1.0, 1.0, 1.0, 0.8), (0.95, 0.15, 0.15, 1.0)
 STRIP = 4  # pixels high
 
 
@@ -76,13 +76,15 @@ def draw_particles(scene: bpy.types.Scene) -> None:
 
 def draw_branches(context: bpy.types.Context) -> None:
     if (owner := settings_owner(context)) and findings(owner):
-        from ..piavatar_addon.jobs.overlays import branches_of
+        from ..piavatar_addon.jobs.overlays import dots_in, plants_of
 
-        if len(ends := branches_of(lead_of(owner))):
-            size = (context.region.width, context.region.height)
-            shader = "POLYLINE_UNIFORM_COLOR"
-            draw(shader, "LINES", {"pos": ends}, color=BRANCH, lineWidth=1.5, viewportSize=size)
-            draw_points(ends[:1], [ROOT], pixels=11)
+        if len(still := dots_in(lead_of(owner), STILL)):
+            draw_points(still, [BUILT] * len(still), pixels=2.5)
+        size, shader = (context.region.width, context.region.height), "POLYLINE_UNIFORM_COLOR"
+        for ends, colour in plants_of(lead_of(owner)):
+            if len(ends):
+                draw(shader, "LINES", {"pos": ends}, color=colour, lineWidth=1.5, viewportSize=size)
+                draw_points(ends[:1], [ROOT], pixels=11)
 
 
 def draw_in_viewport() -> None:

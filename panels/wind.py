@@ -23,7 +23,15 @@ class PIAVATAR_PT_wind(SidebarPanel):
         layout.operator("piavatar.import_scan", icon="IMPORT")
         if owner and (found := findings(owner)):
             draw_staleness(layout, [obj.session_uid for obj in baked_objects(owner)])
-            layout.label(text=f"Natural sway {found['frequency']:.2f} Hz", icon="INFO")
+            sway = "Natural sway"
+            if found["plants"] > 1:
+                layout.label(
+                    text=f"{found['plants']} plants were found", icon="OUTLINER_OB_FORCE_FIELD"
+                )
+                sway = "Largest sways at"
+            layout.label(text=f"{sway} {found['frequency']:.2f} Hz", icon="INFO")
+            if (owner.piavatar.generator, found["generator"]) == ("LEARNED", "PHYSICAL"):
+                layout.label(text="Made by Physical", icon="BLANK1")
             if found["speed_up"] > NOTICEABLE:
                 layout.label(
                     text=f"Sped up {found['speed_up']:.1f}× to fit the loop", icon="BLANK1"
@@ -71,8 +79,9 @@ class PIAVATAR_PT_wind_tree(TreePanel):
         if found := findings(owner):
             box = layout.box().column(align=True)
             box.label(text=f"{found['height']:.3g} m tall, with {found['up']} up")
-            box.label(text=f"Ground to {found['ground']:.0%} of the height")
-            box.label(text="Root at {:.2f}, {:.2f}, {:.2f}".format(*found["root"]))
+            if not found["plants"]:
+                box.label(text=f"Ground to {found['ground']:.0%} of the height")
+                box.label(text="Root at {:.2f}, {:.2f}, {:.2f}".format(*found["root"]))
             layout.prop(context.scene.piavatar, "show_branches")
         layout.prop(settings, "up_axis")
         layout.prop(

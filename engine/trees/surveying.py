@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..geometry.grouping import group_best
 from ..shot import Array
 from .standing import OUTLIERS
 from .strays import main_body, size_of, some_of
@@ -18,6 +19,7 @@ WIDE = 0.06  # the least spread of the ground, of the plant's size
 FOOT, WIDER = 0.03, 2.5  # and times the half width of that lowest share of it
 PATCH = 0.15  # of the height: a small patch of ground is looked for below this
 GROUNDED = 0.6  # of its size: the most that may be missing between a plant and its ground
+COLUMNS, SMOOTHER = 10, 3.0  # along a plot's side; times
 
 
 @dataclass
@@ -69,10 +71,31 @@ def sites_in(points: Array, group: Array, ups: list[str]) -> Iterator[Site]:
             yield site
 
 
+def up_of_plot(points: Array, usual: str) -> str | None:
+    """A plot is wider than it is tall, and far smoother beneath than on top."""
+    extents = np.ptp(points, axis=0)
+    axis = int(extents.argmin())
+    if len(points) < PLANT_POINTS or np.sort(extents)[1] <= 1.3 * extents[axis]:
+        return None
+    across = np.delete((points - points.min(axis=0)) / (1.001 * extents.clip(1e-30)), axis, axis=1)
+    columns = np.unique((COLUMNS * across).astype(int) @ (COLUMNS, 1), return_inverse=True)[1]
+    roughness = {}
+    for name, side in (("XYZ"[axis], -1), (f"-{'XYZ'[axis]}", 1)):
+        ends = group_best(columns, side * points[:, axis])
+        terms = np.polynomial.legendre.legvander2d(*(2 * across[ends].T - 1), (3, 3))
+        misses = points[ends, axis] - terms @ np.linalg.lstsq(terms, points[ends, axis], None)[0]
+        roughness[name] = np.abs(misses).mean()
+    up, down = sorted(roughness, key=lambda name: roughness[name])
+    # A flat crown with no ground is smooth too, but does not fill its box.
+    is_likely = up == usual or len(ends) > 0.9 * COLUMNS**2
+    return up if is_likely and roughness[down] > SMOOTHER * roughness[up] else None
+
+
 def survey(points: Array, usual: str = "Z", up: str | None = None, has_ground: bool = True) -> Site:
     """An `up` axis is taken as it is; without one, the `usual` axis needs less evidence."""
     some = some_of(points, SURVEYED)
     is_body = main_body(some).is_kept
+    up = up or (up_of_plot(some[is_body], usual) if has_ground else None)
     body, ups = some[is_body], [up] if up else [usual, *(n for n in "ZYX" if n != usual[-1])]
     # Wide ground is much of the largest piece, unless it is so sparse that it passes for strays.
     for group in (body, some[~is_body]) if has_ground else ():

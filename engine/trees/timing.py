@@ -46,7 +46,9 @@ def choose_cycles(timing: Timing, wind: Wind) -> Array:
 def share_loop(frequencies: list[float], wind: Wind) -> tuple[list[Timing], Array]:
     """One loop and its bins for many plants, with a bin at or near each one's first frequency."""
     slow = float(np.percentile(frequencies, 20))
-    frames = wind.loop_frames or choose_timing(slow, wind).loop_frames * (1 + (len(frequencies) > 1))
+    frames = wind.loop_frames or choose_timing(slow, wind).loop_frames * (
+        1 + (len(frequencies) > 1)
+    )
     timings = [choose_timing(each, replace(wind, loop_frames=frames)) for each in frequencies]
     cycles, wanted = choose_cycles(timings[0], wind), np.array([t.first_cycles for t in timings])
     while (misses := np.abs(np.log(wanted[:, None] / cycles))).min(axis=1).max() > NEAR_BIN:

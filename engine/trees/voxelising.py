@@ -43,7 +43,9 @@ def voxel_size(points: Array, resolution: int, most: float) -> float:
         size *= rung(max(RUNG, (count / most) ** 0.4))
 
 
-def find_grains(points: Array, resolution: int = RESOLUTION, detail: float = 1.0) -> tuple[Grains, float]:
+def find_grains(
+    points: Array, resolution: int = RESOLUTION, detail: float = 1.0
+) -> tuple[Grains, float]:
     """And the size of the voxels that they suit."""
     shifted = from_top(points)
     size = voxel_size(shifted, resolution, detail * MOST_VOXELS)

@@ -43,17 +43,26 @@ class WindBake:
     generator: str = ""  # that made it, which may not be the one that was asked for
     plants: Plants | None = None  # if it is a whole capture
 
-    def plant_at(self, voxel: int) -> tuple[TreeRig, float]:
-        """A rig that moves only the plant which has that voxel, and its frequency as played, Hz."""
+    def plant_of(self, voxel: int) -> int:
+        """For one that moves."""
+        node = self.rig.weights[voxel].indices[0]
+        return (
+            int(np.searchsorted(self.plants.node_starts, node, "right")) - 1 if self.plants else 0
+        )
+
+    def only_plant(self, number: int) -> tuple[TreeRig, float]:
+        """A rig that moves only that one, and its first frequency as it is played, Hz."""
         rig, plants = self.rig, self.plants
         if plants is None:
             return rig, self.timing.frequency * self.timing.speed_up
-        number = np.searchsorted(plants.node_starts, rig.weights[voxel].indices[0], "right") - 1
         first, end = plants.node_starts[number : number + 2]
         whole, weights = rig.branches, rig.weights[:, first:end]
         own = {name: each[first:end] for name, each in vars(whole).items() if np.ndim(each)}
         is_own = (whole.touching[:, 0] >= first) & (whole.touching[:, 0] < end)
-        own["touching"], own["touch_widths"] = whole.touching[is_own] - first, whole.touch_widths[is_own]
+        own["touching"], own["touch_widths"] = (
+            whole.touching[is_own] - first,
+            whole.touch_widths[is_own],
+        )
         own["parents"] = np.maximum(own["parents"] - first, -1)
         rows = (weights.data, weights.indices, weights.indptr)
         played = plants.frequencies[number] * plants.speed_ups[number]
@@ -75,8 +84,6 @@ def model_for(tree: Tree, sampler: Sampler | None) -> SpectrumModel | None:
 def capture_steps(tree: Tree, capture: Capture, sampler: Sampler | None) -> Steps:
     """Many plants are all Physical, since the model takes as long for a shrub as for a tree."""
     numbers = split_by(capture.owners, np.arange(len(capture.owners)), capture.owners.max() + 1)
-    if not numbers:
-        raise BakeError(f"'{tree.name}' has no plant in it: all of it is ground, or is built")
     details, plants = joining.details_of(np.array([len(each) for each in numbers])), []
     with ThreadPoolExecutor(min(os.cpu_count() or 1, MOST_THREADS)) as threads:
         found = threads.map(lambda *own: joining.plant_alone(capture, tree, *own), numbers, details)
@@ -99,7 +106,10 @@ def capture_steps(tree: Tree, capture: Capture, sampler: Sampler | None) -> Step
         np.array([timing.speed_up for timing in timings]),
         capture.built.astype(np.float32),
     )
-    rig, spectrum = joining.joined_rig(capture, plants, len(tree.points)), joining.joined_spectrum(spectra)
+    rig, spectrum = (
+        joining.joined_rig(capture, plants, len(tree.points)),
+        joining.joined_spectrum(spectra),
+    )
     return WindBake(rig, spectrum, timings[0], generators[0].used, described)
 
 

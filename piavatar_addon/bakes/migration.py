@@ -13,11 +13,12 @@ NO_INPUTS = "[[], {}]"  # of no version, so never compared: see `staleness`
 # Each item that an earlier release left out, with the value that it meant. The others that came
 # with version 2, such as hiding drivers and collision groups, are absent wherever they are unused.
 ADDED = {"id": "", "inputs": NO_INPUTS, "stretch": 1.0}
+ADDED_TO_WIND = {"branches": b"", "plants": b"", "still": b"", "generator": ""}
 
 
 def migrated(record: Any) -> Any:
     """In place; for linked data, in memory only. It keeps its version, and so its old readers."""
-    for name, value in (ADDED | {"branches": b""} if "wind" in record else ADDED).items():
+    for name, value in (ADDED | ADDED_TO_WIND if "wind" in record else ADDED).items():
         if name not in record:
             record[name] = value
     return record

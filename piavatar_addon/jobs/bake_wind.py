@@ -25,7 +25,11 @@ def bake_wind(context: bpy.types.Context) -> Generator[Progress, None, Outcome]:
         from ..wind.write_back import attach_wind, check_output
 
         check_output(pieces, output)
-        yield from worker.wait(lambda: Progress("Finding branches and their sway", 0.5))
+        yield from worker.wait(
+            lambda: Progress(
+                worker.facts.get("stage", "Reading the points"), 0.9 * worker.facts.get("share", 0)
+            )
+        )
         bake = worker.receive("wind", RECORDS)
     yield from wait_for_object_mode(0.9)
     for piece, mark, count in zip(pieces, marks, counts, strict=True):
@@ -35,4 +39,6 @@ def bake_wind(context: bpy.types.Context) -> Generator[Progress, None, Outcome]:
     with bpy.context.temp_override(scene=scene.find()):
         attach_wind(bake, pieces, scene.find(), output)
     bpy.context.view_layer.update()
-    return Outcome(f"Baked wind on '{tree.name}': a loop of {bake.spectrum.loop_frames} frames")
+    count = len(bake.plants.frequencies) if bake.plants else 1
+    subject = f"{count} plants in " * (count > 1) + f"'{tree.name}'"
+    return Outcome(f"Baked wind on {subject}: a loop of {bake.spectrum.loop_frames} frames")

@@ -1,6 +1,7 @@
 """What the viewport's overlays draw, as arrays: a bake's particles, and a tree's branches."""
 
 import shutil
+from colorsys import hsv_to_rgb
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,11 +15,12 @@ from ...engine.simulation.result_files import read_particles
 from ..avatar.units import Space
 from ..bakes.record import MUTES, Take, record_of
 from ..common.meshes import matrix_of
-from ..wind.selection import BRANCHES
+from ..wind.selection import BRANCHES, PLANTS
 from .live_preview import Live
 
 FLESH, BONE = (0.25, 0.6, 1.0, 0.5), (1.0, 1.0, 1.0, 0.9)
 LEAST_STRAIN, GREAT_STRAIN = 0.03, 0.3  # yellow, and red
+FIRST_HUE = 0.53  # cyan, which is unlike a selected scan
 PARTICLE_FILES = ("particles.npz", "cells")
 
 
@@ -69,7 +71,18 @@ def particles_of(scene: bpy.types.Scene) -> Particles | None:
     return next((last for last in last_particles if scene.get(MUTES, {}).get(last.take) == 0), None)
 
 
+def dots_in(lead: bpy.types.Object, name: str) -> Array:
+    dots = np.frombuffer(record_of(lead)[name], "<f4").reshape(-1, 3)
+    return transformed(matrix_of(lead.matrix_world), dots).astype("f4")
+
+
 def branches_of(lead: bpy.types.Object) -> Array:
     """(2 J, 3) the ends of each branch at rest, in the world. The first is the root."""
-    ends = np.frombuffer(record_of(lead)[BRANCHES], "<f4").reshape(-1, 3)
-    return transformed(matrix_of(lead.matrix_world), ends).astype("f4")
+    return dots_in(lead, BRANCHES)
+
+
+def plants_of(lead: bpy.types.Object) -> list[tuple[Array, tuple[float, ...]]]:
+    """Each one's share of those, and its colour. Hues that follow each other are far apart."""
+    starts = np.frombuffer(record_of(lead)[PLANTS], "<i4")[1:]
+    plants = enumerate(np.split(branches_of(lead), 2 * starts))
+    return [(ends, (*hsv_to_rgb((FIRST_HUE + 0.382 * n) % 1, 0.9, 1), 1)) for n, ends in plants]

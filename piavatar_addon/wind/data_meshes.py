@@ -20,9 +20,10 @@ from ..common.keyframes import new_curve, set_keys
 from ..common.meshes import get_attribute, new_points, set_attribute, values_of
 from .reading import Piece
 
-VERSION = 1  # of the attributes below, and of the fields of `RECORDS`
+VERSION = 2  # of the attributes below, and of the fields of `RECORDS`
 STORED = "piavatar_wind"
 LEAN, COSINE, SINE, CORNER, CELL = "lean", "cosine_{}", "sine_{}", "corner_{}", "cell"
+PER_SIZE = "per_size"  # 1/m, of a cell. Only a capture has it, since its plants' cells differ
 
 
 @dataclass
@@ -86,7 +87,9 @@ def make_data_meshes(lead: Piece, bake: WindBake) -> DataMeshes:
     for index, coefficients in enumerate(spectrum.coefficients):
         set_attribute(voxels.data, COSINE.format(index), "FLOAT_VECTOR", coefficients.real)
         set_attribute(voxels.data, SINE.format(index), "FLOAT_VECTOR", -coefficients.imag)
-    cells = new_points(f".{name} Cells", grid.positions[grid.cells[:, 0]] + 0.5 * grid.size)
+    cells = new_points(f".{name} Cells", grid.positions[grid.cells[:, 0]] + 0.5 * grid.sizes)
+    if bake.plants:
+        set_attribute(cells.data, PER_SIZE, "FLOAT", 1 / grid.sizes[:, 0])
     for index, corners in enumerate(grid.cells.T):
         set_attribute(cells.data, CORNER.format(index), "INT", corners)
 

@@ -23,10 +23,14 @@ LONGEST_RINGING = 120.0  # s
 
 
 @lru_cache(maxsize=1)
-def model_of(name: str, voxels_uid: int) -> tuple[WindBake, BranchModes]:
+def bake_of(name: str, voxels_uid: int) -> WindBake:
     """Kept between drags. Each bake has a data mesh of its own, so this is never stale."""
-    bake = load_bake(name, next(obj for obj in bpy.data.objects if obj.session_uid == voxels_uid))
-    return bake, BranchModes(bake.rig, bake.timing.frequency * bake.timing.speed_up)
+    return load_bake(name, next(obj for obj in bpy.data.objects if obj.session_uid == voxels_uid))
+
+
+@lru_cache(maxsize=1)
+def modes_of(name: str, voxels_uid: int, plant: int) -> BranchModes:
+    return BranchModes(*bake_of(name, voxels_uid).only_plant(plant))
 
 
 class Pull:
@@ -43,7 +47,7 @@ class Pull:
         """It takes hold of the object's `point`, or else of what is nearest to `place` at rest."""
         self.scene, self.fps = scene, fps_of(scene)
         self.layer = data_mesh(obj, "Drags")
-        bake, modes = model_of(obj.name, data_mesh(obj, "Voxels").session_uid)
+        bake = bake_of(obj.name, uid := data_mesh(obj, "Voxels").session_uid)
         rig = bake.rig
         self.to_rig = np.reshape(wind_nodes_of(obj)["to_rig"], (4, 4)) @ np.linalg.inv(
             matrix_of(obj.matrix_world)
@@ -58,9 +62,14 @@ class Pull:
         )
         voxel = int(candidates[distances.argmin()])
         if not rig.weights[voxel].sum():
-            raise BakeError(f"That part of '{obj.name}' is ground or is pinned, and cannot move")
+            raise BakeError(
+                f"That part of '{obj.name}' is ground, built or pinned, and cannot move"
+            )
+        modes = modes_of(obj.name, uid, bake.plant_of(voxel))
         if scene.piavatar.drag_basis == "SPECTRUM":
             basis = spectrum_basis(bake.spectrum, self.fps, modes.mass)
+            if bake.plants:
+                basis.shapes *= modes.rig.weights.getnnz(axis=1)[:, None] > 0
         else:
             basis = modes.basis(voxel, follows_cursor)
         self.response = ModalResponse(basis, voxel)

@@ -11,7 +11,7 @@ from ...engine.trees.wind_bake import WindBake
 from ..common.meshes import new_points, set_attribute
 from ..common.nodes import Nodes, Socket
 from ..common.splats import carry_splats, harmonic_count, has_splats
-from .data_meshes import CELL, CORNER, COSINE, LEAN, SINE, DataMeshes
+from .data_meshes import CELL, CORNER, COSINE, LEAN, PER_SIZE, SINE, DataMeshes
 from .modifier_stack import move_with_instances
 from .reading import Piece
 
@@ -46,10 +46,10 @@ def voxel_offsets(
     return nodes.vector("ADD", nodes.weighted_sum(*terms), dragged)
 
 
-def cell_transforms(nodes: Nodes, voxels: Socket, size: float, to_rig: Array) -> Socket:
+def cell_transforms(nodes: Nodes, voxels: Socket, size: float | None, to_rig: Array) -> Socket:
     """The affine map that fits each cell's eight voxels, in the object's own space.
 
-    The voxels' positions are their offsets there.
+    The voxels' positions are their offsets there. With no `size`, each cell has its own.
     """
     position = nodes.position()
     sums = [
@@ -70,6 +70,9 @@ def cell_transforms(nodes: Nodes, voxels: Socket, size: float, to_rig: Array) ->
             *(pairwise("ADD", other) for other in differences),
         ]
         sums = pairwise("ADD", sums)
+    if size is None:
+        size, scale = 1.0, nodes.attribute(PER_SIZE, "FLOAT")
+        differences = [[nodes.weighted_sum((change, scale))] for (change,) in differences]
     slopes = [
         nodes.weighted_sum(
             *(
@@ -106,7 +109,7 @@ def wind_nodes(
     inputs = {"Direction": offsets, "Transform": nodes.matrix(np.linalg.inv(to_rig)[:3].T)}
     offsets = nodes.add("FunctionNodeTransformDirection", inputs)[0]
     voxels = nodes.placed(nodes.geometry_of(meshes.voxels, "Voxels"), offsets)
-    local = cell_transforms(nodes, voxels, bake.rig.voxels.size, to_rig)
+    local = cell_transforms(nodes, voxels, None if bake.plants else bake.rig.voxels.size, to_rig)
 
     # The artist's mesh is never altered, so each point's cell is kept on a data mesh too.
     points = new_points(f".{obj.name} Points", piece.points * piece.is_generated)

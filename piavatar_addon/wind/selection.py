@@ -14,6 +14,7 @@ KINDS = {"MESH", "POINTCLOUD", "CURVES", *TESSELLATED}
 ORIGIN = "piavatar_file_origin"  # on an imported scan: the file's coordinates of its origin
 WIND = "wind"  # in a bake's record: what was found
 BRANCHES = "branches"  # and their ends, in the lead's own space
+PLANTS, STILL = "plants", "still"  # of a capture: each one's first branch; dots on what is built
 LEAST_LEVEL = 0.17  # the sine of 10°: a field that points nearer to up or down bends no tree
 
 
@@ -43,7 +44,10 @@ def draggable(context: bpy.types.Context) -> bpy.types.Object | None:
 
 def findings(obj: bpy.types.Object) -> dict[str, Any]:
     """What the last bake guessed and measured."""
-    return dict(record_of(lead_of(obj)).get(WIND, {}))
+    record = record_of(lead_of(obj))
+    if WIND not in record:
+        return {}
+    return {**record[WIND], "generator": record["generator"], PLANTS: len(record[PLANTS]) // 4}
 
 
 def strength_of(obj: bpy.types.Object) -> float:

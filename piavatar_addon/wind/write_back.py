@@ -22,7 +22,7 @@ from ..common.splats import has_splats
 from .data_meshes import make_data_meshes
 from .playback import wind_nodes
 from .reading import Piece
-from .selection import BRANCHES, WIND
+from .selection import BRANCHES, PLANTS, STILL, WIND
 
 LARGEST_CACHE = 8 << 30  # bytes
 
@@ -99,9 +99,15 @@ def attach_wind(bake: WindBake, pieces: list[Piece], scene: bpy.types.Scene, out
     root = np.linalg.solve(stance.to_rig, np.r_[stance.root, 1])[:3]
     root /= scene.unit_settings.scale_length
     branches = bake.rig.branches
-    nodes = transformed(np.linalg.inv(stance.to_rig @ pieces[0].to_tree), branches.positions)
+    to_lead = np.linalg.inv(stance.to_rig @ pieces[0].to_tree)
+    nodes = transformed(to_lead, branches.positions)
     starts = np.where(branches.parents < 0, np.arange(len(nodes)), branches.parents)
     record_of(lead)[BRANCHES] = np.c_[nodes[starts], nodes].astype("<f4").tobytes()
+    record_of(lead)[PLANTS] = record_of(lead)[STILL] = b""
+    if plants := bake.plants:
+        record_of(lead)[PLANTS] = plants.node_starts[:-1].astype("<i4").tobytes()
+        record_of(lead)[STILL] = transformed(to_lead, plants.still).astype("<f4").tobytes()
+    record_of(lead)["generator"] = bake.generator
     record_of(lead)[WIND] = {
         "up": stance.up,
         "height": stance.height,

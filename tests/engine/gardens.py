@@ -3,6 +3,7 @@
 import numpy as np
 from piavatar.models.dataset.forms import FORMS
 from piavatar.models.dataset.specimens import grow_specimen
+from scipy.spatial import Delaunay
 from scipy.spatial.transform import Rotation
 
 DENSITY = 400  # points on a square metre
@@ -50,10 +51,12 @@ class Garden:
 
     def house(self):
         walls = self.box(8, 6, -1, 4)
-        roofs = [self.face((-4.3, way * 3.3, 3.9), (8.6, 0, 0), (0, -way * 3.3, 2)) for way in (1, -1)]
+        roofs = [
+            self.face((-4.3, way * 3.3, 3.9), (8.6, 0, 0), (0, -way * 3.3, 2)) for way in (1, -1)
+        ]
         gables = [self.face((x, -3, 4), (0, 6, 0), (0, 0, 2)) for x in (-4, 4)]
         gables = [each[each[:, 2] < 5.9 - np.abs(each[:, 1]) * 0.6] for each in gables]
-        chimney = self.box(0.6, 0.6, 5, 6.8) + (2, 1, 0)
+        chimney = self.box(0.6, 0.6, 5, 6.8) + np.array([2, 1, 0])
         return np.concatenate([walls[walls[:, 2] < 3.99], *roofs, *gables, chimney])
 
     def car(self):
@@ -91,6 +94,8 @@ def garden(seed, trees=None):
     trees = trees or [scene.grown(*form) for form in forms]
     scene.add("house", scene.house(), (-7, 6), hides=3, turn=0)
     scene.add_plant("tree by the house", trees[0], (-0.8, 5))
+    crown, house = scene.things["tree by the house"], scene.things["house"]
+    scene.things["tree by the house"] = crown[Delaunay(house[::50]).find_simplex(crown) < 0]
     scene.add_plant("tree by the post", trees[1], (4, 1.5))
     scene.add_plant("third tree", trees[2], (-6, -7))
     scene.add_plant("shrub", scene.grown("shrub", 2.0, 8000), (10, -9))

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ...errors import BakeError
 from ...geometry.grains import pieces, thin
 from ...geometry.grouping import group_means
 from ...shot import Array
@@ -15,10 +16,11 @@ from ..up_axis import upright
 from .ground import find_ground
 from .segmenting import Segmenter
 from .stems import STILL
+from .structures import find_structures, neighbourhoods_of
 
 GRAIN, FINEST, COARSEST = 1 / 120, 0.02, 0.12  # of its height; and the bounds of that, m
 MOST_GRAINS, MOST_SAMPLES = 1_500_000, 3_000_000
-FEWEST_STANDING = 50
+FEWEST_STANDING, LARGE = 50, 500_000  # grains; points, of which a sample may miss the ground
 SURVEYED, STRAYS = 50_000, 0.1  # points; and the per cent of them, at each end, that may be strays
 LOWEST = 1.5  # m: less is a potted plant on a table, or not to scale
 RIVAL = 0.02  # of the largest plant's grains: with no more built or growing apart, it is one tree
@@ -69,6 +71,25 @@ def with_whole_pieces(owners: Array, triangles: Array, count: int) -> Array:
     return owners
 
 
+def no_plant_in(tree: Tree) -> BakeError:
+    return BakeError(
+        f"'{tree.name}' has no plant in it: it is all ground, walls or other smooth things. "
+        "If it is a plant after all, turn on Set Ground"
+    )
+
+
+def is_building(points: Array, height: float) -> bool:
+    """Whether upright points are nearly all flat faces, with a top. Crossed cards have none."""
+    grain = max(height, np.ptp(points, axis=0).max()) / 25
+    grains = group_means(thin(points, grain)[1], points)
+    around = neighbourhoods_of(grains)
+    if around.is_smooth.mean() < 0.4:
+        return False
+    is_built, planes = find_structures(grains, grains[:, 2] - grains[:, 2].min(), around)
+    has_top = any(abs(np.linalg.eigh(np.cov(face.T))[1][2, 0]) > 0.5 for face in planes)
+    return bool(has_top and is_built.mean() > 0.95 and sum(map(len, planes)) > 0.4 * len(grains))
+
+
 def find_capture(tree: Tree, up: str, points: Array) -> Capture | None:
     """None for a single plant. `points` are the tree's, with some samples of its faces."""
     stance, (low, high) = stance_of(tree, up, points)
@@ -78,19 +99,23 @@ def find_capture(tree: Tree, up: str, points: Array) -> Capture | None:
     some = stance.place(some_of(points, SURVEYED))
     some = some[((some > low - stance.height) & (some < high + stance.height)).all(axis=1)]
     rough = max(grain, np.sqrt((high - low)[:2].prod() / len(some)))
-    if not find_ground(some[thin(some, rough)[0]], rough):  # a quick look, which most trees fail
-        return None
+    is_large = len(points) > LARGE and (high - low)[:2].min() > stance.height
+    if not (is_large or find_ground(some[thin(some, rough)[0]], rough)):
+        if is_building(some, stance.height):
+            raise no_plant_in(tree)
+        return None  # by a quick look, as most single trees do
 
     points, pins = with_surface_samples(tree, sample_count(tree, stance, grain))
     points = stance.place(points)
-    (inside,) = np.nonzero(((points > low - stance.height) & (points < high + stance.height)).all(1))
+    (inside,) = np.nonzero(
+        ((points > low - stance.height) & (points < high + stance.height)).all(1)
+    )
     near = points if len(inside) == len(points) else points[inside]
     grain = max(grain, min(0.8 * spacing_of(near), 2 * grain))
     while (point_grains := thin(near, grain)[1]).max() >= MOST_GRAINS:
         grain *= 1.1 * np.sqrt(point_grains.max() / MOST_GRAINS)
     grains = group_means(point_grains, near)
-    ground = find_ground(grains, grain) or find_ground(grains, rough)
-    if ground is None:
+    if (ground := find_ground(grains, grain)) is None:
         return None
     clearances = ground.clearances(grains)
     if len(standing := np.nonzero(clearances > ground.top)[0]) < FEWEST_STANDING:
@@ -102,12 +127,14 @@ def find_capture(tree: Tree, up: str, points: Array) -> Capture | None:
     point_grains = numbers[point_grains[above]]
     segmenter = Segmenter(grains[standing], clearances[standing], grain, ground.top)
     plants = segmenter.plants(near[above], point_grains)
-    sizes = np.bincount(plants + 1, minlength=2)[1:]
-    if sizes[0] and max(sizes[1:].max(initial=0), segmenter.is_built.sum()) < RIVAL * sizes[0]:
+    if not (sizes := np.bincount(plants + 1)[1:]).size:
+        raise no_plant_in(tree)
+    if max(sizes[1:].max(initial=0), segmenter.is_built.sum()) < RIVAL * sizes[0]:
         return None
 
     owners, is_base = np.full(len(points), STILL, np.int16), np.zeros(len(points), bool)
-    owners[inside[above]] = plants[point_grains]
+    is_wall = segmenter.is_on_structure(near[above], point_grains)
+    owners[inside[above]] = np.where(is_wall, STILL, plants[point_grains])
     is_base[inside[above]] = segmenter.is_foot[point_grains]
     is_base[is_base] = ground.clearances(points[is_base]) < ground.top + 1.5 * grain
     if tree.triangles is not None and len(tree.triangles):

@@ -9,12 +9,13 @@ from ...geometry.grains import pieces
 from ...geometry.grouping import group_best
 from ...shot import Array
 
-CELL = 4.0  # grains
+CELLS = (4, 8, 16)  # grains; under dense crowns the ground has too few points for small ones
 MOST_CELLS = 1500  # along a side
 STEEPEST = 0.9  # from one cell to the next: a wall or a car's side is a greater step
 NEAR = 1.5  # cells: ground beyond a wall is no further than this from the level of the rest
 FEWEST_CELLS, LEAST_COVER = 100, 0.35  # and the share of all cells that have anything in them
 DENSER = 1.7  # times the layer above it. The underside of a crown or a hedge is not
+ROUGHEST = 0.17  # of a cell: points that fill the layer evenly have 0.22
 DEVIATIONS = 3.5  # of its points from its surface, up to its top
 
 
@@ -50,10 +51,8 @@ def walkable_pieces(lowest: Array, is_seen: Array, cell: float) -> Array:
     return pieces(np.concatenate(links), lowest.size).reshape(lowest.shape)
 
 
-def find_ground(grains: Array, grain: float) -> Ground | None:
-    """For upright points that are about a `grain` apart, m. None if they stand on no wide one."""
+def ground_at(grains: Array, grain: float, cell: float) -> Ground | None:
     corner = grains[:, :2].min(axis=0)
-    cell = max(CELL * grain, np.ptp(grains[:, :2], axis=0).max() / MOST_CELLS)
     x, y = ((grains[:, :2] - corner) / cell).astype(int).T
     shape = (x.max() + 1, y.max() + 1)
     seen, owners = np.unique(x * shape[1] + y, return_inverse=True)
@@ -79,5 +78,13 @@ def find_ground(grains: Array, grain: float) -> Ground | None:
     clearances = ground.clearances(grains)
     roughness = 1.5 * np.median(np.abs(clearances[is_near])) if is_near.any() else np.inf
     ground.top = float(DEVIATIONS * roughness + 0.5 * grain)
-    within, over = (np.sum(np.abs(clearances - level) < ground.top) for level in (0, 2 * ground.top))
-    return ground if within > DENSER * over else None
+    within, over = (
+        np.sum(np.abs(clearances - level) < ground.top) for level in (0, 2 * ground.top)
+    )
+    return ground if within > DENSER * over and roughness < ROUGHEST * cell else None
+
+
+def find_ground(grains: Array, grain: float) -> Ground | None:
+    """For upright points that are about a `grain` apart, m. None if they stand on no wide one."""
+    least = max(grain, np.ptp(grains[:, :2], axis=0).max() / (MOST_CELLS * CELLS[0]))
+    return next(filter(None, (ground_at(grains, grain, cell * least) for cell in CELLS)), None)

@@ -79,8 +79,12 @@ def joined_rig(capture: Capture, plants: list[Planted], count: int) -> TreeRig:
         point_cells[plant.numbers] = grid.point_cells + start
     voxels = Voxels(
         np.repeat([grid.size for grid in grids], np.diff(cell_starts)),
-        np.concatenate([g.positions + plant.origin for g, plant in zip(grids, plants, strict=True)]),
-        np.concatenate([g.cells + n for g, n in zip(grids, voxel_starts, strict=False)], dtype="i4"),
+        np.concatenate(
+            [g.positions + plant.origin for g, plant in zip(grids, plants, strict=True)]
+        ),
+        np.concatenate(
+            [g.cells + n for g, n in zip(grids, voxel_starts, strict=False)], dtype="i4"
+        ),
         point_cells[:count],
     )
     weights = sparse.block_diag([rig.weights for rig in rigs], "csr", np.float32)

@@ -1,13 +1,22 @@
 """Sort all that stands on a capture's ground into plants, and things that stay still."""
 
 import numpy as np
+from scipy.spatial import cKDTree
 
 from ...geometry.grains import pieces
 from ...geometry.grouping import group_best
 from ...shot import Array
 from . import stems
 from .stems import STILL
-from .structures import TALLEST_POST, find_structures, neighbourhoods_of, post_in, widths_of
+from .structures import (
+    HIDDEN,
+    TALLEST_POST,
+    find_structures,
+    neighbourhoods_of,
+    on_planes,
+    post_in,
+    widths_of,
+)
 
 LOWEST_PLANT, FEWEST_GRAINS = 0.5, 60  # m; anything less is litter
 MOST_PLANTS = 400  # the largest
@@ -16,6 +25,8 @@ ROCK, SQUAT = 0.5, 2.0  # the most that its height is of its width
 FENCE = 0.06  # its thickness over its length and its height
 CLIMBER, BESIDE = 0.6, 6  # the share of it that is within so many links of a structure
 MINOR, ENTWINED = 0.12, 0.1  # of a neighbour's grains; its links to that, for each of its own
+BARE = 0.85  # of the height at which anything leaves a stem: below this it is judged as a post
+TALLER = 1.15  # times
 BARE_POLE = 0.8  # the share of its grains that are on its axis, if it bears nothing
 
 
@@ -24,7 +35,7 @@ class Segmenter:
         """For the (G, 3) grains that are above the ground's `top`, all in m."""
         self.grains, self.clearances, self.grain = grains, clearances, grain
         self.around = neighbourhoods_of(grains)
-        self.is_built = find_structures(grains, clearances, self.around)
+        self.is_built, self.planes = find_structures(grains, clearances, self.around)
         self.network = stems.network_of(grains, self.around, grain)
         self.is_foot = clearances < top + stems.FOOT * grain
         self.tallest = float(np.percentile(clearances, 99.9))
@@ -66,21 +77,28 @@ class Segmenter:
         is_suspect = (sizes >= FEWEST_GRAINS // 4) & (heights < TALLEST_POST)
         suspects = np.nonzero(np.r_[is_suspect, False][owners][point_grains])[0]
         by_plant = split_by(owners[point_grains[suspects]], suspects, len(sizes))
+        poles = {}
         for plant, own in enumerate(split_by(owners, np.arange(len(owners)), len(sizes))):
             if not (is_suspect[plant] and (foot := own[self.is_foot[own]]).size):
                 continue
-            aside = np.linalg.norm(self.grains[own, :2] - self.grains[foot, :2].mean(axis=0), axis=1)
+            aside = np.linalg.norm(
+                self.grains[own, :2] - self.grains[foot, :2].mean(axis=0), axis=1
+            )
             is_pole = aside < aside[self.is_foot[own]].max() + 2 * self.grain
-            bare = np.percentile(np.r_[self.clearances[own[~is_pole]], heights[plant]], 1)
+            bare = BARE * np.sort(np.r_[self.clearances[own[~is_pole]], [heights[plant]] * 3])[2]
             rows = by_plant[plant]
             lifts = points[rows, 2] - self.grains[foot, 2].min()
-            if not (post := post_in(points[rows], lifts, bare - 2 * self.grain)):
-                continue
-            if is_pole.mean() > BARE_POLE and neighbours[plant] == plant:
+            if post := post_in(points[rows], lifts, bare):
+                poles[plant] = own, is_pole.mean() > BARE_POLE, post
+        for plant, (own, is_bare, (axis, radius)) in poles.items():
+            # A row of modelled trees is as plumb, but each has a crown of its own.
+            other = neighbours[plant]
+            is_taken = other not in poles or heights[other] > TALLER * heights[plant]
+            if is_bare and other == plant:
                 is_post[own] = True  # with its lamp or its sign
-            elif is_pole.mean() > BARE_POLE or heights[neighbours[plant]] > 1.15 * heights[plant]:
-                from_axis = np.linalg.norm(self.grains[own, :2] - post[0], axis=1)
-                is_post[own[from_axis < post[1] + self.grain]] = True
+            elif is_bare or is_taken:
+                from_axis = np.linalg.norm(self.grains[own, :2] - axis, axis=1)
+                is_post[own[from_axis < radius + self.grain]] = True
         return is_post
 
     def plants(self, points: Array, point_grains: Array) -> Array:
@@ -108,6 +126,16 @@ class Segmenter:
             owners
         ].astype(bool)
         return np.r_[ranks[merged], STILL][owners]
+
+    def is_on_structure(self, points: Array, point_grains: Array) -> Array:
+        """(N,) which are of a wall or a roof, though their grains are mostly leaves."""
+        is_on = np.zeros(len(points), bool)
+        if self.planes:
+            search = cKDTree(np.concatenate(self.planes), balanced_tree=False)
+            is_near = search.query(self.grains, distance_upper_bound=HIDDEN)[0] < np.inf
+            (near,) = np.nonzero((is_near & ~self.is_built)[point_grains])
+            is_on[near] = on_planes(points[near], self.planes, self.grain)
+        return is_on
 
 
 def split_by(owners: Array, values: Array, count: int) -> list[Array]:

@@ -23,11 +23,12 @@ ROOF = 6.0  # m²: no leaf is that large, so it needs no wall under it
 FITTING = 0.12  # m², of a face that is part of a structure if it joins one
 CLEAR_OF_GROUND = 0.6  # m, as a car's body is
 EDGE = 2.2  # grains: edges and corners are not smooth, but are this near to what is
+HIDDEN, MOST_PLANES = 1.2, 300  # m, that a flat face may go on under leaves
 
 # A post, by the rings of its bare lower part
 POST_RINGS, LOWEST_POST, TALLEST_POST = 6, 0.8, 13.0  # m
 POST_LEAN = 0.02  # rad
-POST_WOBBLE, POST_TAPER = 0.12, 0.08  # of its radius
+POST_WOBBLE, POST_TAPER = 0.08, 0.06  # of its radius
 
 
 @dataclass
@@ -75,12 +76,14 @@ def smooth_faces(around: Neighbourhoods) -> Array:
     return pieces(np.c_[own[rows], others[rows, columns]], len(around.nearest))
 
 
-def find_structures(grains: Array, clearances: Array, around: Neighbourhoods) -> Array:
-    """(G,) which grains are of one."""
+def find_structures(
+    grains: Array, clearances: Array, around: Neighbourhoods
+) -> tuple[Array, list[Array]]:
+    """(G,) which grains are of one, and the (N, 3) grains of each of its flat faces."""
     faces, (smooth,) = smooth_faces(around), np.nonzero(around.is_smooth)
     is_built = np.zeros(len(grains), bool)
     if not len(smooth):
-        return is_built
+        return is_built, []
     faces, points = np.unique(faces[smooth], return_inverse=True)[1], grains[smooth]
     reaches = around.distances[smooth, -1]
     areas = np.bincount(faces, np.pi * reaches**2 / NEIGHBOURS)
@@ -101,7 +104,24 @@ def find_structures(grains: Array, clearances: Array, around: Neighbourhoods) ->
         if not is_last:
             joins = np.bincount(faces, np.isfinite(gaps[smooth])) > 0
             is_face |= joins & (areas > FITTING) & ~(is_trunk & is_low)
-    return is_built
+    planes = np.nonzero(is_face & (widths[:, 0] < 0.2 * widths[:, 1]) & (areas > 2 * FITTING))[0]
+    return is_built, [
+        points[faces == face] for face in planes[np.argsort(-areas[planes])][:MOST_PLANES]
+    ]
+
+
+def on_planes(points: Array, planes: list[Array], grain: float) -> Array:
+    """(N,) which carry a flat face on, where leaves hide how smooth it is."""
+    is_on = np.zeros(len(points), bool)
+    for face in planes:
+        middle, (variances, axes) = face.mean(axis=0), np.linalg.eigh(np.cov(face.T))
+        tolerance = max(3 * np.sqrt(max(variances[0], 0)), 0.25 * grain)
+        (near,) = np.nonzero(np.abs((points - middle) @ axes[:, 0]) < min(tolerance, grain))
+        gaps = cKDTree(face, balanced_tree=False).query(points[near], distance_upper_bound=HIDDEN)[
+            0
+        ]
+        is_on[near[np.isfinite(gaps)]] = True
+    return is_on
 
 
 def ring_of(points: Array) -> tuple[Array, float]:

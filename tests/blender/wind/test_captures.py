@@ -1,0 +1,66 @@
+"""A modelled garden: two trees, a house and a post on a sloping lawn, with one press."""
+
+import bpy
+import numpy as np
+import pytest
+from bl_ext.user_default.piavatar.examples.tree import build_tree
+from bl_ext.user_default.piavatar.piavatar_addon.jobs.overlays import dots_in, plants_of
+from bl_ext.user_default.piavatar.piavatar_addon.wind.selection import STILL, findings
+from builders import furthest, positions, select
+
+FRAMES = (3, 20.5, 47, 90)
+
+
+def modelled_garden():
+    trees = [build_tree(), build_tree()]
+    for obj in trees[1]:
+        obj.location, obj.scale, obj.rotation_euler.z = (-5, 0, -0.4), (0.7,) * 3, 2
+    bpy.ops.mesh.primitive_plane_add(size=24, rotation=(0, -0.08, 0))
+    built = [bpy.context.object]
+    bpy.ops.mesh.primitive_cube_add(size=4, location=(3.8, 0, 2))
+    built.append(bpy.context.object)
+    bpy.ops.mesh.primitive_cylinder_add(radius=0.06, depth=3, location=(0, -6, 1.4))
+    built.append(bpy.context.object)
+    select(*trees[0], *trees[1], *built)
+    return trees, built
+
+
+def moves_of(obj, rest):
+    return max(furthest(positions(obj, frame), rest[obj]) for frame in FRAMES)
+
+
+@pytest.mark.parametrize("output", ["GEOMETRY_NODES", "SHAPE_KEYS"])
+def test_each_tree_sways_and_what_is_built_does_not(output):
+    trees, built = modelled_garden()
+    rest = {obj: positions(obj, 1) for obj in bpy.context.selected_objects}
+    bpy.context.scene.piavatar.wind_output = output
+    assert bpy.ops.piavatar.bake_wind() == {"FINISHED"}
+    assert max(moves_of(obj, rest) for obj in built) < 5e-3
+    for bark, leaves in trees:
+        assert 0.02 < moves_of(leaves, rest) < 1.5
+        ends = np.array([edge.vertices for edge in bark.data.edges]).T
+        now = positions(bark, 47)
+        spans = (
+            np.linalg.norm(each[ends[0]] - each[ends[1]], axis=1) for each in (now, rest[bark])
+        )
+        assert np.percentile(np.abs(np.subtract(*spans)), 99) < 0.02
+    lead = next(obj for obj in rest if obj.get("piavatar_bake", {}).get("wind"))
+    assert findings(lead)["plants"] == 2
+    (first, one), (second, other) = plants_of(lead)
+    assert one != other
+    assert sorted([first[0, 0], second[0, 0]]) == pytest.approx([-5, 0], abs=0.3)
+    assert (np.abs(dots_in(lead, STILL) - (3.8, 0, 2)).max(axis=1) < 2.3).mean() > 0.8
+
+
+@pytest.mark.parametrize("basis", ["BRANCHES", "SPECTRUM"])
+def test_a_force_on_one_plant_leaves_the_other_to_its_wind(basis):
+    (pushed, other), _ = modelled_garden()
+    crown = positions(pushed[1], 1)
+    bpy.ops.piavatar.bake_wind()
+    before = [positions(tree[1], 12) for tree in (pushed, other)]
+    bpy.context.scene.piavatar.drag_basis = basis
+    bpy.ops.piavatar.apply_force(location=crown[crown[:, 2].argmax()], force=(0, 100, 0), frame=1)
+    assert furthest(positions(pushed[1], 12), before[0]) > 0.005
+    # Their crowns touch, so a few of the one's leaves may have been taken for the other's.
+    moves = np.linalg.norm(positions(other[1], 12) - before[1], axis=1)
+    assert np.percentile(moves, 90) < 1e-5
