@@ -22,7 +22,7 @@ class PIAVATAR_OT_set_role(SceneOperator):
     @classmethod
     def description(cls, context: bpy.types.Context, properties: "PIAVATAR_OT_set_role") -> str:
         meaning = next(text for role, _, text, *_ in ROLES if role == properties.role)
-        return f"Set the role of the selected objects. {meaning}"
+        return f"Give the selected objects the role {properties.role.title()}: {meaning.lower()}"
 
     @classmethod
     def lacks(cls, context: bpy.types.Context) -> str:
