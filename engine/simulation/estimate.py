@@ -4,8 +4,10 @@ import time
 from typing import Any
 
 import numpy as np
+import warp as wp
 
 from ..shot import Shot
+from . import overlaps
 from .baking import Baking
 
 LIBRARIES = 330e6  # bytes that Python, Warp and scipy take
@@ -22,6 +24,7 @@ def estimate(shot: Shot) -> dict[str, Any]:
     """Seconds for a frame with all flesh at rest and with all of it moving; bytes of memory."""
     baking = Baking(shot)
     solver = baking.solver
+    wp.load_module(overlaps, "cpu")  # which the first frame would else compile
     at_rest = time_frame(baking)
     solver.flesh.stirred.fill_(ALWAYS)
     statuses = solver.skeletons.statuses.numpy().copy()

@@ -65,8 +65,8 @@ def smooth_weights(
     `holds`, (m,), is 0 for cells that stay still.
     """
     cells, corners = voxels.cells, len(CORNERS)
-    shares = np.full(cells.size, 1 / corners, np.float32)
-    to_cells = sparse.csr_matrix((shares, cells.ravel(), corners * np.arange(len(cells) + 1)))
+    eighths = np.full(cells.size, 1 / corners, np.float32)
+    to_cells = sparse.csr_matrix((eighths, cells.ravel(), corners * np.arange(len(cells) + 1)))
     counts = np.bincount(cells.ravel())
     to_voxels = (sparse.diags(corners / counts, dtype=np.float32) @ to_cells.T).tocsr()
     shares = 1 / np.bincount(grain_cells)[grain_cells]

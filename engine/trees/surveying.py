@@ -82,7 +82,8 @@ def up_of_plot(points: Array, usual: str) -> str | None:
     roughness = {}
     for name, side in (("XYZ"[axis], -1), (f"-{'XYZ'[axis]}", 1)):
         ends = group_best(columns, side * points[:, axis])
-        terms = np.polynomial.legendre.legvander2d(*(2 * across[ends].T - 1), (3, 3))
+        x, y = 2 * across[ends].T - 1
+        terms = np.polynomial.legendre.legvander2d(x, y, [3, 3])
         misses = points[ends, axis] - terms @ np.linalg.lstsq(terms, points[ends, axis], None)[0]
         roughness[name] = np.abs(misses).mean()
     up, down = sorted(roughness, key=lambda name: roughness[name])

@@ -12,14 +12,14 @@ from ...engine.limits import MOST_POINTS, require_at_most
 from ...engine.shot import Array
 from ...engine.trees.tree import Tree, Wind
 from ..bakes.evaluation import Evaluator
-from ..bakes.record import check_takes_bake, original_of
+from ..bakes.record import baked_in, check_takes_bake, lead_of, original_of, record_of
 from ..bakes.staleness import encode_inputs
 from ..common import meshes
 from ..common.timeline import fps_of
 from ..common.vertex_groups import GroupWeights
 from .inputs import tree_inputs
 from .modifier_stack import grown_copy
-from .selection import TESSELLATED, blowing, can_sway, settings_owner, wind_field
+from .selection import TESSELLATED, blowing, can_sway, findings, settings_owner, wind_field
 
 
 @dataclass
@@ -39,6 +39,18 @@ class Piece:
         return bool(self.entry) or self.obj.type in TESSELLATED
 
 
+def with_rest_of_tree(
+    found: list[bpy.types.Object], scene: bpy.types.Scene
+) -> list[bpy.types.Object]:
+    """Baking the bark again must not leave its leaves on the old wind. Duplicates are left out."""
+    lead = lead_of(found[0])
+    if not findings(lead) or any(lead_of(obj) != lead for obj in found):
+        return found
+    pieces = [obj for obj in baked_in(scene) if lead_of(obj) == lead]
+    takes = [record_of(obj)["id"] for obj in pieces]
+    return found + [obj for obj, take in zip(pieces, takes, strict=True) if takes.count(take) == 1]
+
+
 def selected_objects(context: bpy.types.Context) -> list[bpy.types.Object]:
     """The one with the settings comes first. An empty stands for what hangs from it."""
     selected = [original_of(obj) for obj in context.selected_objects]
@@ -55,6 +67,7 @@ def selected_objects(context: bpy.types.Context) -> list[bpy.types.Object]:
         raise BakeError(
             f"'{selected[0].name}' has no points: wind needs a mesh, a cloud or a bevelled curve"
         )
+    found = with_rest_of_tree(found, context.scene)
     for obj in found:
         check_takes_bake(obj)
     counts = (meshes.point_count(obj) for obj in found)

@@ -103,10 +103,10 @@ def attach_wind(bake: WindBake, pieces: list[Piece], scene: bpy.types.Scene, out
     nodes = transformed(to_lead, branches.positions)
     starts = np.where(branches.parents < 0, np.arange(len(nodes)), branches.parents)
     record_of(lead)[BRANCHES] = np.c_[nodes[starts], nodes].astype("<f4").tobytes()
-    record_of(lead)[PLANTS] = record_of(lead)[STILL] = b""
-    if plants := bake.plants:
-        record_of(lead)[PLANTS] = plants.node_starts[:-1].astype("<i4").tobytes()
-        record_of(lead)[STILL] = transformed(to_lead, plants.still).astype("<f4").tobytes()
+    firsts = bake.plants.node_starts[:-1] if bake.plants else np.zeros(0)
+    still = bake.plants.still if bake.plants else np.zeros((0, 3))
+    record_of(lead)[PLANTS] = firsts.astype("<i4").tobytes()
+    record_of(lead)[STILL] = transformed(to_lead, still).astype("<f4").tobytes()
     record_of(lead)["generator"] = bake.generator
     record_of(lead)[WIND] = {
         "up": stance.up,

@@ -1,5 +1,7 @@
 """Sort all that stands on a capture's ground into plants, and things that stay still."""
 
+from typing import Any
+
 import numpy as np
 from scipy.spatial import cKDTree
 
@@ -55,7 +57,7 @@ class Segmenter:
 
     def _is_object(self, owners: Array) -> Array:
         """(plants,) which are rocks, fences or climbers."""
-        is_near = self.is_built
+        is_near: Any = self.is_built
         for _ in range(BESIDE if is_near.any() else 0):
             is_close = self.around.distances < stems.GAP * self.grain
             is_near = (is_near[self.around.nearest] & is_close).any(axis=1)

@@ -104,6 +104,8 @@ def find_structures(
         if not is_last:
             joins = np.bincount(faces, np.isfinite(gaps[smooth])) > 0
             is_face |= joins & (areas > FITTING) & ~(is_trunk & is_low)
+    for _ in range(2 * is_face.any()):  # the top of a wall, between its two sides
+        is_built |= np.isfinite(gaps) & (is_built[around.nearest].mean(axis=1) > 0.3)
     planes = np.nonzero(is_face & (widths[:, 0] < 0.2 * widths[:, 1]) & (areas > 2 * FITTING))[0]
     return is_built, [
         points[faces == face] for face in planes[np.argsort(-areas[planes])][:MOST_PLANES]

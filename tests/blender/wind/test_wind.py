@@ -230,3 +230,14 @@ def test_a_selection_with_no_points_is_refused_by_name():
     bpy.context.object.name = "Hollow"
     with pytest.raises(RuntimeError, match="'Hollow' has no points"):
         bpy.ops.piavatar.bake_wind()
+
+
+def test_baking_the_bark_again_takes_its_leaves_along():
+    bark, leaves = build_tree()
+    gaps, twigs = cKDTree(positions(bark, 1)).query(positions(leaves, 1))
+    bake()
+    select(bark)
+    bark.piavatar.wind_direction = np.pi
+    bake()
+    parted = np.linalg.norm(positions(leaves, 30) - positions(bark, 30)[twigs], axis=1) - gaps
+    assert np.percentile(np.abs(parted), 99) < 0.03
