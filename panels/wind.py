@@ -89,12 +89,13 @@ class PIAVATAR_PT_wind_tree(TreePanel):
         )
         layout.prop(settings, "use_ground")
         layout.prop(settings, "ground" if settings.use_ground else "tree_root")
-        if owner.type == "MESH":
-            layout.prop_search(
-                settings, "pin_group", owner, "vertex_groups", results_are_suggestions=True
-            )
-        elif hasattr(owner.data, "attributes"):
-            layout.prop_search(settings, "pin_group", owner.data, "attributes")
+        for name in ("pin_group", "plant_group"):
+            if owner.type == "MESH":
+                layout.prop_search(
+                    settings, name, owner, "vertex_groups", results_are_suggestions=True
+                )
+            elif hasattr(owner.data, "attributes"):
+                layout.prop_search(settings, name, owner.data, "attributes")
 
 
 class PIAVATAR_PT_wind_drag(SidebarPanel):

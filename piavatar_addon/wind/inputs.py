@@ -65,11 +65,12 @@ def tree_inputs(
     lead, settings, field = tree[0], tree[0].piavatar, wind_field(scene)
     origin = lead.matrix_world.translation
     root = None if settings.use_ground else settings.tree_root
+    groups = (settings.pin_group, settings.plant_group)
     return {
         "shape": digest(shape_of(obj)),
         "settings": digest(settings_of(obj, TREE_SETTINGS)),
         "shaping": shaping_of(obj),
-        "pins": pins_digest(obj, settings.pin_group) if settings.pin_group else "",
+        "pins": "".join(pins_digest(obj, name) for name in groups if name),
         "rate": fps_of(scene),
         "start": scene.frame_start,
         "units": scene.unit_settings.scale_length,

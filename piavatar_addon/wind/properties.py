@@ -78,6 +78,12 @@ class WindSettings:
         "still, and lower weights stiffen it",
         **FIXED,
     )
+    plant_group: StringProperty(
+        name="Plant Group",
+        description="A vertex group or float attribute. Anything with a dab of weight 1 on it is "
+        "a plant, even if it looks like a wall, a rock or a post",
+        **FIXED,
+    )
 
 
 class WindSceneSettings:

@@ -76,7 +76,7 @@ def selected_objects(context: bpy.types.Context) -> list[bpy.types.Object]:
     return sorted(dict.fromkeys(found), key=lambda obj: obj != owner)
 
 
-def pins_of(obj: bpy.types.Object, data: bpy.types.ID, name: str) -> Array | None:
+def weights_of(obj: bpy.types.Object, data: bpy.types.ID, name: str) -> Array | None:
     """Of an evaluated object, and its geometry."""
     attribute = data.attributes.get(name)
     if attribute and (attribute.data_type, attribute.domain) == ("FLOAT", "POINT"):
@@ -86,8 +86,8 @@ def pins_of(obj: bpy.types.Object, data: bpy.types.ID, name: str) -> Array | Non
 
 def read_piece(
     evaluator: Evaluator, obj: bpy.types.Object, tree: list[bpy.types.Object]
-) -> tuple[Piece, Array, Array | None]:
-    """With its triangles and its pins, as they are where the wind enters."""
+) -> tuple[Piece, Array, Array | None, Array | None]:
+    """With its triangles, its pins and its marks, as they are where the wind enters."""
     scene = evaluator.scene
     copy, entry = grown_copy(evaluator, obj, tree, scene.piavatar.wind_output == "GEOMETRY_NODES")
     evaluator.go_to(scene.frame_current)
@@ -100,7 +100,8 @@ def read_piece(
     piece = Piece(obj, meshes.local_positions(data), world, to_tree, entry)
     is_mesh = isinstance(data, bpy.types.Mesh)
     triangles = meshes.triangles_of(data) if is_mesh else np.zeros((0, 3), np.int32)
-    return piece, triangles, pins_of(now, data, tree[0].piavatar.pin_group)
+    names = (tree[0].piavatar.pin_group, tree[0].piavatar.plant_group)
+    return piece, triangles, weights_of(now, data, names[0]), weights_of(now, data, names[1])
 
 
 def read_wind(scene: bpy.types.Scene, settings: bpy.types.PropertyGroup) -> Wind:
@@ -118,6 +119,16 @@ def read_wind(scene: bpy.types.Scene, settings: bpy.types.PropertyGroup) -> Wind
     )
 
 
+def joined(name: str, group: str, weights: list[Array | None], counts: list[int]) -> Array | None:
+    """Each piece's weights of a group, if the tree of that `name` names one."""
+    if not group:
+        return None
+    if all(own is None for own in weights):
+        raise BakeError(f"'{name}' has no vertex group or float attribute named '{group}'")
+    pairs = zip(weights, counts, strict=True)
+    return np.concatenate([np.zeros(count) if own is None else own for own, count in pairs])
+
+
 def read_tree(context: bpy.types.Context) -> tuple[Tree, list[Piece]]:
     scene, objects = context.scene, selected_objects(context)
     name, settings = objects[0].name, objects[0].piavatar
@@ -125,24 +136,19 @@ def read_tree(context: bpy.types.Context) -> tuple[Tree, list[Piece]]:
         read = [read_piece(evaluator, obj, objects) for obj in objects]
     if not (read := [each for each in read if len(each[0].points)]):
         raise BakeError(f"'{name}' has no points: wind needs a mesh, a cloud or a bevelled curve")
-    pieces, faces, pins = map(list, zip(*read, strict=True))
+    pieces, faces, pins, marks = map(list, zip(*read, strict=True))
     for piece in pieces:
         inputs = tree_inputs(piece.obj, [each.obj for each in pieces], scene)
         piece.inputs = encode_inputs({piece.obj.name: inputs})
     counts = [len(piece.points) for piece in pieces]
     require_at_most(f"'{name}'", sum(counts), MOST_POINTS, "points")
     starts = np.cumsum([0, *counts[:-1]])
-    if settings.pin_group and all(values is None for values in pins):
-        raise BakeError(
-            f"'{name}' has no vertex group or float attribute named '{settings.pin_group}'"
-        )
-    pins = [np.zeros(n) if own is None else own for own, n in zip(pins, counts, strict=True)]
     root = settings.tree_root
     tree = Tree(
         name,
         np.concatenate([transformed(piece.to_tree, piece.points) for piece in pieces]),
         triangles=np.concatenate([each + start for each, start in zip(faces, starts, strict=True)]),
-        pins=np.concatenate(pins),
+        pins=joined(name, settings.pin_group, pins, counts),
         up=None if settings.up_axis == "AUTO" else settings.up_axis,
         height=settings.real_height or None,
         root=root and tuple(root.matrix_world.translation * scene.unit_settings.scale_length),
@@ -150,5 +156,6 @@ def read_tree(context: bpy.types.Context) -> tuple[Tree, list[Piece]]:
         stiffness=settings.wood_stiffness,
         wind=read_wind(scene, settings),
         generator=settings.generator,
+        marks=joined(name, settings.plant_group, marks, counts),
     )
     return tree, pieces

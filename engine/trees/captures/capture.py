@@ -1,12 +1,13 @@
 """Tell whether a scan is a whole capture, and if so, which of its points are of which plant."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ...errors import BakeError
+from ...geometry.geodesics import spreads_of
 from ...geometry.grains import pieces, thin
-from ...geometry.grouping import group_means
+from ...geometry.grouping import group_best, group_means
 from ...shot import Array
 from ...sizes import TALLEST_TREE, plausible_size
 from ..planting import Stance, with_surface_samples
@@ -23,6 +24,7 @@ MOST_GRAINS, MOST_SAMPLES = 1_500_000, 3_000_000
 FEWEST_STANDING, LARGE = 50, 500_000  # grains; points, of which a sample may miss the ground
 SURVEYED, STRAYS = 50_000, 0.1  # points; and the per cent of them, at each end, that may be strays
 LOWEST = 1.5  # m: less is a potted plant on a table, or not to scale
+LEAF, MOSTLY = 0.3, 0.7  # m from its middle; the share of a larger piece that decides for all of it
 RIVAL = 0.02  # of the largest plant's grains: with no more built or growing apart, it is one tree
 
 
@@ -62,19 +64,24 @@ def sample_count(tree: Tree, stance: Stance, grain: float) -> int:
     return int(np.clip(8 * area / grain**2, SURVEYED, MOST_SAMPLES))
 
 
-def with_whole_pieces(owners: Array, triangles: Array, count: int) -> Array:
-    """A piece of a mesh that is nearly all still is wholly so: one corner would drag a wall."""
-    labels = pieces(np.r_[triangles[:, :2], triangles[:, 1:]], count)
-    moving = np.bincount(labels, owners[:count] >= 0) / np.bincount(labels)
-    is_small = np.bincount(labels) < 0.2 * count  # and not a scan that is all one piece
-    owners[:count][((moving < 0.3) & is_small)[labels]] = STILL
-    return owners
+def keep_pieces_whole(owners: Array, is_base: Array, points: Array, triangles: Array) -> None:
+    """Of a mesh's vertices. One corner would else drag a wall, or a leaf stretch between trees."""
+    labels = pieces(np.r_[triangles[:, :2], triangles[:, 1:]], len(points))
+    pairs, votes = np.unique(labels.astype(np.int64) << 16 | (owners + 1), return_counts=True)
+    winners = group_best(pairs >> 16, votes)
+    usual, counts = ((pairs[winners] & 0xFFFF) - 1)[labels], np.bincount(labels)
+    is_leaf = spreads_of(labels, points) < LEAF
+    # A scan may be all one piece, with its ground and several plants in it.
+    has_other_foot = np.bincount(labels, is_base & (owners >= 0) & (owners != usual)) > 0
+    is_one_thing = (votes[winners] > MOSTLY * counts) & ~has_other_foot
+    is_taken = is_leaf[labels] | (is_one_thing[labels] & (owners >= 0))
+    owners[is_taken] = usual[is_taken]
 
 
 def no_plant_in(tree: Tree) -> BakeError:
     return BakeError(
         f"'{tree.name}' has no plant in it: it is all ground, walls or other smooth things. "
-        "If it is a plant after all, turn on Set Ground"
+        "If some of it is a plant after all, mark that with a Plant Group"
     )
 
 
@@ -85,7 +92,8 @@ def is_building(points: Array, height: float) -> bool:
     around = neighbourhoods_of(grains)
     if around.is_smooth.mean() < 0.4:
         return False
-    is_built, planes = find_structures(grains, grains[:, 2] - grains[:, 2].min(), around)
+    lifts = grains[:, 2] - grains[:, 2].min()
+    is_built, planes = find_structures(grains, lifts, around, lifts < 0)
     has_top = any(abs(np.linalg.eigh(np.cov(face.T))[1][2, 0]) > 0.5 for face in planes)
     return bool(has_top and is_built.mean() > 0.95 and sum(map(len, planes)) > 0.4 * len(grains))
 
@@ -101,11 +109,16 @@ def find_capture(tree: Tree, up: str, points: Array) -> Capture | None:
     rough = max(grain, np.sqrt((high - low)[:2].prod() / len(some)))
     is_large = len(points) > LARGE and (high - low)[:2].min() > stance.height
     if not (is_large or find_ground(some[thin(some, rough)[0]], rough)):
-        if is_building(some, stance.height):
+        if tree.marks is None and is_building(some, stance.height):
             raise no_plant_in(tree)
         return None  # by a quick look, as most single trees do
 
-    points, pins = with_surface_samples(tree, sample_count(tree, stance, grain))
+    # Marks ride through the sampling as pins below 0.
+    pins = np.zeros(len(tree.points)) if tree.pins is None else tree.pins
+    marked = replace(
+        tree, pins=pins if tree.marks is None else np.where(tree.marks > 0.5, -1, pins)
+    )
+    points, pins = with_surface_samples(marked, sample_count(tree, stance, grain))
     points = stance.place(points)
     (inside,) = np.nonzero(
         ((points > low - stance.height) & (points < high + stance.height)).all(1)
@@ -125,7 +138,8 @@ def find_capture(tree: Tree, up: str, points: Array) -> Capture | None:
     numbers[standing] = np.arange(len(standing))
     (above,) = np.nonzero(numbers[point_grains] >= 0)
     point_grains = numbers[point_grains[above]]
-    segmenter = Segmenter(grains[standing], clearances[standing], grain, ground.top)
+    is_marked = np.bincount(point_grains, pins[inside[above]] < -0.1) > 0
+    segmenter = Segmenter(grains[standing], clearances[standing], is_marked, grain, ground.top)
     plants = segmenter.plants(near[above], point_grains)
     if not (sizes := np.bincount(plants + 1)[1:]).size:
         raise no_plant_in(tree)
@@ -138,6 +152,7 @@ def find_capture(tree: Tree, up: str, points: Array) -> Capture | None:
     is_base[inside[above]] = segmenter.is_foot[point_grains]
     is_base[is_base] = ground.clearances(points[is_base]) < ground.top + 1.5 * grain
     if tree.triangles is not None and len(tree.triangles):
-        owners = with_whole_pieces(owners, tree.triangles, len(tree.points))
+        own = slice(len(tree.points))
+        keep_pieces_whole(owners[own], is_base[own], points[own], tree.triangles)
     built = some_of(grains[standing[plants == STILL]], SURVEYED)
-    return Capture(stance, points, pins, owners, is_base, built)
+    return Capture(stance, points, pins.clip(0), owners, is_base, built)

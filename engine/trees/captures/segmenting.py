@@ -33,11 +33,17 @@ BARE_POLE = 0.8  # the share of its grains that are on its axis, if it bears not
 
 
 class Segmenter:
-    def __init__(self, grains: Array, clearances: Array, grain: float, top: float) -> None:
-        """For the (G, 3) grains that are above the ground's `top`, all in m."""
+    def __init__(
+        self, grains: Array, clearances: Array, is_marked: Array, grain: float, top: float
+    ) -> None:
+        """For the (G, 3) grains that are above the ground's `top`, all in m.
+
+        Whatever has a grain that `is_marked` is a plant, however smooth or straight it is.
+        """
+        self.is_marked = is_marked
         self.grains, self.clearances, self.grain = grains, clearances, grain
         self.around = neighbourhoods_of(grains)
-        self.is_built, self.planes = find_structures(grains, clearances, self.around)
+        self.is_built, self.planes = find_structures(grains, clearances, self.around, is_marked)
         self.network = stems.network_of(grains, self.around, grain)
         self.is_foot = clearances < top + stems.FOOT * grain
         self.tallest = float(np.percentile(clearances, 99.9))
@@ -110,7 +116,8 @@ class Segmenter:
         is_object = np.r_[self._is_object(owners), False][owners]
         # Where a crown hangs over one of those, it gets back what that had taken.
         is_object &= self.around.is_smooth | (self.clearances < 3)
-        if (is_new := is_object | self._post_grains(owners, points, point_grains)).any():
+        is_new = is_object | self._post_grains(owners, points, point_grains)
+        if (is_new := is_new & ~np.isin(owners, owners[self.is_marked & (owners >= 0)])).any():
             self.is_built |= is_new
             if (owners := self._reach()).max() < 0:
                 return owners

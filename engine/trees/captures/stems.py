@@ -26,6 +26,7 @@ FURTHEST_FRAGMENT = 0.15  # of the tallest plant's height, from what it is taken
 
 # Stems are of one plant if they touch low down, stand close, and are about as tall.
 LOW_CONTACT, CLOSE, AS_TALL = 0.25, 1.0, 0.3  # of the shorter's height; m; of the taller's height
+STOOL = 0.45  # m: stems that are this close need not touch
 TRUNK = 0.02  # of its height: within this of a stem, a foot that leads nowhere is its bark
 
 
@@ -106,7 +107,11 @@ def gather_feet(
     joins = pairs[is_bark][group_best(whose, taller[is_bark])] if len(bark) else pairs[:0]
     is_peer = is_low & (shorter > AS_TALL * taller) & (apart < max(CLOSE, 4 * grain))
     is_stray = np.isin(pairs, joins[heights[joins[:, 0]] < AS_TALL * heights[joins[:, 1]], 0])
-    plants = pieces(np.r_[joins, pairs[is_peer & ~is_stray.any(axis=1)]], len(grains))
+    # A shrub's stems may leave the ground together and never touch again.
+    (tall,) = np.nonzero(heights > 2 * FOOT * grain + STOOL)
+    stools = tall[cKDTree(grains[tall, :2]).query_pairs(STOOL, output_type="ndarray")]
+    stools = stools[heights[stools].min(axis=1) > AS_TALL * heights[stools].max(axis=1)]
+    plants = pieces(np.r_[joins, pairs[is_peer & ~is_stray.any(axis=1)], stools], len(grains))
     return renumbered(np.where(feet >= 0, plants[feet], STILL))
 
 

@@ -21,6 +21,7 @@ NARROWEST = 0.9  # m, of a face that stands on the ground
 WIDEST_TRUNK = 2.2  # m: an upright face that curves right round, and is no wider, is one
 ROOF = 6.0  # m²: no leaf is that large, so it needs no wall under it
 FITTING = 0.12  # m², of a face that is part of a structure if it joins one
+THICKEST_HEDGE = 1.5  # m: a mark on one side of it counts for the other too
 CLEAR_OF_GROUND = 0.6  # m, as a car's body is
 EDGE = 2.2  # grains: edges and corners are not smooth, but are this near to what is
 HIDDEN, MOST_PLANES = 1.2, 300  # m, that a flat face may go on under leaves
@@ -77,7 +78,7 @@ def smooth_faces(around: Neighbourhoods) -> Array:
 
 
 def find_structures(
-    grains: Array, clearances: Array, around: Neighbourhoods
+    grains: Array, clearances: Array, around: Neighbourhoods, is_marked: Array
 ) -> tuple[Array, list[Array]]:
     """(G,) which grains are of one, and the (N, 3) grains of each of its flat faces."""
     faces, (smooth,) = smooth_faces(around), np.nonzero(around.is_smooth)
@@ -94,7 +95,12 @@ def find_structures(
     is_wide = (widths[:, 1] > NARROWEST) & (areas > 0.3 * widths[:, 1] * widths[:, 2]) & ~is_trunk
     is_low = clearances[smooth][group_best(faces, -clearances[smooth])] < CLEAR_OF_GROUND
     is_flat = widths[:, 0] < 0.05 * widths[:, 1]
-    is_face = is_wide & (is_low | (is_flat & (areas > ROOF)))
+    may_be = np.bincount(faces, is_marked[around.nearest[smooth]].any(axis=1)) == 0
+    if not may_be.all():
+        search = cKDTree(points[~may_be[faces]], balanced_tree=False)
+        is_beside = search.query(points, distance_upper_bound=THICKEST_HEDGE)[0] < np.inf
+        may_be = np.bincount(faces, is_beside) < 0.8 * np.bincount(faces)
+    is_face = may_be & is_wide & (is_low | (is_flat & (areas > ROOF)))
 
     edge = EDGE * np.median(reaches) / np.sqrt(NEIGHBOURS / np.pi)
     for is_last in (False, False, True) if is_face.any() else ():
@@ -103,13 +109,12 @@ def find_structures(
         is_built = gaps < edge
         if not is_last:
             joins = np.bincount(faces, np.isfinite(gaps[smooth])) > 0
-            is_face |= joins & (areas > FITTING) & ~(is_trunk & is_low)
+            is_face |= may_be & joins & (areas > FITTING) & ~(is_trunk & is_low)
     for _ in range(2 * is_face.any()):  # the top of a wall, between its two sides
         is_built |= np.isfinite(gaps) & (is_built[around.nearest].mean(axis=1) > 0.3)
     planes = np.nonzero(is_face & (widths[:, 0] < 0.2 * widths[:, 1]) & (areas > 2 * FITTING))[0]
-    return is_built, [
-        points[faces == face] for face in planes[np.argsort(-areas[planes])][:MOST_PLANES]
-    ]
+    planes = planes[np.argsort(-areas[planes])][:MOST_PLANES]
+    return is_built & ~is_marked, [points[faces == face] for face in planes]
 
 
 def on_planes(points: Array, planes: list[Array], grain: float) -> Array:

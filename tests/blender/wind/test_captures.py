@@ -64,3 +64,13 @@ def test_a_force_on_one_plant_leaves_the_other_to_its_wind(basis):
     # Their crowns touch, so a few of the one's leaves may have been taken for the other's.
     moves = np.linalg.norm(positions(other[1], 12) - before[1], axis=1)
     assert np.percentile(moves, 90) < 1e-5
+
+
+def test_a_cube_is_refused_unless_it_is_marked_as_a_plant():
+    bpy.ops.mesh.primitive_cube_add()
+    cube = bpy.context.object
+    with pytest.raises(RuntimeError, match="'Cube' has no plant in it"):
+        bpy.ops.piavatar.bake_wind()
+    cube.vertex_groups.new(name="Hedge").add([0], 1.0, "REPLACE")
+    cube.piavatar.plant_group = "Hedge"
+    assert bpy.ops.piavatar.bake_wind() == {"FINISHED"}

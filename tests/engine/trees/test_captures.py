@@ -131,3 +131,13 @@ def test_many_plants_share_one_loop_and_keep_their_frequencies(seed):
     assert len(cycles) <= 24 and {timing.first_cycles for timing in timings} <= set(cycles)
     played = np.array([24 * each.first_cycles / each.loop_frames for each in timings])
     assert played == pytest.approx(frequencies, rel=0.12)
+
+
+@pytest.mark.parametrize("name", ["wall", "lone post", "rock"])
+def test_one_marked_point_makes_a_thing_a_plant(name):
+    scene = garden(100)
+    marks, heights = np.zeros(len(scene.points)), scene.things[name][:, 2]
+    scene.split(marks)[name][np.argsort(heights)[len(heights) // 2]] = 1
+    owners = owners_in(scene, marks=marks)
+    assert (owners[name] >= 0).mean() > 0.7
+    assert (owners["house"] < 0).all()
