@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.spatial import cKDTree
 
 from ...errors import BakeError
 from ...geometry.geodesics import spreads_of
@@ -11,7 +12,7 @@ from ...geometry.grouping import group_best, group_means
 from ...shot import Array
 from ...sizes import TALLEST_TREE, plausible_size
 from ..planting import Stance, with_surface_samples
-from ..strays import some_of, spacing_of
+from ..strays import is_lonely, rough_size, some_of, spacing_of
 from ..tree import Tree
 from ..up_axis import upright
 from .ground import find_ground
@@ -23,6 +24,7 @@ GRAIN, FINEST, COARSEST = 1 / 120, 0.02, 0.12  # of its height; and the bounds o
 MOST_GRAINS, MOST_SAMPLES = 1_500_000, 3_000_000
 FEWEST_STANDING, LARGE = 50, 500_000  # grains; points, of which a sample may miss the ground
 SURVEYED, STRAYS = 50_000, 0.1  # points; and the per cent of them, at each end, that may be strays
+FLOATING = 0.05  # of its height: the furthest that a stray follows a plant from
 LOWEST = 1.5  # m: less is a potted plant on a table, or not to scale
 LEAF, MOSTLY = 0.3, 0.7  # m from its middle; the share of a larger piece that decides for all of it
 RIVAL = 0.02  # of the largest plant's grains: with no more built or growing apart, it is one tree
@@ -43,6 +45,7 @@ class Capture:
 def stance_of(tree: Tree, up: str, points: Array) -> tuple[Stance, Array]:
     """And (2, 3) the corners of all but its strays, in rig space."""
     turned = some_of(points, SURVEYED) @ upright(up).T
+    turned = turned[~is_lonely(turned, rough_size(turned)[1])]
     low, high = np.percentile(turned, (STRAYS, 100 - STRAYS), axis=0)
     # On a hillside, its plants are far shorter than it is.
     across = np.c_[turned[:, :2] - low[:2], np.ones(len(turned))]
@@ -128,14 +131,20 @@ def find_capture(tree: Tree, up: str, points: Array) -> Capture | None:
     while (point_grains := thin(near, grain)[1]).max() >= MOST_GRAINS:
         grain *= 1.1 * np.sqrt(point_grains.max() / MOST_GRAINS)
     grains = group_means(point_grains, near)
-    if (ground := find_ground(grains, grain)) is None:
+    is_stray = is_lonely(grains, 3 * stance.height)
+    if (ground := find_ground(grains[~is_stray], grain)) is None:
         return None
     clearances = ground.clearances(grains)
-    if len(standing := np.nonzero(clearances > ground.top)[0]) < FEWEST_STANDING:
+    if len(standing := np.nonzero((clearances > ground.top) & ~is_stray)[0]) < FEWEST_STANDING:
         return None
 
     numbers = np.full(len(grains), -1)
     numbers[standing] = np.arange(len(standing))
+    # A stray has no say in any shape, but goes with what it is near.
+    (strays,) = np.nonzero(is_stray & (clearances > ground.top))
+    search, reach = cKDTree(grains[standing], balanced_tree=False), FLOATING * stance.height
+    gaps, nearest = search.query(grains[strays], distance_upper_bound=reach)
+    numbers[strays] = np.where(gaps < reach, nearest, -1)
     (above,) = np.nonzero(numbers[point_grains] >= 0)
     point_grains = numbers[point_grains[above]]
     is_marked = np.bincount(point_grains, pins[inside[above]] < -0.1) > 0

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from scipy.spatial import cKDTree
 
-from ...geometry.grains import pieces
-from ...geometry.grouping import group_best
+from ...geometry.grains import pieces, thin
+from ...geometry.grouping import group_best, group_means
 from ...shot import Array
 from . import stems
 from .stems import STILL
@@ -21,6 +21,7 @@ from .structures import (
 )
 
 LOWEST_PLANT, FEWEST_GRAINS = 0.5, 60  # m; anything less is litter
+COARSER, MISSED = 2.2, 0.6  # times the grain; the share of what that finds
 MOST_PLANTS = 400  # the largest
 # A thing that stands by itself is no plant if this share of it is smooth, and it is squat.
 ROCK, SQUAT = 0.5, 2.0  # the most that its height is of its width
@@ -44,9 +45,20 @@ class Segmenter:
         self.grains, self.clearances, self.grain = grains, clearances, grain
         self.around = neighbourhoods_of(grains)
         self.is_built, self.planes = find_structures(grains, clearances, self.around, is_marked)
+        self._add_rough_structures()
         self.network = stems.network_of(grains, self.around, grain)
         self.is_foot = clearances < top + stems.FOOT * grain
         self.tallest = float(np.percentile(clearances, 99.9))
+
+    def _add_rough_structures(self) -> None:
+        """A noisy scan's walls are smooth only from further off. So is a crown, but it is not flat."""
+        coarse = thin(self.grains, COARSER * self.grain)[1]
+        means = group_means(coarse, np.c_[self.grains, self.clearances, self.is_marked])
+        around, is_marked = neighbourhoods_of(means[:, :3]), means[:, 4] > 0
+        is_built, planes = find_structures(means[:, :3], means[:, 3], around, is_marked, True)
+        # Their margins are wider, so they serve only where the finer look has missed much.
+        if self.is_built.sum() < MISSED * is_built[coarse].sum():
+            self.is_built, self.planes = self.is_built | is_built[coarse], planes
 
     def _reach(self) -> Array:
         feet = stems.catchments(self.network, self.is_foot, self.is_built, self.tallest)

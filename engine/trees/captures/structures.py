@@ -78,7 +78,11 @@ def smooth_faces(around: Neighbourhoods) -> Array:
 
 
 def find_structures(
-    grains: Array, clearances: Array, around: Neighbourhoods, is_marked: Array
+    grains: Array,
+    clearances: Array,
+    around: Neighbourhoods,
+    is_marked: Array,
+    only_flat: bool = False,
 ) -> tuple[Array, list[Array]]:
     """(G,) which grains are of one, and the (N, 3) grains of each of its flat faces."""
     faces, (smooth,) = smooth_faces(around), np.nonzero(around.is_smooth)
@@ -100,6 +104,7 @@ def find_structures(
         search = cKDTree(points[~may_be[faces]], balanced_tree=False)
         is_beside = search.query(points, distance_upper_bound=THICKEST_HEDGE)[0] < np.inf
         may_be = np.bincount(faces, is_beside) < 0.8 * np.bincount(faces)
+    is_wide &= is_flat | (not only_flat)
     is_face = may_be & is_wide & (is_low | (is_flat & (areas > ROOF)))
 
     edge = EDGE * np.median(reaches) / np.sqrt(NEIGHBOURS / np.pi)
@@ -133,6 +138,8 @@ def on_planes(points: Array, planes: list[Array], grain: float) -> Array:
 
 def ring_of(points: Array) -> tuple[Array, float]:
     """The (2,) centre and the radius of the circle that fits (N, 2) points, m."""
+    apart = np.linalg.norm(points - np.median(points, axis=0), axis=1)
+    points = points[apart <= 2.5 * np.median(apart)]  # without strays
     offsets = points - points.mean(axis=0)
     centre = np.linalg.lstsq(2 * offsets, (offsets**2).sum(axis=1), rcond=None)[0]
     return points.mean(axis=0) + centre, float(np.linalg.norm(offsets - centre, axis=1).mean())

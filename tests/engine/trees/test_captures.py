@@ -141,3 +141,14 @@ def test_one_marked_point_makes_a_thing_a_plant(name):
     owners = owners_in(scene, marks=marks)
     assert (owners[name] >= 0).mean() > 0.7
     assert (owners["house"] < 0).all()
+
+
+@pytest.mark.parametrize(("noise", "reach"), [(0.01, 20.0), (0.01, 150.0), (0.03, 20.0)])
+def test_a_noisy_house_among_strays_stays_still(noise, reach):
+    scene, rng = garden(107), np.random.default_rng(0)
+    for points in scene.things.values():
+        points += rng.normal(0, noise, points.shape)
+    scene.things["strays"] = rng.uniform(-reach, reach, (len(scene.points) // 50, 3))
+    owners = owners_in(scene)
+    assert (owners["house"] < 0).mean() > 0.999
+    assert min((owners[name] >= 0).mean() for name in scene.plants[:3]) > 0.8
