@@ -25,6 +25,7 @@ COARSER, MISSED = 2.2, 0.6  # times the grain; the share of what that finds
 MOST_PLANTS = 400  # the largest
 # A thing that stands by itself is no plant if this share of it is smooth, and it is squat.
 ROCK, SQUAT = 0.5, 2.0  # the most that its height is of its width
+TALLEST_ROCK = 3.0  # m
 FENCE = 0.06  # its thickness over its length and its height
 CLIMBER, BESIDE = 0.6, 6  # the share of it that is within so many links of a structure
 MINOR, ENTWINED = 0.12, 0.1  # of a neighbour's grains; its links to that, for each of its own
@@ -51,7 +52,7 @@ class Segmenter:
         self.tallest = float(np.percentile(clearances, 99.9))
 
     def _add_rough_structures(self) -> None:
-        """A noisy scan's walls are smooth only from further off. So is a crown, but it is not flat."""
+        """A noisy scan's walls are smooth only from afar. So is a crown, but that is not flat."""
         coarse = thin(self.grains, COARSER * self.grain)[1]
         means = group_means(coarse, np.c_[self.grains, self.clearances, self.is_marked])
         around, is_marked = neighbourhoods_of(means[:, :3]), means[:, 4] > 0
@@ -86,7 +87,7 @@ class Segmenter:
         )
         heights = stems.heights_of(owners, self.clearances, len(smooth))
         thickness, length = widths_of(own, self.grains[is_owned, :2]).T
-        is_rock = (smooth > ROCK) & (heights < SQUAT * length) & (heights < 3)
+        is_rock = (smooth > ROCK) & (heights < SQUAT * length) & (heights < TALLEST_ROCK)
         return is_rock | (thickness < FENCE * np.minimum(length, 2 * heights)) | (near > CLIMBER)
 
     def _post_grains(self, owners: Array, points: Array, point_grains: Array) -> Array:
@@ -127,7 +128,7 @@ class Segmenter:
             return owners
         is_object = np.r_[self._is_object(owners), False][owners]
         # Where a crown hangs over one of those, it gets back what that had taken.
-        is_object &= self.around.is_smooth | (self.clearances < 3)
+        is_object &= self.around.is_smooth | (self.clearances < TALLEST_ROCK)
         is_new = is_object | self._post_grains(owners, points, point_grains)
         if (is_new := is_new & ~np.isin(owners, owners[self.is_marked & (owners >= 0)])).any():
             self.is_built |= is_new
@@ -143,9 +144,8 @@ class Segmenter:
         sizes = np.bincount(merged, sizes) * (np.bincount(merged, heights > LOWEST_PLANT) > 0)
         ranks = np.argsort(np.argsort(-sizes, kind="stable"))
         ranks[(sizes < FEWEST_GRAINS) | (ranks >= MOST_PLANTS)] = STILL
-        self.is_foot &= ~np.r_[is_minor & (heights < stems.AS_TALL * heights[neighbours]), 0][
-            owners
-        ].astype(bool)
+        is_hanging = is_minor & (heights < stems.AS_TALL * heights[neighbours])
+        self.is_foot &= ~np.r_[is_hanging, False][owners]
         return np.r_[ranks[merged], STILL][owners]
 
     def is_on_structure(self, points: Array, point_grains: Array) -> Array:
