@@ -19,7 +19,7 @@ MODULES = {kernel.module.name: kernel.module for kernel in KERNELS}
 
 
 def test_the_search_finds_the_solver():
-    assert "piavatar.engine.mpm.flesh" in MODULES
+    assert "piavatar.engine.flesh.mpm" in MODULES
 
 
 @pytest.mark.parametrize("arch", [OLDEST_GPU, NEWEST_GPU])
