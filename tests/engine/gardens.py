@@ -13,6 +13,7 @@ NOISE = 0.004  # m
 class Garden:
     def __init__(self, seed, side=30.0, slope=0.12, density=DENSITY):
         self.rng, self.slope, self.density = np.random.default_rng(seed), slope, density
+        self.is_seen = {}  # which of each thing's points are above the ground
         self.things, self.plants = {}, []
         places = self.rng.uniform(-side / 2, side / 2, (int(0.4 * density * side**2), 2))
         self.things["ground"] = np.c_[places, self.level(places)]
@@ -26,7 +27,8 @@ class Garden:
         place, turn = np.array(place, float), self.rng.uniform(0, 360) if turn is None else turn
         points = Rotation.from_euler("z", turn, degrees=True).apply(points)
         points = points + np.r_[place, self.level(place)] + self.rng.normal(0, NOISE, points.shape)
-        self.things[name] = points[points[:, 2] > self.level(points[:, :2])]
+        self.is_seen[name] = points[:, 2] > self.level(points[:, :2])
+        self.things[name] = points[self.is_seen[name]]
         ground = self.things["ground"]
         self.things["ground"] = ground[np.linalg.norm(ground[:, :2] - place, axis=1) >= hides]
 

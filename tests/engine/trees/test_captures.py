@@ -23,18 +23,23 @@ def owners_in(scene, scale=1.0, **settings):
     return scene.split(find_capture(Tree("Scan", points, **settings), "Z", points).owners)
 
 
+BARE_TREES = {"tall": (1, 10.0), "short": (2, 6.0)}  # each one's seed and height
+
+
 def bare_tree(seed, height):
+    """Its points, and which of them are on the trunk."""
     wood = grow(seed, height, orders=2)
     wood.radii *= 0.6
-    return wood.scan(12_000, np.random.default_rng(seed))[0]
+    points, cylinders = wood.scan(12_000, np.random.default_rng(seed))
+    return points, wood.orders[cylinders] == 0
 
 
 @cache
 def pair():
     """A tall tree and a short one, whose crowns touch, by a wall."""
     scene = Garden(0, side=16, slope=0.2)
-    scene.add_plant("tall", bare_tree(1, 10.0), (-2, 0))
-    scene.add_plant("short", bare_tree(2, 6.0), (2, 0))
+    scene.add_plant("tall", bare_tree(*BARE_TREES["tall"])[0], (-2, 0))
+    scene.add_plant("short", bare_tree(*BARE_TREES["short"])[0], (2, 0))
     scene.add("wall", scene.box(6, 0.3, -1, 4), (0, 2))
     return scene, bake_wind(Tree("Scan", scene.points))
 
@@ -103,8 +108,7 @@ def test_neighbouring_points_of_a_trunk_never_part_by_2_cm():
     offsets = np.array([spread @ bake.spectrum.offsets(frame) for frame in range(0, 400, 23)])
     for name in scene.plants:
         points, own = scene.things[name], scene.split(offsets.swapaxes(0, 1))[name]
-        foot = points[points[:, 2].argmin()]
-        is_trunk = np.linalg.norm((points - foot)[:, :2], axis=1) < 0.4
+        is_trunk = bare_tree(*BARE_TREES[name])[1][scene.is_seen[name]]
         first, second = cKDTree(points[is_trunk]).query_pairs(0.08, output_type="ndarray").T
         assert np.linalg.norm(own[is_trunk][first] - own[is_trunk][second], axis=2).max() < 0.02
 

@@ -101,14 +101,15 @@ def test_a_stray_in_the_crown_sways_with_it_and_a_far_one_does_not():
     assert far == 0
 
 
-def test_two_trees_on_a_slope_each_have_a_root_and_a_bush_beside_them_stays_still():
+def test_two_trees_on_a_slope_each_have_a_root_and_the_ground_by_a_bush_stays_still():
     rng = np.random.default_rng(0)
     other = 0.8 * turned(TREE, 90) + (8, 0, 0.2 * 0.8 * 8)
     bush = rng.normal((-2.5, 0, -0.1), 0.15, (500, 3))
     points = np.r_[TREE, other, bush, ground(TREE, rng, rough=0.002, slope=0.2)]
     bake = bake_wind(Tree("Trees", points, generator="PHYSICAL"))
     reaches = reaches_of(bake, points, np.arange(len(points)))
-    assert reaches[2 * len(TREE) :].max() < 1e-4
+    of_bush, of_ground = np.split(reaches[2 * len(TREE) :], [len(bush)])
+    assert of_ground.max() < 1e-4 < of_bush.max()
     for own in reaches[: 2 * len(TREE)].reshape(2, -1):
         assert own[TREE[:, 2] < 0.1].max() < 1e-4
         assert own[TOP].mean() > 0.02
