@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from ..errors import BakeError
 from ..shot import Array
@@ -85,7 +86,9 @@ def capture_steps(tree: Tree, capture: Capture, sampler: Sampler | None) -> Step
     """Many plants are all Physical, since the model takes as long for a shrub as for a tree."""
     numbers = split_by(capture.owners, np.arange(len(capture.owners)), capture.owners.max() + 1)
     details, plants = joining.details_of(np.array([len(each) for each in numbers])), []
-    with ThreadPoolExecutor(min(os.cpu_count() or 1, MOST_THREADS)) as threads:
+    # The plants fill the cores, so BLAS's own threads would only wait for each other.
+    cores = min(os.cpu_count() or 1, MOST_THREADS)
+    with threadpool_limits(1), ThreadPoolExecutor(cores) as threads:
         found = threads.map(lambda *own: joining.plant_alone(capture, tree, *own), numbers, details)
         for done, plant in enumerate(found, 1):
             plants += [plant] if plant else []
