@@ -106,3 +106,4 @@ def depart_bones(guide: Guide, skeletons: Skeletons) -> None:
         guide.bone_turns[instant, bone] = turn
     if bulge_of(guide, link.body) > 0.0:
         guide.bone_rotations[bone] = closest_rotation(tracked_bone(guide, bone)[:, :3])
+        guide.animated_rotations[bone] = closest_rotation(guide.bones[NOW, bone][:, :3])

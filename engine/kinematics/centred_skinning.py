@@ -12,10 +12,10 @@ from .guide import Guide, SkinPoint, bulge_of, tracked_bone
 
 
 @wp.func
-def blended_rotation(guide: Guide, point: SkinPoint) -> wp.quat:
-    heaviest, rotation = guide.bone_rotations[point.bones[0]], wp.quat(0.0, 0.0, 0.0, 0.0)
+def blended_rotation(rotations: wp.array[wp.quat], point: SkinPoint) -> wp.quat:
+    heaviest, rotation = rotations[point.bones[0]], wp.quat(0.0, 0.0, 0.0, 0.0)
     for k in range(BONES_PER_VERTEX):
-        own = guide.bone_rotations[point.bones[k]]
+        own = rotations[point.bones[k]]
         rotation += own * (point.weights[k] * wp.sign(wp.dot(own, heaviest)))
     return wp.normalize(rotation)
 
@@ -50,7 +50,7 @@ def undo_collapse(
             own = point.weights[k] * (tracked_bone(guide, point.bones[k])[:, :3] * point.lever)
             collapsed += own
             scaled += wp.quat_rotate_inv(guide.bone_rotations[point.bones[k]], own)
-    whole = wp.quat_rotate(blended_rotation(guide, point), scaled)
+    whole = wp.quat_rotate(blended_rotation(guide.bone_rotations, point), scaled)
     correction = whole - collapsed
 
     # The artist may have moved the point the same way, or given it back its radius in another.

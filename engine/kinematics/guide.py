@@ -35,6 +35,7 @@ class Guide:
     bone_departures: wp.array2d[Affine] = scratch(2, "bones")  # tracked less animated
     bone_turns: wp.array2d[wp.mat33] = scratch(2, "bones")  # their rotation, less the identity
     bone_rotations: wp.array[wp.quat] = scratch("bones")  # as tracked now
+    animated_rotations: wp.array[wp.quat] = scratch("bones")  # as animated now
 
 
 @wp.func

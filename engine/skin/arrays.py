@@ -22,7 +22,7 @@ class Vertex:
     """A point of the rendered mesh."""
 
     skin: SkinPoint
-    sample: int  # the nearest; -1 for one that is rigid or on no face, and is only carried
+    sample: int  # one that stays near; -1 if it is rigid or on no face, and is only carried
     reach: float  # the greatest dent that shows, m
     padding: float  # how far a floor, or what it starts in, can flatten it, m
     particles: Vec8i
@@ -116,6 +116,9 @@ class Skinned:
     rotation: wp.quat
     outward: wp.vec3
     scale: float  # of its bones, by volume
+    # As the animation alone has it
+    animated: wp.vec3  # m
+    animated_rotation: wp.quat
 
 
 @system

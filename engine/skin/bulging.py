@@ -38,7 +38,9 @@ def padding_of(bodies: Bodies, skins: Skins, index: int) -> float:
 
 
 @wp.func
-def skin_vertex(bodies: Bodies, skins: Skins, index: int, correction: wp.vec3) -> Skinned:
+def skin_vertex(
+    bodies: Bodies, skins: Skins, index: int, animated: wp.vec3, correction: wp.vec3
+) -> Skinned:
     point, skinned = skins.vertices[index].skin, Skinned()
     for k in range(BONES_PER_VERTEX):
         if point.weights[k] > 0.0:
@@ -48,7 +50,9 @@ def skin_vertex(bodies: Bodies, skins: Skins, index: int, correction: wp.vec3) -
             skinned.scale += point.weights[k] * wp.determinant(bone[:, :3])
     skinned.residual = residual_of(bodies.guide, point, skins.residuals, index)
     skinned.correction = correction
-    skinned.rotation = blended_rotation(bodies.guide, point)
+    skinned.rotation = blended_rotation(bodies.guide.bone_rotations, point)
+    skinned.animated = animated
+    skinned.animated_rotation = blended_rotation(bodies.guide.animated_rotations, point)
     skinned.outward = wp.quat_rotate(skinned.rotation, skins.swellings[index].outward)
     return skinned
 
@@ -100,15 +104,23 @@ def measure_volumes(skins: Skins, thread: Thread, turn: int) -> None:
     face, volumes = skins.faces[wp.tid()], Volumes()
     if turn == 0:
         volumes = measure_causes(skins, face)
-    before, now, rising = wp.mat33(), wp.mat33(), wp.vec3()
+    before, now = wp.mat33(), wp.mat33()
     for k in range(3):
         before[k] = skins.unpressed[face[k]]
         now[k] = skins.positions[face[k]]
-        rising += skins.freedoms[face[k]]
     if wp.ddot(now - before, now - before) > 0.0:
         volumes[PRESSED] = -swept(before, now - before)
-    volumes[FREE] = wp.dot(rising, area_normal(now)) / 6.0
-    wp.atomic_add(skins.volumes, thread.index, skins.swellings[face[0]].zones[0], volumes)
+    # Each corner rises with its own zone, and those of a long face are far apart.
+    normal, first = area_normal(now) / 6.0, skins.swellings[face[0]].zones[0]
+    for k in range(3):
+        free, zone = wp.dot(skins.freedoms[face[k]], normal), skins.swellings[face[k]].zones[0]
+        if zone == first:
+            volumes[FREE] = volumes[FREE] + free
+        else:
+            own = Volumes()
+            own[FREE] = free
+            wp.atomic_add(skins.volumes, thread.index, zone, own)
+    wp.atomic_add(skins.volumes, thread.index, first, volumes)
 
 
 @wp.kernel

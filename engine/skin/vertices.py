@@ -65,7 +65,7 @@ def record_vertices(
             correction = undo_collapse(bodies.guide, skin, skins.residuals, index)
             offset += correction
             if kind == RECORD_ALL:
-                skins.skinned[index] = skin_vertex(bodies, skins, index, correction)
+                skins.skinned[index] = skin_vertex(bodies, skins, index, animated, correction)
                 skins.skinned[index].is_struck = int(is_hit)
             else:
                 axes_now = bodies.skeletons.states[skin.link].now.animated
