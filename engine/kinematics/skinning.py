@@ -33,11 +33,14 @@ class Skin:
         entries = (self.weights.ravel(), self.bones.ravel(), starts)
         return sparse.csr_matrix(entries, shape=(len(self.bones), bone_count), copy=True)
 
+    def marks(self) -> Array:
+        """(N, 3) that are near each other for points with like weights, and else about 2 apart."""
+        ways = np.sin(self.bones[..., None] * np.array([2.1, 3.7, 5.3]))  # one for each bone
+        return np.einsum("nk,nki->ni", self.weights, ways)
+
     def parted(self) -> Array:
         """(N, 3) its positions, nudged so that only points with the same weights coincide, m."""
-        ways = np.sin(self.bones[..., None] * np.array([2.1, 3.7, 5.3]))  # one for each bone
-        marks = np.einsum("nk,nki->ni", self.weights, ways).round(2)
-        return self.positions + 2e-4 * np.ptp(self.positions) * marks
+        return self.positions + 2e-4 * np.ptp(self.positions) * self.marks().round(2)
 
     def take(self, rows: Array | slice) -> "Skin":
         return Skin(self.positions[rows], self.bones[rows], self.weights[rows])

@@ -12,6 +12,7 @@ from ..geometry.filling import thicknesses_behind
 from ..geometry.grouping import group_rows, nearest_shares
 from ..geometry.meshes import Mesh, edge_bends, far_corners
 from ..geometry.sampling import Sampling
+from ..kinematics.skinning import Skin
 from ..runtime.arrays import Starts, Tables, table
 from ..shot import Array
 from .arrays import Facet, Field, Membrane, Swelling, Vertex
@@ -21,6 +22,7 @@ from .crease_tables import add_fields
 SEAT_ROOM = 1.3  # of the padding: how far a seat that pushes nothing back flattens flesh
 STEEPEST_TAPER = 10.0
 PARTICLES_PER_VERTEX = 8
+PARTING = 3.0  # sample spacings that a pose puts between two points, for each unit of their marks
 
 
 def face_tapers(mesh: Mesh) -> Array:
@@ -55,16 +57,23 @@ def facet_rows(mesh: Mesh, sampling: Sampling, starts: Starts, device: wp.Device
     )
 
 
+def own_samples(skin: Skin, samples: Skin, spacing: float) -> Array:
+    """(V,) a sample near each vertex. The nearest may be on another piece, and leave in a pose."""
+    vertices, places = (np.c_[s.positions, PARTING * spacing * s.marks()] for s in (skin, samples))
+    return cKDTree(places).query(vertices)[1]
+
+
 def vertex_rows(prepared: Fleshy, starts: Starts) -> Array:
     solid, tissues, vertices = prepared.solid, prepared.solid.tissues, prepared.skin.positions
     near, weights = nearest_shares(cKDTree(solid.filling.positions), vertices, PARTICLES_PER_VERTEX)
     samples, shares = nearest_shares(cKDTree(prepared.sample_skin.positions), vertices, 4)
+    own = own_samples(prepared.skin, prepared.sample_skin, prepared.spacing)
     on_faces = np.bincount(prepared.body.triangles.ravel(), minlength=len(vertices)) > 0
     rows = table(
         Vertex,
         len(vertices),
         skin=prepared.skin_points(prepared.skin, starts),
-        sample=np.where(on_faces & ~tissues.rigid_vertices, samples[:, 0] + starts["samples"], -1),
+        sample=np.where(on_faces & ~tissues.rigid_vertices, own + starts["samples"], -1),
         padding=SEAT_ROOM * (tissues.paddings[samples] * shares).sum(axis=1) * tissues.vertex_gives,
         reach=tissues.vertex_reaches,
         levers=vertices[:, None] - solid.filling.positions[near],
