@@ -4,6 +4,7 @@ Bone is the inner volume of each limb. What ends a limb is bone all through: a s
 hoof. Flesh is fat where it lies thick on the bone, as a belly, a breast or a buttock does.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -35,6 +36,7 @@ BROAD_BASE = 0.3  # of its skin's area: a link that sits on more is a lobe, like
 FAT = (0.024, 0.036)  # the thickness at which muscle turns into fat
 LONGEST_END, TIP = 0.16, 0.11  # of a longer one, such as a forearm with its hand, only the tip is
 SMALLEST_SKULL = 0.03  # radius
+OWN_BALL = 0.5  # of the ball of a skull: the least that belongs to its head
 
 
 @dataclass
@@ -167,6 +169,24 @@ def flesh_thicknesses(filling: Filling, is_bone: Array, size: float) -> Array:
     return np.sqrt(2 * sags.clip(0) + steepness)
 
 
+def find_skulls(
+    filling: Filling, links: Array, rig: Rig, depths: Array, ends: Array, size: float
+) -> Iterator[Skull]:
+    """Among the (links,) `ends`. A short leg or a neck is deepest where it is sunk in the trunk."""
+    positions, below = filling.positions, rig.hangs_from()
+    for link in np.nonzero(ends & ~ends[rig.parents])[0]:
+        is_own = below[links, link]
+        left = is_own.copy()
+        while left.any() and (radius := depths[left].max()) > SMALLEST_SKULL * size:
+            centre = positions[left & (depths > 0.85 * radius)].mean(axis=0)
+            in_ball = np.linalg.norm(positions - centre, axis=1) < radius
+            if np.count_nonzero(is_own & in_ball) >= OWN_BALL * np.count_nonzero(in_ball):
+                crown = unit(centre - rig.joints[rig.parents[link]])
+                yield Skull(below[:, link], centre, radius + 0.25 * filling.spacing, crown)
+                break
+            left &= links != links[left][depths[left].argmax()]
+
+
 def find_anatomy(filling: Filling, links: Array, rig: Rig, size: float) -> Anatomy:
     positions, count = filling.positions, len(rig.parents)
     depths, radii = depths_and_radii(filling)
@@ -177,13 +197,7 @@ def find_anatomy(filling: Filling, links: Array, rig: Rig, size: float) -> Anato
     below, ends = rig.hangs_from(), all_ends.starts == 0
     is_end = all_ends.at(positions, links) > 0.5
 
-    skulls = []
-    for link in np.nonzero(ends & ~ends[rig.parents])[0]:
-        own = below[links, link]
-        if own.any() and (radius := depths[own].max()) > SMALLEST_SKULL * size:
-            centre = positions[own & (depths > 0.85 * radius)].mean(axis=0)
-            crown = unit(centre - rig.joints[rig.parents[link]])
-            skulls.append(Skull(below[:, link], centre, radius + 0.25 * filling.spacing, crown))
+    skulls = [*find_skulls(filling, links, rig, depths, ends, size)]
     on_face = cheeks(skulls, positions, links)
 
     centres = group_means(links, positions, count)
