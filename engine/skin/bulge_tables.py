@@ -6,6 +6,7 @@ from scipy.spatial import cKDTree
 
 from ..bodies.avatar import Avatar
 from ..bodies.prepared import Prepared
+from ..flesh.armour import ONE_BONE
 from ..geometry.grouping import group_best, group_rows, group_sums, nearest_shares
 from ..geometry.meshes import Mesh
 from ..runtime.arrays import Starts, Tables, table
@@ -19,6 +20,7 @@ LIP = 0.35  # how far skin follows its neighbours into a crease
 SPREAD, RIM, RING = 1.1, 0.6, 0.9  # how far volume goes: over the skin, from a dent, along a limb
 FURTHEST_TIE = 2.7  # times those
 LEAST_FREE = 0.03  # of the skin that volume spreads over
+PLATE_SHARE = 1e-3  # of its area, that armour counts for
 
 
 def outward_at(surface: Mesh, points: Array, spacing: float) -> Array:
@@ -96,6 +98,15 @@ def tie_rows(zones: Array, places: Array, areas: Array, width: float, starts: St
     )
 
 
+def led_by_flesh(triangles: Array, gives: Array) -> Array:
+    """Each from the corner with most of the (V,) gives, in whose zone its volume is counted.
+
+    A long face that runs from an elbow to a paw would else be counted where nothing can rise.
+    """
+    firsts = gives[triangles].argmax(axis=1)
+    return np.take_along_axis(triangles, (firsts[:, None] + np.arange(3)) % 3, axis=1)
+
+
 def bulge_rows(prepared: Avatar, fields: Array, starts: Starts) -> Tables:
     rows, solid, positions = {}, prepared.solid, prepared.skin.positions
     centres, areas = axis_points(prepared, fields), prepared.mesh.vertex_areas()
@@ -113,6 +124,10 @@ def bulge_rows(prepared: Avatar, fields: Array, starts: Starts) -> Tables:
     reaches = np.zeros(len(middles))
     apart = np.linalg.norm(positions - positions[middles][nearest[:, 0]], axis=1)
     np.maximum.at(reaches, nearest[:, 0], apart)
+    # A shield loses no volume, and must take no share of what the elbow beside it has lost.
+    is_plate = solid.tissues.rigid_vertices & (prepared.skin.weights[:, 0] >= ONE_BONE)
+    sharing = areas * np.where(is_plate, PLATE_SHARE, 1.0)
+    zone_areas = np.bincount(groups, sharing[used])
     zones = table(
         Zone,
         len(middles),
@@ -122,10 +137,11 @@ def bulge_rows(prepared: Avatar, fields: Array, starts: Starts) -> Tables:
             prepared.anatomy.link_radii[prepared.rig.bone_links[prepared.skin.bones[middles, 0]]],
             solid.filling.spacing,
         ),
-        give=np.bincount(groups, (areas * gives)[used]) / zone_areas,
+        give=np.bincount(groups, (sharing * gives)[used]) / zone_areas,
     )
     rows["zone_ties"] = tie_rows(zones, places[middles], zone_areas, 0.7 * width, starts)
-    rows["zones"], rows["skin_faces"] = zones, prepared.mesh.triangles + starts["vertices"]
+    faces = led_by_flesh(prepared.mesh.triangles, zones["give"][nearest[:, 0]])
+    rows["zones"], rows["skin_faces"] = zones, faces + starts["vertices"]
     radii = (zones["radius"][nearest] * shares.clip(0)).sum(axis=1)
     rows["swellings"] = table(
         Swelling,
