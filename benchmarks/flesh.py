@@ -140,13 +140,19 @@ def seat(skin: Skin, drop: float) -> str:
     )
     is_over = (np.abs(skinned - hips)[:, :2] < (0.3, 0.16)).all(axis=1)
     is_over &= np.linalg.norm(skin.rest - hips, axis=1) < 0.3
+    # It ends behind the calves and the heels, or it would cut through short legs.
+    knees = named(skin, "knee")
+    is_shin = skin.on(*knees, *(bone for knee in knees for bone in knee.children_recursive)) > 0.5
+    front = max(hips[1] - 0.2, skinned[is_shin, 1].max(initial=-np.inf) + 0.01)
+    is_over &= skinned[:, 1] > front
     top, place = skinned[is_over, 2].min() + PRESS, skin.rig.location.copy()
-    add_box("Seat", (hips[0], hips[1], top - 0.025), (0.7, 0.4, 0.05), role="COLLIDER")
+    depth = hips[1] + 0.2 - front
+    add_box("Seat", (hips[0], front + depth / 2, top - 0.025), (0.7, depth, 0.05), role="COLLIDER")
     key(skin.rig, "location", {1: place + Vector((0, 0, drop)), 10: place})
     last = 24 if drop else 2
     simulate(last)
     ours, is_hip = skin.at(last), is_over & (skinned[:, 2] < hips[2] + 0.05)
-    is_over &= np.abs(ours[:, 1] - hips[1]) < 0.19
+    is_over &= np.abs(ours[:, 1] - front - depth / 2) < depth / 2 - 0.01
     wider = np.ptp(ours[is_hip, 0]) / np.ptp(skinned[is_hip, 0]) - 1
     return (
         f"{'lowered onto' if drop else 'starting on'} a seat: "
