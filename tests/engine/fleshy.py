@@ -98,5 +98,17 @@ def sitter(path, frames, is_on_floor, **settings):
     return Body("Sitter", "AVATAR", vertices, triangles, animation, **(FLESH | settings))
 
 
+def of_pieces(pieces, pose, frames, parents, heads, **settings):
+    """Each piece is vertices, triangles, and the weights of four bones: (4,) or (V, 4)."""
+    starts = np.cumsum([0, *(len(piece[0]) for piece in pieces)])
+    rest = np.concatenate([piece[0] for piece in pieces])
+    triangles = np.concatenate([p[1] + start for p, start in zip(pieces, starts, strict=False)])
+    weights = np.concatenate([np.broadcast_to(p[2], (len(p[0]), 4)) for p in pieces]).astype(float)
+    bones = np.tile(np.arange(4) % len(parents), (len(rest), 1))
+    vertices, animation = animate(rest, pose, frames, parents, heads, bones, weights)
+    animation.rest_vertices = rest
+    return Body("Pieces", "AVATAR", vertices, triangles, animation, **(FLESH | settings))
+
+
 def nearest_vertex(body, place):
     return np.linalg.norm(body.animation.rest_vertices - place, axis=1).argmin()

@@ -5,9 +5,10 @@ from functools import cache
 
 import numpy as np
 import pytest
-from fleshy import SPOTS, dummy, nearest_vertex
+from fleshy import SPOTS, dummy, nearest_vertex, of_pieces
+from piavatar.engine.geometry.vectors import smoothstep
 from piavatar.engine.shot import Shot
-from scenes import FPS, Playback, box, moving_collider, sphere
+from scenes import FPS, Playback, box, capsule, moving_collider, sphere
 from skin_measures import ringing
 
 FAST = 4  # samples in a frame
@@ -66,6 +67,16 @@ def test_muscle_is_firmer_than_fat_and_bone_is_still():
     assert wobble("thigh")[0] > 1.3 * wobble("belly")[0]
     assert np.linalg.norm(offsets[:, (heights > 1.56) | (heights < 0.38)], axis=2).max() < 5e-3
     assert np.abs(offsets[-1]).max() < 5e-4
+
+
+def test_a_short_leg_that_is_sunk_in_the_trunk_is_no_skull_with_soft_cheeks():
+    trunk, faces = capsule(0.25, 0.42, 1.3, step=0.03)
+    hip = 0.9 * smoothstep(0.3, 0.2, trunk[:, 2:])
+    pieces = [(trunk, faces, (1 - hip) * (1, 0, 0, 0) + hip * (0, 1, 0, 0))]
+    pieces += [(*capsule(0.09, 0.03, 0.3), (0, 1, 0, 0))]
+    heads = [(0, 0, 0.6), (0, 0, 0.25)]
+    body = of_pieces(pieces, lambda time: [np.eye(4)] * 2, 2, [-1, 0], heads)
+    assert not Playback(Shot([body], 2)).baking.solver.prepared[0].anatomy.skulls
 
 
 def test_nothing_buzzes_above_half_the_frame_rate():

@@ -4,10 +4,22 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from fleshy import LIMB_RADIUS, dummy, limb, nearest_vertex, sitter
+from fleshy import LIMB_RADIUS, dummy, limb, nearest_vertex, of_pieces, sitter
 from piavatar.engine.geometry.vectors import normals_at_vertices, smoothstep
 from piavatar.engine.shot import Body, Regions, Shot
-from scenes import FPS, Playback, ball, box, floor, moving_collider, sphere
+from scenes import (
+    FPS,
+    Playback,
+    ball,
+    box,
+    capsule,
+    floor,
+    moving_collider,
+    shifted,
+    sphere,
+    tube,
+    turn_about,
+)
 from scipy.spatial.transform import Rotation
 from skin_measures import inversions, self_overlaps, volume
 
@@ -44,6 +56,36 @@ def waist(body, points):
 def test_a_joint_regains_its_volume(turn):
     body = limb(lambda time: turn, 2)
     assert 0.7 < regained(body, held(body)) < 1.3
+
+
+def bent_arm(heights, sides, *others):
+    """A tube with rings at those heights, that hangs from a trunk, and bends by 150° at z = 0."""
+    radii = np.r_[0, np.full(len(heights), LIMB_RADIUS), 0]
+    rest, triangles = tube(np.c_[radii, np.r_[heights[0], heights, heights[-1]]], sides)
+    lower, hand = smoothstep(0.06, -0.06, rest[:, 2]), smoothstep(-0.24, -0.28, rest[:, 2])
+    arm = (rest, triangles, np.c_[0 * hand, 1 - lower, lower - hand, hand])
+    trunk = (*capsule(0.2, 0.6, 1.2, step=0.05), (1, 0, 0, 0))
+    bend = turn_about(np.zeros(3), Rotation.from_euler("x", 150, degrees=True))
+    heads = [(0, 0, z) for z in (0.9, 0.4, 0, -0.26)]
+    pose = [np.eye(4), np.eye(4), bend, bend]
+    return of_pieces([arm, trunk, *others], lambda time: pose, 2, [-1, 0, 1, 2], heads)
+
+
+def regained_by_arm(body):
+    rest, skinned, ours = (
+        volume(each, body.triangles)
+        for each in (body.animation.rest_vertices, body.vertices, held(body))
+    )
+    return (ours - skinned) / (rest - skinned)
+
+
+def test_an_elbow_whose_faces_reach_to_the_hand_regains_its_volume():
+    assert 0.7 < regained_by_arm(bent_arm([-0.36, -0.3, 0, 0.2, 0.42], 6)) < 1.3
+
+
+def test_an_elbow_beside_a_shield_regains_its_volume():
+    plates = [(*box(np.array([0.01, 0.3, 0.4]), (x, 0, 0)), (0, 0, 1, 0)) for x in (0.08, 0.1)]
+    assert 0.7 < regained_by_arm(bent_arm(np.arange(-0.36, 0.43, 0.06), 8, *plates)) < 1.3
 
 
 def test_a_wrist_that_is_thinner_than_a_cell_keeps_its_radius():
@@ -123,6 +165,20 @@ def test_any_bend_is_smooth_in_time_and_inverts_nothing(seed):
     assert not inverted(body, -1, skinned, playback.mesh(0, 12)).any()
 
 
+@pytest.mark.parametrize("degrees", [134, 138, 142])
+def test_turning_faces_back_does_not_push_them_through_their_crease(degrees):
+    body = limb(lambda time: (degrees, 0, 0), 2)
+    assert self_overlaps(held(body), body.triangles).max() < CREASE_BARS["DRAFT"]
+
+
+def test_a_blow_to_a_creased_limb_inverts_nothing():
+    body = limb(lambda time: (150, 0, 0), 7, 0.03)
+    thrown = ball((LIMB_RADIUS + 0.12, -0.14, -0.24), mass=1, velocity=(-3, 0, 0))
+    playback = Playback(Shot([body, thrown], 7))
+    for frame in range(7):
+        assert not inverted(body, 0, body.vertices, playback.mesh(0, frame)).any()
+
+
 def pressed(place, way, depth, radius, frames=13):
     """A dummy, and a ball that goes that far into it in a quarter of a second."""
     body, way = dummy(lambda time: (0, 0, 0), frames), np.divide(way, np.linalg.norm(way))
@@ -178,6 +234,18 @@ def test_flesh_spreads_on_a_seat_and_the_skeleton_stays(drop, is_floor):
         assert ours[on_seat, 2].min() > top - 0.005
         assert np.ptp(ours[on_seat, 0]) > 1.05 * np.ptp(rest[on_seat, 0])
     assert np.abs(playback.baking.solver.skeletons.states.numpy()["shift"]).max() < 1e-4
+
+
+def test_a_piece_that_another_hides_at_rest_still_lies_on_its_seat():
+    inner, outer = capsule(0.085, -0.2, 0.2), capsule(0.09, -0.04, 0.04)
+    laid = Rotation.from_euler("x", 90, degrees=True).apply
+    pieces = [(laid(inner[0]), inner[1], (1, 0, 0, 0)), (laid(outer[0]), outer[1], (0, 1, 0, 0))]
+    pose = [np.eye(4), shifted((0, 0, 0.3))]
+    body = of_pieces(pieces, lambda time: pose, 2, [-1, 0], np.zeros((2, 3)))
+    seat = Body("Seat", "COLLIDER", *box(np.array([1, 1, 0.05]), (0, 0, -0.09)))
+    playback = Playback(Shot([body, seat], 2))
+    for frame in range(2):
+        assert playback.mesh(0, frame)[:, 2].min() > -0.065 - 0.005
 
 
 def test_feet_that_are_keyed_through_the_floor_launch_nobody():
