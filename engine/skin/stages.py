@@ -50,7 +50,7 @@ def untangling_stages(arrays: Arrays) -> list[Stage]:
     steps = (
         Stage(
             on(measure_tangles, "skin_faces", gives_up),
-            on(untangle, "vertices", gives_up),
+            on(untangle, "vertices"),
             is_due=lambda: bool(is_tangled[0]),
             repeats=UNTANGLINGS,
         )

@@ -18,11 +18,11 @@ RETURN = 0.2  # of the way, in each of those
 UNMOVED = 1e-6  # m
 # Cosines
 AGREED = 0.5  # between skinning and the bones; below it, only the bones count
-DOUBT = 0.1  # skinning has not clearly turned a face over
+DOUBT = 0.02  # skinning has not clearly turned a face over
 EDGE_ON = 0.05  # a steeper face would be turned over by the least error in playing it
 NEAR = 0.8  # between the tracked pose and the animated, within which both count
 # Of a face's area as it is skinned, seen from the front: the least, and what it is given back.
-LEAST_AREA, MENDED_AREA = 0.004, 0.05
+LEAST_AREA, MENDED_AREA = 0.004, 0.03
 
 
 @wp.kernel
@@ -93,16 +93,13 @@ def measure_tangles(skins: Skins, gives_up: bool) -> None:
 
 
 @wp.kernel
-def untangle(bodies: Bodies, skins: Skins, gives_up: bool) -> None:
+def untangle(bodies: Bodies, skins: Skins) -> None:
     """Jacobi: a vertex goes further than the mean of what its faces ask, but less than the sum."""
     index = wp.tid()
     count = skins.face_depths[0, index]
     skins.is_folding[index] = int(count > 0.0)
     if count > 0.0:
         move = skins.face_pushes[0, index] / wp.sqrt(count)
-        if not gives_up:  # Sliding must not take it back through its crease.
-            out = wp.normalize(skins.retreats[index])
-            move -= out * wp.min(wp.dot(skins.mends[index] + move, out), 0.0)
         if skins.skinned[index].is_seated:
             move -= bodies.up * wp.min(wp.dot(move, bodies.up), 0.0)
         skins.face_pushes[0, index] = wp.vec3()

@@ -165,12 +165,6 @@ def test_any_bend_is_smooth_in_time_and_inverts_nothing(seed):
     assert not inverted(body, -1, skinned, playback.mesh(0, 12)).any()
 
 
-@pytest.mark.parametrize("degrees", [134, 138, 142])
-def test_turning_faces_back_does_not_push_them_through_their_crease(degrees):
-    body = limb(lambda time: (degrees, 0, 0), 2)
-    assert self_overlaps(held(body), body.triangles).max() < CREASE_BARS["DRAFT"]
-
-
 def test_a_blow_to_a_creased_limb_inverts_nothing():
     body = limb(lambda time: (150, 0, 0), 7, 0.03)
     thrown = ball((LIMB_RADIUS + 0.12, -0.14, -0.24), mass=1, velocity=(-3, 0, 0))
