@@ -5,7 +5,7 @@ A node has six freedoms: its offset, m, and its turn, rad.
 
 import numpy as np
 from scipy import sparse
-from scipy.sparse.linalg import LinearOperator, eigsh, splu
+from scipy.sparse.linalg import LinearOperator, SuperLU, eigsh, splu
 
 from ..shot import Array
 from .branches import Branches
@@ -59,6 +59,10 @@ def touch_stiffnesses(branches: Branches) -> Array:
     return FOLIAGE_MODULUS * branches.touch_widths[:, None, None] * apart.swapaxes(1, 2) @ apart
 
 
+def factorised(matrix: sparse.spmatrix) -> SuperLU:
+    return splu(matrix.tocsc(), "MMD_AT_PLUS_A", 0.0, options={"SymmetricMode": True})
+
+
 class Frame:
     """Stiffness and lumped mass, on the freedoms that are not fixed."""
 
@@ -67,10 +71,6 @@ class Frame:
         ends = np.nonzero(branches.parents >= 0)[0]
         starts = branches.parents[ends]
         spans = branches.positions[ends] - branches.positions[starts]
-        painted = PAINTED_STIFFENING ** branches.pins[ends, None, None]
-        beams = beam_stiffnesses(spans, branches.radii[ends]) * painted
-        stiffness = assemble(beams, np.c_[starts, ends], count)
-        stiffness += assemble(touch_stiffnesses(branches), branches.touching, count)
 
         sections = np.pi * branches.radii**2
         self.lengths = branches.overhangs.copy()  # (J,) of wood that each node stands for, m
@@ -83,10 +83,17 @@ class Frame:
         turning = masses * (0.25 * branches.radii**2 + branches.leaf_areas / 12)
         self.free = np.repeat((branches.parents >= 0) & (branches.pins < PINNED), 6)
         self.masses = np.repeat(np.c_[masses, turning], 3, axis=1).ravel()[self.free]
-        self.stiffness = stiffness[self.free][:, self.free]
-        self.static = splu(
-            self.stiffness.tocsc(), "MMD_AT_PLUS_A", 0.0, options={"SymmetricMode": True}
-        )
+
+        painted = PAINTED_STIFFENING ** branches.pins[ends, None, None]
+        self.pairs, self.spans, self.node_masses = np.c_[starts, ends], spans, masses
+        self.beams = beam_stiffnesses(spans, branches.radii[ends]) * painted
+        self.stiffness = self.joined(self.beams, self.pairs)
+        self.stiffness += self.joined(touch_stiffnesses(branches), branches.touching)
+        self.static = factorised(self.stiffness)
+
+    def joined(self, blocks: Array, pairs: Array) -> sparse.csc_matrix:
+        """On the free freedoms, from (E, 12, 12) matrices on (E, 2) pairs of nodes."""
+        return assemble(blocks, pairs, self.count)[self.free][:, self.free]
 
     def on_nodes(self, values: Array) -> Array:
         """(..., J, 6) from (..., free freedoms)."""
@@ -98,15 +105,18 @@ class Frame:
         """(free freedoms,) from (J, 3) forces, N."""
         return np.c_[forces, 0 * forces].ravel()[self.free]
 
-    def sway_frequency(self) -> float:
+    def sway_frequency(self, added: sparse.spmatrix | None = None) -> float:
         """Hz, by Rayleigh's quotient of its sag under sideways gravity, in the mean of two ways.
 
-        The lowest mode may be that of one loose twig. This is the whole tree's.
+        The lowest mode may be that of one loose twig. This is the whole tree's. A small stiffness
+        can be `added`.
         """
         pulls = np.array([self.as_load(np.tile(way, (self.count, 1))) for way in np.eye(3)[:2]])
         sags = self.static.solve((self.masses * pulls).T).T
-        quotient = (self.masses * pulls * sags).sum() / (self.masses * sags**2).sum()
-        return float(np.sqrt(quotient) / (2 * np.pi))
+        work = (self.masses * pulls * sags).sum()
+        if added is not None:
+            work += (sags.T * (added @ sags.T)).sum()
+        return float(np.sqrt(work / (self.masses * sags**2).sum()) / (2 * np.pi))
 
     def modes(self, count: int) -> tuple[Array, Array]:
         """The lowest natural frequencies, Hz, and their mass-normalised shapes, as rows."""

@@ -1,14 +1,11 @@
 """Fit a free field of offsets to a rig's nodes, so that what is joined stays joined."""
 
-from collections.abc import Iterator
-
 import numpy as np
 from scipy import sparse
-from scipy.sparse.linalg import splu
 
 from ..shot import Array
 from . import tuning
-from .beams import PAINTED_STIFFENING, PINNED, assemble, cross_matrices, parting
+from .beams import PAINTED_STIFFENING, PINNED, assemble, cross_matrices, factorised, parting
 from .branches import Branches
 from .rigging import TreeRig
 
@@ -43,8 +40,8 @@ def joint_stiffness(branches: Branches, height: float) -> sparse.csc_matrix:
     return assemble(blocks, pairs, len(branches.parents))
 
 
-def fit_nodes(rig: TreeRig, voxels: Array, offsets: Array) -> Iterator[Array]:
-    """(C, J, 6) motions, ever stiffer, that give some of the rig's voxels (C, V, 3) offsets."""
+def fit_nodes(rig: TreeRig, voxels: Array, offsets: Array) -> Array:
+    """(C, J, 6) motions that give some of the rig's voxels (C, V, 3) offsets."""
     branches, height = rig.branches, rig.stance.height
     count, held = len(branches.parents), rig.weights[voxels].tocoo()
     levers = cross_matrices(branches.positions[held.col] - rig.voxels.positions[voxels][held.row])
@@ -62,9 +59,7 @@ def fit_nodes(rig: TreeRig, voxels: Array, offsets: Array) -> Iterator[Array]:
 
     free = np.repeat(branches.parents >= 0, 6)
     joints, loads = joint_stiffness(branches, height), loads.reshape(len(loads), -1)[:, free].T
-    for reach in tuning.FIT_REACHES:
-        matrix = (inertia + (reach * height) ** 2 * joints).tocsc()[free][:, free]
-        solve = splu(matrix, "MMD_AT_PLUS_A", 0.0, options={"SymmetricMode": True}).solve
-        motions = np.zeros((len(offsets), 6 * count), complex)
-        motions[:, free] = (solve(loads.real) + 1j * solve(loads.imag)).T
-        yield stiffened(branches, motions.reshape(-1, count, 6))
+    matrix = (inertia + (tuning.FIT_REACH * height) ** 2 * joints).tocsc()[free][:, free]
+    solve, motions = factorised(matrix).solve, np.zeros((len(offsets), 6 * count), complex)
+    motions[:, free] = (solve(loads.real) + 1j * solve(loads.imag)).T
+    return stiffened(branches, motions.reshape(-1, count, 6))

@@ -1,7 +1,5 @@
 """The learned generator: the diffusion model's motion of a cloud, carried over to its rig."""
 
-from collections.abc import Iterator
-
 import numpy as np
 from scipy.spatial import cKDTree
 
@@ -22,8 +20,8 @@ def learned_motions(
     ratios: Array,
     gusts: Array,
     seed: int,
-) -> Iterator[Array]:
-    """(1 + K, J, 6) of the nodes, ever stiffer: the lean, then each bin under its gust.
+) -> Array:
+    """(K, J, 6) of the nodes in each bin under its gust, at no particular scale.
 
     `points` are in rig space, and `axes` are the wind's.
     """
@@ -43,4 +41,4 @@ def learned_motions(
     offsets[1:] *= np.sqrt(gusts**2 @ expected**2 / drawn)[:, None]
     voxels = some(len(rig.voxels.positions), FITTED_VOXELS)
     nearest = cKDTree(cloud.places).query(seen(rig.voxels.positions[voxels]))[1]
-    return fit_nodes(rig, voxels, offsets[:, nearest] @ axes)
+    return fit_nodes(rig, voxels, offsets[1:, nearest] @ axes)

@@ -4,12 +4,17 @@ import numpy as np
 
 from ..shot import Array
 from . import tuning
-from .beams import Frame
 from .branches import Branches
+from .drag import Drag, damping_of
+from .living import LivingFrame
 
 MODES = 32  # higher ones follow the load without ringing
 BELOW_RAYLEIGH = 0.9  # about where the lower of the two sideways modes lies
-EDDY_LENGTH = 2.0  # of the height
+EDDY_LENGTH = 1.0  # of the height, as in a canopy
+SMALLEST_EDDY = 3.0  # m, since a low plant stands in the wake of larger things
+STEPS_IN_BAND = 24
+FOREST_PACES = (1.2, 2.8)  # Hz √m: forest trees have 0.7 to 1.2, and those in the open more
+FOREST_HEIGHTS = (6.0, 14.0)  # m
 CROSSWIND = (1.0, 0.75, 0.4)  # turbulence along the wind, across it, and upward
 EDDIES = 6  # plane waves at each frequency
 COHERENCE_DECAY = 1.5  # their wavenumber across the wind, of that along it
@@ -37,45 +42,82 @@ def gust(rng: np.random.Generator, places: Array, wavenumber: float) -> Array:
     return CROSSWIND * field / np.sqrt((np.abs(field) ** 2).mean(axis=0))
 
 
-def air_speed(frequency: float, height: float) -> float:
-    """m/s. A stiff tree meets faster air, so that each bin has eddies of about its own size."""
-    return tuning.REFERENCE_SPEED * max(frequency * height / tuning.REFERENCE_SPEED, 0.3) ** 0.5
-
-
-def gust_sizes(frequency: float, height: float, ratios: Array) -> Array:
-    """(K,) the air's amplitude in bins at these ratios to a tree's first `frequency`, Hz."""
-    frequencies = frequency * ratios
-    bandwidths = np.gradient(frequencies) if len(frequencies) > 1 else frequencies.copy()
-    bandwidths[np.abs(ratios - 1).argmin()] = np.pi * tuning.TRUNK_DAMPING * frequency
-    densities = von_karman(frequencies, EDDY_LENGTH * height, air_speed(frequency, height))
-    return np.sqrt(densities * bandwidths)
+def bands_of(ratios: Array) -> Array:
+    """(K, STEPS_IN_BAND + 1) across all that each bin stands for: what is nearer to no other."""
+    own, numbers = np.unique(ratios, return_inverse=True)
+    edges = np.r_[0, np.sqrt(own[1:] * own[:-1]), 1.3 * own[-1]]
+    return np.linspace(edges[:-1], edges[1:], STEPS_IN_BAND + 1, axis=1)[numbers]
 
 
 class Buffeting:
     def __init__(self, branches: Branches, height: float) -> None:
-        self.branches, self.height, self.frame = branches, height, Frame(branches)
+        self.branches, self.height = branches, height
+        self.frame = LivingFrame(branches)
         self.frequencies, self.shapes = self.frame.modes(MODES)
         # The mode in which the whole tree sways, which a loose twig's may lie below.
-        self.frequency = self.frame.sway_frequency()
-        misses = np.abs(self.frequencies / self.frequency - BELOW_RAYLEIGH)
+        self.frequency = self.frame.first_frequency
+        misses = np.abs(self.frequencies / self.frame.sway_frequency() - BELOW_RAYLEIGH)
         self.resonance = self.frequencies[misses.argmin()]
+        self.damping = damping_of(branches, self.frame.lengths)
+        # A plant that is too quick to be shown is played slower, so it is as soft as that implies.
+        self.softness = max(self.frequency / tuning.FASTEST_TRUNK, 1) ** 2
+        # A tree that is tall and slow grew so among others, which keep the wind off it.
+        crowding = np.interp(self.frequency * height**0.5, FOREST_PACES, (1, 0))
+        crowding *= np.interp(height, FOREST_HEIGHTS, (0, 1))
+        self.exposure = float(np.interp(crowding, (0, 1), (tuning.OPEN_WIND, tuning.FOREST_WIND)))
 
-    def motions(self, ratios: Array, axes: Array, rng: np.random.Generator) -> Array:
-        """(1 + K, J, 6) of the nodes, in a wind with these `wind_axes`.
+    def drag(self, axes: Array, speed: float = tuning.REFERENCE_SPEED) -> Drag:
+        """In a wind with these `wind_axes` that has this speed in the open, m/s."""
+        lengths = self.frame.lengths
+        return Drag(self.branches, lengths, self.height, axes, self.exposure * speed)
+
+    def _air(self, speed: float) -> float:
+        """m/s, at which eddies pass the plant."""
+        return max(self.exposure * speed, tuning.SLOWEST_EDDIES)
+
+    def _variances(self, bands: Array, speed: float) -> Array:
+        """(K, STEPS_IN_BAND) of the air's speed within each step of the bands, as shares of all."""
+        edges = bands * self.resonance / np.sqrt(self.softness)
+        length = max(EDDY_LENGTH * self.height, SMALLEST_EDDY)
+        return von_karman(0.5 * (edges[:, 1:] + edges[:, :-1]), length, speed) * np.diff(edges)
+
+    def gust_sizes(self, ratios: Array, speed: float = tuning.REFERENCE_SPEED) -> Array:
+        """(K,) the air's amplitude at these ratios to the first frequency, of its mean speed."""
+        variances = self._variances(bands_of(ratios), self._air(speed))
+        return tuning.TURBULENCE * np.sqrt(2 * variances.sum(axis=1))
+
+    def _gains(self, ratios: Array, speed: float) -> Array:
+        """(K, MODES) each mode's response over its static one, with all its power in each band.
+
+        So a limb rings in the bin that is nearest to its own frequency, however few the bins are.
+        """
+        bands, own = bands_of(ratios), self.frequencies / self.resonance
+        beats = 0.5 * (bands[:, 1:] + bands[:, :-1])[..., None] / own
+        gains = 1 / (1 - beats**2 + 2j * self.damping * beats)
+        shares = self._variances(bands, speed)[..., None]
+        shares /= shares.sum(axis=1, keepdims=True)
+        sizes = np.sqrt((shares * np.abs(gains) ** 2).sum(axis=1))
+        return sizes * np.exp(1j * np.angle((shares * gains).sum(axis=1)))
+
+    def motions(
+        self,
+        ratios: Array,
+        axes: Array,
+        rng: np.random.Generator,
+        speed: float = tuning.REFERENCE_SPEED,
+    ) -> Array:
+        """(1 + K, J, 6) of the nodes if they moved linearly, in a wind with these `wind_axes`.
 
         The lean, then the amplitude under a unit gust at each ratio to the first frequency.
         """
-        branches, frame, own = self.branches, self.frame, self.frequencies
-        frequencies, speed = self.resonance * ratios, air_speed(self.resonance, self.height)
-        places = branches.positions @ axes.T
-        exposure = np.clip(places[:, 2] / self.height, 0.05, None) ** 0.4
-        drags = (exposure * (2 * branches.radii * frame.lengths + branches.leaf_areas))[:, None]
-        airs = [gust(rng, places, 2 * np.pi * f / speed) @ axes for f in frequencies]
-        loads = np.array([frame.as_load(drags * air) for air in (axes[0], *airs)])
+        frame, drag = self.frame, self.drag(axes, speed)
+        speed, places = self._air(speed), self.branches.positions @ axes.T
+        wavenumbers = 2 * np.pi * ratios * self.resonance / np.sqrt(self.softness) / speed
+        gusting, steady = drag.gusting(), np.outer(drag.on_wood + drag.on_leaves, axes[0])
+        forces = [(gusting * gust(rng, places, each)) @ axes for each in wavenumbers]
+        loads = self.softness * np.array([frame.as_load(force) for force in (steady, *forces)])
 
-        static = frame.static.solve(loads.real.T).T + 1j * frame.static.solve(loads.imag.T).T
-        beats = np.r_[0, frequencies][:, None] / own
-        is_trunk = np.abs(own / self.resonance - 1) < 0.2
-        damping = np.where(is_trunk, tuning.TRUNK_DAMPING, tuning.BRANCH_DAMPING)
-        ringing = (1 / (1 - beats**2 + 2j * damping * beats) - 1) / (2 * np.pi * own) ** 2
-        return frame.on_nodes(static + (ringing * (loads @ self.shapes.T)) @ self.shapes)
+        motions = frame.static.solve(loads.real.T).T + 1j * frame.static.solve(loads.imag.T).T
+        ringing = (self._gains(ratios, speed) - 1) / (2 * np.pi * self.frequencies) ** 2
+        motions[1:] += (ringing * (loads[1:] @ self.shapes.T)) @ self.shapes
+        return frame.on_nodes(motions)

@@ -8,7 +8,7 @@ from scipy.spatial import cKDTree
 
 from ...engine.shot import Array
 from ...engine.trees.diffusion.cloud import averaging, voxelise_cloud
-from ...engine.trees.physical import Buffeting, gust_sizes
+from ...engine.trees.physical import Buffeting
 from ...engine.trees.rigging import carried
 from ...engine.trees.timing import choose_cycles, choose_timing
 from ...engine.trees.tree import Wind
@@ -51,7 +51,7 @@ class Judge:
     def true_motion(self, draws: int) -> Motion:
         tree, ratios = self.tree, self.ratios
         motions = self.beams.motions(np.tile(ratios, draws), np.eye(3), self.rng)[1:]
-        gusts = np.tile(gust_sizes(self.beams.frequency, tree.height, ratios), draws)
+        gusts = np.tile(self.beams.gust_sizes(ratios), draws)
         motions = (gusts[:, None, None] * motions).astype(np.complex64)
         offsets = carried(
             tree.weights()[self.points], tree.branches.positions, self.places, motions
@@ -66,7 +66,7 @@ class Judge:
     def rule_of_thumb(self) -> Motion:
         """One damped oscillator in the same gusts, whose sway grows with the height squared."""
         ratios = self.ratios
-        gusts = gust_sizes(self.beams.frequency, self.tree.height, ratios)
+        gusts = self.beams.gust_sizes(ratios)
         phases = np.exp(2j * np.pi * self.rng.random((len(ratios), 3))) * (1, 0.75, 0)
         tops = (gusts / (1 - ratios**2 + 0.14j * ratios))[:, None] * phases
         return Motion(ratios, (tops[:, None] * self.places[:, 2:] ** 2)[None])
