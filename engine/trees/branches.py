@@ -8,6 +8,7 @@ from ..geometry.geodesics import Paths, Slices, slice_up, spreads_of, subtree_su
 from ..geometry.grains import Grains, rung
 from ..geometry.grouping import group_best, group_sums
 from ..shot import Array
+from .stems import find_stem
 
 MOST_NODES = 1500
 SLICE = 1 / 60  # of the height
@@ -26,6 +27,9 @@ FOOT_NODES, FLARING = 9, 1.4  # a foot is at most that many times as thick as so
 TAPER = 0.3  # where no wood shows, radius goes as this power of the bending load
 WEAKEST, LEAST_TAPER = 0.55, 0.4  # of that from the foot: no crown hangs by a twig
 FOOT_LOAD = 0.8
+MISFIT = 1.3  # times the stem's own ring: a foot that is thicker is more than that stem
+STOUTEST = 1 / 70  # radius, of the height, of a stem that shows no ring. Most have half of it
+LOWEST_TREE = 4.5  # m. A lower plant may be a bundle of stems, of any width
 LEAST_CLUMP = 1 / 250  # of the height: anything that spreads less is a twig
 THINNEST = 1 / 1500  # of the height
 
@@ -88,9 +92,7 @@ def steadied(parents: Array, heirs: Array, fitted: Array, is_ring: Array) -> Arr
     """
     fitted = fitted.copy()
     for base in np.nonzero(parents < 0)[0]:
-        stem = [base]
-        while len(stem) < FOOT_NODES and heirs[stem[-1]] != stem[-1]:
-            stem.append(heirs[stem[-1]])
+        stem = main_line(heirs, base)[:FOOT_NODES]
         above = stem[1:]
         if len(rings := fitted[above][is_ring[above]]) > 2:
             usual = np.percentile(rings, 40, method="nearest")
@@ -101,14 +103,51 @@ def steadied(parents: Array, heirs: Array, fitted: Array, is_ring: Array) -> Arr
     return fitted
 
 
+def main_line(heirs: Array, base: int) -> list[int]:
+    line = [base]
+    while heirs[line[-1]] != line[-1]:
+        line.append(heirs[line[-1]])
+    return line
+
+
+def radius_limits(
+    grains: Grains, parents: Array, carried: Array, positions: Array, fitted: Array, is_ring: Array
+) -> Array:
+    """(J,) m. Also moves the `positions` of a crowded stem onto its own rings.
+
+    Where branches or other stems crowd a foot, a slice through it is far wider than its wood.
+    """
+    limits, bases = np.full(len(parents), np.inf), np.nonzero(parents < 0)[0]
+    heirs, main = main_children(parents, carried), bases[carried[bases].argmax()]
+    height = float(np.ptp(grains.positions[:, 2]))
+    stem = find_stem(grains.positions, positions[main], height)
+    # Stems that run side by side are one beam here, which is as stiff as all of them.
+    stoutest = np.percentile(stem.radii, 75) * stem.count**0.25 if stem else STOUTEST * height
+    for base in bases if height > LOWEST_TREE else ():
+        if is_ring[main_line(heirs, base)[:FOOT_NODES]].mean() < 0.5 and not (stem and base == main):
+            limits[base] = stoutest * np.sqrt(carried[base] / carried[main])
+    if stem:
+        # No wood above it is thicker, however close the limbs of a fork run.
+        is_above = positions[:, 2] > stem.centres[-1, 2]
+        limits[is_above] = THICKENING * np.median(stem.radii[-3:]) * stem.count**0.25
+        line = np.array(main_line(heirs, main))
+        if np.median(fitted[line[:FOOT_NODES]]) > MISFIT * stoutest:
+            on = line[~is_above[line]]
+            limits[on] = stoutest
+            for axis in (0, 1):
+                positions[on, axis] = np.interp(positions[on, 2], *stem.centres[:, [2, axis]].T)
+    return limits
+
+
 def wood_radii(
-    parents: Array, fitted: Array, is_ring: Array, carried: Array, loads: Array
+    parents: Array, fitted: Array, is_ring: Array, carried: Array, loads: Array, limits: Array
 ) -> Array:
     """Trust a fit while it could be wood.
 
     Where foliage hides that, trees grow to bear their load.
     """
-    radii, recent = fitted.copy(), fitted.copy()  # `recent` outlasts one thin fit of few points
+    radii = np.minimum(fitted, limits)
+    recent = radii.copy()  # `recent` outlasts one thin fit of few points
     bases, feet = np.arange(len(parents)), np.arange(len(parents))
     for node, parent in enumerate(parents):
         if parent >= 0:
@@ -120,7 +159,7 @@ def wood_radii(
             allowed = recent[parent] * min(share, 1)
             if fitted[node] < (CROWN if is_ring[node] else SWELLING) * recent[parent]:
                 most = max(called_for, allowed * (THICKENING if is_ring[node] else 1.0))
-            radii[node] = max(min(fitted[node], most), THINNING * called_for)
+            radii[node] = max(min(fitted[node], most, limits[node]), THINNING * called_for)
             recent[node] = max(radii[node], MEMORY * allowed)
     return np.maximum(radii, WEAKEST * radii[feet] * (loads / loads[feet]) ** LEAST_TAPER)
 
@@ -157,6 +196,7 @@ def find_branches(
     positions, fitted, is_ring = fit_rings(grains, slices, axes)
 
     fitted = steadied(parents, after, fitted, is_ring)
+    limits = radius_limits(grains, parents, carried, positions, fitted, is_ring)
 
     along = np.bincount(nodes, paths.distances) / counts
     is_base, is_tip = parents < 0, after == np.arange(len(parents))
@@ -164,7 +204,7 @@ def find_branches(
     overhangs = (paths.distances[group_best(nodes, paths.distances)] - along) * is_tip
     lengths = np.linalg.norm(positions - positions[before], axis=1) + overhangs
     reaches = subtree_sums(parents, node_areas * along) / carried - along + 0.5 * SLICE * height
-    radii = wood_radii(parents, fitted, is_ring, carried, carried * reaches)
+    radii = wood_radii(parents, fitted, is_ring, carried, carried * reaches, limits)
     radii = np.maximum(radii, THINNEST * height)
     is_leafy = fitted > np.maximum(CROWN * radii, LEAST_CLUMP * height)
     leaf_areas = np.maximum(node_areas - np.pi * radii * lengths, 0) * is_leafy
