@@ -84,10 +84,10 @@ class Frame:
         self.free = np.repeat((branches.parents >= 0) & (branches.pins < PINNED), 6)
         self.masses = np.repeat(np.c_[masses, turning], 3, axis=1).ravel()[self.free]
 
-        painted = PAINTED_STIFFENING ** branches.pins[ends, None, None]
+        self.painted = PAINTED_STIFFENING ** branches.pins[ends, None, None]
         self.pairs, self.spans, self.node_masses = np.c_[starts, ends], spans, masses
-        self.beams = beam_stiffnesses(spans, branches.radii[ends]) * painted
-        self.stiffness = self.joined(self.beams, self.pairs)
+        beams = beam_stiffnesses(spans, branches.radii[ends]) * self.painted
+        self.stiffness = self.joined(beams, self.pairs)
         self.stiffness += self.joined(touch_stiffnesses(branches), branches.touching)
         self.static = factorised(self.stiffness)
 

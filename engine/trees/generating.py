@@ -5,6 +5,7 @@ import numpy as np
 from ..shot import Array
 from .bending import Skeleton
 from .diffusion.model import SpectrumModel
+from .habit import is_loose
 from .learned import learned_motions
 from .physical import Buffeting, wind_axes
 from .rigging import TreeRig
@@ -14,12 +15,20 @@ from .timing import Timing
 from .tree import Tree
 
 
-def as_large_as(skeleton: Skeleton, shapes: Array, physical: Array) -> Array:
-    """(K, J, 3) turns of those `shapes`, which move the nodes as far as the physical in each bin."""
-    own, wanted = (
-        np.linalg.norm(skeleton.motions(each)[..., :3], axis=(1, 2)) for each in (shapes, physical)
-    )
-    return shapes * (wanted / (own + 1e-30))[:, None, None]
+def blended(skeleton: Skeleton, masses: Array, drawn: Array, physical: Array) -> Array:
+    """(K, J, 3) turns that are half of each, and have the physical energy in every bin.
+
+    The model knows how hidden wood shares out the sway. The beams know its size, and which limb
+    rings at which frequency.
+    """
+
+    def sizes(turns: Array) -> Array:
+        energies = (np.abs(skeleton.motions(turns)[..., :3]) ** 2).sum(axis=2) @ masses
+        return np.sqrt(energies + 1e-300)[:, None, None]
+
+    wanted = sizes(physical)
+    both = drawn * (wanted / sizes(drawn)) + physical
+    return both * (wanted / sizes(both))
 
 
 class Generator:
@@ -31,20 +40,24 @@ class Generator:
         self.used = "PHYSICAL"  # the generator that made its last spectrum
 
     def spectrum(self, timing: Timing, cycles: Array, model: SpectrumModel | None) -> VoxelSpectrum:
-        """In those bins, of which `timing.first_cycles` is one. With no model it is physical."""
+        """In those bins, of which `timing.first_cycles` is one. 
+
+        It is physical with no model, and for a plant of loose strands or many stems.
+        """
         rig, wind, beams = self.rig, self.tree.wind, self.beams
         ratios, skeleton = cycles / timing.first_cycles, Skeleton(rig.branches)
         axes = wind_axes(rig.stance.to_rig[:3, :3] @ wind.direction)
         gusts, give = beams.gust_sizes(ratios, wind.speed), 1 / self.tree.stiffness
         motions = beams.motions(ratios, axes, np.random.default_rng(wind.seed), wind.speed)[1:]
         turns = give * gusts[:, None, None] * motions[..., 3:]
-        self.used = "LEARNED" if model else "PHYSICAL"
-        if model:
+        self.used = "PHYSICAL"
+        if model and not is_loose(rig.branches):
+            self.used = "LEARNED"
             drawn = learned_motions(model, rig, self.points, axes, ratios, gusts, wind.seed)
-            turns = as_large_as(skeleton, drawn[..., 3:], turns)
+            turns = blended(skeleton, beams.frame.node_masses, drawn[..., 3:], turns)
         drag = beams.drag(axes, wind.speed)
         lean, shares = skeleton.lean(beams.frame, drag, give * beams.softness)
-        self.sway = sway = Sway(rig, self.tree, skeleton, cycles)
+        sway = Sway(rig, self.tree, skeleton, cycles)
         turns = sway.within_bounds(np.r_[lean[None], shares[:, None] * turns])
         lean, coefficients = sway.on_voxels(turns)
         lean, coefficients = lean.astype(np.float32), np.ascontiguousarray(coefficients)

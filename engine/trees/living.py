@@ -5,15 +5,23 @@ from scipy import sparse
 
 from ..geometry.geodesics import subtree_sums
 from ..shot import Array
-from .beams import Frame, factorised
+from .beams import YOUNG, Frame, beam_stiffnesses, factorised, touch_stiffnesses
 from .branches import Branches
+from .drag import unsheltered
+from .habit import hanging, is_grass
 
 GRAVITY = 9.81  # m/s²
 BUCKLING_SAFETY = 4.0  # trees bear about this many times their weight, however thin they scan
 POWER_STEPS = 10
 # Young wood is softer, forks give, and a scan makes thin wood look thicker than it is.
 YOUNG_SHARES = (0.03, 0.2)  # of the plant's mass that wood bears: all young, then all mature
-YOUNG_STIFFNESS = 0.15  # of mature wood's
+YOUNG_STIFFNESS = 0.4  # of mature wood's
+# Leaves hide twigs, but those grow no stouter than their drag calls for. Under this pressure, Pa,
+# each turns by at least so much over its own reach, rad.
+PRESSURE, TWIG_TURN = 15.0, 0.06
+LEAVES_TO_COME = 4.0  # times its own area, that bare wood is built to bear
+STRAND_TURN, BLADE_TURN = 0.5, 0.6  # the same for what hangs, and for grass
+SLIDING = 0.1  # of the stiffness between leaves that touch, since in wind they slide
 
 
 def string_stiffnesses(spans: Array, tensions: Array) -> Array:
@@ -29,20 +37,47 @@ class LivingFrame(Frame):
 
     def __init__(self, branches: Branches) -> None:
         super().__init__(branches)
-        borne = subtree_sums(branches.parents, self.node_masses)[self.pairs[:, 1]]  # kg
+        ends = self.pairs[:, 1]
+        borne = subtree_sums(branches.parents, self.node_masses)[ends]  # kg
         rises = self.spans[:, 2] / (np.linalg.norm(self.spans, axis=1) + 1e-9)
-        hanging, standing = (
+        pulling, standing = (
             self.joined(string_stiffnesses(self.spans, part.clip(0)), self.pairs)
             for part in (-GRAVITY * borne * rises, GRAVITY * borne * rises)
         )
         # Hz. It is that of mature wood, with which it agrees with measured trees.
-        self.first_frequency = self.sway_frequency(hanging - self._bearable(standing))
+        self.first_frequency = self.sway_frequency(pulling - self._bearable(standing))
 
-        young = YOUNG_STIFFNESS ** np.interp(borne / borne.max(), YOUNG_SHARES, (1, 0))
-        self.stiffness += hanging + self.joined(self.beams * (young[:, None, None] - 1), self.pairs)
+        areas = branches.leaf_areas + 2 * branches.radii * self.lengths
+        sides = [branches.positions[:, order] for order in ([0, 1, 2], [1, 0, 2])]
+        exposures = np.mean([unsheltered(places, areas) for places in sides], axis=0)
+        turns = np.full(self.count, BLADE_TURN if is_grass(branches) else TWIG_TURN)
+        turns[ends] = np.maximum(turns[ends], STRAND_TURN * hanging(self.spans))
+        radii = self._supple_radii(branches, exposures, borne, turns[ends])
+        sliding = SLIDING * (exposures * TWIG_TURN / turns)[branches.touching].min(axis=1)
+        self.stiffness = self.joined(beam_stiffnesses(self.spans, radii) * self.painted, self.pairs)
+        self.stiffness += self.joined(sliding[:, None, None] * touch_stiffnesses(branches), branches.touching)
+        self.stiffness += pulling
         self.static = factorised(self.stiffness)
         self.stiffness -= self._bearable(standing)
         self.static = factorised(self.stiffness)
+
+    def _supple_radii(
+        self, branches: Branches, exposures: Array, borne: Array, turns: Array
+    ) -> Array:
+        """(E,) m, of mature wood that bends as each beam does, which bears `borne` kg."""
+        parents, ends = branches.parents, self.pairs[:, 1]
+        lengths = np.zeros(self.count)
+        lengths[ends] = np.linalg.norm(self.spans, axis=1)
+        wood = exposures * 2 * branches.radii * self.lengths
+        wood, areas = (subtree_sums(parents, each) for each in (wood, exposures * branches.leaf_areas))
+        areas += wood
+        levers = subtree_sums(parents, areas * lengths)[ends] / areas[ends] + 1e-9  # m
+        areas = np.maximum(areas, wood * (1 if is_grass(branches) else LEAVES_TO_COME))[ends]
+        called_for = PRESSURE * areas * levers**2 / turns  # N m²
+        mature = YOUNG * np.pi / 4 * branches.radii[ends] ** 4
+        youth = np.interp(borne / self.node_masses.sum(), YOUNG_SHARES, (1, 0))
+        shares = np.clip(called_for / mature, 1e-8, YOUNG_STIFFNESS) ** youth
+        return branches.radii[ends] * shares**0.25
 
     def _bearable(self, softening: sparse.csc_matrix) -> sparse.csc_matrix:
         """As much of it as leaves the frame safe from buckling, by power iteration."""

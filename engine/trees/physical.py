@@ -56,11 +56,13 @@ class Buffeting:
         self.frequencies, self.shapes = self.frame.modes(MODES)
         # The mode in which the whole tree sways, which a loose twig's may lie below.
         self.frequency = self.frame.first_frequency
-        misses = np.abs(self.frequencies / self.frame.sway_frequency() - BELOW_RAYLEIGH)
+        supple = self.frame.sway_frequency()
+        misses = np.abs(self.frequencies / supple - BELOW_RAYLEIGH)
         self.resonance = self.frequencies[misses.argmin()]
         self.damping = damping_of(branches, self.frame.lengths)
         # A plant that is too quick to be shown is played slower, so it is as soft as that implies.
-        self.softness = max(self.frequency / tuning.FASTEST_TRUNK, 1) ** 2
+        self.softness = max(supple / tuning.FASTEST_TRUNK, 1) ** 2
+        self.played = min(self.frequency, tuning.FASTEST_TRUNK)  # Hz
         # A tree that is tall and slow grew so among others, which keep the wind off it.
         crowding = np.interp(self.frequency * height**0.5, FOREST_PACES, (1, 0))
         crowding *= np.interp(height, FOREST_HEIGHTS, (0, 1))
@@ -77,7 +79,7 @@ class Buffeting:
 
     def _variances(self, bands: Array, speed: float) -> Array:
         """(K, STEPS_IN_BAND) of the air's speed within each step of the bands, as shares of all."""
-        edges = bands * self.resonance / np.sqrt(self.softness)
+        edges = bands * self.played
         length = max(EDDY_LENGTH * self.height, SMALLEST_EDDY)
         return von_karman(0.5 * (edges[:, 1:] + edges[:, :-1]), length, speed) * np.diff(edges)
 
@@ -112,7 +114,7 @@ class Buffeting:
         """
         frame, drag = self.frame, self.drag(axes, speed)
         speed, places = self._air(speed), self.branches.positions @ axes.T
-        wavenumbers = 2 * np.pi * ratios * self.resonance / np.sqrt(self.softness) / speed
+        wavenumbers = 2 * np.pi * ratios * self.played / speed
         gusting, steady = drag.gusting(), np.outer(drag.on_wood + drag.on_leaves, axes[0])
         forces = [(gusting * gust(rng, places, each)) @ axes for each in wavenumbers]
         loads = self.softness * np.array([frame.as_load(force) for force in (steady, *forces)])

@@ -9,6 +9,7 @@ from ..shot import Array
 from . import tuning
 from .bending import Pose, Skeleton, voxel_motion
 from .gauges import Gauges
+from .habit import is_loose
 from .rigging import TreeRig
 from .tree import Tree
 
@@ -33,6 +34,8 @@ class Sway:
         self.rig, self.wind, self.skeleton = rig, tree.wind, skeleton
         self.gauges = Gauges(rig, tree, cycles)
         self.pace = tree.wind.speed / tuning.REFERENCE_SPEED
+        # Neighbours that no edge joins may part further in a stronger wind, or on separate strands.
+        self.slack = max(self.pace, tuning.LOOSE_STRETCH if is_loose(rig.branches) else 1)
         flutter = fluttering(rig, len(cycles), tree.wind.seed)
         rest = skeleton.pose(np.zeros_like(rig.branches.positions))
         faint = max(self.gauges.stretches(rest, 1e-3 * flutter))
@@ -56,10 +59,10 @@ class Sway:
         return pose, self.skeleton.motions(turns[1:] / (1 + excess[:, None] ** 4) ** 0.25, pose)
 
     def _excess(self, turns: Array) -> float:
-        """Above 1 where the scan would tear. Loose points may part further in a stronger wind."""
+        """Above 1 where the scan would tear."""
         pose, motions = self._posed(turns)
         neighbours, edges = self.gauges.stretches(pose, motions + self.flutter)
-        return max(neighbours / max(self.pace, 1), edges) / tuning.MOST_STRETCH
+        return max(neighbours / self.slack, edges) / tuning.MOST_STRETCH
 
     def within_bounds(self, turns: Array) -> Array:
         """With as much of the motion left to the limbs as tears nothing."""
@@ -69,7 +72,6 @@ class Sway:
             if excesses[share] <= 1:
                 break
         share = min(excesses, key=lambda share: excesses[share])
-        self.log = excesses
         return (trunk + share * (turns - trunk)) / np.clip(excesses[share], 1, tuning.GREATEST_CUT)
 
     def on_voxels(self, turns: Array) -> tuple[Array, Array]:

@@ -15,6 +15,7 @@ GREATEST_SWING = 0.27  # rad about the lean: a spectrum moves in straight lines,
 # How far that may stretch the scan, as strain between neighbouring points. More shows as tearing.
 # Flutter uses up a part of these, so more of it leaves less for the sway.
 MOST_STRETCH = 0.043  # of a mesh's edges, and between any neighbours up to the reference speed
+LOOSE_STRETCH = 5.0  # times that, between the separate strands of a willow or blades of grass
 FLUTTER_STRETCH = 0.018  # at the reference speed and default flutter
 FLUTTER_BINS = 4  # the fastest, since leaves shake faster than branches
 GREATEST_ROCKING = 0.06  # rad, of a clump of leaves in each of those, where little stretch shows
