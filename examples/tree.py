@@ -3,12 +3,20 @@
 import bpy
 import numpy as np
 
-from ..engine.trees.growing import Wood, grow
+from ..engine.trees.growing import Order, Wood, grow_by
 from .paint import paint
 from .staging import add_quads
 
 SIDES = 8
-LEAVES, LEAF_LENGTH = 9000, 0.13  # m
+LEAVES, LEAF_LENGTH = 14_000, 0.14  # m
+HEIGHT = 6.5  # m
+SLIMMING = 0.6  # of the radii: a young tree, which the default wind bends
+HABIT = (
+    Order(1, 0.75, 0.0, wobble=0.04, pieces=10),
+    Order(13, 0.5, 1.05, forks=(0.35, 1.0), shortening=0.45),
+    Order(5, 0.45, 0.9, forks=(0.3, 1.0), shortening=0.27, rise=0.3, wobble=0.15, pieces=4),
+    Order(3, 0.55, 0.9, forks=(0.3, 1.0), shortening=0.27, rise=0.0, wobble=0.2, pieces=3),
+)
 
 
 def add_bark(wood: Wood) -> bpy.types.Object:
@@ -42,7 +50,8 @@ def add_leaves(wood: Wood, rng: np.random.Generator) -> bpy.types.Object:
 
 def build_tree(seed: int = 6) -> list[bpy.types.Object]:
     """Add it to the current scene at the origin. Returns its objects, which are the selection."""
-    wood = grow(seed)
+    wood = grow_by(HABIT, HEIGHT, np.random.default_rng(seed))
+    wood.radii *= SLIMMING
     for obj in bpy.context.selected_objects:
         obj.select_set(False)
     objects = [add_bark(wood), add_leaves(wood, np.random.default_rng(seed))]

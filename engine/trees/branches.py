@@ -28,6 +28,9 @@ TAPER = 0.3  # where no wood shows, radius goes as this power of the bending loa
 WEAKEST, LEAST_TAPER = 0.55, 0.4  # of that from the foot: no crown hangs by a twig
 FOOT_LOAD = 0.8
 MISFIT = 1.3  # times the stem's own ring: a foot that is thicker is more than that stem
+# Stems side by side are one beam, thicker by this power of their count. At 1/4 it would be as
+# stiff as they are, but it is also lighter.
+BUNDLING = 0.17
 STOUTEST = 1 / 70  # radius, of the height, of a stem that shows no ring. Most have half of it
 LOWEST_TREE = 4.5  # m. A lower plant may be a bundle of stems, of any width
 LEAST_CLUMP = 1 / 250  # of the height: anything that spreads less is a twig
@@ -121,17 +124,16 @@ def radius_limits(
     heirs, main = main_children(parents, carried), bases[carried[bases].argmax()]
     height = float(np.ptp(grains.positions[:, 2]))
     stem = find_stem(grains.positions, positions[main], height)
-    # Stems that run side by side are one beam here, which is as stiff as all of them.
-    stoutest = np.percentile(stem.radii, 75) * stem.count**0.25 if stem else STOUTEST * height
+    stoutest = np.percentile(stem.radii, 75) * stem.count**BUNDLING if stem else STOUTEST * height
     for base in bases if height > LOWEST_TREE else ():
         if is_ring[main_line(heirs, base)[:FOOT_NODES]].mean() < 0.5 and not (stem and base == main):
             limits[base] = stoutest * np.sqrt(carried[base] / carried[main])
     if stem:
         # No wood above it is thicker, however close the limbs of a fork run.
         is_above = positions[:, 2] > stem.centres[-1, 2]
-        limits[is_above] = THICKENING * np.median(stem.radii[-3:]) * stem.count**0.25
+        limits[is_above] = THICKENING * np.median(stem.radii[-3:]) * stem.count**BUNDLING
         line = np.array(main_line(heirs, main))
-        if np.median(fitted[line[:FOOT_NODES]]) > MISFIT * stoutest:
+        if np.median(fitted[line[:FOOT_NODES]]) > MISFIT * np.percentile(stem.radii, 75):
             on = line[~is_above[line]]
             limits[on] = stoutest
             for axis in (0, 1):

@@ -9,7 +9,7 @@ from .branches import Branches
 
 AIR_DENSITY = 1.2  # kg/m³
 WOOD_DRAG = 1.0  # the coefficient of a cylinder, across the flow
-LEAF_DRAG = 0.8  # of a crown in light air, on its outline
+LEAF_DRAG = 0.9  # of a crown in light air, on its outline
 STREAMLINING = 3.5  # m/s, past which leaves fold, and their drag grows only as the speed
 PROFILE = 0.4  # the air's pressure grows as this power of the height
 SHADOW = 1 / 16  # of the crown's size: how far across the wind a clump shelters others

@@ -88,7 +88,7 @@ class Buffeting:
         variances = self._variances(bands_of(ratios), self._air(speed))
         return tuning.TURBULENCE * np.sqrt(2 * variances.sum(axis=1))
 
-    def _gains(self, ratios: Array, speed: float) -> Array:
+    def gains(self, ratios: Array, speed: float) -> Array:
         """(K, MODES) each mode's response over its static one, with all its power in each band.
 
         So a limb rings in the bin that is nearest to its own frequency, however few the bins are.
@@ -120,6 +120,6 @@ class Buffeting:
         loads = self.softness * np.array([frame.as_load(force) for force in (steady, *forces)])
 
         motions = frame.static.solve(loads.real.T).T + 1j * frame.static.solve(loads.imag.T).T
-        ringing = (self._gains(ratios, speed) - 1) / (2 * np.pi * self.frequencies) ** 2
+        ringing = (self.gains(ratios, speed) - 1) / (2 * np.pi * self.frequencies) ** 2
         motions[1:] += (ringing * (loads[1:] @ self.shapes.T)) @ self.shapes
         return frame.on_nodes(motions)

@@ -29,6 +29,12 @@ def cantilever(length, radius):
     return 1.875104**2 / (2 * np.pi) * radius / 2 * np.sqrt(YOUNG / DENSITY) / length**2
 
 
+def standing_cantilever(length, radius):
+    """Under its own weight, by Greenhill's buckling load."""
+    buckling = 9.81 * DENSITY * length**3 / (7.837 * YOUNG * radius**2 / 4)
+    return cantilever(length, radius) * np.sqrt(1 - buckling)
+
+
 def scanned(wood, count=40_000):
     return Tree("Tree", wood.scan(count, np.random.default_rng(0))[0], generator="PHYSICAL")
 
@@ -36,7 +42,7 @@ def scanned(wood, count=40_000):
 @pytest.mark.parametrize(("length", "radius"), [(10, 0.1), (20, 0.12), (3, 0.015), (6, 0.25)])
 def test_a_uniform_pole_has_the_cantilevers_frequency(length, radius):
     measured = bake_wind(scanned(pole(length, radius), 20_000)).timing.frequency
-    assert measured == pytest.approx(cantilever(length, radius), rel=0.05)
+    assert measured == pytest.approx(standing_cantilever(length, radius), rel=0.05)
 
 
 def test_the_independent_model_has_it_too():
@@ -49,7 +55,7 @@ def test_a_pole_is_seen_to_sway_at_that_frequency():
     bake = bake_wind(scanned(pole(10, 0.1), 20_000))
     strongest = np.abs(bake.spectrum.coefficients).sum(axis=(1, 2)).argmax()
     played = bake.spectrum.cycles[strongest] * 24 / bake.spectrum.loop_frames
-    assert played == pytest.approx(cantilever(10, 0.1), rel=0.05)
+    assert played == pytest.approx(standing_cantilever(10, 0.1), rel=0.05)
     assert bake.timing.first_cycles >= 4
 
 

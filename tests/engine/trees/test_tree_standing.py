@@ -9,7 +9,7 @@ from clutter import CLUTTER, ground, reaches_of, strays, turned
 from piavatar.engine.trees.beams import Frame
 from piavatar.engine.trees.growing import BROADLEAF, grow, grow_by
 from piavatar.engine.trees.surveying import survey
-from piavatar.engine.trees.tree import AXES, GENERATORS, Tree
+from piavatar.engine.trees.tree import AXES, GENERATORS, Tree, Wind
 from piavatar.engine.trees.up_axis import upright
 from piavatar.engine.trees.wind_bake import bake_wind
 from piavatar.models.dataset.forms import FORMS
@@ -52,7 +52,11 @@ def test_clutter_leaves_the_height_and_the_frequency_as_they_were(kind):
 @pytest.mark.parametrize("kind", ["one above", "sloping ground"])
 def test_the_tree_sways_as_when_clean_and_the_clutter_stays_still(kind, generator):
     points = cluttered(kind)
-    bake = bake_wind(Tree("Tree", points, generator=generator))
+    # The wind turns with the tree, which is stiffer one way than another.
+    before, after = (each[TOP[0], :2] - each[TOP[-1], :2] for each in (TREE, points))
+    turn = (after @ (1, 1j)) / (before @ (1, 1j))
+    wind = Wind(direction=(turn.real, turn.imag, 0.0))
+    bake = bake_wind(Tree("Tree", points, wind=wind, generator=generator))
     expected = reaches_of(clean(generator), TREE, TOP).mean()
     assert reaches_of(bake, points, TOP).mean() == pytest.approx(expected, rel=0.1)
     moving = bake.rig.free_points()

@@ -74,7 +74,9 @@ def test_sway_grows_with_speed_and_falls_with_stiffness():
     tree = Tree("Tree", BARE)
     sways = [reach(replace(tree, wind=Wind(speed=speed))).max() for speed in (0, 4, 10, 20)]
     assert sways[0] == 0
-    assert (np.diff(sways) > 0.05).all()
+    # Bare wood does not streamline, so its drag grows as the square of the speed, until it bends.
+    assert 4 < sways[2] / sways[1] < 9
+    assert 2 < sways[3] / sways[2] < 5
     assert reach(replace(tree, stiffness=3.0)).max() < 0.5 * sways[2]
 
 
