@@ -123,10 +123,14 @@ def radius_limits(
     limits, bases = np.full(len(parents), np.inf), np.nonzero(parents < 0)[0]
     heirs, main = main_children(parents, carried), bases[carried[bases].argmax()]
     height = float(np.ptp(grains.positions[:, 2]))
+    if height < LOWEST_TREE:
+        return limits
     stem = find_stem(grains.positions, positions[main], height)
     stoutest = np.percentile(stem.radii, 75) * stem.count**BUNDLING if stem else STOUTEST * height
-    for base in bases if height > LOWEST_TREE else ():
-        if is_ring[main_line(heirs, base)[:FOOT_NODES]].mean() < 0.5 and not (stem and base == main):
+    for base in bases:
+        if is_ring[main_line(heirs, base)[:FOOT_NODES]].mean() < 0.5 and not (
+            stem and base == main
+        ):
             limits[base] = stoutest * np.sqrt(carried[base] / carried[main])
     if stem:
         # No wood above it is thicker, however close the limbs of a fork run.

@@ -40,7 +40,7 @@ class Generator:
         self.used = "PHYSICAL"  # the generator that made its last spectrum
 
     def spectrum(self, timing: Timing, cycles: Array, model: SpectrumModel | None) -> VoxelSpectrum:
-        """In those bins, of which `timing.first_cycles` is one. 
+        """In those bins, of which `timing.first_cycles` is one.
 
         It is physical with no model, and for a plant of loose strands or many stems.
         """

@@ -55,7 +55,9 @@ class LivingFrame(Frame):
         radii = self._supple_radii(branches, exposures, borne, turns[ends])
         sliding = SLIDING * (exposures * TWIG_TURN / turns)[branches.touching].min(axis=1)
         self.stiffness = self.joined(beam_stiffnesses(self.spans, radii) * self.painted, self.pairs)
-        self.stiffness += self.joined(sliding[:, None, None] * touch_stiffnesses(branches), branches.touching)
+        self.stiffness += self.joined(
+            sliding[:, None, None] * touch_stiffnesses(branches), branches.touching
+        )
         self.stiffness += pulling
         self.static = factorised(self.stiffness)
         self.stiffness -= self._bearable(standing)
@@ -69,7 +71,9 @@ class LivingFrame(Frame):
         lengths = np.zeros(self.count)
         lengths[ends] = np.linalg.norm(self.spans, axis=1)
         wood = exposures * 2 * branches.radii * self.lengths
-        wood, areas = (subtree_sums(parents, each) for each in (wood, exposures * branches.leaf_areas))
+        wood, areas = (
+            subtree_sums(parents, each) for each in (wood, exposures * branches.leaf_areas)
+        )
         areas += wood
         levers = subtree_sums(parents, areas * lengths)[ends] / areas[ends] + 1e-9  # m
         areas = np.maximum(areas, wood * (1 if is_grass(branches) else LEAVES_TO_COME))[ends]

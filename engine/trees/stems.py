@@ -89,8 +89,12 @@ def find_stem(points: Array, foot: Array, height: float) -> Stem | None:
         return None
     centres, radii, scores, counts, levels = map(np.array, zip(*found, strict=True))
     slack = radii[:, None] + LEAN * abs(levels - levels[:, None])
-    agree = (abs(centres - centres[:, None]) < slack) & (abs(np.log(radii / radii[:, None])) < ALIKE)
+    agree = (abs(centres - centres[:, None]) < slack) & (
+        abs(np.log(radii / radii[:, None])) < ALIKE
+    )
     chosen = agree[(agree @ scores).argmax()]
     if chosen.sum() < LEAST_SLABS:
         return None
-    return Stem(np.c_[centres.real, centres.imag, levels][chosen], radii[chosen], counts[chosen].mean())
+    return Stem(
+        np.c_[centres.real, centres.imag, levels][chosen], radii[chosen], counts[chosen].mean()
+    )

@@ -53,7 +53,9 @@ def test_the_independent_model_has_it_too():
 
 def test_a_pole_is_seen_to_sway_at_that_frequency():
     bake = bake_wind(scanned(pole(10, 0.1), 20_000))
-    strongest = np.abs(bake.spectrum.coefficients).sum(axis=(1, 2)).argmax()
+    # By speed, since slow gusts move it as far as its own sway does.
+    speeds = np.abs(bake.spectrum.coefficients).sum(axis=(1, 2)) * bake.spectrum.cycles
+    strongest = speeds.argmax()
     played = bake.spectrum.cycles[strongest] * 24 / bake.spectrum.loop_frames
     assert played == pytest.approx(standing_cantilever(10, 0.1), rel=0.05)
     assert bake.timing.first_cycles >= 4

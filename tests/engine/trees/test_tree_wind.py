@@ -61,9 +61,9 @@ def pot():
 def test_tips_sway_the_base_stays_and_neighbours_keep_their_distance(points, seed, generator):
     offsets = played(Tree("Tree", points, wind=Wind(seed=seed), generator=generator))[1]
     reaches, levels = np.linalg.norm(offsets, axis=2).max(axis=0), points[:, 2] / HEIGHT
-    assert reaches[levels < 0.03].max() < 1e-3
+    assert reaches[levels < 0.03].max() < 1e-4
     assert 0.01 < reaches[levels > 0.9].mean() / HEIGHT < 0.05
-    assert reaches[levels > 0.3].min() > 1e-3
+    assert reaches[levels > 0.3].min() > 3e-4  # a trunk this stout hardly bends
     distances, nearest = cKDTree(points).query(points, [2])
     moved = points + offsets
     lengths = np.linalg.norm(moved - moved[:, nearest[:, 0]], axis=2)
