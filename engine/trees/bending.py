@@ -73,7 +73,7 @@ class Skeleton:
         """(J, 3) turns of the wood under the moments that the drag has in this pose."""
         ends, places = self.ends, pose.positions
         grain = np.tile((0.0, 0.0, 1.0), (len(places), 1))
-        grain[ends] = unit(pose.spans[: len(ends)] + (0, 0, 1e-12))
+        grain[ends] = unit(pose.spans[: len(ends)] + np.array([0, 0, 1e-12]))
         forces = drag.steady(grain)
         sums = self._subtree_sums(np.c_[forces, np.cross(places, forces)])
         middles = 0.5 * (places + places[self.branches.parents])

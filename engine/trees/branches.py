@@ -190,7 +190,10 @@ def choose_slices(grains: Grains, paths: Paths, height: float, most: int) -> Sli
 def find_branches(
     grains: Grains, paths: Paths, height: float, areas: Array, pins: Array, most: int = MOST_NODES
 ) -> tuple[Branches, Array]:
-    """`areas`, m², and `pins` are the grains'. It has at `most` so many nodes. Also returns each grain's."""
+    """`areas`, m², and `pins` are the grains'. It has at `most` so many nodes.
+
+    Also returns each grain's node.
+    """
     slices = choose_slices(grains, paths, height, most)
     nodes, parents = slices.grain_nodes, slices.parents
     counts, node_areas = np.bincount(nodes), np.bincount(nodes, areas)

@@ -67,10 +67,14 @@ class Sway:
     def within_bounds(self, turns: Array) -> Array:
         """With as much of the motion left to the limbs as tears nothing."""
         trunk, excesses = self._by_trunk(turns), {}
+        hopeful = 1.0  # the share that would do if only the limbs stretched it
         for share in tuning.LIMB_SHARES:
+            if share > max(hopeful, tuning.LIMB_SHARES[-1]):
+                continue
             excesses[share] = self._excess(trunk + share * (turns - trunk))
             if excesses[share] <= 1:
                 break
+            hopeful = share / excesses[share]
         share = min(excesses, key=lambda share: excesses[share])
         return (trunk + share * (turns - trunk)) / np.clip(excesses[share], 1, tuning.GREATEST_CUT)
 

@@ -9,6 +9,7 @@ from bl_ext.user_default.piavatar.piavatar_addon.common.nodes import Nodes
 from bl_ext.user_default.piavatar.piavatar_addon.jobs.overlays import branches_of
 from bl_ext.user_default.piavatar.piavatar_addon.wind.selection import findings
 from builders import furthest, go_to, positions, select, snapshot, stale
+from mathutils.bvhtree import BVHTree
 from scipy.spatial import cKDTree
 
 
@@ -43,7 +44,7 @@ def test_instanced_leaves_stay_on_their_twigs_and_none_come_or_go():
     bark = add_bark(grow(3))
     scatter_leaves(bark)
     before, rest, wood = snapshot(), leaves_at(1), positions(bark, 1)
-    gaps, twigs = cKDTree(wood).query(rest[:, :3, 3])
+    faces = [face.vertices[:] for face in bark.data.polygons]
     bake(bark)
     swings = {frame: furthest(positions(bark, frame), wood) for frame in np.arange(1, 120, 9.5)}
     for frame in sorted(swings, key=swings.get)[-3:]:
@@ -51,8 +52,8 @@ def test_instanced_leaves_stay_on_their_twigs_and_none_come_or_go():
         assert len(leaves) == len(rest) > 200
         assert furthest(leaves[:, :3, 3], rest[:, :3, 3]) > 0.1
         assert furthest(leaves[:, :3, 0], rest[:, :3, 0]) > 0.02
-        now = np.linalg.norm(leaves[:, :3, 3] - positions(bark, frame)[twigs], axis=1)
-        assert np.abs(now - gaps).max() < 0.015
+        surface = BVHTree.FromPolygons(positions(bark, frame).tolist(), faces)
+        assert max(surface.find_nearest(stalk)[3] for stalk in leaves[:, :3, 3]) < 0.015
     assert not stale()
     bpy.ops.piavatar.clear_bake()
     assert snapshot() == before

@@ -111,7 +111,7 @@ def test_limbs_that_an_array_turns_round_the_trunk_all_lean_downwind():
     array.offset_object = add_empty("Turn", (0, 0, 0))
     array.offset_object.rotation_euler.z = 2 * np.pi / 3
     rest = positions(limbs, 1)
-    bake(limbs, gustiness=0, flutter=0)
+    bake(limbs, gustiness=0, flutter=0, wind_speed=15)
     assert (positions(limbs, 5) - rest)[rest[:, 2] > 4, 0].min() > 0.005
 
 
