@@ -95,7 +95,7 @@ def steadied(parents: Array, heirs: Array, fitted: Array, is_ring: Array) -> Arr
     """
     fitted = fitted.copy()
     for base in np.nonzero(parents < 0)[0]:
-        stem = main_line(heirs, base)[:FOOT_NODES]
+        stem = main_line(heirs, int(base))[:FOOT_NODES]
         above = stem[1:]
         if len(rings := fitted[above][is_ring[above]]) > 2:
             usual = np.percentile(rings, 40, method="nearest")
@@ -128,7 +128,7 @@ def radius_limits(
     stem = find_stem(grains.positions, positions[main], height)
     stoutest = np.percentile(stem.radii, 75) * stem.count**BUNDLING if stem else STOUTEST * height
     for base in bases:
-        if is_ring[main_line(heirs, base)[:FOOT_NODES]].mean() < 0.5 and not (
+        if is_ring[main_line(heirs, int(base))[:FOOT_NODES]].mean() < 0.5 and not (
             stem and base == main
         ):
             limits[base] = stoutest * np.sqrt(carried[base] / carried[main])
