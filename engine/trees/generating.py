@@ -3,14 +3,32 @@
 import numpy as np
 
 from ..shot import Array
+from .bending import Skeleton
 from .diffusion.model import SpectrumModel
+from .habit import is_loose
 from .learned import learned_motions
-from .physical import Buffeting, gust_sizes, wind_axes
+from .physical import Buffeting, wind_axes
 from .rigging import TreeRig
 from .spectrum import VoxelSpectrum
 from .sway import Sway
 from .timing import Timing
 from .tree import Tree
+
+
+def blended(skeleton: Skeleton, masses: Array, drawn: Array, physical: Array) -> Array:
+    """(K, J, 3) turns that are half of each, and have the physical energy in every bin.
+
+    The model knows how hidden wood shares out the sway. The beams know its size, and which limb
+    rings at which frequency.
+    """
+
+    def sizes(turns: Array) -> Array:
+        energies = (np.abs(skeleton.motions(turns)[..., :3]) ** 2).sum(axis=2) @ masses
+        return np.sqrt(energies + 1e-300)[:, None, None]
+
+    wanted = sizes(physical)
+    both = drawn * (wanted / sizes(drawn)) + physical
+    return both * (wanted / sizes(both))
 
 
 class Generator:
@@ -22,16 +40,25 @@ class Generator:
         self.used = "PHYSICAL"  # the generator that made its last spectrum
 
     def spectrum(self, timing: Timing, cycles: Array, model: SpectrumModel | None) -> VoxelSpectrum:
-        """In those bins, of which `timing.first_cycles` is one. With no model it is physical."""
+        """In those bins, of which `timing.first_cycles` is one.
+
+        It is physical with no model, and for a plant of loose strands or many stems.
+        """
         rig, wind, beams = self.rig, self.tree.wind, self.beams
-        ratios, sway = cycles / timing.first_cycles, Sway(rig, self.tree, cycles)
+        ratios, skeleton = cycles / timing.first_cycles, Skeleton(rig.branches)
         axes = wind_axes(rig.stance.to_rig[:3, :3] @ wind.direction)
-        gusts = gust_sizes(beams.frequency, rig.stance.height, ratios)
-        if model:
-            candidates = learned_motions(model, rig, self.points, axes, ratios, gusts, wind.seed)
-            motions, self.used = sway.first_within_bounds(candidates), "LEARNED"
-        else:
-            motions = beams.motions(ratios, axes, np.random.default_rng(wind.seed))
-            motions = sway.shared_with_trunk(np.r_[1, gusts][:, None, None] * motions)
-        lean, *coefficients = rig.voxel_offsets(sway.as_asked(motions).astype(np.complex64))
-        return VoxelSpectrum(timing.loop_frames, cycles, np.array(coefficients), lean.real)
+        gusts, give = beams.gust_sizes(ratios, wind.speed), 1 / self.tree.stiffness
+        motions = beams.motions(ratios, axes, np.random.default_rng(wind.seed), wind.speed)[1:]
+        turns = give * gusts[:, None, None] * motions[..., 3:]
+        self.used = "PHYSICAL"
+        if model and not is_loose(rig.branches):
+            self.used = "LEARNED"
+            drawn = learned_motions(model, rig, self.points, axes, ratios, gusts, wind.seed)
+            turns = blended(skeleton, beams.frame.node_masses, drawn[..., 3:], turns)
+        drag = beams.drag(axes, wind.speed)
+        lean, shares = skeleton.lean(beams.frame, drag, give * beams.softness)
+        sway = Sway(rig, self.tree, skeleton, cycles)
+        turns = sway.within_bounds(np.r_[lean[None], shares[:, None] * turns])
+        lean, coefficients = sway.on_voxels(turns)
+        lean, coefficients = lean.astype(np.float32), np.ascontiguousarray(coefficients)
+        return VoxelSpectrum(timing.loop_frames, cycles, coefficients, lean)

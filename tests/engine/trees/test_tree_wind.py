@@ -61,9 +61,9 @@ def pot():
 def test_tips_sway_the_base_stays_and_neighbours_keep_their_distance(points, seed, generator):
     offsets = played(Tree("Tree", points, wind=Wind(seed=seed), generator=generator))[1]
     reaches, levels = np.linalg.norm(offsets, axis=2).max(axis=0), points[:, 2] / HEIGHT
-    assert reaches[levels < 0.03].max() < 1e-3
+    assert reaches[levels < 0.03].max() < 1e-4
     assert 0.01 < reaches[levels > 0.9].mean() / HEIGHT < 0.05
-    assert reaches[levels > 0.3].min() > 1e-3
+    assert reaches[levels > 0.3].min() > 3e-4  # a trunk this stout hardly bends
     distances, nearest = cKDTree(points).query(points, [2])
     moved = points + offsets
     lengths = np.linalg.norm(moved - moved[:, nearest[:, 0]], axis=2)
@@ -74,7 +74,9 @@ def test_sway_grows_with_speed_and_falls_with_stiffness():
     tree = Tree("Tree", BARE)
     sways = [reach(replace(tree, wind=Wind(speed=speed))).max() for speed in (0, 4, 10, 20)]
     assert sways[0] == 0
-    assert (np.diff(sways) > 0.05).all()
+    # Bare wood does not streamline, so its drag grows as the square of the speed, until it bends.
+    assert 4 < sways[2] / sways[1] < 9
+    assert 2 < sways[3] / sways[2] < 5
     assert reach(replace(tree, stiffness=3.0)).max() < 0.5 * sways[2]
 
 
