@@ -150,8 +150,6 @@ def bind(context: bpy.types.Context, obj: bpy.types.Object, rig: bpy.types.Objec
     transforms = face_transforms(nodes, [shown_for(mesh) for mesh in meshes])
     transform = nodes.sample(nodes.geometry_of(of_faces, "Faces"), transforms, face, "FLOAT4X4")
     if has_splats(obj):
-        geometry = carry_splats(
-            nodes, geometry, transform, harmonic_count(obj.data), turns_far=True
-        )
+        geometry = carry_splats(nodes, geometry, transform, harmonic_count(obj.data))
     obj.modifiers.new(FOLLOW, "NODES").node_group = nodes.finish(nodes.moved(geometry, transform))
     obj.modifiers.move(obj.modifiers.find(FOLLOW), 0)

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import bpy
 import numpy as np
 
-from ...engine.io.harmonics import turning_rates, turning_series
+from ...engine.io.harmonics import turning_series
 from ...engine.io.scans.scan import Splats, base_from_colours
 from ...engine.shot import Array
 from .meshes import get_attribute
@@ -53,18 +53,6 @@ def mix_harmonics(nodes: Nodes, geometry: Socket, count: int, mix: Mix) -> Socke
     return geometry
 
 
-def small_turn(nodes: Nodes, angles: Socket, count: int) -> Mix:
-    """To first order in the angle: within 2% for a turn of 4°, and quick to play."""
-    rates = turning_rates(count)
-    return lambda row: [
-        (row, 1.0),
-        *(
-            (column, nodes.vector("DOT_PRODUCT", angles, rates[:, row, column]))
-            for column in np.nonzero(rates[:, row].any(axis=0))[0].tolist()
-        ),
-    ]
-
-
 def axis_turn(nodes: Nodes, angle: Socket, axis: int, count: int) -> Mix:
     """Exact, at any angle."""
     series = turning_series(count)[axis]
@@ -83,29 +71,22 @@ def axis_turn(nodes: Nodes, angle: Socket, axis: int, count: int) -> Mix:
     ]
 
 
-def turn_harmonics(
-    nodes: Nodes, geometry: Socket, transform: Socket, count: int, turns_far: bool
-) -> Socket:
+def turn_harmonics(nodes: Nodes, geometry: Socket, transform: Socket, count: int) -> Socket:
     rotation = nodes.add("FunctionNodeSeparateTransform", {0: transform})["Rotation"]
     euler = nodes.add("FunctionNodeRotationToEuler", {0: rotation})[0]
     geometry, angles = nodes.store(geometry, CARRIED, euler), nodes.attribute(CARRIED)
-    if turns_far:
-        for axis, angle in enumerate(nodes.split(angles)):
-            geometry = mix_harmonics(nodes, geometry, count, axis_turn(nodes, angle, axis, count))
-    else:
-        geometry = mix_harmonics(nodes, geometry, count, small_turn(nodes, angles, count))
+    for axis, angle in enumerate(nodes.split(angles)):
+        geometry = mix_harmonics(nodes, geometry, count, axis_turn(nodes, angle, axis, count))
     return nodes.add("GeometryNodeRemoveAttribute", {"Geometry": geometry, "Name": CARRIED})[0]
 
 
-def carry_splats(
-    nodes: Nodes, geometry: Socket, transform: Socket, harmonics: int, turns_far: bool = False
-) -> Socket:
+def carry_splats(nodes: Nodes, geometry: Socket, transform: Socket, harmonics: int) -> Socket:
     """Turn and stretch each splat by a field of affine maps, from whatever it is bound to.
 
     Positions are left to the caller, who moves every kind of point by the same field.
     """
     if harmonics:
-        geometry = turn_harmonics(nodes, geometry, transform, harmonics, turns_far)
+        geometry = turn_harmonics(nodes, geometry, transform, harmonics)
     own = nodes.add(
         "FunctionNodeCombineTransform", {"Rotation": nodes.attribute(ROTATION, "QUATERNION")}
     )[0]

@@ -11,7 +11,7 @@ class WindSettings:
     wind_preset: preset("Wind", "wind_speed", WIND_SPEEDS, "m/s")
     wind_speed: number(
         "Speed (m/s)",
-        "How hard the wind blows. At 10 m/s the top moves by about 3% of the height",
+        "The wind's speed in the open. Slender plants bend further than stout ones",
         default=WIND_SPEEDS["WIND"],
         max=100.0,
         soft_max=30.0,
