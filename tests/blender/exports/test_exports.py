@@ -6,6 +6,7 @@ import struct
 import bpy
 import numpy as np
 import pytest
+from bl_ext.user_default.piavatar.engine.io.harmonics import harmonics as basis
 from bl_ext.user_default.piavatar.engine.io.scans.reading import read_scan
 from bl_ext.user_default.piavatar.engine.io.scans.scan import Splats
 from bl_ext.user_default.piavatar.engine.io.scans.splat_writing import write_splats
@@ -14,6 +15,7 @@ from bl_ext.user_default.piavatar.examples.tree import build_tree
 from bl_ext.user_default.piavatar.piavatar_addon.common.meshes import get_attribute
 from builders import add_kick, furthest, go_to, new_file, played, select, simulate, snapshot, track
 from scipy.spatial import cKDTree
+from scipy.spatial.transform import Rotation
 
 FRAMES = (1, 4, 7, 8, 12)
 
@@ -140,7 +142,11 @@ def test_a_splat_sequence_keeps_the_colours_and_has_the_motion(tmp_path):
     assert scan.splats.scales == pytest.approx(splats.scales, rel=0.1)
     assert scan.splats.opacities == pytest.approx(0.7, abs=1e-5)
     assert scan.splats.base == pytest.approx(base, abs=1e-5)
-    assert 0 < np.abs(scan.splats.harmonics - harmonics).mean() < 0.02
+    # Seen from where its turn has taken the viewer, each splat has the colour that it had.
+    turns, view = Rotation.from_quat(scan.splats.rotations[:, [1, 2, 3, 0]]), [0.48, 0.6, 0.64]
+    assert np.median(turns.magnitude()) > 0.05
+    seen = np.einsum("nk,nkc->nc", basis(turns.apply(view))[:, :3], scan.splats.harmonics)
+    assert seen == pytest.approx(basis(np.array([view]))[0, :3] @ harmonics, abs=0.01)
 
 
 def test_a_failed_export_keeps_the_earlier_file(tmp_path):
