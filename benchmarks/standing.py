@@ -3,8 +3,8 @@
 python tools/dev.py bench standing -- [FILE ...]
 
 Each FILE is a scan or a glTF tree. With none, it grows one tree of each form. Each kind of clutter
-in tests/engine/clutter.py is added to a copy, which is turned at random while the wind keeps its
-direction. The importer's survey also sees a scan's copy with a random up axis. The sway is the
+in tests/engine/clutter.py is added to a copy, which is turned at random together with the
+wind. The importer's survey also sees a scan's copy with a random up axis. The sway is the
 mean reach of the top tenth.
 """
 
@@ -15,7 +15,7 @@ import bpy
 import numpy as np
 from bl_ext.user_default.piavatar.engine.io.scans.reading import read_scan
 from bl_ext.user_default.piavatar.engine.trees.surveying import survey
-from bl_ext.user_default.piavatar.engine.trees.tree import AXES, GENERATORS, Tree
+from bl_ext.user_default.piavatar.engine.trees.tree import AXES, GENERATORS, Tree, Wind
 from bl_ext.user_default.piavatar.engine.trees.up_axis import upright
 from bl_ext.user_default.piavatar.engine.trees.wind_bake import bake_wind
 from bl_ext.user_default.piavatar.models.dataset.forms import FORMS
@@ -58,11 +58,13 @@ def measure(name: str, points: np.ndarray, triangles: np.ndarray | None) -> None
     }
     for number, (kind, clutter) in enumerate(KINDS.items()):
         rng = np.random.default_rng([number, len(points)])
-        copy = turned(np.r_[points, clutter(points, rng)], rng.uniform(0, 360))
+        copy = np.r_[points, clutter(points, rng)]
+        copy = turned(copy, degrees := rng.uniform(0, 360))
+        wind = Wind(direction=tuple(turned(np.array(Wind().direction), degrees)))
         up = rng.choice(list(AXES)) if triangles is None else "Z"
         upright_count += triangles is not None or survey(copy @ upright(up)).up == up
         generator = GENERATORS[number % len(GENERATORS)]
-        found = measured(Tree(name, copy, triangles, generator=generator), len(points))
+        found = measured(Tree(name, copy, triangles, wind=wind, generator=generator), len(points))
         changes[f"{kind}, {generator}"] = found[:2] / clean[generator][:2] - 1
         ground = max(ground, found[2] * ("ground" in kind and "haze" not in kind))
     worst = np.abs(list(changes.values())).reshape(-1, len(GENERATORS), 2).max(axis=0)

@@ -110,11 +110,14 @@ def find_capture(tree: Tree, up: str, points: Array) -> Capture | None:
     some = stance.place(some_of(points, SURVEYED))
     some = some[((some > low - stance.height) & (some < high + stance.height)).all(axis=1)]
     rough = max(grain, np.sqrt((high - low)[:2].prod() / len(some)))
-    is_large = len(points) > LARGE and (high - low)[:2].min() > stance.height
-    if not (is_large or find_ground(some[thin(some, rough)[0]], rough)):
-        if tree.marks is None and is_building(some, stance.height):
+    if len(points) <= LARGE or (high - low)[:2].min() <= stance.height:
+        ground = find_ground(spread := some[thin(some, rough)[0]], rough)
+        # What passes for ground is a roof if walls go down from it.
+        is_aloft = not ground or (ground.clearances(spread) < -0.25 * stance.height).mean() > 0.2
+        if is_aloft and tree.marks is None and is_building(some, stance.height):
             raise no_plant_in(tree)
-        return None  # by a quick look, as most single trees do
+        if not ground:
+            return None  # by a quick look, as most single trees do
 
     # Marks ride through the sampling as pins below 0.
     pins = np.zeros(len(tree.points)) if tree.pins is None else tree.pins

@@ -16,6 +16,7 @@ NEIGHBOURS = 12
 BATCH = 100_000  # grains, which bounds the memory
 # Variances of a neighbourhood, from the least up. A twig is thin too, but it is also narrow.
 THIN, BROAD = 0.06, 0.2  # the first over the second, and the second over the third
+SPARSEST = 6.0  # times the width of the densest neighbourhoods
 SAME_FACE = np.cos(np.radians(14))  # between neighbours' normals
 NARROWEST = 0.9  # m, of a face that stands on the ground
 WIDEST_TRUNK = 2.2  # m: an upright face that curves right round, and is no wider, is one
@@ -52,7 +53,9 @@ def neighbourhoods_of(grains: Array) -> Neighbourhoods:
         variances[rows], axes = np.linalg.eigh(around.swapaxes(1, 2) @ around)
         normals[rows] = axes[:, :, 0]
     least, middle, most = variances.T
-    is_smooth = (least < THIN * middle) & (middle > BROAD * most)
+    # Stray points over rough ground lie in a plane too, but far apart.
+    is_dense = distances[:, -1] < SPARSEST * np.percentile(distances[:, -1], 5)
+    is_smooth = is_dense & (least < THIN * middle) & (middle > BROAD * most)
     return Neighbourhoods(nearest.astype(np.int32), distances.astype("f"), normals, is_smooth)
 
 
@@ -129,9 +132,8 @@ def on_planes(points: Array, planes: list[Array], grain: float) -> Array:
         middle, (variances, axes) = face.mean(axis=0), np.linalg.eigh(np.cov(face.T))
         tolerance = max(3 * np.sqrt(max(variances[0], 0)), 0.25 * grain)
         (near,) = np.nonzero(np.abs((points - middle) @ axes[:, 0]) < min(tolerance, grain))
-        gaps = cKDTree(face, balanced_tree=False).query(points[near], distance_upper_bound=HIDDEN)[
-            0
-        ]
+        search = cKDTree(face, balanced_tree=False)
+        gaps = search.query(points[near], distance_upper_bound=HIDDEN)[0]
         is_on[near[np.isfinite(gaps)]] = True
     return is_on
 

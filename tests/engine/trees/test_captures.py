@@ -4,6 +4,7 @@ from functools import cache
 
 import numpy as np
 import pytest
+from clutter import ground as rough_ground
 from clutter import reaches_of
 from gardens import Garden, garden, plot
 from piavatar.engine.errors import BakeError
@@ -111,6 +112,15 @@ def test_neighbouring_points_of_a_trunk_never_part_by_2_cm():
         is_trunk = bare_tree(*BARE_TREES[name])[1][scene.is_seen[name]]
         first, second = cKDTree(points[is_trunk]).query_pairs(0.08, output_type="ndarray").T
         assert np.linalg.norm(own[is_trunk][first] - own[is_trunk][second], axis=2).max() < 0.02
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_the_bumps_of_sparse_rough_ground_are_no_roof_over_a_tall_tree(seed):
+    tree, rng = bare_tree(seed, 20.0)[0] * (0.4, 0.4, 1), np.random.default_rng(seed)
+    bumps = rough_ground(tree, rng, count=300) + np.array([0, 0, 0.45])
+    points = np.r_[tree, rough_ground(tree, rng, rough=0.004), bumps]
+    capture = find_capture(Tree("Scan", points), "Z", points)
+    assert capture is None or (capture.owners[: len(tree)] >= 0).mean() > 0.9
 
 
 def test_painting_a_plant_keeps_it_still():
