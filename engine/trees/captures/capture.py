@@ -15,7 +15,7 @@ from ..planting import Stance, with_surface_samples
 from ..strays import is_lonely, rough_size, some_of, spacing_of
 from ..tree import Tree
 from ..up_axis import upright
-from .ground import find_ground
+from .ground import Ground, find_ground
 from .segmenting import Segmenter
 from .stems import STILL
 from .structures import find_structures, neighbourhoods_of
@@ -27,6 +27,8 @@ SURVEYED, STRAYS = 50_000, 0.1  # points; and the per cent of them, at each end,
 FLOATING = 0.05  # of its height: the furthest that a stray follows a plant from
 LOWEST = 1.5  # m: less is a potted plant on a table, or not to scale
 LEAF, MOSTLY = 0.3, 0.7  # m from its middle; the share of a larger piece that decides for all of it
+DEEP, UNDERNEATH = 0.15, 0.003  # of the height, under the ground; the share of grains that are
+STACKED = 0.35  # the most cells in plan that those fill, for each of them
 RIVAL = 0.02  # of the largest plant's grains: with no more built or growing apart, it is one tree
 
 
@@ -101,6 +103,15 @@ def is_building(points: Array, height: float) -> bool:
     return bool(has_top and is_built.mean() > 0.95 and sum(map(len, planes)) > 0.4 * len(grains))
 
 
+def is_aloft(ground: Ground, grains: Array, grain: float, height: float) -> bool:
+    """Whether it is a roof or the underside of a solid crown, with walls or a trunk below it."""
+    below = grains[ground.clearances(grains) < -DEEP * height]
+    if len(below) < UNDERNEATH * len(grains) or np.ptp(grains[:, :2], axis=0).min() > 4 * height:
+        return False
+    # A lower terrace is below it too, but is spread out and not stacked up.
+    return len(thin(below * (1, 1, 0), grain)[0]) < STACKED * len(below)
+
+
 def find_capture(tree: Tree, up: str, points: Array) -> Capture | None:
     """None for a single plant. `points` are the tree's, with some samples of its faces."""
     stance, (low, high) = stance_of(tree, up, points)
@@ -112,11 +123,9 @@ def find_capture(tree: Tree, up: str, points: Array) -> Capture | None:
     rough = max(grain, np.sqrt((high - low)[:2].prod() / len(some)))
     if len(points) <= LARGE or (high - low)[:2].min() <= stance.height:
         ground = find_ground(spread := some[thin(some, rough)[0]], rough)
-        # What passes for ground is a roof if walls go down from it.
-        is_aloft = not ground or (ground.clearances(spread) < -0.25 * stance.height).mean() > 0.2
-        if is_aloft and tree.marks is None and is_building(some, stance.height):
-            raise no_plant_in(tree)
-        if not ground:
+        if not ground or is_aloft(ground, spread, rough, stance.height):
+            if tree.marks is None and is_building(some, stance.height):
+                raise no_plant_in(tree)
             return None  # by a quick look, as most single trees do
 
     # Marks ride through the sampling as pins below 0.

@@ -123,6 +123,20 @@ def test_the_bumps_of_sparse_rough_ground_are_no_roof_over_a_tall_tree(seed):
     assert capture is None or (capture.owners[: len(tree)] >= 0).mean() > 0.9
 
 
+@pytest.mark.parametrize("size", [(1.5, 1.5, 1.5), (3, 3, 1.2), (2.5, 2, 1.6), (4, 4, 0.8)])
+@pytest.mark.parametrize("has_ground", [False, True])
+def test_a_crown_that_is_one_smooth_mass_is_a_plant_and_no_ground(size, has_ground):
+    rng = np.random.default_rng(0)
+    shell, angles = rng.normal(size=(40_000, 3)), rng.uniform(0, 2 * np.pi, 3000)
+    crown = shell / np.linalg.norm(shell, axis=1, keepdims=True) * size + (0, 0, 2.5 + size[2])
+    lifts = rng.uniform(0, 2.6, len(angles))
+    radii = 0.2 - 0.03 * lifts
+    tree = np.r_[crown, np.c_[radii * np.cos(angles), radii * np.sin(angles), lifts]]
+    points = np.r_[tree, rough_ground(tree, rng, width=3)] if has_ground else tree
+    capture = find_capture(Tree("Tree", points), "Z", points)
+    assert capture is None or (capture.owners[: len(crown)] == 0).all()
+
+
 def test_painting_a_plant_keeps_it_still():
     scene, _ = pair()
     pins = np.zeros(len(scene.points))
