@@ -18,7 +18,7 @@ from ..up_axis import upright
 from .ground import Ground, find_ground
 from .segmenting import Segmenter
 from .stems import STILL
-from .structures import find_structures, neighbourhoods_of
+from .structures import ROOF, find_structures, neighbourhoods_of
 
 GRAIN, FINEST, COARSEST = 1 / 120, 0.02, 0.12  # of its height; and the bounds of that, m
 MOST_GRAINS, MOST_SAMPLES = 1_500_000, 3_000_000
@@ -27,8 +27,9 @@ SURVEYED, STRAYS = 50_000, 0.1  # points; and the per cent of them, at each end,
 FLOATING = 0.05  # of its height: the furthest that a stray follows a plant from
 LOWEST = 1.5  # m: less is a potted plant on a table, or not to scale
 LEAF, MOSTLY = 0.3, 0.7  # m from its middle; the share of a larger piece that decides for all of it
-DEEP, UNDERNEATH = 0.15, 0.003  # of the height, under the ground; the share of grains that are
+DEEP, UNDERNEATH = 0.15, 0.002  # of the height, under the ground; the share of grains that are
 STACKED = 0.35  # the most cells in plan that those fill, for each of them
+STEM_HEIGHT, STEM_WIDTH = 0.03, 0.35  # of the height and the width of all that it bears
 RIVAL = 0.02  # of the largest plant's grains: with no more built or growing apart, it is one tree
 
 
@@ -90,12 +91,18 @@ def no_plant_in(tree: Tree) -> BakeError:
     )
 
 
+def is_on_a_stem(points: Array) -> bool:
+    """As a modelled tree is, however flat its faces. A building is as wide at its foot."""
+    low = points[points[:, 2] < points[:, 2].min() + STEM_HEIGHT * np.ptp(points[:, 2]), :2]
+    return bool(np.ptp(low, axis=0).max() < STEM_WIDTH * np.ptp(points[:, :2], axis=0).min())
+
+
 def is_building(points: Array, height: float) -> bool:
     """Whether upright points are nearly all flat faces, with a top. Crossed cards have none."""
     grain = max(height, np.ptp(points, axis=0).max()) / 25
     grains = group_means(thin(points, grain)[1], points)
     around = neighbourhoods_of(grains)
-    if around.is_smooth.mean() < 0.4:
+    if around.is_smooth.mean() < 0.4 or is_on_a_stem(points):
         return False
     lifts = grains[:, 2] - grains[:, 2].min()
     is_built, planes = find_structures(grains, lifts, around, lifts < 0)
@@ -105,8 +112,10 @@ def is_building(points: Array, height: float) -> bool:
 
 def is_aloft(ground: Ground, grains: Array, grain: float, height: float) -> bool:
     """Whether it is a roof or the underside of a solid crown, with walls or a trunk below it."""
-    below = grains[ground.clearances(grains) < -DEEP * height]
-    if len(below) < UNDERNEATH * len(grains) or np.ptp(grains[:, :2], axis=0).min() > 4 * height:
+    width = np.ptp(grains[:, :2], axis=0).min()
+    depth = STEM_HEIGHT if width < height and is_on_a_stem(grains) else DEEP
+    below = grains[ground.clearances(grains) < -depth * height]
+    if len(below) < UNDERNEATH * len(grains) or width > 4 * height:
         return False
     # A lower terrace is below it too, but is spread out and not stacked up.
     return len(thin(below * (1, 1, 0), grain)[0]) < STACKED * len(below)
@@ -144,7 +153,8 @@ def find_capture(tree: Tree, up: str, points: Array) -> Capture | None:
         grain *= 1.1 * np.sqrt(point_grains.max() / MOST_GRAINS)
     grains = group_means(point_grains, near)
     is_stray = is_lonely(grains, 3 * stance.height)
-    if (ground := find_ground(grains[~is_stray], grain)) is None:
+    ground = find_ground(kept := grains[~is_stray], grain)
+    if ground is None or is_aloft(ground, kept, grain, stance.height):
         return None
     clearances = ground.clearances(grains)
     if len(standing := np.nonzero((clearances > ground.top) & ~is_stray)[0]) < FEWEST_STANDING:
@@ -160,8 +170,13 @@ def find_capture(tree: Tree, up: str, points: Array) -> Capture | None:
     (above,) = np.nonzero(numbers[point_grains] >= 0)
     point_grains = numbers[point_grains[above]]
     is_marked = np.bincount(point_grains, pins[inside[above]] < -0.1) > 0
-    segmenter = Segmenter(grains[standing], clearances[standing], is_marked, grain, ground.top)
+    # A scan from the air may show a roof and no walls. In a mesh, that is a card of leaves.
+    roof = np.inf if len(points) > len(tree.points) else ROOF
+    grains, clearances = grains[standing], clearances[standing]
+    segmenter = Segmenter(grains, clearances, is_marked, grain, ground.top, roof)
     plants = segmenter.plants(near[above], point_grains)
+    if (plants < 0).mean() > 0.5 and is_on_a_stem(np.c_[grains[:, :2], clearances]):
+        return None
     if not (sizes := np.bincount(plants + 1)[1:]).size:
         raise no_plant_in(tree)
     if max(sizes[1:].max(initial=0), segmenter.is_built.sum()) < RIVAL * sizes[0]:
@@ -175,5 +190,5 @@ def find_capture(tree: Tree, up: str, points: Array) -> Capture | None:
     if tree.triangles is not None and len(tree.triangles):
         own = slice(len(tree.points))
         keep_pieces_whole(owners[own], is_base[own], points[own], tree.triangles)
-    built = some_of(grains[standing[plants == STILL]], SURVEYED)
+    built = some_of(grains[plants == STILL], SURVEYED)
     return Capture(stance, points, pins.clip(0), owners, is_base, built)

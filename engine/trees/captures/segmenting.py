@@ -36,27 +36,36 @@ BARE_POLE = 0.8  # the share of its grains that are on its axis, if it bears not
 
 class Segmenter:
     def __init__(
-        self, grains: Array, clearances: Array, is_marked: Array, grain: float, top: float
+        self,
+        grains: Array,
+        clearances: Array,
+        is_marked: Array,
+        grain: float,
+        top: float,
+        roof: float,
     ) -> None:
         """For the (G, 3) grains that are above the ground's `top`, all in m.
 
-        Whatever has a grain that `is_marked` is a plant, however smooth or straight it is.
+        Whatever has a grain that `is_marked` is a plant, however smooth or straight it is. A flat
+        face of more than `roof` m² is built, even if no wall is under it.
         """
         self.is_marked = is_marked
         self.grains, self.clearances, self.grain = grains, clearances, grain
         self.around = neighbourhoods_of(grains)
-        self.is_built, self.planes = find_structures(grains, clearances, self.around, is_marked)
-        self._add_rough_structures()
+        self.is_built, self.planes = find_structures(
+            grains, clearances, self.around, is_marked, roof
+        )
+        self._add_rough_structures(roof)
         self.network = stems.network_of(grains, self.around, grain)
         self.is_foot = clearances < top + stems.FOOT * grain
         self.tallest = float(np.percentile(clearances, 99.9))
 
-    def _add_rough_structures(self) -> None:
+    def _add_rough_structures(self, roof: float) -> None:
         """A noisy scan's walls are smooth only from afar. So is a crown, but that is not flat."""
         coarse = thin(self.grains, COARSER * self.grain)[1]
         means = group_means(coarse, np.c_[self.grains, self.clearances, self.is_marked])
         around, is_marked = neighbourhoods_of(means[:, :3]), means[:, 4] > 0
-        is_built, planes = find_structures(means[:, :3], means[:, 3], around, is_marked, True)
+        is_built, planes = find_structures(means[:, :3], means[:, 3], around, is_marked, roof, True)
         # Their margins are wider, so they serve only where the finer look has missed much.
         if self.is_built.sum() < MISSED * is_built[coarse].sum():
             self.is_built, self.planes = self.is_built | is_built[coarse], planes

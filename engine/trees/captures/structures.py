@@ -85,6 +85,7 @@ def find_structures(
     clearances: Array,
     around: Neighbourhoods,
     is_marked: Array,
+    roof: float = ROOF,
     only_flat: bool = False,
 ) -> tuple[Array, list[Array]]:
     """(G,) which grains are of one, and the (N, 3) grains of each of its flat faces."""
@@ -108,7 +109,7 @@ def find_structures(
         is_beside = search.query(points, distance_upper_bound=THICKEST_HEDGE)[0] < np.inf
         may_be = np.bincount(faces, is_beside) < 0.8 * np.bincount(faces)
     is_wide &= is_flat | (not only_flat)
-    is_face = may_be & is_wide & (is_low | (is_flat & (areas > ROOF)))
+    is_face = may_be & is_wide & (is_low | (is_flat & (areas > roof)))
 
     edge = EDGE * np.median(reaches) / np.sqrt(NEIGHBOURS / np.pi)
     for is_last in (False, False, True) if is_face.any() else ():

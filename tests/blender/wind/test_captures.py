@@ -74,3 +74,36 @@ def test_a_cube_is_refused_unless_it_is_marked_as_a_plant():
     cube.vertex_groups.new(name="Hedge").add([0], 1.0, "REPLACE")
     cube.piavatar.plant_group = "Hedge"
     assert bpy.ops.piavatar.bake_wind() == {"FINISHED"}
+
+
+@pytest.mark.parametrize(("bare", "has_ground"), [(1.0, False), (1.0, True), (0.4, True)])
+def test_a_fir_that_is_modelled_from_cones_is_a_plant(bare, has_ground):
+    add = bpy.ops.mesh
+    add.primitive_cone_add(vertices=8, radius1=0.18, radius2=0.12, location=(0, 0, 1))
+    for tier in range(3):
+        place = (0, 0, bare + 1.1 + 1.2 * tier)
+        add.primitive_cone_add(vertices=10, radius1=1.7 - 0.4 * tier, depth=2.2, location=place)
+    if has_ground:
+        add.primitive_grid_add(size=14)
+    bpy.ops.object.select_all(action="SELECT")
+    bpy.ops.object.join()
+    rest = positions(fir := bpy.context.object, 1)
+    bpy.ops.piavatar.bake_wind()
+    moves = np.linalg.norm(positions(fir, 30) - rest, axis=1)
+    assert moves[rest[:, 2].argmax()] > 0.02
+    assert moves[rest[:, 2] < 0.01].max() < 1e-3
+
+
+def test_large_cards_of_leaves_are_no_roofs():
+    add, rng = bpy.ops.mesh, np.random.default_rng(0)
+    add.primitive_cone_add(vertices=8, radius1=0.5, radius2=0.1, depth=14, location=(0, 0, 7))
+    for place in rng.normal((0, 0, 11), (1.5, 1.5, 2), (25, 3)):
+        add.primitive_plane_add(size=4.5, location=place, rotation=rng.uniform(0, 3, 3))
+    add.primitive_grid_add(size=40)
+    add.primitive_cube_add(size=5, location=(13, 0, 2.5))
+    bpy.ops.object.select_all(action="SELECT")
+    bpy.ops.object.join()
+    rest = positions(scene := bpy.context.object, 1)
+    bpy.ops.piavatar.bake_wind()
+    moves = np.linalg.norm(positions(scene, 30) - rest, axis=1)
+    assert moves[rest[:, 2] > 8].min() > 5e-3 > moves[rest[:, 0] > 10].max()
