@@ -26,6 +26,7 @@ MOST_PLANTS = 400  # the largest
 # A thing that stands by itself is no plant if this share of it is smooth, and it is squat.
 ROCK, SQUAT = 0.5, 2.0  # the most that its height is of its width
 TALLEST_ROCK = 3.0  # m
+SCATTERED = 0.2  # the share of its area in plan that its grains could cover
 FENCE = 0.06  # its thickness over its length and its height
 CLIMBER, BESIDE = 0.6, 6  # the share of it that is within so many links of a structure
 MINOR, ENTWINED = 0.12, 0.1  # of a neighbour's grains; its links to that, for each of its own
@@ -99,6 +100,13 @@ class Segmenter:
         is_rock = (smooth > ROCK) & (heights < SQUAT * length) & (heights < TALLEST_ROCK)
         return is_rock | (thickness < FENCE * np.minimum(length, 2 * heights)) | (near > CLIMBER)
 
+    def _is_scatter(self, owners: Array) -> Array:
+        """(plants,) which are a few grains spread wide and low, as on a hilltop that was missed."""
+        own = owners[is_owned := owners >= 0]
+        thickness, length = widths_of(own, self.grains[is_owned, :2]).T
+        is_low = stems.heights_of(owners, self.clearances, len(length)) < thickness
+        return is_low & (np.bincount(own) * self.grain**2 < SCATTERED * thickness * length)
+
     def _post_grains(self, owners: Array, points: Array, point_grains: Array) -> Array:
         """(G,) which are of posts. One that a crown touches has been taken for a stem of that."""
         is_post, (neighbours, _) = np.zeros(len(owners), bool), self._neighbours(owners)
@@ -151,6 +159,7 @@ class Segmenter:
         is_minor &= heights > LOWEST_PLANT
         merged = pieces(np.c_[np.arange(len(sizes)), neighbours][is_minor], len(sizes))
         sizes = np.bincount(merged, sizes) * (np.bincount(merged, heights > LOWEST_PLANT) > 0)
+        sizes[self._is_scatter(np.r_[merged, STILL][owners])] = 0
         ranks = np.argsort(np.argsort(-sizes, kind="stable"))
         ranks[(sizes < FEWEST_GRAINS) | (ranks >= MOST_PLANTS)] = STILL
         is_hanging = is_minor & (heights < stems.AS_TALL * heights[neighbours])
