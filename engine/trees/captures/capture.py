@@ -61,6 +61,10 @@ def stance_of(tree: Tree, up: str, points: Array) -> tuple[Stance, Array]:
     return Stance(up, scale * height, to_rig), scale * (np.array([low, high]) - origin)
 
 
+def is_within(points: Array, corners: Array) -> Array:
+    return ((points > corners[0]) & (points < corners[1])).all(axis=1)
+
+
 def sample_count(tree: Tree, stance: Stance, grain: float) -> int:
     """Enough for every grain of its faces to have a few."""
     if tree.triangles is None or not len(tree.triangles):
@@ -128,7 +132,8 @@ def find_capture(tree: Tree, up: str, points: Array) -> Capture | None:
         return None
     grain = float(np.clip(GRAIN * stance.height, FINEST, COARSEST))
     some = stance.place(some_of(points, SURVEYED))
-    some = some[((some > low - stance.height) & (some < high + stance.height)).all(axis=1)]
+    bounds = np.array([low - stance.height, high + stance.height])
+    some = some[is_within(some, bounds)]
     rough = max(grain, np.sqrt((high - low)[:2].prod() / len(some)))
     if len(points) <= LARGE or (high - low)[:2].min() <= stance.height:
         ground = find_ground(spread := some[thin(some, rough)[0]], rough)
@@ -144,9 +149,7 @@ def find_capture(tree: Tree, up: str, points: Array) -> Capture | None:
     )
     points, pins = with_surface_samples(marked, sample_count(tree, stance, grain))
     points = stance.place(points)
-    (inside,) = np.nonzero(
-        ((points > low - stance.height) & (points < high + stance.height)).all(1)
-    )
+    (inside,) = np.nonzero(is_within(points, bounds))
     near = points if len(inside) == len(points) else points[inside]
     grain = max(grain, min(0.8 * spacing_of(near), 2 * grain))
     while (point_grains := thin(near, grain)[1]).max() >= MOST_GRAINS:

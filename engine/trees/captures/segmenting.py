@@ -84,28 +84,31 @@ class Segmenter:
         best = group_best(pairs // count, links)
         return pairs[best] % count, links[best] - 1
 
+    def _extents(self, owners: Array) -> tuple[Array, Array, Array]:
+        """(plants,) each one's thickness and length in plan, and its height, m."""
+        thickness, length = widths_of(owners[owners >= 0], self.grains[owners >= 0, :2]).T
+        return thickness, length, stems.heights_of(owners, self.clearances, len(length))
+
     def _is_object(self, owners: Array) -> Array:
         """(plants,) which are rocks, fences or climbers."""
         is_near: Any = self.is_built
+        is_close = self.around.distances < stems.GAP * self.grain
         for _ in range(BESIDE if is_near.any() else 0):
-            is_close = self.around.distances < stems.GAP * self.grain
             is_near = (is_near[self.around.nearest] & is_close).any(axis=1)
         own = owners[is_owned := owners >= 0]
         smooth, near = (
             np.bincount(own, each[is_owned]) / np.bincount(own)
             for each in (self.around.is_smooth, is_near)
         )
-        heights = stems.heights_of(owners, self.clearances, len(smooth))
-        thickness, length = widths_of(own, self.grains[is_owned, :2]).T
+        thickness, length, heights = self._extents(owners)
         is_rock = (smooth > ROCK) & (heights < SQUAT * length) & (heights < TALLEST_ROCK)
         return is_rock | (thickness < FENCE * np.minimum(length, 2 * heights)) | (near > CLIMBER)
 
     def _is_scatter(self, owners: Array) -> Array:
         """(plants,) which are a few grains spread wide and low, as on a hilltop that was missed."""
-        own = owners[is_owned := owners >= 0]
-        thickness, length = widths_of(own, self.grains[is_owned, :2]).T
-        is_low = stems.heights_of(owners, self.clearances, len(length)) < thickness
-        return is_low & (np.bincount(own) * self.grain**2 < SCATTERED * thickness * length)
+        thickness, length, heights = self._extents(owners)
+        covered = np.bincount(owners + 1)[1:] * self.grain**2
+        return (heights < thickness) & (covered < SCATTERED * thickness * length)
 
     def _post_grains(self, owners: Array, points: Array, point_grains: Array) -> Array:
         """(G,) which are of posts. One that a crown touches has been taken for a stem of that."""
