@@ -25,7 +25,7 @@ SPARE_PIPES = 3.0  # the most section that a branch has, over its share of its p
 MEMORY = 0.92  # how much of a radius still counts one node on
 FOOT_NODES, FLARING = 9, 1.4  # a foot is at most that many times as thick as so many nodes
 TAPER = 0.3  # where no wood shows, radius goes as this power of the bending load
-WEAKEST, LEAST_TAPER = 0.55, 0.4  # of that from the foot: no crown hangs by a twig
+LEAST_TAPER = 0.39  # and never as a higher one from the foot: no crown hangs by a twig
 FOOT_LOAD = 0.8
 MISFIT = 1.3  # times the stem's own ring: a foot that is thicker is more than that stem
 # Stems side by side are one beam, thicker by this power of their count. At 1/4 it would be as
@@ -167,7 +167,7 @@ def wood_radii(
                 most = max(called_for, allowed * (THICKENING if is_ring[node] else 1.0))
             radii[node] = max(min(fitted[node], most, limits[node]), THINNING * called_for)
             recent[node] = max(radii[node], MEMORY * allowed)
-    return np.maximum(radii, WEAKEST * radii[feet] * (loads / loads[feet]) ** LEAST_TAPER)
+    return np.maximum(radii, radii[feet] * (loads / loads[feet]) ** LEAST_TAPER)
 
 
 def choose_slices(grains: Grains, paths: Paths, height: float, most: int) -> Slices:

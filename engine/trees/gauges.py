@@ -7,6 +7,7 @@ from scipy.spatial import cKDTree
 
 from ..shot import Array
 from .bending import Pose, voxel_motion
+from .leaves import Leaves
 from .rigging import TreeRig
 from .tree import Tree
 
@@ -17,12 +18,14 @@ INSTANTS = 48  # of the loop
 
 
 class Gauges:
-    def __init__(self, rig: TreeRig, tree: Tree, cycles: Array) -> None:
+    def __init__(self, rig: TreeRig, tree: Tree, cycles: Array, leaves: Leaves | None) -> None:
         self.rig = rig
         instants = np.arange(INSTANTS) * 0.618034 % 1  # on no bin's own beat
         self.phases = np.exp(2j * np.pi * np.outer(instants, cycles)).astype(np.complex64)
         rng = np.random.default_rng(0)
         free = rig.free_points()
+        if leaves and (leaves.owners[free] < 0).any():  # leaves pass each other, and keep their shape
+            free = free[leaves.owners[free] < 0]
         some = rng.choice(free, PAIRS // NEIGHBOURS)
         ranks = np.minimum(np.arange(2, NEIGHBOURS + 2), len(free))
         search = cKDTree(tree.points[free], balanced_tree=False, compact_nodes=False)

@@ -5,8 +5,10 @@ import numpy as np
 from ..shot import Array
 from .bending import Skeleton
 from .diffusion.model import SpectrumModel
+from .gauges import Gauges
 from .habit import is_loose
 from .learned import learned_motions
+from .leaves import Leaves
 from .physical import Buffeting, wind_axes
 from .rigging import TreeRig
 from .spectrum import VoxelSpectrum
@@ -32,9 +34,10 @@ def blended(skeleton: Skeleton, masses: Array, drawn: Array, physical: Array) ->
 
 
 class Generator:
-    def __init__(self, rig: TreeRig, tree: Tree, points: Array) -> None:
+    def __init__(self, rig: TreeRig, tree: Tree, points: Array, leaves: Leaves | None = None) -> None:
         """`points` are the plant's, in rig space."""
         self.rig, self.tree, self.points = rig, tree, points
+        self.leaves = leaves
         self.beams = Buffeting(rig.branches, rig.stance.height)
         self.frequency = float(self.beams.frequency * np.sqrt(tree.stiffness))  # the first, Hz
         self.used = "PHYSICAL"  # the generator that made its last spectrum
@@ -57,7 +60,7 @@ class Generator:
             turns = blended(skeleton, beams.frame.node_masses, drawn[..., 3:], turns)
         drag = beams.drag(axes, wind.speed)
         lean, shares = skeleton.lean(beams.frame, drag, give * beams.softness)
-        sway = Sway(rig, self.tree, skeleton, cycles)
+        sway = Sway(rig, self.tree, skeleton, Gauges(rig, self.tree, cycles, self.leaves))
         turns = sway.within_bounds(np.r_[lean[None], shares[:, None] * turns])
         lean, coefficients = sway.on_voxels(turns)
         lean, coefficients = lean.astype(np.float32), np.ascontiguousarray(coefficients)

@@ -13,12 +13,15 @@ from .habit import hanging, is_grass
 GRAVITY = 9.81  # m/s²
 BUCKLING_SAFETY = 4.0  # trees bear about this many times their weight, however thin they scan
 POWER_STEPS = 10
+# Hz √m: the first frequency times the root of the size. Measured trees have 0.7 or more, since a
+# slower one could hardly stand. A scan that is slower has hidden some of its wood.
+SLOWEST_PACE = 0.75
 # Young wood is softer, forks give, and a scan makes thin wood look thicker than it is.
 YOUNG_SHARES = (0.03, 0.2)  # of the plant's mass that wood bears: all young, then all mature
 YOUNG_STIFFNESS = 0.4  # of mature wood's
 # Leaves hide twigs, but those grow no stouter than their drag calls for. Under this pressure, Pa,
 # each turns by at least so much over its own reach, rad.
-PRESSURE, TWIG_TURN = 15.0, 0.06
+PRESSURE, TWIG_TURN = 15.0, 0.1
 LEAVES_TO_COME = 4.0  # times its own area, that bare wood is built to bear
 STRAND_TURN, BLADE_TURN = 0.5, 0.6  # the same for what hangs, and for grass
 SLIDING = 0.1  # of the stiffness between leaves that touch, since in wind they slide
@@ -46,6 +49,9 @@ class LivingFrame(Frame):
         )
         # Hz. It is that of mature wood, with which it agrees with measured trees.
         self.first_frequency = self.sway_frequency(pulling - self._bearable(standing))
+        slowest = SLOWEST_PACE / np.sqrt(np.ptp(branches.positions, axis=0).max())
+        self.hidden = max(slowest / self.first_frequency, 1) ** 2  # times the stiffness that shows
+        self.first_frequency *= np.sqrt(self.hidden)
 
         areas = branches.leaf_areas + 2 * branches.radii * self.lengths
         sides = [branches.positions[:, order] for order in ([0, 1, 2], [1, 0, 2])]
@@ -78,10 +84,10 @@ class LivingFrame(Frame):
         levers = subtree_sums(parents, areas * lengths)[ends] / areas[ends] + 1e-9  # m
         areas = np.maximum(areas, wood * (1 if is_grass(branches) else LEAVES_TO_COME))[ends]
         called_for = PRESSURE * areas * levers**2 / turns  # N m²
-        mature = YOUNG * np.pi / 4 * branches.radii[ends] ** 4
+        mature = self.hidden * YOUNG * np.pi / 4 * branches.radii[ends] ** 4
         youth = np.interp(borne / self.node_masses.sum(), YOUNG_SHARES, (1, 0))
         shares = np.clip(called_for / mature, 1e-8, YOUNG_STIFFNESS) ** youth
-        return branches.radii[ends] * shares**0.25
+        return branches.radii[ends] * (self.hidden * shares) ** 0.25
 
     def _bearable(self, softening: sparse.csc_matrix) -> sparse.csc_matrix:
         """As much of it as leaves the frame safe from buckling, by power iteration."""

@@ -32,6 +32,11 @@ class Stance:
     to_rig: Array  # (4, 4) from the tree's own space
     root: Array = field(default_factory=lambda: np.zeros(3))  # rig space, m
 
+    @property
+    def scale(self) -> float:
+        """m in a unit of the tree's own space."""
+        return float(np.linalg.norm(self.to_rig[:3, 0]))
+
     def place(self, points: Array) -> Array:
         """(..., 3) points of the tree's own space, in rig space."""
         return points @ self.to_rig[:3, :3].T + self.to_rig[:3, 3]

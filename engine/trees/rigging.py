@@ -95,8 +95,13 @@ def with_still_cell(voxels: Voxels, numbers: Array, count: int) -> Voxels:
     return Voxels(voxels.size, positions, cells.astype(np.int32), point_cells.astype(np.int32))
 
 
-def rig_plant(tree: Tree, plant: Plant, detail: float = 1.0) -> TreeRig:
-    """With that share of the most voxels. Its floaters are still: see `attach_floaters`."""
+def rig_plant(
+    tree: Tree, plant: Plant, detail: float = 1.0, foliage: Array | None = None
+) -> TreeRig:
+    """With that share of the most voxels, and any (M,) m² of leaves that its points stand for.
+
+    Its floaters are still: see `attach_floaters`.
+    """
     height, points, pins = plant.stance.height, plant.points, plant.pins
     stuck = BakeError(f"Nothing of '{tree.name}' can move: all of it is ground, or is pinned")
     if len(points) < FEWEST_POINTS:
@@ -106,7 +111,9 @@ def rig_plant(tree: Tree, plant: Plant, detail: float = 1.0) -> TreeRig:
     paths, own_cells = shortest_paths(grains, seeds), cells_of(grains, size)[1]
     areas = LEAF_COVER * size**2 / np.bincount(own_cells)[own_cells]
     most = int(MOST_NODES * detail**0.6)
-    branches, nodes = find_branches(grains, paths, height, areas, pins[grains.points], most)
+    borne = np.bincount(grains.point_grains, 0 * pins if foliage is None else foliage)
+    branches, nodes = find_branches(grains, paths, height, areas + borne, pins[grains.points], most)
+    branches.leaf_areas = np.maximum(branches.leaf_areas, np.bincount(nodes, borne))
     # Back from the plant's own heading to rig space.
     branches.positions, grains.positions = branches.positions @ plant.heading, points[grains.points]
     voxels = voxelise(grains, size)

@@ -30,13 +30,13 @@ def fluttering(rig: TreeRig, bins: int, seed: int) -> Array:
 class Sway:
     """Turns are (1 + K, J, 3) of the nodes, rad: the lean, and then each bin about it."""
 
-    def __init__(self, rig: TreeRig, tree: Tree, skeleton: Skeleton, cycles: Array) -> None:
+    def __init__(self, rig: TreeRig, tree: Tree, skeleton: Skeleton, gauges: Gauges) -> None:
         self.rig, self.wind, self.skeleton = rig, tree.wind, skeleton
-        self.gauges = Gauges(rig, tree, cycles)
+        self.gauges = gauges
         self.pace = tree.wind.speed / tuning.REFERENCE_SPEED
         # Neighbours that no edge joins may part further in a stronger wind, or on separate strands.
         self.slack = max(self.pace, tuning.LOOSE_STRETCH if is_loose(rig.branches) else 1)
-        flutter = fluttering(rig, len(cycles), tree.wind.seed)
+        flutter = fluttering(rig, gauges.phases.shape[1], tree.wind.seed)
         rest = skeleton.pose(np.zeros_like(rig.branches.positions))
         faint = max(self.gauges.stretches(rest, 1e-3 * flutter))
         rocking = min(1e-3 * tuning.FLUTTER_STRETCH / (faint or 1e-30), tuning.GREATEST_ROCKING)

@@ -19,6 +19,7 @@ LOOSE_STRETCH = 5.0  # times that, between the separate strands of a willow or b
 FLUTTER_STRETCH = 0.018  # at the reference speed and default flutter
 FLUTTER_BINS = 4  # the fastest, since leaves shake faster than branches
 GREATEST_ROCKING = 0.06  # rad, of a clump of leaves in each of those, where little stretch shows
+LEAF_TURN = 0.45  # rad, at most, of a modelled leaf about its stalk
 GREATEST_FLUTTER = 1.2  # times that at the reference speed, so that a storm does not shred leaves
 
 # What is tried, in this order, while a motion is past those bounds.

@@ -15,7 +15,9 @@ from .captures import joining
 from .captures.capture import Capture, find_capture
 from .captures.segmenting import split_by
 from .diffusion.model import Sampler, SpectrumModel
+from .flutter import Flutter, hang_leaves
 from .generating import Generator
+from .leaves import find_leaves, on_stalks
 from .planting import Stance, find_plant, survey_tree
 from .rigging import TreeRig, attach_floaters, rig_plant
 from .spectrum import Voxels, VoxelSpectrum
@@ -43,6 +45,7 @@ class WindBake:
     timing: Timing  # of the largest plant
     generator: str = ""  # that made it, which may not be the one that was asked for
     plants: Plants | None = None  # if it is a whole capture
+    flutter: Flutter | None = None  # if it has modelled leaves
 
     def plant_of(self, voxel: int) -> int:
         """For one that moves."""
@@ -71,7 +74,7 @@ class WindBake:
 
 
 # All that a bake is made of. Stored bakes name these and their fields: see `wind.data_meshes`.
-RECORDS = (WindBake, TreeRig, Stance, Voxels, Branches, VoxelSpectrum, Timing, Plants)
+RECORDS = (WindBake, TreeRig, Stance, Voxels, Branches, VoxelSpectrum, Timing, Plants, Flutter)
 Steps = abc.Generator[tuple[str, float], None, WindBake]  # what is being done, and the share done
 
 
@@ -113,7 +116,9 @@ def capture_steps(tree: Tree, capture: Capture, sampler: Sampler | None) -> Step
         joining.joined_rig(capture, plants, len(tree.points)),
         joining.joined_spectrum(spectra),
     )
-    return WindBake(rig, spectrum, timings[0], generators[0].used, described)
+    leaves = find_leaves(tree, capture.stance.height / capture.stance.scale)
+    flutter = leaves and hang_leaves(rig, tree, leaves, timings[0])
+    return WindBake(rig, spectrum, timings[0], generators[0].used, described, flutter)
 
 
 def wind_steps(tree: Tree, sampler: Sampler | None = None) -> Steps:
@@ -127,12 +132,15 @@ def wind_steps(tree: Tree, sampler: Sampler | None = None) -> Steps:
         return (yield from capture_steps(tree, capture, sampler))
     yield "Finding branches and their sway", 0.5
     model, plant = model_for(tree, sampler), find_plant(tree, surveyed)
-    rig = rig_plant(tree, plant)
-    generator = Generator(rig, tree, plant.points)
+    leaves = find_leaves(tree, plant.stance.height / plant.stance.scale)
+    wood, foliage = on_stalks(tree, plant, leaves) if leaves else (plant, None)
+    rig = rig_plant(tree, wood, foliage=foliage)
+    generator = Generator(rig, tree, plant.points, leaves)
     timing = choose_timing(generator.frequency, tree.wind)
     spectrum = generator.spectrum(timing, choose_cycles(timing, tree.wind), model)
     attach_floaters(rig, tree, plant)
-    return WindBake(rig, spectrum, timing, generator.used)
+    flutter = leaves and hang_leaves(rig, tree, leaves, timing)
+    return WindBake(rig, spectrum, timing, generator.used, None, flutter)
 
 
 def bake_wind(tree: Tree, sampler: Sampler | None = None) -> WindBake:

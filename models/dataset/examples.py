@@ -16,8 +16,12 @@ from .forms import FORMS
 from .scanning import scanned
 from .specimens import Specimen, grow_specimen
 
-HELD_OUT_FORM = "weeping"
-TRAINING_FORMS = ("broadleaf", "conifer", "broadleaf", "shrub", "broadleaf", "conifer", "palm")
+HELD_OUT_FORMS = ("poplar", "umbrella", "bamboo")
+TRAINING_FORMS = (
+    *[form for form in FORMS if form not in HELD_OUT_FORMS],
+    *("broadleaf", "broadleaf", "broadleaf", "conifer", "conifer"),  # as they are commoner
+)
+ALWAYS_IN_LEAF = {"palm": True, "bamboo": True, "grass": False}  # blades are its wood
 SPLITS = ("training", "validation", "test")  # each has its own stream of seeds
 POINTS = 70_000  # before scanning
 # Octaves from the first frequency. Each example has one bin in each stretch, and one on it.
@@ -51,7 +55,7 @@ def describe(split: str, number: int) -> tuple[str, bool]:
     """A tree's form, and whether it is in leaf."""
     forms = (*FORMS,) if split == "test" else TRAINING_FORMS
     form = forms[number % len(forms)]
-    return form, form == "palm" or number // len(forms) % 3 > 0
+    return form, ALWAYS_IN_LEAF.get(form, number // len(forms) % 3 > 0)
 
 
 def scanned_tree(split: str, number: int) -> tuple[Specimen, np.random.Generator]:

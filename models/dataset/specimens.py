@@ -19,7 +19,7 @@ POINTS_ON_LEAF = 8
 @dataclass
 class Specimen:
     height: float  # m
-    branches: Branches  # the ground at the origin, and then the end of each cylinder
+    branches: Branches  # each stem's foot, and then the end of each cylinder
     points: Array  # (N, 3) m
     holders: Array  # (N,) the node at the end of each point's cylinder
     along: Array  # (N,) 0 at that cylinder's start, and 1 at its end
@@ -54,8 +54,20 @@ def leaf_points(
     return points.reshape(-1, 3), np.repeat(owners, POINTS_ON_LEAF)
 
 
+def bedded(wood: Wood, sides: Array, rng: np.random.Generator) -> Wood:
+    """With its stems spread over a patch that has (2,) sides, m, and lies any way round."""
+    stems = np.cumsum(wood.parents < 0) - 1
+    for piece in np.nonzero(wood.orders > 0)[0]:
+        stems[piece] = stems[wood.parents[piece]]
+    feet = (rng.random((stems.max() + 1, 2)) - 0.5) * sides @ (1, 1j) * 1j ** rng.uniform(0, 4)
+    shifts = np.c_[feet.real, feet.imag, 0 * feet.real][stems]
+    return replace(wood, starts=wood.starts + shifts, ends=wood.ends + shifts)
+
+
 def grow_specimen(form: Form, in_leaf: bool, count: int, rng: np.random.Generator) -> Specimen:
     wood = grow_by(form.habit, form.height, rng)
+    if any(form.bed):
+        wood = bedded(wood, form.height * np.array(form.bed), rng)
     spans, height = wood.ends - wood.starts, float(wood.ends[:, 2].max())
     lengths, clump = np.linalg.norm(spans, axis=1), form.clump * height
     is_outer = subtree_sums(wood.parents, lengths) < rng.uniform(0.05, 0.25) * height
@@ -69,15 +81,18 @@ def grow_specimen(form: Form, in_leaf: bool, count: int, rng: np.random.Generato
         on_leaves, their_owners = leaf_points(wood, crown, clump, leaves, rng)
         points, owners = np.r_[points, on_leaves], np.r_[owners, their_owners]
     along = ((points - wood.starts[owners]) * spans[owners]).sum(axis=1) / lengths[owners] ** 2
-    nothing = np.zeros(len(lengths) + 1)
+    is_foot = wood.parents < 0
+    feet = int(is_foot.sum())
+    nothing = np.zeros(feet + len(lengths))
+    starts = np.where(is_foot, np.cumsum(is_foot) - 1, wood.parents + feet)
     branches = Branches(
-        positions=np.r_[np.zeros((1, 3)), wood.ends],
-        parents=np.r_[-1, wood.parents + 1],
-        radii=np.r_[wood.radii[0], wood.radii],
+        positions=np.r_[wood.starts[is_foot], wood.ends],
+        parents=np.r_[np.full(feet, -1), starts],
+        radii=np.r_[wood.radii[is_foot], wood.radii],
         overhangs=nothing,
-        leaf_areas=np.r_[0, crown] * in_leaf * rng.uniform(0.5, 1.0),
+        leaf_areas=np.r_[np.zeros(feet), crown] * in_leaf * rng.uniform(0.5, 1.0),
         pins=nothing,
         touching=np.zeros((0, 2), int),
         touch_widths=np.zeros(0),
     )
-    return Specimen(height, branches, points, owners + 1, along.clip(0, 1))
+    return Specimen(height, branches, points, owners + feet, along.clip(0, 1))

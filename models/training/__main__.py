@@ -12,7 +12,7 @@ import torch
 from torch import distributed
 
 from ..dataset.making import TREES, make_data_set
-from .export import export
+from .export import export, load_into
 from .schedule import Schedule
 from .trainer import Trainer
 
@@ -21,6 +21,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, help="for checkpoints and weights")
     parser.add_argument("--data", type=Path, help="the data set; by default, `data` in that folder")
+    parser.add_argument("--start", type=Path, help="a folder of weights to begin from")
     parser.add_argument("--trees", type=int, default=TREES)
     parser.add_argument("--minutes", type=float, default=9.0)
     for name, default in vars(Schedule()).items():
@@ -39,6 +40,8 @@ def main() -> None:
     if distributed.is_initialized():
         distributed.barrier()
     trainer = Trainer(options.folder, Schedule(options.steps, options.batch, options.smoothness))
+    if options.start and not trainer.step:
+        load_into(trainer.model, options.start)
     while trainer.step < options.steps and trainer.run_stage(data, deadline):
         pass
     if trainer.rank == 0:

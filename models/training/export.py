@@ -1,4 +1,4 @@
-"""Write the networks' weights by their names, with matrices of half precision."""
+"""Write the networks' weights by their names, with matrices of half precision, and read them."""
 
 import hashlib
 import json
@@ -6,8 +6,9 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import torch
 
-from ...engine.trees.diffusion.model import CHECKSUMS, VERSION
+from ...engine.trees.diffusion.model import CHECKSUMS, VERSION, load_weights
 from .model import Model
 
 
@@ -22,3 +23,9 @@ def export(model: Model, folder: Path) -> None:
         np.savez(folder / name, **arrays)
         sums[name] = hashlib.sha256((folder / name).read_bytes()).hexdigest()
     (folder / CHECKSUMS).write_text(json.dumps({"version": VERSION, **sums}, indent=2) + "\n")
+
+
+def load_into(model: Model, folder: Path) -> None:
+    for name, network in model.named_children():
+        values = load_weights(folder / f"{name}.npz").values
+        network.load_state_dict({key: torch.tensor(values[key]) for key in values})

@@ -13,6 +13,7 @@ from piavatar.engine.trees.diffusion.pyramid import make_pyramid
 from piavatar.models.dataset.making import make_data_set
 from piavatar.models.training.batches import Batches
 from piavatar.models.training.convolution import by_gathering, by_spconv
+from piavatar.models.training.export import load_into
 from piavatar.models.training.model import Model
 from piavatar.models.training.schedule import Schedule
 from piavatar.models.training.smoothness import local_spectrum_smoothness
@@ -134,7 +135,5 @@ def assert_numpy_agrees(model, folder, batch, tolerance):
 
 def test_the_shipped_weights_give_the_same_on_numpy_as_in_torch(data):
     model = Model()
-    for name in ("encoder", "denoiser"):
-        values = load_weights(WEIGHTS / f"{name}.npz").values
-        getattr(model, name).load_state_dict({key: torch.tensor(values[key]) for key in values})
+    load_into(model, WEIGHTS)
     assert_numpy_agrees(model, WEIGHTS, Batches(data / "training")[1], 1e-3)

@@ -1,0 +1,102 @@
+"""Find the leaves of a modelled tree: small, flat pieces of mesh that no edge joins to the wood."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.spatial import cKDTree
+
+from ..geometry.grains import pieces, thin
+from ..geometry.grouping import group_best, group_means, group_sums
+from ..shot import Array
+from .planting import FEWEST_POINTS, Plant, with_surface_samples
+from .tree import Tree
+
+FEWEST_LEAVES = 12
+WELD = 1e-5  # of the mesh's size. Exporters split vertices at every seam and flat face
+FLAT = 0.4  # a leaf's thickness over its width. A tube's is 1
+LONGEST_LEAF = 0.25  # of the height. A longer one is a frond or a blade, and has to bend
+STALK = 0.15  # of a leaf's length: points this much further from the wood still count as its stalk
+FACING = 0.5  # of a leaf's area faces the wind, on average
+ON_PLANT = 0.02  # of the height: wood that is further from all of the plant's points is ground
+
+
+@dataclass
+class Leaves:
+    """In the space of the points that they were found among."""
+
+    owners: Array  # (N,) each point's leaf, or -1
+    stalks: Array  # (L, 3) where each is held
+    stalk_points: Array  # (L,) its point that is nearest to the wood
+    midribs: Array  # (L, 3) from the stalk to the tip
+    normals: Array  # (L, 3)
+    areas: Array  # (L,)
+
+
+def welded_pieces(points: Array, triangles: Array) -> Array:
+    """(N,) the connected piece that each point is in."""
+    chosen, places = thin(points, WELD * np.ptp(points, axis=0).max())
+    corners = places[triangles]
+    return pieces(np.r_[corners[:, :2], corners[:, 1:]], len(chosen))[places]
+
+
+def find_leaves(tree: Tree, height: float) -> Leaves | None:
+    """`height` is the plant's, in the tree's own units."""
+    points, triangles = tree.points, tree.triangles
+    if triangles is None or len(triangles) < FEWEST_LEAVES:
+        return None
+    labels = welded_pieces(points, triangles)
+    if labels.max() < FEWEST_LEAVES:
+        return None
+    offsets = points - group_means(labels, points)[labels]
+    moments, axes = np.linalg.eigh(group_sums(labels, offsets[:, :, None] * offsets[:, None]))
+    reaches = np.linalg.norm(offsets, axis=1)
+    lengths = 2 * reaches[group_best(labels, reaches)]
+    sides = points[triangles[:, 1:]] - points[triangles[:, :1]]
+    areas = 0.5 * np.linalg.norm(np.cross(sides[:, 0], sides[:, 1]), axis=1)
+    areas = np.bincount(labels[triangles[:, 0]], areas, len(lengths))
+    is_leaf = (moments[:, 0] < FLAT**2 * moments[:, 1]) & (lengths < LONGEST_LEAF * height)
+    is_leaf &= areas > 0
+    owners = np.where(is_leaf, np.cumsum(is_leaf) - 1, -1)[labels]
+    if is_leaf.sum() < FEWEST_LEAVES or (owners >= 0).all():
+        return None
+
+    (on_leaves,) = np.nonzero(owners >= 0)
+    own, places = owners[on_leaves], points[on_leaves]
+    gaps = cKDTree(wood_of(tree, owners)[0], balanced_tree=False).query(places, eps=0.1)[0]
+    nearest = group_best(own, -gaps)
+    is_stalk = gaps <= (gaps[nearest] + STALK * lengths[is_leaf])[own]
+    stalks = group_means(own[is_stalk], places[is_stalk])
+    midribs = 2 * (group_means(own, places) - stalks)
+    return Leaves(owners, stalks, on_leaves[nearest], midribs, axes[is_leaf, :, 0], areas[is_leaf])
+
+
+def wood_of(tree: Tree, owners: Array) -> tuple[Array, Array]:
+    """All points that are no leaf's and more from across their faces, with their pins."""
+    assert tree.triangles is not None
+    triangles = tree.triangles[owners[tree.triangles[:, 0]] < 0]
+    points, pins = with_surface_samples(replace(tree, triangles=triangles))
+    is_wood = np.r_[owners < 0, np.ones(len(points) - len(owners), bool)]
+    return points[is_wood], pins[is_wood]
+
+
+def on_stalks(tree: Tree, plant: Plant, leaves: Leaves) -> tuple[Plant, Array | None]:
+    """The plant with each leaf drawn in to its stalk, and (M,) m² of foliage at its points.
+
+    Leaves that touch then tie no limbs together, and each rides on its twig without stretching.
+    """
+    stance, count = plant.stance, len(plant.numbers)
+    owners = leaves.owners[plant.numbers]
+    samples, pins = (each[(leaves.owners < 0).sum() :] for each in wood_of(tree, leaves.owners))
+    samples = stance.place(samples)
+    search = cKDTree(plant.points, balanced_tree=False)
+    gaps, nearest = search.query(samples, distance_upper_bound=ON_PLANT * stance.height)
+    is_kept = np.isfinite(gaps) & (samples[:, 2] >= plant.points[:, 2].min())
+    is_base = np.r_[plant.is_base[:count] & (owners < 0), plant.is_base[nearest[is_kept]]]
+    if is_kept.sum() < FEWEST_POINTS or not is_base.any():
+        return plant, None
+    own = np.where(owners[:, None] < 0, plant.points[:count], stance.place(leaves.stalks)[owners])
+    shares = leaves.areas / np.bincount(leaves.owners[leaves.owners >= 0])
+    foliage = FACING * stance.scale**2 * shares[owners] * (owners >= 0)
+    points, pins = np.r_[own, samples[is_kept]], np.r_[plant.pins[:count], pins[is_kept]]
+    drawn_in = replace(plant, points=points, pins=pins, is_base=is_base)
+    return drawn_in, np.r_[foliage, np.zeros(is_kept.sum())]
