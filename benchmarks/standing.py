@@ -20,7 +20,7 @@ from bl_ext.user_default.piavatar.engine.trees.up_axis import upright
 from bl_ext.user_default.piavatar.engine.trees.wind_bake import bake_wind
 from bl_ext.user_default.piavatar.models.dataset.forms import FORMS
 from bl_ext.user_default.piavatar.models.dataset.specimens import grow_specimen
-from bl_ext.user_default.piavatar.piavatar_addon.wind.reading import read_tree
+from bl_ext.user_default.piavatar.piavatar_addon.wind.reading import read_tree, selected_objects
 
 sys.path.append(str(Path(__file__).parent.parent / "tests" / "engine"))
 from clutter import CLUTTER, reaches_of, turned
@@ -35,7 +35,7 @@ def load(path: Path) -> tuple[np.ndarray, np.ndarray | None]:
     if path.suffix in (".glb", ".gltf"):
         bpy.ops.wm.read_homefile(use_empty=True)
         bpy.ops.import_scene.gltf(filepath=str(path))
-        tree = read_tree(bpy.context)[0]
+        tree = read_tree(bpy.context, selected_objects(bpy.context), Wind())[0]
         return tree.points, tree.triangles
     scan = read_scan(path)
     return (scan.positions - scan.positions[0]) @ upright(scan.usual_up).T, None

@@ -111,3 +111,17 @@ def voxel_motion(
     blended = (weights @ changes.reshape(-1, 9)).reshape(-1, 3, 3)
     lean = weights @ at_origin + np.einsum("nab,nb->na", blended, places)
     return lean, carried(weights, pose.positions, places + lean, motions.astype(np.complex64))
+
+
+def node_maps(rest: Array, pose: Pose, motions: Array) -> Array:
+    """(1 + 2 C, J, 4, 3) for the pose, then the cosine and sine of (C, J, 6) motions about it.
+
+    A node's map is its own offset, m, and how that changes along each axis from its `rest`.
+    """
+    axes = Rotation.from_rotvec(pose.turns).as_matrix().swapaxes(1, 2)
+    waves = np.stack([motions.real, -motions.imag], axis=1, dtype=np.float32)
+    waves = waves.reshape(-1, len(rest), 2, 3)
+    maps = np.empty((1 + len(waves), len(rest), 4, 3), np.float32)
+    maps[0, :, 0], maps[0, :, 1:] = pose.positions - rest, axes - np.eye(3)
+    maps[1:, :, 0], maps[1:, :, 1:] = waves[:, :, 0], np.cross(waves[:, :, 1:], axes.astype("f4"))
+    return maps

@@ -18,7 +18,6 @@ FASTEST = 0.27  # cycles in a frame
 LULL = 0.35  # of a leaf's turn comes and goes with the gusts
 USUAL_LENGTH = 0.15  # m. A longer leaf is a spray of them, which turns less and more slowly
 ROLL = 1.3  # times its nod
-LONGEST_LEAF = 32  # voxels. In a capture, a longer one is a blade of a low plant
 
 
 @dataclass
@@ -40,8 +39,10 @@ class Flutter:
         turns = amount * self.turns(phase)[self.groups, None]
         return turns * (self.swings + turns * self.curls)
 
-    def part(self, points: slice) -> "Flutter":
-        return Flutter(self.groups[points], self.swings[points], self.curls[points], self.beats)
+    def part(self, points: slice) -> "Flutter | None":
+        """None if those have no leaves."""
+        own = Flutter(self.groups[points], self.swings[points], self.curls[points], self.beats)
+        return own if own.swings.any() else None
 
 
 def beats_of(timing: Timing, wind: Wind, length: float, rng: np.random.Generator) -> Array:
@@ -60,12 +61,10 @@ def hang_leaves(rig: TreeRig, tree: Tree, leaves: Leaves, timing: Timing) -> Flu
     cells, turn = voxels.point_cells[leaves.stalk_points], stance.to_rig[:3, :3]
     midribs, normals = leaves.midribs @ turn.T, unit(leaves.normals @ turn.T)
     lengths = np.maximum(np.linalg.norm(midribs, axis=1), stance.scale * np.sqrt(leaves.areas))
-    is_stiff = lengths < LONGEST_LEAF * voxels.sizes[cells, 0]
-    (moved,) = np.nonzero((leaves.owners >= 0) & is_stiff[leaves.owners])
-    owners = leaves.owners[moved]
+    (moved,) = np.nonzero(leaves.owners >= 0)
     if tree.pins is not None:
-        is_stiff[owners[tree.pins[moved] > 0]] = False
-        moved, owners = moved[is_stiff[owners]], owners[is_stiff[owners]]
+        moved = moved[~np.isin(leaves.owners[moved], leaves.owners[tree.pins > 0])]
+    owners = leaves.owners[moved]
     voxels.point_cells[moved] = cells[owners]
 
     along = unit(midribs + 1e-6 * rng.normal(size=midribs.shape))

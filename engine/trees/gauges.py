@@ -19,12 +19,14 @@ INSTANTS = 48  # of the loop
 
 class Gauges:
     def __init__(self, rig: TreeRig, tree: Tree, cycles: Array, leaves: Leaves | None) -> None:
-        self.rig = rig
+        self.rig, self.has_leaves = rig, leaves is not None
         instants = np.arange(INSTANTS) * 0.618034 % 1  # on no bin's own beat
         self.phases = np.exp(2j * np.pi * np.outer(instants, cycles)).astype(np.complex64)
         rng = np.random.default_rng(0)
         free = rig.free_points()
-        if leaves and (leaves.owners[free] < 0).any():  # leaves pass each other, and keep their shape
+        if (
+            leaves and (leaves.owners[free] < 0).any()
+        ):  # leaves pass each other, and keep their shape
             free = free[leaves.owners[free] < 0]
         some = rng.choice(free, PAIRS // NEIGHBOURS)
         ranks = np.minimum(np.arange(2, NEIGHBOURS + 2), len(free))

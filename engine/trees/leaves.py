@@ -6,16 +6,18 @@ import numpy as np
 from scipy.spatial import cKDTree
 
 from ..geometry.grains import pieces, thin
-from ..geometry.grouping import group_best, group_means, group_sums
+from ..geometry.grouping import group_best, group_means, group_rows, group_sums
 from ..shot import Array
-from .planting import FEWEST_POINTS, Plant, with_surface_samples
+from .planting import FEWEST_POINTS, Plant, Stance, with_surface_samples
 from .tree import Tree
 
 FEWEST_LEAVES = 12
 WELD = 1e-5  # of the mesh's size. Exporters split vertices at every seam and flat face
-FLAT = 0.4  # a leaf's thickness over its width. A tube's is 1
+FLAT = 0.6  # the mean squared cosine between a leaf's faces and its normal. A tube's is 0.5
 LONGEST_LEAF = 0.25  # of the height. A longer one is a frond or a blade, and has to bend
-STALK = 0.15  # of a leaf's length: points this much further from the wood still count as its stalk
+CARD_POINTS = 9  # a piece with no more cannot bend, and may be twice as long
+STALK = 0.2  # of the way from a leaf's nearest point to its furthest still counts as its stalk
+OWN_GAP = 0.05  # the weight of a leaf's own distances from the wood, against those of its like
 FACING = 0.5  # of a leaf's area faces the wind, on average
 ON_PLANT = 0.02  # of the height: wood that is further from all of the plant's points is ground
 
@@ -39,23 +41,44 @@ def welded_pieces(points: Array, triangles: Array) -> Array:
     return pieces(np.r_[corners[:, :2], corners[:, 1:]], len(chosen))[places]
 
 
-def find_leaves(tree: Tree, height: float) -> Leaves | None:
-    """`height` is the plant's, in the tree's own units."""
+def stalk_ends(owners: Array, gaps: Array) -> tuple[Array, Array]:
+    """Each leaf's point that holds it, and all that do, from the points' distances to the wood.
+
+    Another twig may pass nearer to a leaf's tip. But leaves are copies of a few, with their points
+    in the same order, so those with as many points vote.
+    """
+
+    def spanned(values: Array) -> Array:
+        least, most = (values[group_best(owners, sign * values)][owners] for sign in (-1, 1))
+        return (values - least) / (most - least + 1e-30)
+
+    counts, gaps = np.bincount(owners), spanned(gaps)
+    ranks = np.argsort(np.argsort(owners, kind="stable")) - (np.cumsum(counts) - counts)[owners]
+    alike = group_rows(np.c_[counts[owners], ranks])
+    gaps = spanned(OWN_GAP * gaps + (np.bincount(alike, gaps) / np.bincount(alike))[alike])
+    return group_best(owners, -gaps), gaps <= STALK
+
+
+def find_leaves(tree: Tree, stance: Stance, aloft: Array) -> Leaves | None:
+    """Among the points with the numbers `aloft`: a blade that stands in the ground is no leaf."""
     points, triangles = tree.points, tree.triangles
     if triangles is None or len(triangles) < FEWEST_LEAVES:
         return None
     labels = welded_pieces(points, triangles)
     if labels.max() < FEWEST_LEAVES:
         return None
-    offsets = points - group_means(labels, points)[labels]
-    moments, axes = np.linalg.eigh(group_sums(labels, offsets[:, :, None] * offsets[:, None]))
-    reaches = np.linalg.norm(offsets, axis=1)
-    lengths = 2 * reaches[group_best(labels, reaches)]
+    reaches = np.linalg.norm(points - group_means(labels, points)[labels], axis=1)
+    lengths, faces = 2 * reaches[group_best(labels, reaches)], labels[triangles[:, 0]]
     sides = points[triangles[:, 1:]] - points[triangles[:, :1]]
-    areas = 0.5 * np.linalg.norm(np.cross(sides[:, 0], sides[:, 1]), axis=1)
-    areas = np.bincount(labels[triangles[:, 0]], areas, len(lengths))
-    is_leaf = (moments[:, 0] < FLAT**2 * moments[:, 1]) & (lengths < LONGEST_LEAF * height)
-    is_leaf &= areas > 0
+    facing = 0.5 * np.cross(sides[:, 0], sides[:, 1])
+    facing /= np.linalg.norm(facing, axis=1, keepdims=True) ** 0.5 + 1e-30
+    tensors = group_sums(faces, facing[:, :, None] * facing[:, None], len(lengths))
+    areas = np.trace(tensors, axis1=1, axis2=2)
+    shares, axes = np.linalg.eigh(tensors)
+    counts = np.bincount(labels)
+    longest = LONGEST_LEAF * stance.height / stance.scale * (1 + (counts <= CARD_POINTS))
+    is_leaf = (shares[:, 2] > FLAT * areas) & (lengths < longest)
+    is_leaf &= np.bincount(labels[aloft], minlength=len(counts)) == counts
     owners = np.where(is_leaf, np.cumsum(is_leaf) - 1, -1)[labels]
     if is_leaf.sum() < FEWEST_LEAVES or (owners >= 0).all():
         return None
@@ -63,11 +86,10 @@ def find_leaves(tree: Tree, height: float) -> Leaves | None:
     (on_leaves,) = np.nonzero(owners >= 0)
     own, places = owners[on_leaves], points[on_leaves]
     gaps = cKDTree(wood_of(tree, owners)[0], balanced_tree=False).query(places, eps=0.1)[0]
-    nearest = group_best(own, -gaps)
-    is_stalk = gaps <= (gaps[nearest] + STALK * lengths[is_leaf])[own]
+    nearest, is_stalk = stalk_ends(own, gaps)
     stalks = group_means(own[is_stalk], places[is_stalk])
     midribs = 2 * (group_means(own, places) - stalks)
-    return Leaves(owners, stalks, on_leaves[nearest], midribs, axes[is_leaf, :, 0], areas[is_leaf])
+    return Leaves(owners, stalks, on_leaves[nearest], midribs, axes[is_leaf, :, 2], areas[is_leaf])
 
 
 def wood_of(tree: Tree, owners: Array) -> tuple[Array, Array]:

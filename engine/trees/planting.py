@@ -37,6 +37,11 @@ class Stance:
         """m in a unit of the tree's own space."""
         return float(np.linalg.norm(self.to_rig[:3, 0]))
 
+    def heading(self, direction: Array | tuple[float, ...]) -> float:
+        """rad from rig space's X, of a (3,) direction of the tree's own space."""
+        x, y, _ = self.to_rig[:3, :3] @ direction
+        return float(np.arctan2(y, x)) if np.hypot(x, y) > 1e-6 else 0.0
+
     def place(self, points: Array) -> Array:
         """(..., 3) points of the tree's own space, in rig space."""
         return points @ self.to_rig[:3, :3].T + self.to_rig[:3, 3]

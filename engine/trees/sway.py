@@ -7,21 +7,19 @@ import numpy as np
 
 from ..shot import Array
 from . import tuning
-from .bending import Pose, Skeleton, voxel_motion
+from .bending import Pose, Skeleton, node_maps
 from .gauges import Gauges
 from .habit import is_loose
 from .rigging import TreeRig
-from .tree import Tree
 
 LOWER_TRUNK = (0.05, 0.5)  # of the height
 
 
-def fluttering(rig: TreeRig, bins: int, seed: int) -> Array:
-    """(K, J, 6): each clump of leaves rocks on its twig, at the fastest frequencies."""
+def fluttering(rig: TreeRig, seed: int) -> Array:
+    """(FLUTTER_BINS, J, 6): each clump of leaves rocks on its twig."""
     branches = rig.branches
     rng = np.random.default_rng([seed, 1])
-    turns = rng.normal(size=(bins, len(branches.parents), 3, 2)) @ (1, 1j)
-    turns[: max(bins - tuning.FLUTTER_BINS, 0)] = 0
+    turns = rng.normal(size=(tuning.FLUTTER_BINS, len(branches.parents), 3, 2)) @ (1, 1j)
     turns *= (branches.leaf_areas > 0)[:, None] * (1 - branches.pins[:, None])
     stalks = branches.positions - branches.positions[branches.parents]
     return np.concatenate([np.cross(turns, stalks), turns], axis=2)
@@ -30,17 +28,18 @@ def fluttering(rig: TreeRig, bins: int, seed: int) -> Array:
 class Sway:
     """Turns are (1 + K, J, 3) of the nodes, rad: the lean, and then each bin about it."""
 
-    def __init__(self, rig: TreeRig, tree: Tree, skeleton: Skeleton, gauges: Gauges) -> None:
-        self.rig, self.wind, self.skeleton = rig, tree.wind, skeleton
-        self.gauges = gauges
-        self.pace = tree.wind.speed / tuning.REFERENCE_SPEED
-        # Neighbours that no edge joins may part further in a stronger wind, or on separate strands.
-        self.slack = max(self.pace, tuning.LOOSE_STRETCH if is_loose(rig.branches) else 1)
-        flutter = fluttering(rig, gauges.phases.shape[1], tree.wind.seed)
+    def __init__(self, rig: TreeRig, skeleton: Skeleton, gauges: Gauges, seed: int) -> None:
+        self.rig, self.skeleton, self.gauges = rig, skeleton, gauges
+        self.is_loose, flutter = is_loose(rig.branches), fluttering(rig, seed)
         rest = skeleton.pose(np.zeros_like(rig.branches.positions))
-        faint = max(self.gauges.stretches(rest, 1e-3 * flutter))
-        rocking = min(1e-3 * tuning.FLUTTER_STRETCH / (faint or 1e-30), tuning.GREATEST_ROCKING)
-        self.flutter = flutter * rocking * min(np.sqrt(self.pace), tuning.GREATEST_FLUTTER)
+        faint = max(gauges.stretches(rest, self._in_bins(1e-3 * flutter))) or 1e-30
+        allowed = tuning.FLUTTER_STRETCH * (tuning.WITH_LEAVES if gauges.has_leaves else 1)
+        self._flutter = flutter * min(1e-3 * allowed / faint, tuning.GREATEST_ROCKING)
+
+    def _in_bins(self, flutter: Array) -> Array:
+        """(K, J, 6), with it in the fastest."""
+        count = self.gauges.phases.shape[1]
+        return np.r_[np.zeros((count, *flutter.shape[1:])), flutter][-count:]
 
     def _by_trunk(self, turns: Array) -> Array:
         """Those that come nearest to the same motion by bending only the lower trunk."""
@@ -58,28 +57,39 @@ class Sway:
         pose = self.skeleton.pose(turns[0].real)
         return pose, self.skeleton.motions(turns[1:] / (1 + excess[:, None] ** 4) ** 0.25, pose)
 
-    def _excess(self, turns: Array) -> float:
+    def _excess(self, turns: Array, speed: float) -> float:
         """Above 1 where the scan would tear."""
         pose, motions = self._posed(turns)
-        neighbours, edges = self.gauges.stretches(pose, motions + self.flutter)
-        return max(neighbours / self.slack, edges) / tuning.MOST_STRETCH
+        motions += self._in_bins(self._flutter * tuning.flutter_in(speed))
+        neighbours, edges = self.gauges.stretches(pose, motions)
+        # Neighbours that no edge joins may part further in a stronger wind, or on separate strands.
+        slack = max(speed / tuning.REFERENCE_SPEED, tuning.LOOSE_STRETCH if self.is_loose else 1)
+        return max(neighbours / slack, edges) / tuning.MOST_STRETCH
 
-    def within_bounds(self, turns: Array) -> Array:
-        """With as much of the motion left to the limbs as tears nothing."""
+    def within_bounds(self, turns: Array, across: Array, speed: float) -> tuple[Array, Array]:
+        """With as much of the motion left to the limbs as tears nothing.
+
+        The turns in a wind from `across` are treated alike.
+        """
         trunk, excesses = self._by_trunk(turns), {}
         hopeful = 1.0  # the share that would do if only the limbs stretched it
         for share in tuning.LIMB_SHARES:
             if share > max(hopeful, tuning.LIMB_SHARES[-1]):
                 continue
-            excesses[share] = self._excess(trunk + share * (turns - trunk))
+            excesses[share] = self._excess(trunk + share * (turns - trunk), speed)
             if excesses[share] <= 1:
                 break
             hopeful = share / excesses[share]
         share = min(excesses, key=lambda share: excesses[share])
-        return (trunk + share * (turns - trunk)) / np.clip(excesses[share], 1, tuning.GREATEST_CUT)
+        cut = np.clip(excesses[share], 1, tuning.GREATEST_CUT)
+        if excesses[share] < 1 < len(excesses):  # stretch is convex in the share
+            last = list(excesses)[-2]
+            share = float(np.interp(1, (excesses[share], excesses[last]), (share, last)))
+        other = self._by_trunk(across)
+        return (trunk + share * (turns - trunk)) / cut, (other + share * (across - other)) / cut
 
-    def on_voxels(self, turns: Array) -> tuple[Array, Array]:
-        """The (n, 3) lean and (K, n, 3) amplitudes, m, at the wind's gustiness and flutter."""
+    def maps(self, turns: Array, speed: float) -> Array:
+        """(rows, J, 4, 3), in the rows of a `Response`."""
         pose, motions = self._posed(turns)
-        motions = 2 * (self.wind.gustiness * motions + self.wind.flutter * self.flutter)
-        return voxel_motion(self.rig, pose, motions)
+        flutter = self._flutter * tuning.flutter_in(speed)
+        return node_maps(self.rig.branches.positions, pose, np.r_[motions, flutter])

@@ -21,6 +21,7 @@ class Wind:
     loop_frames: int = 0  # 0 chooses a length that suits the tree
     fps: float = 24.0
     seed: int = 0
+    slowest: float | None = None  # m/s, if the speed varies. Then `speed` is the fastest
 
 
 @dataclass

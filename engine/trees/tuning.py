@@ -3,7 +3,10 @@
 Those that only find a scan's ground and branches are at the top of the file that uses them.
 """
 
+import numpy as np
+
 from ..presets import WIND_SPEEDS
+from ..shot import Array
 
 # The wind at default settings. How far a plant sways in it follows from `drag` and `beams`.
 REFERENCE_SPEED = WIND_SPEEDS["WIND"]  # m/s
@@ -17,6 +20,7 @@ GREATEST_SWING = 0.27  # rad about the lean: a spectrum moves in straight lines,
 MOST_STRETCH = 0.043  # of a mesh's edges, and between any neighbours up to the reference speed
 LOOSE_STRETCH = 5.0  # times that, between the separate strands of a willow or blades of grass
 FLUTTER_STRETCH = 0.018  # at the reference speed and default flutter
+WITH_LEAVES = 0.3  # of that, where modelled leaves flutter by themselves
 FLUTTER_BINS = 4  # the fastest, since leaves shake faster than branches
 GREATEST_ROCKING = 0.06  # rad, of a clump of leaves in each of those, where little stretch shows
 LEAF_TURN = 0.45  # rad, at most, of a modelled leaf about its stalk
@@ -38,3 +42,8 @@ FASTEST_TRUNK = 2.5  # a stiffer plant is slowed to this, which leaves room for 
 FASTEST_LIMB = 4.0  # of one that follows a cursor, so that it is seen to spring back
 FASTEST_BIN = 7.0  # of the spectrum, which keeps more than three frames to a cycle
 BUZZ = 12.0  # faster modes of a drag cannot be seen ringing, and are damped hard
+
+
+def flutter_in(speed: Array | float) -> Array:
+    """How much leaves flutter at that speed, m/s, of what they do at the reference speed."""
+    return np.minimum((speed / REFERENCE_SPEED) ** 0.5, GREATEST_FLUTTER)

@@ -4,6 +4,7 @@ import os
 from collections import abc
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -16,13 +17,16 @@ from .captures.capture import Capture, find_capture
 from .captures.segmenting import split_by
 from .diffusion.model import Sampler, SpectrumModel
 from .flutter import Flutter, hang_leaves
+from .fronts import Fronts, fronts_of
 from .generating import Generator
 from .leaves import find_leaves, on_stalks
 from .planting import Stance, find_plant, survey_tree
+from .response import Response, compress, knots_of
 from .rigging import TreeRig, attach_floaters, rig_plant
 from .spectrum import Voxels, VoxelSpectrum
 from .timing import Timing, choose_cycles, choose_timing, share_loop
-from .tree import GENERATORS, Tree
+from .tree import GENERATORS, Tree, Wind
+from .weather import Weather
 
 MOST_THREADS = 4  # each holds a plant's points and its beams
 SEGMENTED, RIGGED = 0.25, 0.65  # shares of a capture's time
@@ -41,11 +45,40 @@ class Plants:
 @dataclass
 class WindBake:
     rig: TreeRig
-    spectrum: VoxelSpectrum  # in rig space
+    response: Response  # in rig space
+    wind: Wind  # that was asked for
+    weather: Weather  # in which that prevails
+    cycles: Array  # (K,) of each bin in a loop, rising
     timing: Timing  # of the largest plant
     generator: str = ""  # that made it, which may not be the one that was asked for
     plants: Plants | None = None  # if it is a whole capture
     flutter: Flutter | None = None  # if it has modelled leaves
+
+    @cached_property
+    def spectrum(self) -> VoxelSpectrum:
+        """In the wind that was asked for."""
+        heading = self.rig.stance.heading(self.wind.direction)
+        return self.response.spectrum(self.wind, heading, self.timing.loop_frames, self.cycles)
+
+    @cached_property
+    def fronts(self) -> Fronts:
+        return fronts_of(self.cycles, self.timing, self.wind, self.weather, self.rig.stance.height)
+
+    def phase(self, frame: float) -> float:
+        """Of the loop, at a frame of keys and drivers."""
+        return (frame - self.weather.first) / self.timing.loop_frames
+
+    def offsets(self, frame: float, to_rig: Array, place: Array) -> Array:
+        """(n, 3) of the voxels, for a copy that stands at a (3,) place, m from the baked plant.
+
+        The (3, 3) `to_rig` takes the world to its rig space.
+        """
+        speed, heading, gustiness, flutter, _ = self.weather.at(frame)
+        x, y, _ = to_rig @ (np.cos(heading), np.sin(heading), 0)
+        lean, waves = self.response.amounts(speed, np.arctan2(y, x), gustiness, flutter)
+        phases = self.cycles * self.phase(frame) + self.fronts.shifts(place)
+        amounts = lean + (np.exp(2j * np.pi * phases) @ waves).real
+        return np.tensordot(amounts.astype(np.float32), self.response.shapes, 1)
 
     def plant_of(self, voxel: int) -> int:
         """For one that moves."""
@@ -74,7 +107,19 @@ class WindBake:
 
 
 # All that a bake is made of. Stored bakes name these and their fields: see `wind.data_meshes`.
-RECORDS = (WindBake, TreeRig, Stance, Voxels, Branches, VoxelSpectrum, Timing, Plants, Flutter)
+RECORDS = (
+    WindBake,
+    TreeRig,
+    Stance,
+    Voxels,
+    Branches,
+    Response,
+    Wind,
+    Timing,
+    Plants,
+    Flutter,
+    Weather,
+)
 Steps = abc.Generator[tuple[str, float], None, WindBake]  # what is being done, and the share done
 
 
@@ -101,24 +146,33 @@ def capture_steps(tree: Tree, capture: Capture, sampler: Sampler | None) -> Step
             raise BakeError(f"Nothing of '{tree.name}' can move: all of its plants are pinned")
         generators = [plant.generator for plant in plants]
         timings, cycles = share_loop([each.frequency for each in generators], tree.wind)
-        model, spectra = model_for(tree, sampler) if len(plants) == 1 else None, []
-        for spectrum in threads.map(lambda g, t: g.spectrum(t, cycles, model), generators, timings):
-            spectra.append(spectrum)
-            share = RIGGED + (1 - RIGGED) * len(spectra) / len(plants)
-            yield f"Swaying plant {len(spectra)} of {len(plants)}", share
+        model, states = model_for(tree, sampler) if len(plants) == 1 else None, []
+        for own in threads.map(lambda g, t: g.states(t, cycles, model), generators, timings):
+            states.append(own)
+            share = RIGGED + (1 - RIGGED) * len(states) / len(plants)
+            yield f"Swaying plant {len(states)} of {len(plants)}", share
     described = Plants(
         joining.starts_of([len(each.rig.branches.parents) for each in generators]),
         np.array([timing.frequency for timing in timings]),
         np.array([timing.speed_up for timing in timings]),
         capture.built.astype(np.float32),
     )
-    rig, spectrum = (
-        joining.joined_rig(capture, plants, len(tree.points)),
-        joining.joined_spectrum(spectra),
-    )
-    leaves = find_leaves(tree, capture.stance.height / capture.stance.scale)
+    rig = joining.joined_rig(capture, plants, len(tree.points))
+    heading, rigs = capture.stance.heading(tree.wind.direction), [each.rig for each in generators]
+    response = compress(states, rigs, knots_of(tree.wind), heading, cycles)
+    leaves = find_leaves(tree, capture.stance, rig.free_points())
     flutter = leaves and hang_leaves(rig, tree, leaves, timings[0])
-    return WindBake(rig, spectrum, timings[0], generators[0].used, described, flutter)
+    return WindBake(
+        rig,
+        response,
+        tree.wind,
+        Weather.of(tree.wind),
+        cycles,
+        timings[0],
+        generators[0].used,
+        described,
+        flutter,
+    )
 
 
 def wind_steps(tree: Tree, sampler: Sampler | None = None) -> Steps:
@@ -132,15 +186,28 @@ def wind_steps(tree: Tree, sampler: Sampler | None = None) -> Steps:
         return (yield from capture_steps(tree, capture, sampler))
     yield "Finding branches and their sway", 0.5
     model, plant = model_for(tree, sampler), find_plant(tree, surveyed)
-    leaves = find_leaves(tree, plant.stance.height / plant.stance.scale)
+    aloft = plant.numbers[~plant.is_base[: len(plant.numbers)]]
+    leaves = find_leaves(tree, plant.stance, np.r_[aloft, plant.floaters])
     wood, foliage = on_stalks(tree, plant, leaves) if leaves else (plant, None)
     rig = rig_plant(tree, wood, foliage=foliage)
     generator = Generator(rig, tree, plant.points, leaves)
     timing = choose_timing(generator.frequency, tree.wind)
-    spectrum = generator.spectrum(timing, choose_cycles(timing, tree.wind), model)
+    cycles, heading = choose_cycles(timing, tree.wind), rig.stance.heading(tree.wind.direction)
+    states = generator.states(timing, cycles, model)
+    response = compress([states], [rig], knots_of(tree.wind), heading, cycles)
     attach_floaters(rig, tree, plant)
     flutter = leaves and hang_leaves(rig, tree, leaves, timing)
-    return WindBake(rig, spectrum, timing, generator.used, None, flutter)
+    return WindBake(
+        rig,
+        response,
+        tree.wind,
+        Weather.of(tree.wind),
+        cycles,
+        timing,
+        generator.used,
+        None,
+        flutter,
+    )
 
 
 def bake_wind(tree: Tree, sampler: Sampler | None = None) -> WindBake:

@@ -118,7 +118,12 @@ def umbrella(rng: Generator) -> Form:
     u = rng.uniform
     trunk = Order(1, 0.6, u(0, 0.2), wobble=0.05, pieces=10)
     limbs = Order(between(rng, 5, 8), u(0.9, 1.3), u(0.8, 1.1), (0.85, 1.0), 0.1, -0.2, 0.08, 7)
-    habit = [trunk, limbs, Order(5, 0.35, 0.9, (0.5, 1.0), 0.2, 0.2, 0.15, 4), twigs(rng, 3, 2, 0.5)]
+    habit = [
+        trunk,
+        limbs,
+        Order(5, 0.35, 0.9, (0.5, 1.0), 0.2, 0.2, 0.15, 4),
+        twigs(rng, 3, 2, 0.5),
+    ]
     return Form(habit, u(5, 18), u(35, 70), u(0.02, 0.04), u(0.28, 0.32))
 
 
@@ -131,5 +136,17 @@ def bamboo(rng: Generator) -> Form:
 
 FORMS: dict[str, Callable[[Generator], Form]] = {
     form.__name__: form
-    for form in (broadleaf, conifer, shrub, palm, weeping, forked, hedge, grass, poplar, umbrella, bamboo)
+    for form in (
+        broadleaf,
+        conifer,
+        shrub,
+        palm,
+        weeping,
+        forked,
+        hedge,
+        grass,
+        poplar,
+        umbrella,
+        bamboo,
+    )
 }

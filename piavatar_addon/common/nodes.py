@@ -63,6 +63,18 @@ class Nodes:
             total = self.vector("MULTIPLY_ADD", vector, spread, total)
         return total
 
+    def times(self, first: Socket, *others: Socket) -> Socket:
+        for other in others:
+            first = self.math("MULTIPLY", first, other)
+        return first
+
+    def combine(self, *parts: Socket) -> Socket:
+        return self.add("ShaderNodeCombineXYZ", dict(enumerate(parts)))[0]
+
+    def directed(self, direction: Socket, transform: Socket) -> Socket:
+        inputs = {"Direction": direction, "Transform": transform}
+        return self.add("FunctionNodeTransformDirection", inputs)[0]
+
     def split(self, vector: Socket) -> list[Socket]:
         return list(self.add("ShaderNodeSeparateXYZ", {0: vector}))
 
@@ -76,10 +88,15 @@ class Nodes:
         return self.add("GeometryNodeStoreNamedAttribute", inputs, data_type=kind)[0]
 
     def sample(
-        self, geometry: Socket, value: Socket, index: Socket, kind: str = "FLOAT_VECTOR"
+        self,
+        geometry: Socket,
+        value: Socket,
+        index: Socket,
+        kind: str = "FLOAT_VECTOR",
+        clamp: bool = False,
     ) -> Socket:
         inputs = {"Geometry": geometry, "Value": value, "Index": index}
-        return self.add("GeometryNodeSampleIndex", inputs, data_type=kind)[0]
+        return self.add("GeometryNodeSampleIndex", inputs, data_type=kind, clamp=clamp)[0]
 
     def join(self, *geometries: Socket) -> Socket:
         joined = self.add("GeometryNodeJoinGeometry")[0]

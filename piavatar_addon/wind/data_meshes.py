@@ -18,11 +18,13 @@ from ..bakes.staleness import has_same_shape
 from ..common.fcurves import keys_on
 from ..common.keyframes import new_curve, set_keys
 from ..common.meshes import get_attribute, new_points, set_attribute, values_of
+from .gusting import Tables, make_tables
+from .migration import from_spectrum
 from .reading import Piece
 
-VERSION = 2  # of the attributes below, and of the fields of `RECORDS`
+VERSION = 3  # of the attributes below, and of the fields of `RECORDS`
 STORED = "piavatar_wind"
-LEAN, COSINE, SINE, CORNER, CELL = "lean", "cosine_{}", "sine_{}", "corner_{}", "cell"
+SHAPE, CORNER, CELL = "shape_{}", "corner_{}", "cell"
 PER_SIZE = "per_size"  # 1/m, of a cell. Only a capture has it, since its plants' cells differ
 
 
@@ -30,9 +32,10 @@ PER_SIZE = "per_size"  # 1/m, of a cell. Only a capture has it, since its plants
 class DataMeshes:
     """All in rig space."""
 
-    voxels: bpy.types.Object  # with the spectrum
+    voxels: bpy.types.Object  # with the response's shapes
     cells: bpy.types.Object  # at their centres, with their voxels
     drags: bpy.types.Object  # its positions are the voxels' offsets
+    tables: Tables
 
 
 def wind_nodes_of(obj: bpy.types.Object) -> bpy.types.NodeTree:
@@ -81,12 +84,10 @@ def copy_keys(
 
 def make_data_meshes(lead: Piece, bake: WindBake) -> DataMeshes:
     """Before the tree's earlier bake is cleared."""
-    name, grid, spectrum = lead.obj.name, bake.rig.voxels, bake.spectrum
+    name, grid = lead.obj.name, bake.rig.voxels
     voxels = new_points(f".{name} Voxels", grid.positions)
-    set_attribute(voxels.data, LEAN, "FLOAT_VECTOR", spectrum.lean)
-    for index, coefficients in enumerate(spectrum.coefficients):
-        set_attribute(voxels.data, COSINE.format(index), "FLOAT_VECTOR", coefficients.real)
-        set_attribute(voxels.data, SINE.format(index), "FLOAT_VECTOR", -coefficients.imag)
+    for index, shape in enumerate(bake.response.shapes):
+        set_attribute(voxels.data, SHAPE.format(index), "FLOAT_VECTOR", shape)
     cells = new_points(f".{name} Cells", grid.positions[grid.cells[:, 0]] + 0.5 * grid.sizes)
     if bake.plants:
         set_attribute(cells.data, PER_SIZE, "FLOAT", 1 / grid.sizes[:, 0])
@@ -96,21 +97,20 @@ def make_data_meshes(lead: Piece, bake: WindBake) -> DataMeshes:
     # What dragging needs, less all that the attributes already hold.
     nothing = np.zeros(0)
     rig = replace(bake.rig, voxels=replace(grid, positions=nothing, point_cells=nothing))
-    rest = replace(bake, rig=rig, spectrum=replace(spectrum, coefficients=nothing, lean=nothing))
+    rest = replace(bake, rig=rig, response=replace(bake.response, shapes=nothing), flutter=None)
     voxels.data[STORED] = {"version": VERSION, "bake": pack(rest)}
-    return DataMeshes(voxels, cells, kept_drags(lead, bake))
+    return DataMeshes(voxels, cells, kept_drags(lead, bake), make_tables(name, bake))
 
 
 def load_bake(name: str, voxels: bpy.types.Object) -> WindBake:
-    """All but which cell each point is in."""
+    """All but which cell each point is in, and its leaves' flutter."""
     mesh = voxels.data
     refuse_newer(name, mesh[STORED], VERSION)
-    bake: WindBake = unpack(mesh[STORED]["bake"], RECORDS)
+    if mesh[STORED]["version"] < VERSION:
+        bake = from_spectrum(mesh, mesh[STORED]["bake"])
+    else:
+        bake = unpack(mesh[STORED]["bake"], RECORDS)
+        numbers = range(bake.response.table.shape[-1])
+        bake.response.shapes = np.array([get_attribute(mesh, SHAPE.format(n)) for n in numbers])
     bake.rig.voxels.positions = get_attribute(mesh, "position")
-    bake.spectrum.lean = get_attribute(mesh, LEAN)
-    bins = range(len(bake.spectrum.cycles))
-    cosines, sines = (
-        np.array([get_attribute(mesh, wave.format(n)) for n in bins]) for wave in (COSINE, SINE)
-    )
-    bake.spectrum.coefficients = cosines - 1j * sines
     return bake

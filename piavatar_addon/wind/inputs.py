@@ -20,10 +20,12 @@ from ..bakes.record import baked_in, lead_of, record_of
 from ..bakes.staleness import Inputs, differences
 from ..common.dependencies import TARGETS
 from ..common.meshes import get_attribute
-from ..common.timeline import fps_of
+from ..common.settings import SETTINGS
+from ..common.timeline import fps_of, stretch_of
 from .modifier_stack import shaping_count
-from .properties import TREE_SETTINGS
+from .properties import TREE_SETTINGS, WEATHER_SETTINGS
 from .selection import blowing, wind_field
+from .weather import is_keyed, moves
 
 # A duplicate keeps its wind wherever it is put, so these are not asked of it.
 PLACED = ("turn", "arrangement", "root", "pieces")
@@ -31,9 +33,8 @@ PLACED = ("turn", "arrangement", "root", "pieces")
 
 def unless_moving(objects: list[bpy.types.Object], numbers: Any) -> list[float] | str:
     """Numbers that come from where objects are; or their animation, if the frame has a say."""
-    movers = movers_of(objects)
-    if any(Animated(obj).channels or artists(obj.constraints) for obj in movers):
-        return digest(sorted(digest(motion_of(obj)) for obj in movers))
+    if moves(objects):
+        return digest(sorted(digest(motion_of(obj)) for obj in movers_of(objects)))
     return list(np.ravel(numbers).tolist())
 
 
@@ -58,23 +59,36 @@ def pins_digest(obj: bpy.types.Object, name: str) -> str:
     return digest([get_attribute(obj.data, name) if is_pins else obj.vertex_groups.find(name)])
 
 
+def weather_inputs(owner: bpy.types.Object, scene: bpy.types.Scene) -> dict[str, Any]:
+    field, keyed = wind_field(scene), is_keyed(owner, scene)
+    keys = Animated(owner, tuple(f"{SETTINGS}.{name}" for name in WEATHER_SETTINGS))
+    return {
+        "settings": digest(settings_of(owner, TREE_SETTINGS)),
+        "weather": digest(keys.items),
+        "rate": fps_of(scene),
+        "start": scene.frame_start,
+        "range": keyed and scene.frame_end,
+        "stretch": keyed and stretch_of(scene),
+        "units": scene.unit_settings.scale_length,
+        "field": field and unless_moving([field], blowing(field).xy.normalized()),
+        "strength": field and digest(Animated(field).unkeyed(field.field, ["strength"])),
+    }
+
+
 def tree_inputs(
     obj: bpy.types.Object, tree: list[bpy.types.Object], scene: bpy.types.Scene
 ) -> dict[str, Any]:
     """Of one of a `tree`'s objects, whose first has the settings."""
-    lead, settings, field = tree[0], tree[0].piavatar, wind_field(scene)
+    lead, settings = tree[0], tree[0].piavatar
     origin = lead.matrix_world.translation
     root = None if settings.use_ground else settings.tree_root
     groups = (settings.pin_group, settings.plant_group)
     return {
+        **weather_inputs(lead, scene),
         "shape": digest(shape_of(obj)),
         "settings": digest(settings_of(obj, TREE_SETTINGS)),
         "shaping": shaping_of(obj),
         "pins": "".join(pins_digest(obj, name) for name in groups if name),
-        "rate": fps_of(scene),
-        "start": scene.frame_start,
-        "units": scene.unit_settings.scale_length,
-        "field": field and unless_moving([field], blowing(field).xy.normalized()),
         "turn": unless_moving([obj], obj.matrix_world.to_3x3()),
         "arrangement": unless_moving([obj, lead], obj.matrix_world.translation - origin)
         if obj != lead

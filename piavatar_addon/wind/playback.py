@@ -1,49 +1,38 @@
-"""Play a voxel spectrum with Geometry Nodes: inverse Fourier transform, then devoxelise."""
-
-from math import tau
+"""Play a tree's response with Geometry Nodes: sum its shapes on the voxels, then devoxelise."""
 
 import bpy
 import numpy as np
 
 from ...engine.shot import Array
+from ...engine.trees.flutter import Flutter
 from ...engine.trees.spectrum import CORNERS
 from ...engine.trees.wind_bake import WindBake
 from ..common.meshes import new_points, set_attribute
 from ..common.nodes import Nodes, Socket
 from ..common.splats import carry_splats, harmonic_count, has_splats
-from .data_meshes import CELL, CORNER, COSINE, LEAN, PER_SIZE, SINE, DataMeshes
+from .data_meshes import CELL, CORNER, PER_SIZE, SHAPE, DataMeshes
+from .fluttering import leaf_offsets
+from .gusting import Now, row_weights, shape_amounts, weather_now
 from .modifier_stack import move_with_instances
 from .reading import Piece
 
-# A copy's place in the loop, per tree height that it stands from the first: no grid repeats it.
-PHASE_PER_HEIGHT = np.array([0.618034, 0.414214, 0.0])
+IN_FOREST = "In Forest"
 
 
-def loop_phase(nodes: Nodes, bake: WindBake, start: int, to_rig: Array, world: Array) -> Socket:
-    """0 to 1. It depends on where the root is, which all the objects of one tree agree on."""
-    stance = bake.rig.stance
-    root = np.linalg.solve(to_rig, np.r_[stance.root, 1])
-    placed = nodes.add("GeometryNodeObjectInfo", {"Object": nodes.add("GeometryNodeSelfObject")[0]})
-    root_now = nodes.transformed(root[:3], placed["Transform"])
-    moved = nodes.vector("SUBTRACT", root_now, (world @ root)[:3])
-    per_unit = PHASE_PER_HEIGHT @ (to_rig @ np.linalg.inv(world))[:3, :3] / stance.height
-    own = nodes.vector("DOT_PRODUCT", moved, per_unit)
-    loop = bake.spectrum.loop_frames
-    frame = nodes.math("SUBTRACT", nodes.add("GeometryNodeInputSceneTime")["Frame"], start)
-    return nodes.math("MULTIPLY_ADD", nodes.math("FLOORED_MODULO", frame, loop), 1 / loop, own)
+def standing(nodes: Nodes, now: Now, bake: WindBake, piece: Piece) -> tuple[Socket, Socket]:
+    """The wind's heading in rig space, rad, and the root's place, m from where it was baked.
 
-
-def voxel_offsets(
-    nodes: Nodes, cycles: Array, phase: Socket, strength: Socket, drags: Socket
-) -> Socket:
-    terms = [(nodes.attribute(LEAN), strength)]
-    for index, count in enumerate(cycles):
-        angle = nodes.math("MULTIPLY", phase, tau * count)
-        for name, wave in ((COSINE, "COSINE"), (SINE, "SINE")):
-            weight = nodes.math("MULTIPLY", nodes.math(wave, angle), strength)
-            terms.append((nodes.attribute(name.format(index)), weight))
-    dragged = nodes.sample(drags, nodes.position(), nodes.index())
-    return nodes.vector("ADD", nodes.weighted_sum(*terms), dragged)
+    All the objects of one tree agree on both.
+    """
+    to_rig = bake.rig.stance.to_rig @ piece.to_tree
+    root = np.linalg.solve(to_rig, np.r_[bake.rig.stance.root, 1])
+    nodes.tree["home"] = home = (piece.world @ root)[:3].tolist()
+    own = nodes.add("GeometryNodeObjectInfo", {"Object": nodes.add("GeometryNodeSelfObject")[0]})
+    moved = nodes.vector("SUBTRACT", nodes.transformed(root[:3], own["Transform"]), home)
+    back = nodes.add("FunctionNodeInvertMatrix", {0: own["Transform"]})[0]
+    blowing = nodes.directed(nodes.directed(now.direction(nodes), back), nodes.matrix(to_rig[:3].T))
+    x, y, _ = nodes.split(blowing)
+    return nodes.math("ARCTAN2", y, x), nodes.weighted_sum((moved, piece.unit))
 
 
 def cell_transforms(nodes: Nodes, voxels: Socket, size: float | None, to_rig: Array) -> Socket:
@@ -94,20 +83,29 @@ def cell_transforms(nodes: Nodes, voxels: Socket, size: float | None, to_rig: Ar
 
 
 def wind_nodes(
-    piece: Piece, bake: WindBake, meshes: DataMeshes, cells: Array, start: int
+    piece: Piece, bake: WindBake, meshes: DataMeshes, cells: Array, flutter: Flutter | None
 ) -> bpy.types.NodeTree:
-    """`cells` are those of its points."""
+    """`cells` and `flutter` are those of its points."""
     obj, to_rig = piece.obj, bake.rig.stance.to_rig @ piece.to_tree
-    nodes, (geometry, strength) = Nodes.new_group(f"{obj.name} Wind", Strength="Float")
+    nodes, (geometry, strength, in_forest) = Nodes.new_group(
+        f"{obj.name} Wind", Strength="Float", **{IN_FOREST: "Float"}
+    )
     socket = nodes.tree.interface.items_tree["Strength"]
     socket.default_value, socket.min_value, socket.max_value = 1.0, 0.0, 4.0
+    nodes.tree.interface.items_tree[IN_FOREST].hide_in_modifier = True
 
-    phase = loop_phase(nodes, bake, start, to_rig, piece.world)
-    offsets = voxel_offsets(
-        nodes, bake.spectrum.cycles, phase, strength, nodes.geometry_of(meshes.drags, "Drags")
+    now = weather_now(nodes, bake, meshes.tables.weather)
+    weights = row_weights(nodes, now, *standing(nodes, now, bake, piece), in_forest)
+    count = len(bake.response.shapes)
+    amounts = shape_amounts(nodes, meshes.tables, nodes.times(weights, strength), count)
+    offsets = nodes.weighted_sum(
+        *((nodes.attribute(SHAPE.format(n)), amount) for n, amount in enumerate(amounts))
     )
-    inputs = {"Direction": offsets, "Transform": nodes.matrix(np.linalg.inv(to_rig)[:3].T)}
-    offsets = nodes.add("FunctionNodeTransformDirection", inputs)[0]
+    dragged = nodes.sample(
+        nodes.geometry_of(meshes.drags, "Drags"), nodes.position(), nodes.index()
+    )
+    offsets = nodes.vector("ADD", offsets, dragged)
+    offsets = nodes.directed(offsets, nodes.matrix(np.linalg.inv(to_rig)[:3].T))
     voxels = nodes.placed(nodes.geometry_of(meshes.voxels, "Voxels"), offsets)
     local = cell_transforms(nodes, voxels, None if bake.plants else bake.rig.voxels.size, to_rig)
 
@@ -121,6 +119,11 @@ def wind_nodes(
         index = nodes.index()
     cell = nodes.sample(bound, nodes.attribute(CELL, "INT"), index, "INT")
     transform = nodes.sample(nodes.geometry_of(meshes.cells, "Cells"), local, cell, "FLOAT4X4")
+    if flutter:
+        turned = leaf_offsets(nodes, now, flutter, points, np.linalg.inv(to_rig[:3, :3]))
+        turned = nodes.weighted_sum((nodes.sample(bound, turned, index), strength))
+        shift = nodes.add("FunctionNodeCombineTransform", {"Translation": turned})[0]
+        transform = nodes.product(transform, shift)
     if has_splats(obj):
         geometry = carry_splats(nodes, geometry, transform, harmonic_count(obj.data))
     nodes.tree["to_rig"] = to_rig.ravel().tolist()

@@ -16,16 +16,19 @@ class WindSettings:
         max=100.0,
         soft_max=30.0,
         precision=1,
+        options={"ANIMATABLE"},
     )
     wind_direction: FloatProperty(
         name="Direction",
         description="Where the wind blows toward, as an angle from the X axis. If the scene has a "
         "Wind force field, that sets the direction instead",
         subtype="ANGLE",
-        **FIXED,
+        **KEYABLE,
     )
-    gustiness: share("Gustiness", "How much the tree sways back and forth. At 0 it only leans", 0.5)
-    flutter: share("Leaf Flutter", "How much the leaves shake on their twigs", 0.5)
+    gustiness: share(
+        "Gustiness", "How much the tree sways back and forth. At 0 it only leans", 0.5, KEYABLE
+    )
+    flutter: share("Leaf Flutter", "How much the leaves shake on their twigs", 0.5, KEYABLE)
     wood_stiffness: number(
         "Stiffness",
         "How stiff the wood is. 1 is living wood. A stiffer tree sways less, and faster",
@@ -106,5 +109,6 @@ class WindSceneSettings:
     show_branches: switch("Show Branches", "Show the root and the branches that the bake found")
 
 
+WEATHER_SETTINGS = ("wind_speed", "wind_direction", "gustiness", "flutter")  # can be keyed
 # What a tree's bake depends on. A preset only stands for another setting.
 TREE_SETTINGS = WindSettings.__annotations__.keys() - {"wind_preset"}

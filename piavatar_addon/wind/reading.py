@@ -1,7 +1,6 @@
 """Read the selected objects as one tree."""
 
 from dataclasses import dataclass
-from math import cos, sin
 
 import bpy
 import numpy as np
@@ -11,6 +10,7 @@ from ...engine.geometry.vectors import transformed
 from ...engine.limits import MOST_POINTS, require_at_most
 from ...engine.shot import Array
 from ...engine.trees.tree import Tree, Wind
+from ...engine.trees.weather import Weather
 from ..bakes.evaluation import Evaluator
 from ..bakes.record import baked_in, check_takes_bake, lead_of, original_of, record_of
 from ..bakes.staleness import encode_inputs
@@ -19,7 +19,8 @@ from ..common.timeline import fps_of
 from ..common.vertex_groups import GroupWeights
 from .inputs import tree_inputs
 from .modifier_stack import grown_copy
-from .selection import TESSELLATED, blowing, can_sway, findings, settings_owner, wind_field
+from .selection import TESSELLATED, can_sway, findings, settings_owner
+from .weather import read_weather
 
 
 @dataclass
@@ -32,6 +33,11 @@ class Piece:
     to_tree: Array  # (4, 4) to the space of `Tree.points`
     entry: int  # how many of its modifiers come before the wind; see `modifier_stack`
     inputs: str = ""  # see `staleness`
+
+    @property
+    def unit(self) -> float:
+        """m in one of Blender's units."""
+        return float(np.linalg.norm(self.to_tree[:3]) / np.linalg.norm(self.world[:3]))
 
     @property
     def is_generated(self) -> bool:
@@ -104,19 +110,10 @@ def read_piece(
     return piece, triangles, weights_of(now, data, names[0]), weights_of(now, data, names[1])
 
 
-def read_wind(scene: bpy.types.Scene, settings: bpy.types.PropertyGroup) -> Wind:
-    direction = (cos(settings.wind_direction), sin(settings.wind_direction), 0.0)
-    if field := wind_field(scene):
-        direction = tuple(blowing(field).normalized())
-    return Wind(
-        settings.wind_speed,
-        direction,
-        settings.gustiness,
-        settings.flutter,
-        settings.loop_frames,
-        fps_of(scene),
-        settings.seed,
-    )
+def read_wind(owner: bpy.types.Object, scene: bpy.types.Scene) -> tuple[Wind, Weather]:
+    settings, weather = owner.piavatar, read_weather(owner, scene)
+    wind = Wind(loop_frames=settings.loop_frames, fps=fps_of(scene), seed=settings.seed)
+    return weather.prevailing(wind), weather
 
 
 def joined(name: str, group: str, weights: list[Array | None], counts: list[int]) -> Array | None:
@@ -129,8 +126,11 @@ def joined(name: str, group: str, weights: list[Array | None], counts: list[int]
     return np.concatenate([np.zeros(count) if own is None else own for own, count in pairs])
 
 
-def read_tree(context: bpy.types.Context) -> tuple[Tree, list[Piece]]:
-    scene, objects = context.scene, selected_objects(context)
+def read_tree(
+    context: bpy.types.Context, objects: list[bpy.types.Object], wind: Wind
+) -> tuple[Tree, list[Piece]]:
+    """The first of its objects has the settings."""
+    scene = context.scene
     name, settings = objects[0].name, objects[0].piavatar
     with Evaluator(scene, context.view_layer) as evaluator:
         read = [read_piece(evaluator, obj, objects) for obj in objects]
@@ -154,7 +154,7 @@ def read_tree(context: bpy.types.Context) -> tuple[Tree, list[Piece]]:
         root=root and tuple(root.matrix_world.translation * scene.unit_settings.scale_length),
         ground=settings.ground if settings.use_ground else None,
         stiffness=settings.wood_stiffness,
-        wind=read_wind(scene, settings),
+        wind=wind,
         generator=settings.generator,
         marks=joined(name, settings.plant_group, marks, counts),
     )

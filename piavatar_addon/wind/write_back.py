@@ -1,16 +1,19 @@
 """Put baked wind on a tree's objects, in the form that the artist chose."""
 
 import uuid
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from math import tau
+from typing import Any
 
 import bpy
 import numpy as np
+from scipy import sparse
 
 from ...engine.errors import BakeError
 from ...engine.geometry.vectors import transformed
 from ...engine.shot import Array
+from ...engine.trees.weather import Weather
 from ...engine.trees.wind_bake import WindBake
 from ..bakes import point_cache
 from ..bakes.clearing import clear_bakes
@@ -20,6 +23,7 @@ from ..bakes.shape_keys import KeyWriter
 from ..common.fcurves import drive
 from ..common.splats import has_splats
 from .data_meshes import make_data_meshes
+from .fluttering import leaf_keys
 from .playback import wind_nodes
 from .reading import Piece
 from .selection import BRANCHES, PLANTS, STILL, WIND
@@ -36,79 +40,117 @@ def check_output(pieces: list[Piece], output: str) -> None:
             )
 
 
-def devoxeliser(bake: WindBake, piece: Piece, cells: Array) -> Callable[[Array], Array]:
-    """From the voxels' offsets to the object's, in its own space."""
-    to_rig = bake.rig.stance.to_rig @ piece.to_tree
-    spread = replace(bake.rig.voxels, point_cells=cells).spread(transformed(to_rig, piece.points))
-    back = np.linalg.inv(to_rig[:3, :3]).T
-    return lambda offsets: spread @ (offsets @ back)
+def check_weather(name: str, weather: Weather, output: str) -> None:
+    if output == "SHAPE_KEYS" and not weather.is_steady:
+        raise BakeError(
+            f"The wind of '{name}' is keyed, and shape keys can only hold a loop: "
+            f"choose Geometry Nodes or Point Cache as the output"
+        )
 
 
-def loop_samples(bake: WindBake, piece: Piece, cells: Array) -> Iterator[Array]:
-    """The first comes again at the end, for the times between the last frame and the seam."""
-    to_points = devoxeliser(bake, piece, cells)
-    for frame in range(bake.spectrum.loop_frames + 1):
-        yield piece.points + to_points(bake.spectrum.offsets(frame))
+class Bound:
+    """One object's share of a bake."""
+
+    def __init__(self, bake: WindBake, piece: Piece, start: int) -> None:
+        own = slice(start, start + len(piece.points))
+        self.bake, self.piece, self.cells = bake, piece, bake.rig.voxels.point_cells[own]
+        self.flutter = bake.flutter and bake.flutter.part(own)
+        self.to_rig = bake.rig.stance.to_rig @ piece.to_tree
+        self.back = np.linalg.inv(self.to_rig[:3, :3]).T
+
+    def spread(self, shifts: Array | float = 0.0) -> sparse.csr_matrix:
+        """Which takes the voxels' offsets to those of its points, shifted so in rig space."""
+        places = transformed(self.to_rig, self.piece.points) + shifts
+        return replace(self.bake.rig.voxels, point_cells=self.cells).spread(places)
+
+    def samples(self, frames: range) -> Iterator[Array]:
+        """Its points at each, and at one more for the times between the last and a loop's seam."""
+        bake, spread, weather = self.bake, self.spread(), self.bake.weather
+        stretch = 1 if weather.is_steady else weather.stretch
+        for frame in stretch * np.arange(frames.start, frames.stop + 1):
+            offsets, turned = bake.offsets(frame, bake.rig.stance.to_rig[:3, :3], np.zeros(3)), 0.0
+            if self.flutter:
+                turned = self.flutter.offsets(bake.phase(frame), weather.at(frame)[-1])
+                spread = self.spread(turned)
+            yield self.piece.points + (spread @ offsets + turned) @ self.back
+
+    def keys(self, phase: str) -> Iterator[tuple[str, Array, str]]:
+        """Each shape key's name, its offsets in rig space, and its driver."""
+        spectrum, spread = self.bake.spectrum, self.spread()
+        lean = spread @ spectrum.lean
+        yield "Lean", lean, "1"
+        for cycles, coefficients in zip(spectrum.cycles, spectrum.coefficients, strict=True):
+            for wave, offsets in (("cos", coefficients.real), ("sin", -coefficients.imag)):
+                yield f"{wave} {cycles}", spread @ offsets, f"{wave}({tau * cycles} * {phase})"
+        if self.flutter:
+            # Keys only add, so a leaf turns as it would on the tree's steady lean.
+            swings, curls = (
+                each + self.spread(each) @ spectrum.lean - lean
+                for each in (self.flutter.swings, self.flutter.curls)
+            )
+            leaning = replace(self.flutter, swings=swings, curls=curls)
+            yield from leaf_keys(leaning, self.bake.weather.leaf_turns[0], phase)
 
 
 def attach_wind(bake: WindBake, pieces: list[Piece], scene: bpy.types.Scene, output: str) -> None:
     """Replace each object's earlier bake with this one."""
-    lead, spectrum, start = pieces[0].obj, bake.spectrum, scene.frame_start
-    frames = range(start, start + spectrum.loop_frames)
-    ends = np.cumsum([len(piece.points) for piece in pieces])
-    bound = list(zip(pieces, np.split(bake.rig.voxels.point_cells, ends[:-1]), strict=True))
-    phase = f"(frame - {start}) / {len(frames)}"
+    lead, weather, start = pieces[0].obj, bake.weather, bake.weather.first
+    count = bake.timing.loop_frames if weather.is_steady else len(weather.speeds)
+    frames, phase = range(start, start + count), f"(frame - {start}) / {count}"
+    starts = np.cumsum([0, *(len(piece.points) for piece in pieces)])
+    bound = [Bound(bake, piece, first) for piece, first in zip(pieces, starts, strict=False)]
     if output == "POINT_CACHE":
-        if (size := 12 * int(ends[-1]) * len(frames)) > LARGEST_CACHE:
+        if (size := 12 * int(starts[-1]) * len(frames)) > LARGEST_CACHE:
             raise BakeError(
                 f"The point cache of '{lead.name}' would take {size >> 30} GB: "
                 f"shorten the loop, or use Geometry Nodes"
             )
         paths = point_cache.write_point_caches(
-            (piece.obj, loop_samples(bake, piece, cells)) for piece, cells in bound
+            (each.piece.obj, each.samples(frames)) for each in bound
         )
     if output == "GEOMETRY_NODES":
         # Made first, so that the new groups are users of any data mesh that is kept.
         meshes = make_data_meshes(pieces[0], bake)
-        groups = [wind_nodes(piece, bake, meshes, cells, start) for piece, cells in bound]
+        groups = [wind_nodes(each.piece, bake, meshes, each.cells, each.flutter) for each in bound]
     clear_bakes([piece.obj for piece in pieces])
 
-    for index, (piece, cells) in enumerate(bound):
+    for index, piece in enumerate(pieces):
         obj, take = piece.obj, Take(frames, uuid.uuid4().hex[:8], piece.inputs)
         if output == "SHAPE_KEYS":
             after = obj.modifiers[piece.entry - 1].name if piece.entry else ""
             writer = KeyWriter(obj, scene, take, lead, piece.entry, after)
-            to_points = devoxeliser(bake, piece, cells)
-            writer.add("Lean", to_points(spectrum.lean), "1")
-            for cycles, coefficients in zip(spectrum.cycles, spectrum.coefficients, strict=True):
-                for wave, offsets in (("cos", coefficients.real), ("sin", -coefficients.imag)):
-                    writer.add(
-                        f"{wave} {cycles}", to_points(offsets), f"{wave}({tau * cycles} * {phase})"
-                    )
+            for name, offsets, expression in bound[index].keys(phase):
+                writer.add(name, offsets @ bound[index].back, expression)
             continue
-        start_record(obj, take)
+        start_record(obj, take)["loops"] = weather.is_steady
         if output == "POINT_CACHE":
             point_cache.show_rendered_levels(obj, piece.entry)
             cache = point_cache.add_mesh_cache(obj, paths[index], piece.entry)
-            drive(cache, "eval_frame", f"{len(frames)} * ({phase} - floor({phase}))")
+            looped = f"{count} * ({phase} - floor({phase}))"
+            once = f"frame / {weather.stretch} - {start}"
+            drive(cache, "eval_frame", looped if weather.is_steady else once)
         else:
             point_cache.add_modifier(obj, "NODES", piece.entry).node_group = groups[index]
         follow_lead(obj, lead)
+    note_findings(bake, pieces[0], record_of(lead))
 
+
+def note_findings(bake: WindBake, lead: Piece, record: Any) -> None:
+    """For the panel and for Show Branches."""
     stance = bake.rig.stance
     root = np.linalg.solve(stance.to_rig, np.r_[stance.root, 1])[:3]
-    root /= scene.unit_settings.scale_length
+    root /= lead.unit
     branches = bake.rig.branches
-    to_lead = np.linalg.inv(stance.to_rig @ pieces[0].to_tree)
+    to_lead = np.linalg.inv(stance.to_rig @ lead.to_tree)
     nodes = transformed(to_lead, branches.positions)
     starts = np.where(branches.parents < 0, np.arange(len(nodes)), branches.parents)
-    record_of(lead)[BRANCHES] = np.c_[nodes[starts], nodes].astype("<f4").tobytes()
+    record[BRANCHES] = np.c_[nodes[starts], nodes].astype("<f4").tobytes()
     firsts = bake.plants.node_starts[:-1] if bake.plants else np.zeros(0)
     still = bake.plants.still if bake.plants else np.zeros((0, 3))
-    record_of(lead)[PLANTS] = firsts.astype("<i4").tobytes()
-    record_of(lead)[STILL] = transformed(to_lead, still).astype("<f4").tobytes()
-    record_of(lead)["generator"] = bake.generator
-    record_of(lead)[WIND] = {
+    record[PLANTS] = firsts.astype("<i4").tobytes()
+    record[STILL] = transformed(to_lead, still).astype("<f4").tobytes()
+    record["generator"] = bake.generator
+    record[WIND] = {
         "up": stance.up,
         "height": stance.height,
         "root": root.tolist(),

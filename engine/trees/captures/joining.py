@@ -13,7 +13,7 @@ from ..branches import Branches
 from ..generating import Generator
 from ..planting import Plant, Stance
 from ..rigging import TreeRig, rig_plant
-from ..spectrum import Voxels, VoxelSpectrum
+from ..spectrum import Voxels
 from ..tree import Tree
 from .capture import Capture
 
@@ -91,9 +91,3 @@ def joined_rig(capture: Capture, plants: list[Planted], count: int) -> TreeRig:
     stance = replace(capture.stance, root=rigs[0].stance.root + plants[0].origin)
     rows = (weights.data, weights.indices, weights.indptr)
     return TreeRig(stance, voxels, joined_branches(plants), rows)
-
-
-def joined_spectrum(spectra: list[VoxelSpectrum]) -> VoxelSpectrum:
-    coefficients = np.concatenate([each.coefficients for each in spectra], axis=1, dtype="c8")
-    lean = np.concatenate([each.lean for each in spectra])
-    return replace(spectra[0], coefficients=coefficients, lean=lean)

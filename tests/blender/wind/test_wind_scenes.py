@@ -163,10 +163,11 @@ def test_a_trees_bake_is_stale_after_any_input_changes_and_says_which(scene):
     pins = tree.data.attributes.new("Pins", "FLOAT", "POINT")
     bake(tree, rest, tree_root=root, pin_group=pins.name)
     go_to(7)
-    field.location.x, field.field.strength = 3, 5
+    field.location.x = 3
     assert not stale()
     for data, name, value, reason in (
         (field.field, "strength", -1, "Wind force field changed"),
+        (field.field, "strength", 5, "Wind force field changed"),
         (field.rotation_euler, "z", np.pi, "Wind force field changed"),
         (field, "hide_render", True, "Wind force field changed"),
         (scene.render, "fps", 60, "frame rate changed"),

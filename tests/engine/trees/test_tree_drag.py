@@ -281,5 +281,5 @@ def test_learned_gives_way_to_physical_only_on_loose_plants(points, used):
     plant = find_plant(tree)
     generator = Generator(rig_plant(tree, plant), tree, plant.points)
     timing = choose_timing(generator.frequency, tree.wind)
-    generator.spectrum(timing, choose_cycles(timing, tree.wind), SpectrumModel(Sampler()))
+    generator.states(timing, choose_cycles(timing, tree.wind), SpectrumModel(Sampler()))
     assert generator.used == used
