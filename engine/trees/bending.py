@@ -18,7 +18,7 @@ from .branches import Branches
 from .drag import Drag
 from .rigging import TreeRig, carried
 
-TOUCH = 0.5  # of the thinnest wood's hold, between nodes that only touch
+TOUCH = 2.0  # of the thinnest wood's hold, between nodes that only touch
 STEPS = 16  # toward the balance of drag and stiffness
 LONGEST_STEP = 0.3  # rad
 

@@ -71,22 +71,25 @@ class Sway:
 
         The turns in a wind from `across` are treated alike.
         """
+        # In a storm it is the lean that makes a crown stream, so that gives way last.
+        powers = np.ones((len(turns), 1, 1))
+        powers[0] = min(tuning.REFERENCE_SPEED / speed, 1) ** 2
         trunk, excesses = self._by_trunk(turns), {}
         hopeful = 1.0  # the share that would do if only the limbs stretched it
         for share in tuning.LIMB_SHARES:
             if share > max(hopeful, tuning.LIMB_SHARES[-1]):
                 continue
-            excesses[share] = self._excess(trunk + share * (turns - trunk), speed)
+            excesses[share] = self._excess(trunk + share**powers * (turns - trunk), speed)
             if excesses[share] <= 1:
                 break
             hopeful = share / excesses[share]
         share = min(excesses, key=lambda share: excesses[share])
         cut = np.clip(excesses[share], 1, tuning.GREATEST_CUT)
-        if excesses[share] < 1 < len(excesses):  # stretch is convex in the share
+        if excesses[share] < 1 < len(excesses):  # stretch is about linear in the share
             last = list(excesses)[-2]
             share = float(np.interp(1, (excesses[share], excesses[last]), (share, last)))
-        other = self._by_trunk(across)
-        return (trunk + share * (turns - trunk)) / cut, (other + share * (across - other)) / cut
+        other, kept = self._by_trunk(across), share**powers
+        return (trunk + kept * (turns - trunk)) / cut, (other + kept * (across - other)) / cut
 
     def maps(self, turns: Array, speed: float) -> Array:
         """(rows, J, 4, 3), in the rows of a `Response`."""

@@ -28,7 +28,7 @@ GREATEST_FLUTTER = 1.2  # times that at the reference speed, so that a storm doe
 
 # What is tried, in this order, while a motion is past those bounds.
 # 1. Limbs keep only each of these shares of their own motion. The lower trunk takes on the rest.
-LIMB_SHARES = (1.0, 0.75, 0.55, 0.4, 0.28, 0.18, 0.1)
+LIMB_SHARES = (1.0, 0.75, 0.55, 0.4, 0.28, 0.18, 0.1, 0.01)
 # 2. The whole sway is made smaller.
 GREATEST_CUT = 2.0  # times, so that a ragged scan still moves
 FIT_REACH = 0.03  # of the height, over which joints even out the motion that Learned draws
