@@ -33,18 +33,18 @@ def add_bark(wood: Wood) -> bpy.types.Object:
     return bark
 
 
-def add_leaves(wood: Wood, rng: np.random.Generator) -> bpy.types.Object:
-    twigs = rng.choice(np.nonzero(wood.radii < 0.012)[0], LEAVES)
-    stalks = wood.starts[twigs] + rng.random((LEAVES, 1)) * (wood.ends - wood.starts)[twigs]
-    along = rng.normal(size=(LEAVES, 3)) * (1, 1, 0.6)
-    across = np.cross(along, rng.normal((0, 0, 1.5), 1, (LEAVES, 3)))
+def add_leaves(wood: Wood, rng: np.random.Generator, count: int = LEAVES) -> bpy.types.Object:
+    twigs = rng.choice(np.nonzero(wood.radii < 0.012)[0], count)
+    stalks = wood.starts[twigs] + rng.random((count, 1)) * (wood.ends - wood.starts)[twigs]
+    along = rng.normal(size=(count, 3)) * (1, 1, 0.6)
+    across = np.cross(along, rng.normal((0, 0, 1.5), 1, (count, 3)))
     along, across = (
         LEAF_LENGTH * v / np.linalg.norm(v, axis=1, keepdims=True) for v in (along, across)
     )
     middles = stalks + 0.45 * along
     outline = [stalks, middles + 0.3 * across, stalks + along, middles - 0.3 * across]
-    leaves = add_quads("Leaves", np.stack(outline, axis=1), np.arange(4 * LEAVES))
-    paint(leaves, (0.07, 0.2, 0.03), [((0.16, 0.3, 0.04), np.repeat(rng.normal(size=LEAVES), 4))])
+    leaves = add_quads("Leaves", np.stack(outline, axis=1), np.arange(4 * count))
+    paint(leaves, (0.07, 0.2, 0.03), [((0.16, 0.3, 0.04), np.repeat(rng.normal(size=count), 4))])
     return leaves
 
 

@@ -3,7 +3,7 @@
 import bpy
 
 from ..piavatar_addon.bakes.influence import influence_of
-from ..piavatar_addon.bakes.record import baked_frames, baked_objects
+from ..piavatar_addon.bakes.record import baked_frames, baked_objects, record_of
 from ..piavatar_addon.jobs import stale_bakes
 from ..piavatar_addon.wind.selection import findings
 from .sidebar import SidebarPanel, draw_message
@@ -25,7 +25,12 @@ class PIAVATAR_PT_bake(SidebarPanel):
         layout = self.settings_layout()
         layout.use_property_decorate = True
         span = f"Frames {frames[0]} to {frames[-1]}"
-        layout.label(text=f"Loops every {len(frames)} frames" if is_wind else span, icon="TIME")
+        layout.label(
+            text=f"Loops every {len(frames)} frames"
+            if is_wind and record_of(baked[0]).get("loops", True)
+            else span,
+            icon="TIME",
+        )
         if influence := influence_of(baked[0]):
             layout.prop(*influence, text="Strength" if is_wind else "Influence")
         row = self.layout.row()

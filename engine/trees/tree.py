@@ -39,4 +39,5 @@ class Tree:
     stiffness: float = 1.0  # times that of green wood
     wind: Wind = field(default_factory=Wind)
     generator: str = "LEARNED"  # one of GENERATORS
+    detail: float = 1.0  # the share of the most voxels that it gets
     marks: Array | None = None  # (N,) in a capture, whatever has a point over 0.5 is a plant

@@ -189,7 +189,7 @@ def wind_steps(tree: Tree, sampler: Sampler | None = None) -> Steps:
     aloft = plant.numbers[~plant.is_base[: len(plant.numbers)]]
     leaves = find_leaves(tree, plant.stance, np.r_[aloft, plant.floaters])
     wood, foliage = on_stalks(tree, plant, leaves) if leaves else (plant, None)
-    rig = rig_plant(tree, wood, foliage=foliage)
+    rig = rig_plant(tree, wood, tree.detail, foliage)
     generator = Generator(rig, tree, plant.points, leaves)
     timing = choose_timing(generator.frequency, tree.wind)
     cycles, heading = choose_cycles(timing, tree.wind), rig.stance.heading(tree.wind.direction)

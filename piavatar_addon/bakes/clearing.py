@@ -1,9 +1,11 @@
 """Clear Bake: take away what a record says was added."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import bpy
 
+from ..common.extension import NAME
 from ..common.fcurves import drivers_on
 from ..common.hierarchy import hand_followers_over
 from .influence import INFLUENCE
@@ -13,7 +15,6 @@ from .record import (
     VERSION,
     is_generated,
     modifiers_of,
-    nodes_of,
     own_holder,
     record_name,
     record_of,
@@ -70,6 +71,9 @@ def restore(obj: bpy.types.Object, record: Any) -> None:
             curve.mute = False
         if is_ours:
             obj.driver_remove(flag)
+    for name, shown in record.get("particles", {}).items():
+        if system := obj.modifiers.get(name):
+            system.show_viewport, system.show_render = map(bool, shown)
     if "was_hidden" in record:
         obj.hide_viewport, obj.hide_render = map(bool, record["was_hidden"])
     if not record["had_animation"]:
@@ -109,15 +113,21 @@ def strip_bake(obj: bpy.types.Object, name: str) -> None:
     obj.update_tag()
 
 
+def own_modifiers(obj: bpy.types.Object) -> list[bpy.types.NodesModifier]:
+    """The Geometry Nodes that we gave an object that we made."""
+    modifiers = (m for m in obj.modifiers if m.name.startswith(NAME))
+    return [modifier for modifier in modifiers if getattr(modifier, "node_group", None)]
+
+
 def remove_with_data(obj: bpy.types.Object) -> None:
-    """Remove an object that we made, and its mesh or action if nothing else uses them."""
+    """Remove an object that we made, and its mesh, action and nodes if nothing else uses them."""
     keys = getattr(obj.data, "shape_keys", None)
     actions = [data.animation_data.action for data in (obj, keys) if data and data.animation_data]
-    mesh = obj.data
+    data, groups = [obj.data, *actions], [modifier.node_group for modifier in own_modifiers(obj)]
     bpy.data.objects.remove(obj)
-    if mesh and mesh.users == 0:
-        bpy.data.meshes.remove(mesh)
-    bpy.data.batch_remove([action for action in actions if action and action.users == 0])
+    bpy.data.batch_remove([each for each in data if each and each.users == 0])
+    for group in groups:
+        remove_unused_nodes(group)
 
 
 def remove_unused_nodes(group: bpy.types.NodeTree) -> None:
@@ -131,8 +141,8 @@ def remove_unused_nodes(group: bpy.types.NodeTree) -> None:
                 remove_with_data(data_mesh)
 
 
-def all_records() -> list[Any]:
-    return [record for obj in bpy.data.objects for record in records_of(obj).values()]
+def all_records() -> Iterator[Any]:
+    return (record for obj in bpy.data.objects for record in records_of(obj).values())
 
 
 def forget_unused_takes() -> None:
@@ -148,9 +158,10 @@ def clear_bake(obj: bpy.types.Object) -> None:
     """The current scene's. Point caches are left to `cache_files`, since undo may want them."""
     if not (name := record_name(obj)):
         return
-    generated, group = record_of(obj).get("generated"), nodes_of(obj)
+    generated, modifiers = record_of(obj).get("generated"), modifiers_of(obj, record_of(obj))
+    groups = [getattr(modifier, "node_group", None) for modifier in modifiers]
     strip_bake(obj, name)
-    if group:
+    for group in filter(None, groups):
         remove_unused_nodes(group)
     # A duplicate of a baked object shares what was generated for it.
     if generated and not any(record.get("generated") == generated for record in all_records()):

@@ -75,6 +75,9 @@ class Evaluator:
         self.forget_frame()
         return data
 
+    def is_temporary(self, data: bpy.types.ID) -> bool:
+        return data in self._temporary
+
     def forget_frame(self) -> None:
         """After a change, so that the next frame is evaluated even if it is the same one."""
         self._evaluated_frame = None

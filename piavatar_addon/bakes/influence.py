@@ -13,11 +13,20 @@ HOLD = 0.5  # frames
 INFLUENCE = "PIAvatar Influence"
 
 
-def strength_input(modifier: bpy.types.NodesModifier) -> tuple[Any, str]:
-    identifier = modifier.node_group.interface.items_tree["Strength"].identifier
+def strength_input(modifier: bpy.types.NodesModifier, name: str = "Strength") -> tuple[Any, str]:
+    """Or its input of another `name`."""
+    identifier = modifier.node_group.interface.items_tree[name].identifier
     if hasattr(modifier, "properties"):
         return getattr(modifier.properties.inputs, identifier), "value"
     return modifier, f'["{identifier}"]'
+
+
+def set_input(modifier: bpy.types.NodesModifier, name: str, value: float) -> None:
+    holder, path = strength_input(modifier, name)
+    if holder == modifier:
+        modifier[path[2:-2]] = value
+    else:
+        setattr(holder, path, value)
 
 
 def influence_of(obj: bpy.types.Object) -> tuple[Any, str] | None:
@@ -25,6 +34,8 @@ def influence_of(obj: bpy.types.Object) -> tuple[Any, str] | None:
     record = record_of(obj)
     if lead := record.get("lead"):
         return influence_of(lead)
+    if "forest" in record and record.get("generated"):
+        return influence_of(record["generated"])
     if modifier := modifier_of(obj):
         return strength_input(modifier) if modifier.type == "NODES" else (modifier, "factor")
     if constraint := obj.constraints.get(record.get("constraint", "")):

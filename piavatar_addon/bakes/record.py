@@ -122,7 +122,8 @@ def modifier_of(obj: bpy.types.Object) -> bpy.types.Modifier | None:
 
 def modifiers_of(obj: bpy.types.Object, record: Any) -> list[bpy.types.Modifier]:
     """All that a record added."""
-    names = (record.get(kind, "") for kind in ("modifier", "simplified_modifier"))
+    kinds = ("modifier", "simplified_modifier", "clearing_modifier")
+    names = (record.get(kind, "") for kind in kinds)
     return [obj.modifiers[name] for name in names if name in obj.modifiers]
 
 

@@ -9,6 +9,7 @@ from ..bakes.fingerprints import (
     Animated,
     artists,
     digest,
+    effects_of,
     modifier_settings,
     motion_of,
     movers_of,
@@ -18,13 +19,13 @@ from ..bakes.fingerprints import (
 )
 from ..bakes.record import baked_in, lead_of, record_of
 from ..bakes.staleness import Inputs, differences
-from ..common.dependencies import TARGETS
+from ..common.dependencies import TARGETS, with_sources
 from ..common.meshes import get_attribute
 from ..common.settings import SETTINGS
 from ..common.timeline import fps_of, stretch_of
 from .modifier_stack import shaping_count
 from .properties import TREE_SETTINGS, WEATHER_SETTINGS
-from .selection import blowing, wind_field
+from .selection import blowing, may_scatter, wind_field
 from .weather import is_keyed, moves
 
 # A duplicate keeps its wind wherever it is put, so these are not asked of it.
@@ -98,9 +99,27 @@ def tree_inputs(
     }
 
 
+def scatter_inputs(
+    host: bpy.types.Object, lead: bpy.types.Object, scene: bpy.types.Scene
+) -> dict[str, Any]:
+    """Of one of a forest's hosts, whose `lead` has the settings."""
+    are_instances = may_scatter(host)
+    sources = with_sources([host])[1:] if are_instances and host == lead else []
+    items = [each for obj in sources for each in (*shape_of(obj), *motion_of(obj))]
+    return {
+        **(weather_inputs(lead, scene) if host == lead else {}),
+        "shape": digest(shape_of(host)) if host == lead or are_instances else None,
+        "instances": digest([*items, *effects_of(host), *motion_of(host)]),
+    }
+
+
 def tree_differences(obj: bpy.types.Object, before: Inputs, scene: bpy.types.Scene) -> list[str]:
     bpy.context.view_layer.update()  # a script may just have moved something
-    ((name, was),), lead, baked = before.items(), lead_of(obj), baked_in(scene)
+    ((name, was),), lead = before.items(), lead_of(obj)
+    if "forest" in record_of(obj):
+        now = scatter_inputs(obj, lead, scene)
+        return differences({obj.name: was}, {obj.name: now})
+    baked = baked_in(scene)
     tree = [lead, *(other for other in baked if other != lead and lead_of(other) == lead)]
     now, take = tree_inputs(obj, tree, scene), record_of(obj)["id"]
     if obj.name != name and sum(record_of(other)["id"] == take for other in baked) > 1:

@@ -1,5 +1,6 @@
 """The tree and the Wind field that the panel and operators mean. Quick enough for drawing."""
 
+from collections import Counter
 from typing import Any
 
 import bpy
@@ -7,6 +8,8 @@ from mathutils import Vector
 
 from ..bakes.record import lead_of, nodes_of, original_of, record_of
 from ..bakes.visibility import in_rendered_collections, is_rendered
+from ..common.dependencies import nodes_in
+from ..common.extension import NAME
 from ..common.fcurves import is_animated, keys_on
 
 TESSELLATED = {"CURVE", "SURFACE", "FONT"}  # types of object that Blender makes a mesh of
@@ -27,6 +30,22 @@ def can_sway(obj: bpy.types.Object) -> bool:
     return bool(data.bevel_depth or data.extrude or data.bevel_object or is_filled or obj.modifiers)
 
 
+def instances_collection(obj: bpy.types.Object) -> bool:
+    return obj.instance_type == "COLLECTION" and obj.instance_collection is not None
+
+
+def scatters_particles(modifier: bpy.types.Modifier) -> bool:
+    is_system = modifier.type == "PARTICLE_SYSTEM"
+    return is_system and modifier.particle_system.settings.render_type in {"OBJECT", "COLLECTION"}
+
+
+def may_scatter(obj: bpy.types.Object) -> bool:
+    """The nodes on an imported scan only show its points."""
+    nodes = (n for m in obj.modifiers if not m.name.startswith(NAME) for n in nodes_in(m))
+    has_instances = ORIGIN not in obj and any("Instance" in node.bl_idname for node in nodes)
+    return has_instances or instances_collection(obj) or any(map(scatters_particles, obj.modifiers))
+
+
 def settings_owner(context: bpy.types.Context) -> bpy.types.Object:
     """The active object if it can be part of a tree, or the first selected that can, or None."""
     selected = context.selected_objects
@@ -34,7 +53,30 @@ def settings_owner(context: bpy.types.Context) -> bpy.types.Object:
     candidates += [
         child for obj in selected if obj.type == "EMPTY" for child in obj.children_recursive
     ]
-    return next((original_of(obj) for obj in candidates if can_sway(obj)), None)
+    fit = (obj for obj in candidates if can_sway(obj) or instances_collection(obj))
+    return next(map(original_of, fit), None)
+
+
+def hosts_of(context: bpy.types.Context) -> list[bpy.types.Object]:
+    """The selected objects that are, or may have, instances, if the one with the settings is one.
+
+    A forest that is baked again brings all of its own.
+    """
+    owner = settings_owner(context)
+    if owner is None:
+        return []
+    selected = list(dict.fromkeys([owner, *map(original_of, context.selected_objects)]))
+    forests = [record_of(obj)["generated"] for obj in selected if "forest" in record_of(obj)]
+    selected += [
+        obj
+        for obj in (context.scene.objects if forests else ())
+        if record_of(obj).get("generated") in forests and obj not in selected
+    ]
+    if may_scatter(owner):
+        return list(filter(may_scatter, selected))
+    selected = list(filter(can_sway, selected))
+    users = Counter(obj.data for obj in selected)
+    return selected if min(users.values(), default=0) > 1 else []
 
 
 def draggable(context: bpy.types.Context) -> bpy.types.Object | None:

@@ -92,11 +92,18 @@ class Bound:
             yield from leaf_keys(leaning, self.bake.weather.leaf_turns[0], phase)
 
 
+def frames_of(bake: WindBake) -> range:
+    """One loop, or all of the keyed weather."""
+    weather = bake.weather
+    count = bake.timing.loop_frames if weather.is_steady else len(weather.speeds)
+    return range(weather.first, weather.first + count)
+
+
 def attach_wind(bake: WindBake, pieces: list[Piece], scene: bpy.types.Scene, output: str) -> None:
     """Replace each object's earlier bake with this one."""
-    lead, weather, start = pieces[0].obj, bake.weather, bake.weather.first
-    count = bake.timing.loop_frames if weather.is_steady else len(weather.speeds)
-    frames, phase = range(start, start + count), f"(frame - {start}) / {count}"
+    lead, weather, frames = pieces[0].obj, bake.weather, frames_of(bake)
+    start, count = frames.start, len(frames)
+    phase = f"(frame - {start}) / {count}"
     starts = np.cumsum([0, *(len(piece.points) for piece in pieces)])
     bound = [Bound(bake, piece, first) for piece, first in zip(pieces, starts, strict=False)]
     if output == "POINT_CACHE":

@@ -1,12 +1,42 @@
-"""Measure a tree's motion as Blender plays it. Lengths are shares of its height."""
+"""Bake a tree, and measure its motion as Blender plays it. Lengths are shares of its height."""
 
+import bpy
 import numpy as np
-from bl_ext.user_default.piavatar.piavatar_addon.common.meshes import point_count
-from builders import positions
+from bl_ext.user_default.piavatar.engine.trees.growing import grow
+from bl_ext.user_default.piavatar.piavatar_addon.common.meshes import new_points, point_count
+from builders import positions, select
 from scipy.spatial import cKDTree
 
 INSTANTS = 48
 MOST_PAIRS = 60_000
+WOOD = grow(3, orders=2)
+POINTS = WOOD.scan(4000, np.random.default_rng(0))[0]
+LEVEL = (np.pi / 2, 0, 0)  # a field that blows along -Y
+
+
+def bake(*objects, **settings):
+    select(*objects)
+    for name, value in {"generator": "PHYSICAL", "loop_frames": 24, **settings}.items():
+        setattr(objects[0].piavatar, name, value)
+    assert bpy.ops.piavatar.bake_wind() == {"FINISHED"}
+
+
+def add_cloud(points=POINTS, name="Tree"):
+    bpy.context.collection.objects.link(obj := new_points(name, points))
+    return obj
+
+
+def add_field(rotation=LEVEL, strength=1.0):
+    bpy.ops.object.effector_add(type="WIND", rotation=rotation)
+    bpy.context.object.field.strength = strength
+    return bpy.context.object
+
+
+def lag_between(first, second):
+    """In samples, by which one loop follows another."""
+    spectra = [np.fft.fft(each - each.mean()) for each in (first, second)]
+    lag = np.fft.ifft(spectra[1] * spectra[0].conj()).real.argmax()
+    return (lag + len(first) // 2) % len(first) - len(first) // 2
 
 
 class Sway:

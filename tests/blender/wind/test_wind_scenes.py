@@ -5,35 +5,12 @@ import json
 import bpy
 import numpy as np
 import pytest
-from bl_ext.user_default.piavatar.engine.trees.growing import grow
 from bl_ext.user_default.piavatar.examples.tree import add_bark, add_leaves, add_quads
-from bl_ext.user_default.piavatar.piavatar_addon.common.meshes import new_points
 from bl_ext.user_default.piavatar.piavatar_addon.wind.selection import findings, wind_field
 from builders import furthest, go_to, positions, select, shown, snapshot, stale
 from scenery import add_empty, key, put_away
 from scipy.spatial import cKDTree
-
-WOOD = grow(3, orders=2)
-POINTS = WOOD.scan(4000, np.random.default_rng(0))[0]
-LEVEL = (np.pi / 2, 0, 0)  # a field that blows along -Y
-
-
-def bake(*objects, **settings):
-    select(*objects)
-    for name, value in {"generator": "PHYSICAL", "loop_frames": 24, **settings}.items():
-        setattr(objects[0].piavatar, name, value)
-    assert bpy.ops.piavatar.bake_wind() == {"FINISHED"}
-
-
-def add_cloud(points=POINTS, name="Tree"):
-    bpy.context.collection.objects.link(obj := new_points(name, points))
-    return obj
-
-
-def add_field(rotation=LEVEL, strength=1.0):
-    bpy.ops.object.effector_add(type="WIND", rotation=rotation)
-    bpy.context.object.field.strength = strength
-    return bpy.context.object
+from swaying import POINTS, WOOD, add_cloud, add_field, bake
 
 
 def add_bevelled_wood():

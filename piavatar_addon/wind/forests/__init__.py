@@ -1,0 +1,1 @@
+"""Wind on many instances of a few trees."""
