@@ -1,38 +1,33 @@
-"""Learned, Physical and a rule of thumb, on held-out trees whose skeleton is known.
+"""Learned, Physical and a rule of thumb, on held-out plants whose skeleton is known.
 
-python tools/dev.py bench generators -- [--trees N] [--weights FOLDER] [--brief]
+python tools/dev.py bench generators -- [--trees N] [--weights FOLDER ...]
+
+Each FOLDER has other weights to score, such as a control with no smoothness loss.
 """
 
 import argparse
 import time
 from collections import defaultdict
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from piavatar.engine.trees.diffusion.model import WEIGHTS, Sampler
+from piavatar.engine.trees.diffusion.cloud import voxelise_cloud
+from piavatar.engine.trees.diffusion.model import Sampler, SpectrumModel
 from piavatar.engine.trees.tree import Tree, Wind
 from piavatar.engine.trees.wind_bake import bake_wind
-from piavatar.models.dataset.examples import HELD_OUT_FORM, describe, scanned_tree
-from piavatar.models.dataset.scoring import Judge, Scores
-
-# The same first stage, and then as many steps again with no smoothness loss.
-UNSMOOTHED = Path(__file__).parent / "unsmoothed" / "denoiser.npz"
+from piavatar.models.dataset.examples import HELD_OUT_FORMS, describe, scanned_tree
+from piavatar.models.dataset.scoring import Judge, Motion, Scores
 
 parser = argparse.ArgumentParser(description=__doc__)
-parser.add_argument("--trees", type=int, default=30)
+parser.add_argument("--trees", type=int, default=33)
 parser.add_argument("--split", choices=["test", "validation"], default="test")
-parser.add_argument("--weights", type=Path, default=WEIGHTS)
-parser.add_argument("--unsmoothed", type=Path, default=UNSMOOTHED)
-parser.add_argument("--brief", action="store_true", help="leave out the variants of Learned")
+parser.add_argument("--weights", type=Path, nargs="*", default=[])
+parser.add_argument("--alone", action="store_true", help="also score each model's own field")
 options = parser.parse_args()
 
-shipped = Sampler(options.weights / "encoder.npz", options.weights / "denoiser.npz")
-samplers: dict[str, Sampler | None] = {"Physical": None, "Learned": shipped}
-if not options.brief:
-    samplers["… with no smoothness loss"] = replace(shipped, denoiser=options.unsmoothed)
-    for side in sorted({32, 64, 128} - {shipped.resolution}):
-        samplers[f"… at {side}³"] = replace(shipped, resolution=side)
+samplers: dict[str, Sampler | None] = {"Physical": None, "Learned": Sampler()}
+for folder in options.weights:
+    samplers[str(folder)[-20:]] = Sampler(folder / "encoder.npz", folder / "denoiser.npz")
 
 
 def as_scan(points: np.ndarray, generator: str, seed: int) -> Tree:
@@ -41,33 +36,35 @@ def as_scan(points: np.ndarray, generator: str, seed: int) -> Tree:
     return Tree("Tree", points, up="Z", ground=-1.0, wind=wind, generator=generator)
 
 
+def own_field(judge: Judge, sampler: Sampler, seed: int) -> Motion:
+    """As it is drawn, before it is fitted to the branches."""
+    cloud, voxels = voxelise_cloud(judge.tree.points / judge.tree.height)
+    offsets = SpectrumModel(sampler).generate(cloud, judge.ratios, seed)[0][1:]
+    gusts = judge.beams.gust_sizes(judge.ratios)[:, None, None]
+    return Motion(judge.ratios, (gusts * offsets[:, voxels[judge.points]])[None])
+
+
 results: dict[str, dict[str, list[tuple[float, ...]]]] = defaultdict(lambda: defaultdict(list))
 for number in range(options.trees):
     specimen, rng = scanned_tree(options.split, number)
-    judge, (form, in_leaf) = Judge(specimen, rng), describe(options.split, number)
+    judge, form = Judge(specimen, rng), describe(options.split, number)[0]
     rows = {"Height squared": (*judge.score(judge.rule_of_thumb()), 0.0)}
     for name, sampler in samplers.items():
-        start = time.perf_counter()
+        start = time.process_time()
         bake = bake_wind(
             as_scan(specimen.points, "LEARNED" if sampler else "PHYSICAL", number), sampler
         )
-        seconds = time.perf_counter() - start
+        seconds = time.process_time() - start
         rows[name] = (*judge.score(judge.baked_motion(bake)), seconds)
+        if sampler and options.alone:
+            rows[f"{name}, alone"] = (*judge.score(own_field(judge, sampler, number)), 0.0)
     rows["True skeleton, one seed"] = (*judge.score(judge.true_motion(1)), 0.0)
-    kind = "A form held out" if form == HELD_OUT_FORM else "In leaf" if in_leaf else "Bare"
-    for name, row in rows.items():
-        results["All"][name].append(row)
-        results[kind][name].append(row)
+    for kind in ("Forms held out" if form in HELD_OUT_FORMS else "Forms trained on", form):
+        for name, row in rows.items():
+            results[kind][name].append(row)
 
-for kind, table in results.items():
+for kind, table in sorted(results.items()):
     title = f"{kind} ({len(table['Learned'])})"
     print(f"\n{title:28}", *(f"{n:>10}" for n in (*Scores._fields, "s")))
     for name, scores in table.items():
         print(f"{name:28}", *(f"{mean:10.3f}" for mean in np.mean(scores, axis=0)))
-
-first, again, other = (
-    bake_wind(as_scan(specimen.points, "LEARNED", seed), shipped).spectrum.coefficients
-    for seed in (1, 1, 2)
-)
-for label, second in (("The same seed", again), ("Another seed", other)):
-    print(f"{label} differs by {np.linalg.norm(first - second) / np.linalg.norm(first):.2f}")

@@ -45,7 +45,7 @@ class Generator:
         self.used = "PHYSICAL"  # the generator that made its last spectrum
 
     def states(self, timing: Timing, cycles: Array, model: SpectrumModel | None) -> Array:
-        """For `response.compress`, in those bins, of which `timing.first_cycles` is one.
+        """For `response.response_of`, in those bins, of which `timing.first_cycles` is one.
 
         It is physical with no model, and for a plant that the model does worse on.
         """
@@ -67,9 +67,10 @@ class Generator:
             sways[0] = blended(skeleton, beams.frame.node_masses, drawn[..., 3:], sways[0])
 
         sway = Sway(rig, skeleton, Gauges(rig, self.tree, cycles, self.leaves), wind.seed)
-        loads = [beams.drag(along, speed).gusting()[:, 0].sum() for speed in speeds]
-        states = []
-        for speed, load in zip(speeds, np.divide(loads, loads[-1]), strict=True):
+        states, strongest = [], beams.drag(along, speeds[-1]).gusting()[:, 0].sum() * gusts
+        for speed in speeds:
+            loads = beams.drag(along, speed).gusting()[:, 0].sum() * beams.gust_sizes(ratios, speed)
+            load = (loads / strongest)[:, None, None]
             turns = []
             for axes, own in zip(winds, sways, strict=True):
                 lean, shares = skeleton.lean(

@@ -11,7 +11,8 @@ from ..shot import Array
 from .planting import FEWEST_POINTS, Plant, Stance, with_surface_samples
 from .tree import Tree
 
-FEWEST_LEAVES = 12
+FEWEST_LEAVES, MOST_POINTS = 12, 2000  # of a tree, and of one leaf
+LEAST_SHARE = 0.02  # of the faces. Fewer are the crumbs that any scanned mesh has
 WELD = 1e-5  # of the mesh's size. Exporters split vertices at every seam and flat face
 FLAT = 0.6  # the mean squared cosine between a leaf's faces and its normal. A tube's is 0.5
 LONGEST_LEAF = 0.25  # of the height. A longer one is a frond or a blade, and has to bend
@@ -59,26 +60,35 @@ def stalk_ends(owners: Array, gaps: Array) -> tuple[Array, Array]:
     return group_best(owners, -gaps), gaps <= STALK
 
 
+def flat_pieces(points: Array, triangles: Array, labels: Array) -> tuple[Array, Array, Array]:
+    """For each piece: whether it is flat, its normal and its area."""
+    sides = points[triangles[:, 1:]] - points[triangles[:, :1]]
+    facing = 0.5 * np.cross(sides[:, 0], sides[:, 1])
+    facing /= np.linalg.norm(facing, axis=1, keepdims=True) ** 0.5 + 1e-30
+    outer = facing[:, :, None] * facing[:, None]
+    shares, axes = np.linalg.eigh(group_sums(labels[triangles[:, 0]], outer, labels.max() + 1))
+    areas = shares.sum(axis=1)
+    return shares[:, 2] > FLAT * areas, axes[:, :, 2], areas
+
+
 def find_leaves(tree: Tree, stance: Stance, aloft: Array) -> Leaves | None:
     """Among the points with the numbers `aloft`: a blade that stands in the ground is no leaf."""
     points, triangles = tree.points, tree.triangles
     if triangles is None or len(triangles) < FEWEST_LEAVES:
         return None
     labels = welded_pieces(points, triangles)
-    if labels.max() < FEWEST_LEAVES:
-        return None
-    reaches = np.linalg.norm(points - group_means(labels, points)[labels], axis=1)
-    lengths, faces = 2 * reaches[group_best(labels, reaches)], labels[triangles[:, 0]]
-    sides = points[triangles[:, 1:]] - points[triangles[:, :1]]
-    facing = 0.5 * np.cross(sides[:, 0], sides[:, 1])
-    facing /= np.linalg.norm(facing, axis=1, keepdims=True) ** 0.5 + 1e-30
-    tensors = group_sums(faces, facing[:, :, None] * facing[:, None], len(lengths))
-    areas = np.trace(tensors, axis1=1, axis2=2)
-    shares, axes = np.linalg.eigh(tensors)
     counts = np.bincount(labels)
+    is_leaf = (counts <= MOST_POINTS) & (np.bincount(labels[aloft], None, len(counts)) == counts)
+    small = triangles[is_leaf[labels[triangles[:, 0]]]]
+    if len(small) < max(LEAST_SHARE * len(triangles), FEWEST_LEAVES):
+        return None
+    is_flat, normals, areas = flat_pieces(points, small, labels)
+    reaches = np.zeros(len(counts))
+    np.maximum.at(
+        reaches, labels, np.linalg.norm(points - group_means(labels, points)[labels], axis=1)
+    )
     longest = LONGEST_LEAF * stance.height / stance.scale * (1 + (counts <= CARD_POINTS))
-    is_leaf = (shares[:, 2] > FLAT * areas) & (lengths < longest)
-    is_leaf &= np.bincount(labels[aloft], minlength=len(counts)) == counts
+    is_leaf &= is_flat & (2 * reaches < longest)
     owners = np.where(is_leaf, np.cumsum(is_leaf) - 1, -1)[labels]
     if is_leaf.sum() < FEWEST_LEAVES or (owners >= 0).all():
         return None
@@ -89,7 +99,7 @@ def find_leaves(tree: Tree, stance: Stance, aloft: Array) -> Leaves | None:
     nearest, is_stalk = stalk_ends(own, gaps)
     stalks = group_means(own[is_stalk], places[is_stalk])
     midribs = 2 * (group_means(own, places) - stalks)
-    return Leaves(owners, stalks, on_leaves[nearest], midribs, axes[is_leaf, :, 2], areas[is_leaf])
+    return Leaves(owners, stalks, on_leaves[nearest], midribs, normals[is_leaf], areas[is_leaf])
 
 
 def wood_of(tree: Tree, owners: Array) -> tuple[Array, Array]:

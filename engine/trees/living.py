@@ -22,7 +22,7 @@ YOUNG_STIFFNESS = 0.4  # of mature wood's
 # Leaves hide twigs, but those grow no stouter than their drag calls for. Under this pressure, Pa,
 # each turns by at least so much over its own reach, rad.
 PRESSURE, TWIG_TURN = 15.0, 0.1
-LEAVES_TO_COME = 4.0  # times its own area, that bare wood is built to bear
+LEAVES_TO_COME = 6.7  # times its own area, that bare wood is built to bear
 STRAND_TURN, BLADE_TURN = 0.5, 0.6  # the same for what hangs, and for grass
 SLIDING = 0.1  # of the stiffness between leaves that touch, since in wind they slide
 

@@ -100,7 +100,7 @@ def on_voxels(rig: TreeRig, maps: Array) -> Array:
     return (places[:, None] @ blended).reshape(len(blended), -1, 3).transpose(1, 0, 2)
 
 
-def compress(
+def response_of(
     states: Sequence[Array], rigs: Sequence[TreeRig], speeds: Array, heading: float, cycles: Array
 ) -> Response:
     """From each plant's (S, HEADINGS, rows, J, 4, 3) maps, which start at that `heading`."""

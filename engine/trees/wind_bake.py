@@ -21,7 +21,7 @@ from .fronts import Fronts, fronts_of
 from .generating import Generator
 from .leaves import find_leaves, on_stalks
 from .planting import Stance, find_plant, survey_tree
-from .response import Response, compress, knots_of
+from .response import Response, knots_of, response_of
 from .rigging import TreeRig, attach_floaters, rig_plant
 from .spectrum import Voxels, VoxelSpectrum
 from .timing import Timing, choose_cycles, choose_timing, share_loop
@@ -159,7 +159,7 @@ def capture_steps(tree: Tree, capture: Capture, sampler: Sampler | None) -> Step
     )
     rig = joining.joined_rig(capture, plants, len(tree.points))
     heading, rigs = capture.stance.heading(tree.wind.direction), [each.rig for each in generators]
-    response = compress(states, rigs, knots_of(tree.wind), heading, cycles)
+    response = response_of(states, rigs, knots_of(tree.wind), heading, cycles)
     leaves = find_leaves(tree, capture.stance, rig.free_points())
     flutter = leaves and hang_leaves(rig, tree, leaves, timings[0])
     return WindBake(
@@ -194,7 +194,7 @@ def wind_steps(tree: Tree, sampler: Sampler | None = None) -> Steps:
     timing = choose_timing(generator.frequency, tree.wind)
     cycles, heading = choose_cycles(timing, tree.wind), rig.stance.heading(tree.wind.direction)
     states = generator.states(timing, cycles, model)
-    response = compress([states], [rig], knots_of(tree.wind), heading, cycles)
+    response = response_of([states], [rig], knots_of(tree.wind), heading, cycles)
     attach_floaters(rig, tree, plant)
     flutter = leaves and hang_leaves(rig, tree, leaves, timing)
     return WindBake(

@@ -13,7 +13,7 @@ from ..bakes.record import check_takes_bake
 from ..bakes.staleness import encode_inputs
 from ..common.reports import Outcome
 from ..wind.forests.planting import Baked, place_model, plant_forest
-from ..wind.forests.scatters import Stand, read_stands
+from ..wind.forests.scatters import Stand, read_stands, stand_up
 from ..wind.inputs import scatter_inputs
 from ..wind.reading import Piece, read_tree, read_wind
 from ..wind.selection import can_sway
@@ -29,7 +29,7 @@ def read_stand(
     """None if it cannot be a plant."""
     place_model(stand)
     objects = [obj for obj, _ in stand.pieces if can_sway(obj)]
-    if not (objects and stand.stands_up):
+    if not (objects and stand_up(stand.matrices)):
         return None
     tree, pieces = read_tree(context, objects, wind)
     settings = lead.piavatar

@@ -23,8 +23,7 @@ from ..selection import instances_collection, may_scatter
 MOST_INSTANCES, MOST_PIECES, MOST_STANDS = 1_000_000, 64, 64
 UPRIGHT = 0.9  # the mean cosine between the instances' own ups. Leaves point every way
 FLAT = 0.15  # of its width: a lower thing is a leaf
-TERRAIN = 1.5  # times its height: a narrower thing bears leaves, unless they are as tall as
-TALL = 0.15  # this much of it
+TERRAIN = 1.5  # times its height: a narrower host is the wood of one tree
 NO_LEVEL = 2**31 - 1  # pads an instance's persistent id
 Placed = list[tuple[bpy.types.Object, Array]]  # objects, and their (4, 4) matrices
 
@@ -34,10 +33,6 @@ class Stand:
     pieces: Placed  # new objects in no scene, in the space of the first
     matrices: Array  # (N, 4, 4) of that, in the world
     name: str
-
-    @property
-    def stands_up(self) -> bool:
-        return bool(np.linalg.norm(own_ups(self.matrices).mean(axis=0)) > UPRIGHT)
 
 
 def as_rendered(evaluator: Evaluator, host: bpy.types.Object) -> bpy.types.Object:
@@ -108,37 +103,35 @@ def extents_of(points: Array) -> tuple[float, float]:
     return float(sides[:2].max()), float(sides[2])
 
 
-def is_forest(evaluator: Evaluator, plants: list[Placed], host: bpy.types.Object) -> bool:
-    """Whether some of one kind are plants on a `host`, and not the leaves or limbs of one tree."""
-    matrices = np.array([plant[0][1] for plant in plants])
-    if np.linalg.norm(own_ups(matrices).mean(axis=0)) < UPRIGHT:
-        return False
-    boxes = [
-        transformed(
-            matrix,
-            local_positions(obj.data)
-            if hasattr(obj.data, "attributes")
-            else np.array(obj.bound_box),
-        )
-        for obj, matrix in plants[0]
-    ]
-    width, height = extents_of(np.concatenate(boxes))
-    host_width, host_height = extents_of(
-        evaluator.world_positions(host) if host.type == "MESH" else np.zeros((0, 3))
-    )
-    on_ground = host_width >= TERRAIN * host_height or height > TALL * host_height
-    return on_ground and height > FLAT * width
+def own_points(obj: bpy.types.Object) -> Array:
+    has_points = hasattr(obj.data, "attributes")
+    return local_positions(obj.data) if has_points else np.array(obj.bound_box)
+
+
+def are_plants(plants: list[Placed]) -> bool:
+    """Whether some of one kind stand up as plants do, and are not the leaves of one."""
+    points = np.concatenate([transformed(matrix, own_points(obj)) for obj, matrix in plants[0]])
+    width, height = extents_of(points)
+    return stand_up(np.array([plant[0][1] for plant in plants])) and height >= FLAT * width
+
+
+def stand_up(matrices: Array) -> bool:
+    return bool(np.linalg.norm(own_ups(matrices).mean(axis=0)) > UPRIGHT)
 
 
 def read_stands(context: bpy.types.Context, hosts: list[bpy.types.Object]) -> list[Stand]:
-    """None if they make up one tree. Each comes with new objects, which are the caller's."""
+    """There are none if they make up one tree. Each comes with new objects, which are the caller's."""
     with Evaluator(context.scene, context.view_layer) as evaluator:
         for source in {each for host in hosts for each in instanced_by(host)}:
             if modifier := modifier_of(source):
                 evaluator.changes.set(modifier, "show_viewport", False)
         are_instances = may_scatter(hosts[0])
-        copies = [as_rendered(evaluator, host) for host in hosts[: None if are_instances else 1]]
+        copies = [as_rendered(evaluator, host) for host in hosts if are_instances]
         evaluator.go_to(context.scene.frame_current)
+        for copy in (copy for copy in copies if copy.type != "EMPTY"):
+            width, height = extents_of(evaluator.world_positions(copy))
+            if width < TERRAIN * height:
+                return []
         kinds = defaultdict(list)
         for plant in (
             instanced_plants(evaluator, set(copies)) if are_instances else duplicated_plants(hosts)
@@ -146,7 +139,7 @@ def read_stands(context: bpy.types.Context, hosts: list[bpy.types.Object]) -> li
             if np.linalg.det(plant[0][1]):
                 places = np.linalg.solve(plant[0][1], [matrix for _, matrix in plant])
                 kinds[(*(obj for obj, _ in plant), *places.round(1).ravel().tolist())].append(plant)
-        if not any(is_forest(evaluator, plants, copies[0]) for plants in kinds.values()):
+        if not any(map(are_plants, kinds.values())):
             return []
         if len(kinds) > MOST_STANDS:
             raise BakeError(

@@ -12,7 +12,7 @@ from piavatar.engine.trees.diffusion.model import WEIGHTS, Sampler
 from piavatar.engine.trees.diffusion.sampling import Canvas, sample
 from piavatar.engine.trees.tree import Tree, Wind
 from piavatar.engine.trees.wind_bake import bake_wind
-from piavatar.models.dataset.examples import HELD_OUT_FORM, describe, make_example, scanned_tree
+from piavatar.models.dataset.examples import HELD_OUT_FORMS, describe, make_example, scanned_tree
 from piavatar.models.dataset.forms import FORMS
 from piavatar.models.dataset.scoring import Judge, Motion
 
@@ -33,13 +33,13 @@ def test_an_example_depends_only_on_its_split_and_number():
     assert first == again != other
 
 
-def test_one_form_is_never_trained_on_and_the_rest_come_bare_and_in_leaf():
+def test_some_forms_are_never_trained_on_and_the_rest_come_bare_and_in_leaf():
     seen = {
         describe(split, number) for split in ("training", "validation") for number in range(100)
     }
-    assert {form for form, _ in seen} == set(FORMS) - {HELD_OUT_FORM}
+    assert {form for form, _ in seen} == set(FORMS) - set(HELD_OUT_FORMS)
     assert {("broadleaf", False), ("broadleaf", True), ("conifer", False)} <= seen
-    assert (HELD_OUT_FORM, True) in {describe("test", number) for number in range(15)}
+    assert {describe("test", number)[0] for number in range(len(FORMS))} == set(FORMS)
 
 
 def test_neither_the_data_set_nor_a_bake_needs_torch_or_another_runtime():
@@ -60,7 +60,7 @@ def test_sampling_with_an_ideal_denoiser_keeps_the_structure_and_draws_the_rest(
 
 
 def test_scores_ignore_size_and_notice_a_wrong_shape_or_pace():
-    judge = Judge(*scanned_tree("test", 5))
+    judge = Judge(*scanned_tree("test", 11))
     true = judge.true_motion(12)
     right = judge.score(true)
     assert judge.score(Motion(true.ratios, 7 * true.amplitudes))[:3] == pytest.approx(right[:3])
@@ -74,9 +74,9 @@ def test_scores_ignore_size_and_notice_a_wrong_shape_or_pace():
 
 
 def test_on_new_trees_in_leaf_it_beats_the_rule_of_thumb():
-    """Every form, with the weeping one that it was never trained on and does worst at."""
-    numbers, errors = range(5, 11), []
-    assert {describe("test", number) for number in numbers} == {(form, True) for form in FORMS}
+    """The common forms, and all that it was never trained on."""
+    numbers, errors = (*range(11, 16), *range(19, 22)), []
+    assert {(form, True) for form in HELD_OUT_FORMS} < {describe("test", n) for n in numbers}
     for number in numbers:
         tree, rng = scanned_tree("test", number)
         judge = Judge(tree, rng)
