@@ -80,8 +80,8 @@ def principal_mixes(states: Sequence[Array], rigs: Sequence[TreeRig], weights: A
     gram, rng = np.zeros((len(weights),) * 2), np.random.default_rng(0)
     for maps, rig in zip(states, rigs, strict=True):
         some = rng.permutation(maps.shape[-3])[: max(SAMPLED_NODES // len(rigs), 60)]
-        seen = maps[..., some, :, :] * np.float32([1, *[GIRTH * rig.stance.height] * 3])[:, None]
-        seen = weights[:, None] * seen.reshape(len(weights), -1).astype(float)
+        seen = maps[..., some, :, :] * np.r_[1, [GIRTH * rig.stance.height] * 3][:, None]
+        seen = weights[:, None] * seen.reshape(len(weights), -1)
         own = seen @ seen.T
         gram += own / (np.trace(own) or 1)
     energies, mixes = np.linalg.eigh(gram)

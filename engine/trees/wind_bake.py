@@ -161,7 +161,7 @@ def capture_steps(tree: Tree, capture: Capture, sampler: Sampler | None) -> Step
     heading, rigs = capture.stance.heading(tree.wind.direction), [each.rig for each in generators]
     response = response_of(states, rigs, knots_of(tree.wind), heading, cycles)
     leaves = find_leaves(tree, capture.stance, rig.free_points())
-    flutter = leaves and hang_leaves(rig, tree, leaves, timings[0])
+    flutter = hang_leaves(rig, tree, leaves, timings[0]) if leaves else None
     return WindBake(
         rig,
         response,
@@ -196,7 +196,7 @@ def wind_steps(tree: Tree, sampler: Sampler | None = None) -> Steps:
     states = generator.states(timing, cycles, model)
     response = response_of([states], [rig], knots_of(tree.wind), heading, cycles)
     attach_floaters(rig, tree, plant)
-    flutter = leaves and hang_leaves(rig, tree, leaves, timing)
+    flutter = hang_leaves(rig, tree, leaves, timing) if leaves else None
     return WindBake(
         rig,
         response,

@@ -86,7 +86,7 @@ def bake_forest(
             ]
         hosts = [mark.find() for mark in marks]
         with bpy.context.temp_override(scene=scene.find()):
-            plant_forest(hosts, stands, bakes, scene.find(), inputs)
+            plant_forest(hosts, stands, bakes, inputs)
         undoing.pop_all()
     bpy.context.view_layer.update()
     count = sum(len(stand.matrices) for stand, baked in zip(stands, bakes, strict=True) if baked)

@@ -78,4 +78,5 @@ def read_weather(owner: bpy.types.Object, scene: bpy.types.Scene) -> Weather:
     rows = np.array(keyed_rows(owner, scene) if is_keyed(owner, scene) else steady)
     rows[:, 1] = np.unwrap(rows[:, 1])
     rows = rows if np.ptp(rows, axis=0).max() > 1e-6 else rows[:1]
-    return Weather(scene.frame_start, *rows.T, stretch=stretch_of(scene))
+    speeds, headings, gustiness, flutter = rows.T
+    return Weather(scene.frame_start, speeds, headings, gustiness, flutter, stretch_of(scene))

@@ -67,8 +67,9 @@ class Bound:
         """Its points at each, and at one more for the times between the last and a loop's seam."""
         bake, spread, weather = self.bake, self.spread(), self.bake.weather
         stretch = 1 if weather.is_steady else weather.stretch
-        for frame in stretch * np.arange(frames.start, frames.stop + 1):
-            offsets, turned = bake.offsets(frame, bake.rig.stance.to_rig[:3, :3], np.zeros(3)), 0.0
+        turned: Array | float = 0.0
+        for frame in (stretch * whole for whole in range(frames.start, frames.stop + 1)):
+            offsets = bake.offsets(frame, bake.rig.stance.to_rig[:3, :3], np.zeros(3))
             if self.flutter:
                 turned = self.flutter.offsets(bake.phase(frame), weather.at(frame)[-1])
                 spread = self.spread(turned)

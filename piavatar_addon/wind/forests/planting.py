@@ -11,7 +11,7 @@ from ....engine.shot import Array
 from ....engine.trees.stands import choose_variants, typical_placement
 from ....engine.trees.wind_bake import WindBake
 from ...bakes.clearing import clear_bakes, own_modifiers
-from ...bakes.influence import influence_of, set_input, strength_input
+from ...bakes.influence import set_input, strength_input
 from ...bakes.point_cache import add_modifier
 from ...bakes.record import RECORD, Take, adopt, modifier_of, record_of, start_record
 from ...bakes.shape_keys import hide
@@ -62,8 +62,8 @@ def make_variants(stand: Stand, baked: Baked, yaws: Array) -> list[Placed]:
     return variants
 
 
-def hide_instances(host: bpy.types.Object, are_instances: bool) -> None:
-    if instances_collection(host) or not are_instances:
+def hide_instances(host: bpy.types.Object) -> None:
+    if instances_collection(host) or not may_scatter(host):
         hide(host)
         return
     record = record_of(host)
@@ -76,64 +76,73 @@ def hide_instances(host: bpy.types.Object, are_instances: bool) -> None:
         last.node_group = without_instances(host.name)
 
 
-def plant_forest(
-    hosts: list[bpy.types.Object],
-    stands: list[Stand],
-    bakes: list[Baked | None],
-    scene: bpy.types.Scene,
-    inputs: list[str],
-) -> None:
-    """Stands with no bake stay still. It replaces the hosts' earlier bakes."""
-    lead, are_instances = hosts[0], may_scatter(hosts[0])
-    main = max(filter(None, bakes), key=lambda baked: baked.bake.rig.stance.height)
-    clear_bakes(hosts)
-    columns, yaws = [], []
-    for number, (stand, baked) in enumerate(zip(stands, bakes, strict=True)):
-        turns, count = (
-            stand.matrices @ np.linalg.inv(typical_placement(stand.matrices)),
-            len(stand.matrices),
-        )
-        root, chosen = np.eye(4)[3], (np.zeros(1), np.zeros(count, int), np.zeros(count))
-        if baked:
-            stance, (x, y, _) = baked.bake.rig.stance, baked.bake.wind.direction
-            root = np.linalg.solve(stance.to_rig, np.r_[stance.root, 1])
-            root[:3] /= baked.pieces[0].unit
-            chosen = choose_variants(turns[:, :3, :3], np.arctan2(y, x))
-        yaws.append(chosen[0])
-        columns.append(((turns @ root)[:, :3], np.full(count, number), *chosen[1:], stand.matrices))
-    roots, numbers, variants, rests, matrices = map(np.concatenate, zip(*columns, strict=True))
-    places = scene.unit_settings.scale_length * (roots - roots.mean(axis=0))
-    own = {STAND: numbers, VARIANT: variants, YAW: rests, PLACE: places}
-    forest = new_table(f"{lead.name} Forest", roots, **own)
-    set_attribute(forest.data, MATRIX, "FLOAT4X4", matrices.swapaxes(1, 2))
+def placed(stand: Stand, baked: Baked | None) -> tuple[Array, ...]:
+    """What `choose_variants` gives, and (N, 3) roots in the world."""
+    count = len(stand.matrices)
+    if baked is None:
+        return np.zeros(1), np.zeros(count, int), np.zeros(count), stand.matrices[:, :3, 3]
+    turns = stand.matrices @ np.linalg.inv(typical_placement(stand.matrices))
+    stance, (x, y, _) = baked.bake.rig.stance, baked.bake.wind.direction
+    root = np.linalg.solve(stance.to_rig, np.r_[stance.root, 1])[:3] / baked.pieces[0].unit
+    roots = turns[:, :3, :3] @ root + turns[:, :3, 3]
+    return *choose_variants(turns[:, :3, :3], np.arctan2(y, x)), roots
 
-    frames, take = frames_of(main.bake), uuid.uuid4().hex[:8]
+
+def forest_points(
+    name: str, stands: list[Stand], bakes: list[Baked | None], unit: float
+) -> tuple[bpy.types.Object, tuple[Array, ...]]:
+    """A point for each instance, and the turns of each stand's variants."""
+    yaws, *columns = zip(*map(placed, stands, bakes), strict=True)
+    variants, rests, roots = map(np.concatenate, columns)
+    numbers = np.repeat(np.arange(len(stands)), [len(stand.matrices) for stand in stands])
+    places = unit * (roots - roots.mean(axis=0))
+    forest = new_table(
+        name, roots, **{STAND: numbers, VARIANT: variants, YAW: rests, PLACE: places}
+    )
+    matrices = np.concatenate([stand.matrices for stand in stands])
+    set_attribute(forest.data, MATRIX, "FLOAT4X4", matrices.swapaxes(1, 2))
+    return forest, yaws
+
+
+def record_forest(
+    hosts: list[bpy.types.Object], forest: bpy.types.Object, main: Baked, inputs: list[str]
+) -> None:
+    """The panel shows what was found of the `main` stand."""
+    lead, frames, take = hosts[0], frames_of(main.bake), uuid.uuid4().hex[:8]
     for host, stored in zip(hosts, inputs, strict=True):
         record = start_record(host, Take(frames, take, stored))
-        record["forest"], record["generated"], record["loops"] = (
-            len(roots),
-            forest,
-            main.bake.weather.is_steady,
-        )
+        record["forest"], record["generated"] = len(forest.data.vertices), forest
+        record["loops"] = main.bake.weather.is_steady
         if host != lead:
             record["lead"] = lead
-        hide_instances(host, are_instances)
-    adopt(lead, forest, scene, Take(frames, take, inputs[0]))
+        hide_instances(host)
+    adopt(lead, forest, bpy.context.scene, Take(frames, take, inputs[0]))
     note_findings(main.bake, main.pieces[0], record_of(lead))
     record_of(lead).update(dict.fromkeys((BRANCHES, PLANTS, STILL), b""))
+
+
+def plant_forest(
+    hosts: list[bpy.types.Object], stands: list[Stand], bakes: list[Baked | None], inputs: list[str]
+) -> None:
+    """In the current scene, in place of the hosts' earlier bakes. Stands with none stay still."""
+    lead, scene = hosts[0], bpy.context.scene
+    main = max(filter(None, bakes), key=lambda baked: baked.bake.rig.stance.height)
+    clear_bakes(hosts)
+    forest, yaws = forest_points(f"{lead.name} Forest", stands, bakes, main.pieces[0].unit)
+    record_forest(hosts, forest, main, inputs)
     if len(hosts) == 1:
         forest.parent, forest.matrix_parent_inverse = lead, lead.matrix_world.inverted_safe()
     modifier = add_modifier(forest, "NODES", 0)
     for baked in filter(None, bakes):
         attach_wind(baked.bake, baked.pieces, scene, "GEOMETRY_NODES")
     shown = [
-        (make_variants(stand, baked, own_yaws) if baked else [stand.pieces], baked and baked.bake)
+        (make_variants(stand, baked, own_yaws), baked.bake) if baked else ([stand.pieces], None)
         for stand, baked, own_yaws in zip(stands, bakes, yaws, strict=True)
     ]
     modifier.node_group = forest_nodes(lead.name, shown)
     for obj in (obj for own, _ in shown for pieces in own for obj, _ in pieces):
         for wind in own_modifiers(obj):
-            drive(*strength_input(wind), "strength", strength=influence_of(forest))
+            drive(*strength_input(wind), "strength", strength=strength_input(modifier))
     if lead.hide_viewport and forest.name in bpy.context.view_layer.objects:
         forest.select_set(True)
         bpy.context.view_layer.objects.active = forest

@@ -120,7 +120,7 @@ def stand_up(matrices: Array) -> bool:
 
 
 def read_stands(context: bpy.types.Context, hosts: list[bpy.types.Object]) -> list[Stand]:
-    """There are none if they make up one tree. Each comes with new objects, which are the caller's."""
+    """Empty if they make up one tree. The caller owns the new objects of each."""
     with Evaluator(context.scene, context.view_layer) as evaluator:
         for source in {each for host in hosts for each in instanced_by(host)}:
             if modifier := modifier_of(source):
@@ -139,7 +139,8 @@ def read_stands(context: bpy.types.Context, hosts: list[bpy.types.Object]) -> li
             if np.linalg.det(plant[0][1]):
                 places = np.linalg.solve(plant[0][1], [matrix for _, matrix in plant])
                 kinds[(*(obj for obj, _ in plant), *places.round(1).ravel().tolist())].append(plant)
-        if not any(map(are_plants, kinds.values())):
+        is_alone = sum(map(len, kinds.values())) < 2 and hosts[0].type != "EMPTY"
+        if is_alone or not any(map(are_plants, kinds.values())):
             return []
         if len(kinds) > MOST_STANDS:
             raise BakeError(
