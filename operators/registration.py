@@ -5,7 +5,7 @@ from contextlib import ExitStack
 import bpy
 
 from ..piavatar_addon.common.extension import classes_in, register_classes
-from . import avatar, drag, examples, export, shot, support, wind
+from . import avatar, drag, examples, export, marking, shot, support, wind
 from .job import JobOperator
 
 MENU_ENTRIES = (
@@ -17,7 +17,7 @@ MENU_ENTRIES = (
 
 
 def register(undo: ExitStack) -> None:
-    for module in (avatar, shot, wind, drag, export, examples, support):
+    for module in (avatar, shot, wind, marking, drag, export, examples, support):
         register_classes(undo, classes_in(module))
     for menu, entry in MENU_ENTRIES:
         getattr(bpy.types, menu).append(entry)

@@ -10,10 +10,12 @@ from gpu_extras.batch import batch_for_shader
 from ..piavatar_addon.bakes.record import lead_of
 from ..piavatar_addon.jobs import stale_bakes
 from ..piavatar_addon.jobs.live_preview import Live
-from ..piavatar_addon.wind.selection import STILL, findings, settings_owner
+from ..piavatar_addon.wind.selection import STILL, findings, settings_owner, sway_objects
+from ..piavatar_addon.wind.spots import spots_of
 
 FRESH, STALE, RUNNING = (0.3, 0.7, 0.35, 0.9), (0.9, 0.55, 0.15, 0.9), (0.3, 0.55, 0.95, 0.9)
 BUILT, ROOT = (1.0, 1.0, 1.0, 0.8), (0.95, 0.15, 0.15, 1.0)
+SPOTS, OUTLINE = {"STILL": (1.0, 1.0, 1.0, 1.0), "PLANT": (0.2, 0.9, 0.2, 1.0)}, (0, 0, 0, 1.0)
 STRIP = 4  # pixels high
 
 
@@ -87,6 +89,14 @@ def draw_branches(context: bpy.types.Context) -> None:
                 draw_points(ends[:1], [ROOT], pixels=11)
 
 
+def draw_spots(context: bpy.types.Context) -> None:
+    objects = sway_objects(context)
+    for kind, colour in SPOTS.items():
+        if places := spots_of(objects, kind):
+            draw_points(places, [OUTLINE] * len(places), pixels=15)
+            draw_points(places, [colour] * len(places), pixels=11)
+
+
 def draw_in_viewport() -> None:
     context, settings = bpy.context, bpy.context.scene.piavatar
     draw_finished_frame(context)
@@ -96,6 +106,7 @@ def draw_in_viewport() -> None:
             draw_particles(context.scene)
         if settings.show_branches:
             draw_branches(context)
+        draw_spots(context)
         gpu.state.blend_set("NONE")
 
 

@@ -96,6 +96,10 @@ class PIAVATAR_PT_wind_tree(TreePanel):
                 )
             elif hasattr(owner.data, "attributes"):
                 layout.prop_search(settings, name, owner.data, "attributes")
+        row = self.layout.row(align=True)
+        row.operator("piavatar.mark_still")
+        row.operator("piavatar.mark_plant")
+        row.operator("piavatar.clear_marks", text="", icon="X")
 
 
 class PIAVATAR_PT_wind_drag(SidebarPanel):

@@ -13,7 +13,7 @@ from .common.extension import register_classes
 from .common.preferences import Preferences
 from .common.settings import KEYABLE
 from .jobs import command_line, live_preview, stale_bakes
-from .wind.properties import WindSceneSettings, WindSettings
+from .wind.properties import Spot, WindSceneSettings, WindSettings
 
 
 class ObjectSettings(WindSettings, BodySettings, bpy.types.PropertyGroup):
@@ -33,7 +33,7 @@ PROPERTIES = {
 
 
 def register(undo: ExitStack) -> None:
-    register_classes(undo, (Preferences, ObjectSettings, SceneSettings))
+    register_classes(undo, (Preferences, Spot, ObjectSettings, SceneSettings))
     for (kind, name), declaration in PROPERTIES.items():
         setattr(kind, name, declaration)
         undo.callback(delattr, kind, name)

@@ -50,12 +50,10 @@ class Plant:
     floaters: Array  # and of the strays that are near enough to move with them
 
 
-def with_surface_samples(tree: Tree, count: int = SURFACE_SAMPLES) -> tuple[Array, Array]:
-    """The points and their pins, and after them more from across a coarse mesh's faces."""
-    pins = np.zeros(len(tree.points)) if tree.pins is None else tree.pins
+def face_samples(tree: Tree, count: int) -> tuple[Array, Array]:
+    """(count, 3) the vertices around each, and (count, 3) their weights. A cloud has none."""
     if tree.triangles is None or not len(tree.triangles):
-        return tree.points, pins
-    values = np.c_[tree.points, pins]
+        return np.zeros((0, 3), int), np.zeros((0, 3))
     a, b, c = tree.points[tree.triangles].transpose(1, 0, 2)
     # By area alone, thin branches would get too few samples to hold together.
     areas = np.linalg.norm(np.cross(b - a, c - a), axis=1)
@@ -66,8 +64,17 @@ def with_surface_samples(tree: Tree, count: int = SURFACE_SAMPLES) -> tuple[Arra
     # An evenly spread sequence leaves no holes, as random places would.
     u, v = (np.arange(count) * np.array([[0.7548777], [0.5698403]])) % 1
     u, v = np.where(u + v > 1, (1 - u, 1 - v), (u, v))
-    samples = np.einsum("kn,nki->ni", [1 - u - v, u, v], values[tree.triangles[faces]])
-    values = np.r_[values, samples]
+    return tree.triangles[faces], np.c_[1 - u - v, u, v]
+
+
+def with_surface_samples(tree: Tree, count: int = SURFACE_SAMPLES) -> tuple[Array, Array]:
+    """The points and their pins, and after them more from across a coarse mesh's faces."""
+    pins = np.zeros(len(tree.points)) if tree.pins is None else tree.pins
+    corners, weights = face_samples(tree, count)
+    if not len(corners):
+        return tree.points, pins
+    values = np.c_[tree.points, pins]
+    values = np.r_[values, np.einsum("nk,nki->ni", weights, values[corners])]
     return values[:, :3], values[:, 3]
 
 
@@ -96,7 +103,8 @@ def survey_tree(tree: Tree) -> Surveyed:
     points, pins = with_surface_samples(tree)
     if len(points) < FEWEST_POINTS:
         raise BakeError(f"'{tree.name}' has only {len(points)} points, too few to show a tree")
-    return Surveyed(points, pins, survey(points, up=tree.up, has_ground=tree.ground is None))
+    is_mesh = len(points) > len(tree.points)
+    return Surveyed(points, pins, survey(points, "Z", tree.up, tree.ground is None, is_mesh))
 
 
 def find_plant(tree: Tree, surveyed: Surveyed | None = None) -> Plant:

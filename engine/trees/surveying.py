@@ -92,7 +92,13 @@ def up_of_plot(points: Array, usual: str) -> str | None:
     return up if is_likely and roughness[down] > SMOOTHER * roughness[up] else None
 
 
-def survey(points: Array, usual: str = "Z", up: str | None = None, has_ground: bool = True) -> Site:
+def survey(
+    points: Array,
+    usual: str = "Z",
+    up: str | None = None,
+    has_ground: bool = True,
+    is_mesh: bool = False,
+) -> Site:
     """An `up` axis is taken as it is; without one, the `usual` axis needs less evidence."""
     some = some_of(points, SURVEYED)
     is_body = main_body(some).is_kept
@@ -102,9 +108,9 @@ def survey(points: Array, usual: str = "Z", up: str | None = None, has_ground: b
     for group in (body, some[~is_body]) if has_ground else ():
         for site in sites_in(points, group, ups):
             plant = some_of(site.plant, PLANT_POINTS) @ upright(site.up)
-            if site.up == (up or guess_up(plant, usual, site.up)):
+            if site.up == (up or guess_up(plant, usual, site.up, is_mesh)):
                 return site
-    up = up or guess_up(some_of(body, PLANT_POINTS), usual)
+    up = up or guess_up(some_of(body, PLANT_POINTS), usual, None, is_mesh)
     bare = Site(up, body @ upright(up).T, len(points) / len(some), None)
     heights = bare.plant[:, 2] - bare.plant[:, 2].min()
     for site in sites_in(points, body[heights < PATCH * heights.max()], [up]) if has_ground else ():

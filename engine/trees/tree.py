@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from ..presets import WIND_SPEEDS
 from ..shot import Array
 
+Spots = tuple[tuple[float, float, float], ...]  # places, in the space of `Tree.points`
 GENERATORS = ("PHYSICAL", "LEARNED")
 AXES = {
     "Z": (0.0, 0.0, 1.0), "Y": (0.0, 1.0, 0.0), "-Y": (0.0, -1.0, 0.0),
@@ -39,3 +40,5 @@ class Tree:
     wind: Wind = field(default_factory=Wind)
     generator: str = "LEARNED"  # one of GENERATORS
     marks: Array | None = None  # (N,) in a capture, whatever has a point over 0.5 is a plant
+    plant_spots: Spots = ()  # and so is whatever is at one of these
+    still_spots: Spots = ()  # whatever is at one of these stays still

@@ -37,6 +37,9 @@ class Signs(NamedTuple):
 # Log odds, as `bench up_axis -- --fit --trees 1500` finds them on grown trees.
 WEIGHTS = Signs(4.7, -7.1, -3.0, 8.6, 5.8, 6.3, 0.9, 1.9, -1.0, 4.1, 1.4)
 USUAL_ODDS, GROUND_ODDS = 2.0, 9.0
+# A mesh has nearly always been stood up by whoever made it. These count against any other axis.
+UPSIDE_DOWN_ODDS, STEMLESS_ODDS = 12.0, 6.0
+STEM = 0.15  # the least `bole` of one
 
 
 def upright(up: str) -> Array:
@@ -99,7 +102,7 @@ def signs_of(points: Array) -> tuple[Array, Array]:
     return np.array(signs), np.array(has_foot)
 
 
-def guess_up(points: Array, usual: str, ground: str | None = None) -> str:
+def guess_up(points: Array, usual: str, ground: str | None = None, is_mesh: bool = False) -> str:
     """For a few thousand points of a plant, which stands on a `ground` that faces that way, if any.
 
     It is the usual axis unless another is clearly likelier.
@@ -109,4 +112,7 @@ def guess_up(points: Array, usual: str, ground: str | None = None) -> str:
     signs, has_foot = signs_of(points)
     is_usual, is_ground = (np.array([name == up for up in AXES]) for name in (usual, ground))
     odds = signs @ WEIGHTS + USUAL_ODDS * is_usual + GROUND_ODDS * is_ground
+    if is_mesh:
+        odds -= UPSIDE_DOWN_ODDS * (np.array(list(AXES.values())) @ AXES[usual] < 0)
+        odds -= STEMLESS_ODDS * (~is_usual & (Signs(*signs.T).bole < STEM))
     return list(AXES)[np.where(has_foot | is_usual | is_ground, odds, -np.inf).argmax()]

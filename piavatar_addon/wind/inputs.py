@@ -66,9 +66,10 @@ def tree_inputs(
     origin = lead.matrix_world.translation
     root = None if settings.use_ground else settings.tree_root
     groups = (settings.pin_group, settings.plant_group)
+    spots = [(spot.kind, spot.location[:]) for spot in obj.piavatar.spots]
     return {
         "shape": digest(shape_of(obj)),
-        "settings": digest(settings_of(obj, TREE_SETTINGS)),
+        "settings": digest([*settings_of(obj, TREE_SETTINGS), *spots]),
         "shaping": shaping_of(obj),
         "pins": "".join(pins_digest(obj, name) for name in groups if name),
         "rate": fps_of(scene),

@@ -1,10 +1,29 @@
 """The wind's part of `Object.piavatar` and of `Scene.piavatar`."""
 
 import bpy
-from bpy.props import FloatProperty, IntProperty, PointerProperty, StringProperty
+from bpy.props import (
+    CollectionProperty,
+    FloatProperty,
+    FloatVectorProperty,
+    IntProperty,
+    PointerProperty,
+    StringProperty,
+)
 
 from ...engine.presets import WIND_SPEEDS
 from ..common.settings import FIXED, KEYABLE, choice, number, preset, share, switch
+
+
+class Spot(bpy.types.PropertyGroup):
+    location: FloatVectorProperty(
+        name="Location", description="In the object's own space", subtype="TRANSLATION", **FIXED
+    )
+    kind: choice(
+        "Kind",
+        "What the thing at this place is",
+        ("STILL", "Still", "It stays still", 0),
+        ("PLANT", "Plant", "It is a plant", 1),
+    )
 
 
 class WindSettings:
@@ -84,6 +103,13 @@ class WindSettings:
         "a plant, even if it looks like a wall, a rock or a post",
         **FIXED,
     )
+    spots: CollectionProperty(
+        name="Marks",
+        description="The places that were clicked with Mark Still and Mark Plant",
+        type=Spot,
+        options=set(),
+        override={"LIBRARY_OVERRIDABLE", "USE_INSERTION"},
+    )
 
 
 class WindSceneSettings:
@@ -106,5 +132,5 @@ class WindSceneSettings:
     show_branches: switch("Show Branches", "Show the root and the branches that the bake found")
 
 
-# What a tree's bake depends on. A preset only stands for another setting.
-TREE_SETTINGS = WindSettings.__annotations__.keys() - {"wind_preset"}
+# What a tree's bake depends on. A preset only stands for another setting, and spots are a list.
+TREE_SETTINGS = WindSettings.__annotations__.keys() - {"wind_preset", "spots"}

@@ -20,6 +20,7 @@ from ..common.vertex_groups import GroupWeights
 from .inputs import tree_inputs
 from .modifier_stack import grown_copy
 from .selection import TESSELLATED, blowing, can_sway, findings, settings_owner, wind_field
+from .spots import spots_of
 
 
 @dataclass
@@ -143,7 +144,7 @@ def read_tree(context: bpy.types.Context) -> tuple[Tree, list[Piece]]:
     counts = [len(piece.points) for piece in pieces]
     require_at_most(f"'{name}'", sum(counts), MOST_POINTS, "points")
     starts = np.cumsum([0, *counts[:-1]])
-    root = settings.tree_root
+    root, metres = settings.tree_root, scene.unit_settings.scale_length
     tree = Tree(
         name,
         np.concatenate([transformed(piece.to_tree, piece.points) for piece in pieces]),
@@ -151,11 +152,13 @@ def read_tree(context: bpy.types.Context) -> tuple[Tree, list[Piece]]:
         pins=joined(name, settings.pin_group, pins, counts),
         up=None if settings.up_axis == "AUTO" else settings.up_axis,
         height=settings.real_height or None,
-        root=root and tuple(root.matrix_world.translation * scene.unit_settings.scale_length),
+        root=root and tuple(root.matrix_world.translation * metres),
         ground=settings.ground if settings.use_ground else None,
         stiffness=settings.wood_stiffness,
         wind=read_wind(scene, settings),
         generator=settings.generator,
         marks=joined(name, settings.plant_group, marks, counts),
+        plant_spots=tuple((metres * place)[:] for place in spots_of(objects, "PLANT")),
+        still_spots=tuple((metres * place)[:] for place in spots_of(objects, "STILL")),
     )
     return tree, pieces

@@ -27,14 +27,19 @@ def can_sway(obj: bpy.types.Object) -> bool:
     return bool(data.bevel_depth or data.extrude or data.bevel_object or is_filled or obj.modifiers)
 
 
-def settings_owner(context: bpy.types.Context) -> bpy.types.Object:
-    """The active object if it can be part of a tree, or the first selected that can, or None."""
+def sway_objects(context: bpy.types.Context) -> list[bpy.types.Object]:
+    """The selected ones that can be part of a tree, with the active one first."""
     selected = context.selected_objects
-    candidates = [obj for obj in (context.object, *selected) if obj in selected]
+    candidates = [context.object] * (context.object in selected) + selected
     candidates += [
         child for obj in selected if obj.type == "EMPTY" for child in obj.children_recursive
     ]
-    return next((original_of(obj) for obj in candidates if can_sway(obj)), None)
+    return list(dict.fromkeys(original_of(obj) for obj in candidates if can_sway(obj)))
+
+
+def settings_owner(context: bpy.types.Context) -> bpy.types.Object:
+    """The first of those, or None."""
+    return next(iter(sway_objects(context)), None)
 
 
 def draggable(context: bpy.types.Context) -> bpy.types.Object | None:

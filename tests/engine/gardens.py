@@ -1,6 +1,7 @@
 """Captures whose every point is known: plants and structures on a slope."""
 
 import numpy as np
+from piavatar.engine.geometry.grains import thin
 from piavatar.models.dataset.forms import FORMS
 from piavatar.models.dataset.specimens import grow_specimen
 from scipy.spatial import Delaunay
@@ -120,4 +121,16 @@ def plot(seed, count, points_each, apart=5.0):
         form, height = scene.rng.choice(["broadleaf", "conifer"]), scene.rng.uniform(8, 14)
         points = scene.grown(form, height, points_each)
         scene.add_plant(f"tree {number}", points, place + scene.rng.uniform(-0.7, 0.7, 2))
+    return scene
+
+
+def degraded(scene, noise=0.0, spacing=0.0, is_patchy=False):
+    """As a worse scanner sees it, m. Splats are patchy: few of them cover a plain surface."""
+    for name, points in scene.things.items():
+        if is_patchy and name not in scene.plants:
+            texture = np.sin(points * (1.3, 1.7, 2.1)).sum(axis=1)
+            points = points[scene.rng.random(len(points)) < np.interp(texture, (0, 2), (0.08, 1))]
+        if spacing:
+            points = points[thin(points, spacing)[0]]
+        scene.things[name] = points + scene.rng.normal(0, noise, points.shape)
     return scene

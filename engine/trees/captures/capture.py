@@ -1,36 +1,33 @@
 """Tell whether a scan is a whole capture, and if so, which of its points are of which plant."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
-from scipy.spatial import cKDTree
 
 from ...errors import BakeError
 from ...geometry.geodesics import spreads_of
 from ...geometry.grains import pieces, thin
-from ...geometry.grouping import group_best, group_means
+from ...geometry.grouping import group_best
 from ...shot import Array
 from ...sizes import TALLEST_TREE, plausible_size
-from ..planting import Stance, with_surface_samples
-from ..strays import is_lonely, rough_size, some_of, spacing_of
+from ..planting import Stance
+from ..strays import is_lonely, rough_size, some_of
 from ..tree import Tree
 from ..up_axis import upright
-from .ground import Ground, find_ground
-from .segmenting import Segmenter
+from .ground import find_ground, floor_under
+from .modelled import BUILT, UNKNOWN
+from .segmenting import FEWEST_GRAINS, LOWEST_PLANT, Segmenter
 from .stems import STILL
-from .structures import ROOF, find_structures, neighbourhoods_of
+from .structures import has_walls
+from .upstanding import thinned, upstanding
+from .verdicts import Cloud, cloud_of, verdicts_on
 
 GRAIN, FINEST, COARSEST = 1 / 120, 0.02, 0.12  # of its height; and the bounds of that, m
-MOST_GRAINS, MOST_SAMPLES = 1_500_000, 3_000_000
-FEWEST_STANDING, LARGE = 50, 500_000  # grains; points, of which a sample may miss the ground
+MOST_SAMPLES, LARGE = 3_000_000, 500_000  # points, of which a sample may miss the ground
 SURVEYED, STRAYS = 50_000, 0.1  # points; and the per cent of them, at each end, that may be strays
-FLOATING = 0.05  # of its height: the furthest that a stray follows a plant from
-LOWEST = 1.5  # m: less is a potted plant on a table, or not to scale
+LOWEST, NARROWEST = 1.5, 4.0  # m: less than both is a potted plant on a table, or not to scale
 LEAF, MOSTLY = 0.3, 0.7  # m from its middle; the share of a larger piece that decides for all of it
-DEEP, UNDERNEATH = 0.15, 0.002  # of the height, under the ground; the share of grains that are
-STACKED = 0.35  # the most cells in plan that those fill, for each of them
-STEM_HEIGHT, STEM_WIDTH = 0.03, 0.35  # of the height and the width of all that it bears
-RIVAL = 0.02  # of the largest plant's grains: with no more built or growing apart, it is one tree
+RIVAL = 0.02  # of the largest plant's grains: with nothing built or as large, it is one tree
 
 
 @dataclass
@@ -91,107 +88,82 @@ def keep_pieces_whole(owners: Array, is_base: Array, points: Array, triangles: A
 def no_plant_in(tree: Tree) -> BakeError:
     return BakeError(
         f"'{tree.name}' has no plant in it: it is all ground, walls or other smooth things. "
-        "If some of it is a plant after all, mark that with a Plant Group"
+        "If some of it is a plant after all, click it with Mark Plant"
     )
 
 
-def is_on_a_stem(points: Array) -> bool:
-    """As a modelled tree is, however flat its faces. A building is as wide at its foot."""
-    low = points[points[:, 2] < points[:, 2].min() + STEM_HEIGHT * np.ptp(points[:, 2]), :2]
-    return bool(np.ptp(low, axis=0).max() < STEM_WIDTH * np.ptp(points[:, :2], axis=0).min())
+def has_structures(tree: Tree, stance: Stance, some: Array) -> bool:
+    """Whether something is built, in a scan with no ground. `some` are of its points, m."""
+    if tree.triangles is None or not len(tree.triangles):
+        return has_walls(some)
+    cloud, floor = cloud_of(tree, stance, SURVEYED), floor_under(some)
+    verdicts = verdicts_on(tree, stance, cloud, floor)[0]
+    if (verdicts[floor.clearances(cloud.points) > FINEST] == BUILT).all():
+        raise no_plant_in(tree)
+    return BUILT in verdicts or has_walls(some_of(cloud.points[verdicts == UNKNOWN], SURVEYED))
 
 
-def is_building(points: Array, height: float) -> bool:
-    """Whether upright points are nearly all flat faces, with a top. Crossed cards have none."""
-    grain = max(height, np.ptp(points, axis=0).max()) / 25
-    grains = group_means(thin(points, grain)[1], points)
-    around = neighbourhoods_of(grains)
-    if around.is_smooth.mean() < 0.4 or is_on_a_stem(points):
-        return False
-    lifts = grains[:, 2] - grains[:, 2].min()
-    is_built, planes = find_structures(grains, lifts, around, lifts < 0)
-    has_top = any(abs(np.linalg.eigh(np.cov(face.T))[1][2, 0]) > 0.5 for face in planes)
-    return bool(has_top and is_built.mean() > 0.95 and sum(map(len, planes)) > 0.4 * len(grains))
+def capture_of(
+    tree: Tree, stance: Stance, cloud: Cloud, inside: Array, segmenter: Segmenter, plants: Array
+) -> Capture:
+    """From each grain's plant to each point's. The segmenter has seen the points `inside`."""
+    scene, points = segmenter.scene, cloud.points
+    own, grains = inside[scene.numbers], scene.point_grains
+    owners, is_base = np.full(len(points), STILL, np.int16), np.zeros(len(points), bool)
+    owners[own] = np.where(segmenter.is_on_structure(scene.points, grains), STILL, plants[grains])
+    is_base[own] = segmenter.is_base(scene.points, grains, plants)
+    if len(cloud.corners):
+        vertices = slice(len(tree.points))
+        keep_pieces_whole(owners[vertices], is_base[vertices], points[vertices], tree.triangles)
+    built = some_of(np.r_[scene.built, scene.grains[plants == STILL]], SURVEYED)
+    return Capture(stance, points, cloud.pins, owners, is_base, built)
 
 
-def is_aloft(ground: Ground, grains: Array, grain: float, height: float) -> bool:
-    """Whether it is a roof or the underside of a solid crown, with walls or a trunk below it."""
-    width = np.ptp(grains[:, :2], axis=0).min()
-    depth = STEM_HEIGHT if width < height and is_on_a_stem(grains) else DEEP
-    below = grains[ground.clearances(grains) < -depth * height]
-    if len(below) < UNDERNEATH * len(grains) or width > 4 * height:
-        return False
-    # A lower terrace is below it too, but is spread out and not stacked up.
-    return len(thin(below * (1, 1, 0), grain)[0]) < STACKED * len(below)
+def segmented(
+    tree: Tree, stance: Stance, bounds: Array, grain: float, is_built_up: bool
+) -> Capture | None:
+    """Of what is within the (2, 3) `bounds`, m. Unless it `is_built_up`, it needs ground."""
+    cloud = cloud_of(tree, stance, sample_count(tree, stance, grain))
+    (inside,) = np.nonzero(is_inside := is_within(cloud.points, bounds))
+    near = cloud.points if is_inside.all() else cloud.points[inside]
+    thin_cloud = thinned(near, grain, stance.height)
+    ground = find_ground(kept := thin_cloud.grains[~thin_cloud.is_stray], thin_cloud.grain)
+    if not (ground or is_built_up):
+        return None
+    ground = ground or floor_under(kept)
+    verdicts, spots = verdicts_on(tree, stance, cloud, ground)
+    spots, is_any_built = np.searchsorted(inside, spots[is_inside[spots]]), BUILT in verdicts
+    if not (scene := upstanding(near, thin_cloud, ground, verdicts[inside], spots, stance.height)):
+        if is_any_built:
+            raise no_plant_in(tree)
+        return None
+    plants = (segmenter := Segmenter(scene)).plants()
+    if not (sizes := np.bincount(plants + 1)[1:]).size:
+        raise no_plant_in(tree)
+    built = np.sum(segmenter.is_built & (scene.clearances > LOWEST_PLANT))
+    is_alone = sizes[1:].max(initial=0) < RIVAL * sizes[0] and built < FEWEST_GRAINS / 2
+    if is_alone and not (is_any_built or len(spots)):
+        return None
+    return capture_of(tree, stance, cloud, inside, segmenter, plants)
 
 
 def find_capture(tree: Tree, up: str, points: Array) -> Capture | None:
     """None for a single plant. `points` are the tree's, with some samples of its faces."""
     stance, (low, high) = stance_of(tree, up, points)
-    if stance.height < LOWEST:
-        return None
+    widths = (high - low)[:2]
     grain = float(np.clip(GRAIN * stance.height, FINEST, COARSEST))
-    some = stance.place(some_of(points, SURVEYED))
     bounds = np.array([low - stance.height, high + stance.height])
+    some = stance.place(some_of(points, SURVEYED))
     some = some[is_within(some, bounds)]
-    rough = max(grain, np.sqrt((high - low)[:2].prod() / len(some)))
-    if len(points) <= LARGE or (high - low)[:2].min() <= stance.height:
-        ground = find_ground(spread := some[thin(some, rough)[0]], rough)
-        if not ground or is_aloft(ground, spread, rough, stance.height):
-            if tree.marks is None and is_building(some, stance.height):
-                raise no_plant_in(tree)
-            return None  # by a quick look, as most single trees do
-
-    # Marks ride through the sampling as pins below 0.
-    pins = np.zeros(len(tree.points)) if tree.pins is None else tree.pins
-    marked = replace(
-        tree, pins=pins if tree.marks is None else np.where(tree.marks > 0.5, -1, pins)
-    )
-    points, pins = with_surface_samples(marked, sample_count(tree, stance, grain))
-    points = stance.place(points)
-    (inside,) = np.nonzero(is_within(points, bounds))
-    near = points if len(inside) == len(points) else points[inside]
-    grain = max(grain, min(0.8 * spacing_of(near), 2 * grain))
-    while (point_grains := thin(near, grain)[1]).max() >= MOST_GRAINS:
-        grain *= 1.1 * np.sqrt(point_grains.max() / MOST_GRAINS)
-    grains = group_means(point_grains, near)
-    is_stray = is_lonely(grains, 3 * stance.height)
-    ground = find_ground(kept := grains[~is_stray], grain)
-    if ground is None or is_aloft(ground, kept, grain, stance.height):
+    rough = max(grain, np.sqrt(widths.prod() / len(some)))
+    # A quick look at a sample settles it for most single trees.
+    is_small = stance.height < LOWEST and widths.min() < NARROWEST
+    if tree.still_spots:
+        return segmented(tree, stance, bounds, grain, True)
+    if not is_small and find_ground(some[thin(some, rough)[0]], rough):
+        return segmented(tree, stance, bounds, grain, False)
+    is_built_up = has_structures(tree, stance, some)
+    is_wide = len(points) > LARGE and widths.min() > stance.height
+    if is_small or not (is_built_up or is_wide):
         return None
-    clearances = ground.clearances(grains)
-    if len(standing := np.nonzero((clearances > ground.top) & ~is_stray)[0]) < FEWEST_STANDING:
-        return None
-
-    numbers = np.full(len(grains), -1)
-    numbers[standing] = np.arange(len(standing))
-    # A stray has no say in any shape, but goes with what it is near.
-    (strays,) = np.nonzero(is_stray & (clearances > ground.top))
-    search, reach = cKDTree(grains[standing], balanced_tree=False), FLOATING * stance.height
-    gaps, nearest = search.query(grains[strays], distance_upper_bound=reach)
-    numbers[strays] = np.where(gaps < reach, nearest, -1)
-    (above,) = np.nonzero(numbers[point_grains] >= 0)
-    point_grains = numbers[point_grains[above]]
-    is_marked = np.bincount(point_grains, pins[inside[above]] < -0.1) > 0
-    # A scan from the air may show a roof and no walls. In a mesh, that is a card of leaves.
-    roof = np.inf if len(points) > len(tree.points) else ROOF
-    grains, clearances = grains[standing], clearances[standing]
-    segmenter = Segmenter(grains, clearances, is_marked, grain, ground.top, roof)
-    plants = segmenter.plants(near[above], point_grains)
-    if (plants < 0).mean() > 0.5 and is_on_a_stem(np.c_[grains[:, :2], clearances]):
-        return None
-    if not (sizes := np.bincount(plants + 1)[1:]).size:
-        raise no_plant_in(tree)
-    if max(sizes[1:].max(initial=0), segmenter.is_built.sum()) < RIVAL * sizes[0]:
-        return None
-
-    owners, is_base = np.full(len(points), STILL, np.int16), np.zeros(len(points), bool)
-    is_wall = segmenter.is_on_structure(near[above], point_grains)
-    owners[inside[above]] = np.where(is_wall, STILL, plants[point_grains])
-    is_base[inside[above]] = segmenter.is_foot[point_grains]
-    is_base[is_base] = ground.clearances(points[is_base]) < ground.top + 1.5 * grain
-    if tree.triangles is not None and len(tree.triangles):
-        own = slice(len(tree.points))
-        keep_pieces_whole(owners[own], is_base[own], points[own], tree.triangles)
-    built = some_of(grains[plants == STILL], SURVEYED)
-    return Capture(stance, points, pins.clip(0), owners, is_base, built)
+    return segmented(tree, stance, bounds, grain, is_built_up)

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import ndimage
 
-from ...geometry.grains import pieces
+from ...geometry.grains import pieces, thin
 from ...geometry.grouping import group_best
 from ...shot import Array
+from ..standing import span
 
 CELLS = (4, 8, 16)  # grains; under dense crowns the ground has too few points for small ones
 MOST_CELLS = 1500  # along a side
@@ -17,6 +18,10 @@ FEWEST_CELLS, LEAST_COVER = 100, 0.35  # and the share of all cells that have an
 DENSER = 1.7  # times the layer above it. The underside of a crown or a hedge is not
 ROUGHEST = 0.17  # of a cell: points that fill the layer evenly have 0.22
 DEVIATIONS = 3.5  # of its points from its surface, up to its top
+SLACK, FLOOR_SLACK = 0.6, 0.25  # m, as under a car's body; of the height, where no ground was seen
+SUNK, UNDERNEATH = 0.03, 0.002  # of the height, under the ground; the share of grains that are
+STACKED = 0.35  # the most cells in plan that those fill, for each of them
+CLOSED = 0.8  # the share of its cells that are covered, and of its rim that walls rise from
 
 
 @dataclass
@@ -25,6 +30,7 @@ class Ground:
     cell: float  # m
     heights: Array  # (X, Y) at the cells' middles, m
     top: float = 0.0  # how far above that its own points reach, m
+    slack: float = SLACK  # how far above it a thing may begin, and still stand on it, m
 
     def clearances(self, points: Array) -> Array:
         """(N,) how far above it they are, m."""
@@ -84,7 +90,43 @@ def ground_at(grains: Array, grain: float, cell: float) -> Ground | None:
     return ground if within > DENSER * over and roughness < ROUGHEST * cell else None
 
 
+def is_really_ground(ground: Ground, grains: Array, grain: float) -> bool:
+    """A roof, a solid crown's underside and a box's bottom are as smooth. But they are parts of a
+    thing, whose trunk or walls go on below them, or whose sides close over them."""
+    clearances = ground.clearances(grains)
+    height, width = np.ptp(clearances), np.ptp(grains[:, :2], axis=0).min()
+    if width > 4 * height:
+        return True
+    below = grains[clearances < -max(SUNK * height, 2 * ground.top)]
+    # A lower terrace is below it too, but is spread out and not stacked up.
+    if len(below) > UNDERNEATH * len(grains):
+        if len(thin(below * (1, 1, 0), grain)[0]) < STACKED * len(below):
+            return False
+    cells = ((grains[:, :2] - ground.corner) / ground.cell).astype(int)
+    is_own, is_covered, is_rising = masks = np.zeros((3, *ground.heights.shape), bool)
+    is_over = clearances > ground.top
+    kinds = (
+        np.abs(clearances) <= ground.top,
+        is_over,
+        is_over & (clearances < ground.top + ground.cell),
+    )
+    for mask, is_kind in zip(masks, kinds, strict=True):
+        mask[tuple(cells[is_kind].T)] = True
+    is_inside = ndimage.binary_erosion(ndimage.binary_fill_holes(is_own))
+    walled = ndimage.binary_dilation(is_rising)[is_own & ~is_inside].mean()
+    # A forest's floor is covered too, but has as much undergrowth inside as at its rim.
+    is_hollow = is_rising[is_inside].sum() < 0.5 * is_inside.sum()
+    return not (is_hollow and min(walled, is_covered[is_own].mean()) > CLOSED)
+
+
 def find_ground(grains: Array, grain: float) -> Ground | None:
     """For upright points that are about a `grain` apart, m. None if they stand on no wide one."""
     least = max(grain, np.ptp(grains[:, :2], axis=0).max() / (MOST_CELLS * CELLS[0]))
-    return next(filter(None, (ground_at(grains, grain, cell * least) for cell in CELLS)), None)
+    ground = next(filter(None, (ground_at(grains, grain, cell * least) for cell in CELLS)), None)
+    return ground if ground and is_really_ground(ground, grains, grain) else None
+
+
+def floor_under(points: Array) -> Ground:
+    """A level stand-in for ground that was not scanned. None of the points are its own."""
+    low, high = span(points[:, 2])
+    return Ground(np.zeros(2), 1.0, np.full((1, 1), low), -np.inf, FLOOR_SLACK * (high - low))

@@ -1,31 +1,31 @@
 """Sort all that stands on a capture's ground into plants, and things that stay still."""
 
-from typing import Any
-
 import numpy as np
 from scipy.spatial import cKDTree
 
 from ...geometry.grains import pieces, thin
 from ...geometry.grouping import group_best, group_means
 from ...shot import Array
+from ..strays import touching_pieces
 from . import stems
+from .posts import TALLEST_POST, post_in
+from .solids import TALLEST, is_building, is_solid
 from .stems import STILL
 from .structures import (
     HIDDEN,
-    TALLEST_POST,
     find_structures,
     neighbourhoods_of,
     on_planes,
-    post_in,
+    smooth_faces,
     widths_of,
 )
+from .upstanding import Upstanding
 
 LOWEST_PLANT, FEWEST_GRAINS = 0.5, 60  # m; anything less is litter
 COARSER, MISSED = 2.2, 0.6  # times the grain; the share of what that finds
 MOST_PLANTS = 400  # the largest
 # A thing that stands by itself is no plant if this share of it is smooth, and it is squat.
 ROCK, SQUAT = 0.5, 2.0  # the most that its height is of its width
-TALLEST_ROCK = 3.0  # m
 SCATTERED = 0.2  # the share of its area in plan that its grains could cover
 FENCE = 0.06  # its thickness over its length and its height
 CLIMBER, BESIDE = 0.6, 6  # the share of it that is within so many links of a structure
@@ -33,40 +33,55 @@ MINOR, ENTWINED = 0.12, 0.1  # of a neighbour's grains; its links to that, for e
 BARE = 0.85  # of the height at which anything leaves a stem: below this it is judged as a post
 TALLER = 1.15  # times
 BARE_POLE = 0.8  # the share of its grains that are on its axis, if it bears nothing
+LAMP_POST = 0.55  # and if it bears a lamp or a sign, and stands clear of any plant
+OVERGROWN = 0.25  # of the grains of the plant whose crown it is in
+THING = 3.0  # grains: the side of the cubes that hold a thing together where they touch
+EAVES, HOUSED = 0.8, 0.6  # m in plan from a roof; the share of a facade that is so near under one
+SPOT = 0.5  # m around a click, that stays still in any case
 
 
 class Segmenter:
-    def __init__(
-        self,
-        grains: Array,
-        clearances: Array,
-        is_marked: Array,
-        grain: float,
-        top: float,
-        roof: float,
-    ) -> None:
-        """For the (G, 3) grains that are above the ground's `top`, all in m.
-
-        Whatever has a grain that `is_marked` is a plant, however smooth or straight it is. A flat
-        face of more than `roof` m² is built, even if no wall is under it.
-        """
-        self.is_marked = is_marked
-        self.grains, self.clearances, self.grain = grains, clearances, grain
-        self.around = neighbourhoods_of(grains)
+    def __init__(self, scene: Upstanding) -> None:
+        self.scene, self.is_marked = scene, scene.is_marked
+        self.grains, self.clearances, self.grain = scene.grains, scene.clearances, scene.grain
+        self.around = neighbourhoods_of(self.grains)
+        self.around.is_smooth &= ~scene.is_grown
         self.is_built, self.planes = find_structures(
-            grains, clearances, self.around, is_marked, roof
+            self.grains, self.clearances, self.around, self.is_marked, scene.ground.slack
         )
-        self._add_rough_structures(roof)
-        self.network = stems.network_of(grains, self.around, grain)
-        self.is_foot = clearances < top + stems.FOOT * grain
-        self.tallest = float(np.percentile(clearances, 99.9))
+        self._add_rough_structures()
+        self.is_built &= ~scene.is_grown
+        self.network = stems.network_of(self.grains, self.around, self.grain)
+        self.tallest = float(np.percentile(self.clearances, 99.9))
+        self.is_foot = self.clearances < scene.ground.top + stems.FOOT * self.grain
+        self._add_feet(~self.is_built, self.clearances < scene.ground.slack)
 
-    def _add_rough_structures(self, roof: float) -> None:
+    def _add_feet(self, among: Array, is_sign: Array) -> bool:
+        """Under each large thing that has none, but shows some sign of standing. Whether any did."""
+        if not len(own := np.flatnonzero(among)):
+            return False
+        _, cubes, labels = touching_pieces(self.grains[own] / (THING * self.grain))
+        things, heights = labels[cubes], self.grains[own, 2]
+        feet, signs = (np.bincount(things, each[own]) for each in (self.is_foot, is_sign))
+        is_footless = (feet == 0) & (signs > 0) & (np.bincount(things) >= FEWEST_GRAINS)
+        lowest = heights[group_best(things, -heights)]
+        self.is_foot[own] |= is_footless[things] & (
+            heights < lowest[things] + stems.FOOT * self.grain
+        )
+        return bool(is_footless.any())
+
+    def _add_rough_structures(self) -> None:
         """A noisy scan's walls are smooth only from afar. So is a crown, but that is not flat."""
         coarse = thin(self.grains, COARSER * self.grain)[1]
-        means = group_means(coarse, np.c_[self.grains, self.clearances, self.is_marked])
+        means = group_means(
+            coarse, np.c_[self.grains, self.clearances, self.is_marked, self.scene.is_grown]
+        )
         around, is_marked = neighbourhoods_of(means[:, :3]), means[:, 4] > 0
-        is_built, planes = find_structures(means[:, :3], means[:, 3], around, is_marked, roof, True)
+        around.is_smooth &= means[:, 5] == 0
+        slack = self.scene.ground.slack
+        is_built, planes = find_structures(
+            means[:, :3], means[:, 3], around, is_marked, slack, True
+        )
         # Their margins are wider, so they serve only where the finer look has missed much.
         if self.is_built.sum() < MISSED * is_built[coarse].sum():
             self.is_built, self.planes = self.is_built | is_built[coarse], planes
@@ -89,20 +104,48 @@ class Segmenter:
         thickness, length = widths_of(owners[owners >= 0], self.grains[owners >= 0, :2]).T
         return thickness, length, stems.heights_of(owners, self.clearances, len(length))
 
+    def _grains_of(self, owners: Array) -> list[Array]:
+        return split_by(owners, np.arange(len(owners)), owners.max() + 1)
+
+    def _is_grown(self, own: Array) -> bool:
+        """Whether these grains stand on a modelled trunk, or are a modelled bush."""
+        is_low = self.clearances[own] <= np.percentile(self.clearances[own], 5)
+        return bool(self.scene.is_grown[own[is_low]].mean() > 0.5)
+
+    def _is_under_eaves(self) -> Array:
+        """(G,) a scan from the air has too few points on a facade to show that it is smooth."""
+        is_roof = self.is_built & self.around.is_smooth & (np.abs(self.around.normals[:, 2]) > 0.5)
+        if not len(roofs := self.grains[is_roof]):
+            return is_roof
+        search, reach = cKDTree(roofs[:, :2], balanced_tree=False), EAVES + 2 * self.grain
+        nearest = search.query(self.grains[:, :2], distance_upper_bound=reach, workers=-1)[1]
+        return self.grains[:, 2] < np.r_[roofs[:, 2] + reach, -np.inf][nearest]
+
     def _is_object(self, owners: Array) -> Array:
-        """(plants,) which are rocks, fences or climbers."""
-        is_near: Any = self.is_built
+        """(plants,) which are rocks, cars, walls, fences or climbers."""
+        is_near = self.is_built
+        if len(self.scene.built):
+            search, reach = cKDTree(self.scene.built, balanced_tree=False), 2 * self.grain
+            is_near = is_near | (search.query(self.grains, distance_upper_bound=reach)[0] < reach)
         is_close = self.around.distances < stems.GAP * self.grain
         for _ in range(BESIDE if is_near.any() else 0):
             is_near = (is_near[self.around.nearest] & is_close).any(axis=1)
         own = owners[is_owned := owners >= 0]
-        smooth, near = (
+        smooth, near, housed = (
             np.bincount(own, each[is_owned]) / np.bincount(own)
-            for each in (self.around.is_smooth, is_near)
+            for each in (self.around.is_smooth, is_near, self._is_under_eaves())
         )
         thickness, length, heights = self._extents(owners)
-        is_rock = (smooth > ROCK) & (heights < SQUAT * length) & (heights < TALLEST_ROCK)
-        return is_rock | (thickness < FENCE * np.minimum(length, 2 * heights)) | (near > CLIMBER)
+        is_rock = (smooth > ROCK) & (heights < SQUAT * length) & (heights < TALLEST)
+        is_fence = thickness < FENCE * np.minimum(length, 2 * heights)
+        is_object = is_rock | is_fence | (near > CLIMBER) | (housed > HOUSED)
+        for plant, own in enumerate(self._grains_of(owners)):
+            if heights[plant] > LOWEST_PLANT and not (is_object[plant] or self._is_grown(own)):
+                grains, lifts = self.grains[own], self.clearances[own]
+                is_object[plant] = is_solid(grains, lifts, self.grain) or is_building(
+                    grains, lifts, housed[plant]
+                )
+        return is_object
 
     def _is_scatter(self, owners: Array) -> Array:
         """(plants,) which are a few grains spread wide and low, as on a hilltop that was missed."""
@@ -119,8 +162,10 @@ class Segmenter:
         suspects = np.nonzero(np.r_[is_suspect, False][owners][point_grains])[0]
         by_plant = split_by(owners[point_grains[suspects]], suspects, len(sizes))
         poles = {}
-        for plant, own in enumerate(split_by(owners, np.arange(len(owners)), len(sizes))):
-            if not (is_suspect[plant] and (foot := own[self.is_foot[own]]).size):
+        for plant, own in enumerate(self._grains_of(owners)):
+            if not (is_suspect[plant] and (foot := own[self.is_foot[own]]).size) or self._is_grown(
+                own
+            ):
                 continue
             aside = np.linalg.norm(
                 self.grains[own, :2] - self.grains[foot, :2].mean(axis=0), axis=1
@@ -130,27 +175,60 @@ class Segmenter:
             rows = by_plant[plant]
             lifts = points[rows, 2] - self.grains[foot, 2].min()
             if post := post_in(points[rows], lifts, bare):
-                poles[plant] = own, is_pole.mean() > BARE_POLE, post
-        for plant, (own, is_bare, (axis, radius)) in poles.items():
+                poles[plant] = own, is_pole.mean(), post
+        for plant, (own, on_axis, (axis, radius, is_sure)) in poles.items():
             # A row of modelled trees is as plumb, but each has a crown of its own.
             other = neighbours[plant]
-            is_taken = other not in poles or heights[other] > TALLER * heights[plant]
-            if is_bare and other == plant:
+            is_peer = other in poles and poles[other][2][2] >= is_sure
+            is_taken = other != plant and (not is_peer or heights[other] > TALLER * heights[plant])
+            is_taken &= is_sure or sizes[plant] < (OVERGROWN if is_peer else 1) * sizes[other]
+            if on_axis > LAMP_POST and other == plant:
                 is_post[own] = True  # with its lamp or its sign
-            elif is_bare or is_taken:
+            elif on_axis > BARE_POLE or is_taken:
                 from_axis = np.linalg.norm(self.grains[own, :2] - axis, axis=1)
                 is_post[own[from_axis < radius + self.grain]] = True
         return is_post
 
-    def plants(self, points: Array, point_grains: Array) -> Array:
-        """(G,) each grain's plant, from the largest down, or STILL. Posts are judged on points."""
-        if (owners := self._reach()).max() < 0:
+    def _clicked_grains(self, owners: Array) -> Array:
+        """(G,) those of the things that the artist has said stay still."""
+        is_held = np.zeros(len(owners), bool)
+        if not len(spots := self.scene.still_spots):
+            return is_held
+        faces, (neighbours, _) = smooth_faces(self.around), self._neighbours(owners)
+        sizes = np.bincount(owners + 1)[1:]
+        for spot in spots[owners[spots] >= 0]:
+            is_own, offsets = owners == (plant := owners[spot]), self.grains - self.grains[spot]
+            aside, is_near = (
+                np.linalg.norm(offsets[:, :2], axis=1),
+                np.abs(offsets).max(axis=1) < SPOT,
+            )
+            is_over_foot = (is_own & self.is_foot & (aside < 2 * SPOT)).any()
+            if sizes[plant] < OVERGROWN * sizes[neighbours[plant]]:
+                # The crown that it is in gets its twigs back.
+                is_held |= is_own & ((aside < SPOT) | (self.clearances < TALLEST))
+            elif is_over_foot or self.around.is_smooth[is_near].mean() < ROCK:
+                is_held |= is_own
+            else:
+                is_face = np.isin(faces, faces[is_near]) & self.around.is_smooth
+                is_held |= is_own & (is_near | is_face[self.around.nearest].any(axis=1))
+        return is_held
+
+    def plants(self) -> Array:
+        """(G,) each grain's plant, from the largest down, or STILL."""
+        owners = self._reach()
+        # What is known to be a plant may stand on a roof or in a tub.
+        if self._add_feet((owners < 0) & ~self.is_built, self.is_marked | self.scene.is_grown):
+            owners = self._reach()
+        if owners.max() < 0:
             return owners
         is_object = np.r_[self._is_object(owners), False][owners]
         # Where a crown hangs over one of those, it gets back what that had taken.
-        is_object &= self.around.is_smooth | (self.clearances < TALLEST_ROCK)
-        is_new = is_object | self._post_grains(owners, points, point_grains)
-        if (is_new := is_new & ~np.isin(owners, owners[self.is_marked & (owners >= 0)])).any():
+        is_low = self.clearances < TALLEST
+        is_tall = np.bincount(owners + 1, ~is_low) > np.bincount(owners + 1) / 2
+        is_object &= self.around.is_smooth | is_low | is_tall[owners + 1]
+        is_new = is_object | self._post_grains(owners, self.scene.points, self.scene.point_grains)
+        is_new &= ~np.isin(owners, owners[self.is_marked & (owners >= 0)])
+        if (is_new := is_new | self._clicked_grains(owners)).any():
             self.is_built |= is_new
             if (owners := self._reach()).max() < 0:
                 return owners
@@ -168,6 +246,20 @@ class Segmenter:
         is_hanging = is_minor & (heights < stems.AS_TALL * heights[neighbours])
         self.is_foot &= ~np.r_[is_hanging, False][owners]
         return np.r_[ranks[merged], STILL][owners]
+
+    def is_base(self, points: Array, point_grains: Array, plants: Array) -> Array:
+        """(N,) which are where a stem leaves the ground, or whatever else it stands on."""
+        is_base = (self.is_foot & (plants >= 0))[point_grains]
+        if len(own := plants[point_grains[is_base]]):
+            lifts, lowest = (
+                self.scene.ground.clearances(points[is_base]),
+                np.full(own.max() + 1, np.inf),
+            )
+            np.minimum.at(lowest, own, lifts)
+            is_base[is_base] = (
+                lifts < np.maximum(lowest[own], self.scene.ground.top) + 1.5 * self.grain
+            )
+        return is_base
 
     def is_on_structure(self, points: Array, point_grains: Array) -> Array:
         """(N,) which are of a wall or a roof, though their grains are mostly leaves."""

@@ -8,11 +8,12 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.spatial import cKDTree
 
-from ...geometry.grains import pieces
+from ...geometry.grains import pieces, thin
 from ...geometry.grouping import group_best, group_means, group_sums
 from ...shot import Array
 
 NEIGHBOURS = 12
+FEWEST_POINTS = 200
 BATCH = 100_000  # grains, which bounds the memory
 # Variances of a neighbourhood, from the least up. A twig is thin too, but it is also narrow.
 THIN, BROAD = 0.06, 0.2  # the first over the second, and the second over the third
@@ -23,14 +24,9 @@ WIDEST_TRUNK = 2.2  # m: an upright face that curves right round, and is no wide
 ROOF = 6.0  # m²: no leaf is that large, so it needs no wall under it
 FITTING = 0.12  # m², of a face that is part of a structure if it joins one
 THICKEST_HEDGE = 1.5  # m: a mark on one side of it counts for the other too
-CLEAR_OF_GROUND = 0.6  # m, as a car's body is
 EDGE = 2.2  # grains: edges and corners are not smooth, but are this near to what is
 HIDDEN, MOST_PLANES = 1.2, 300  # m, that a flat face may go on under leaves
-
-# A post, by the rings of its bare lower part
-POST_RINGS, LOWEST_POST, TALLEST_POST = 6, 0.8, 13.0  # m
-POST_LEAN = 0.02  # rad
-POST_WOBBLE, POST_TAPER = 0.08, 0.06  # of its radius
+GLANCE, WALL = 1 / 40, 2.5  # of its size, the grain of a quick look; m², more than any buttress
 
 
 @dataclass
@@ -85,10 +81,13 @@ def find_structures(
     clearances: Array,
     around: Neighbourhoods,
     is_marked: Array,
-    roof: float = ROOF,
+    slack: float,
     only_flat: bool = False,
 ) -> tuple[Array, list[Array]]:
-    """(G,) which grains are of one, and the (N, 3) grains of each of its flat faces."""
+    """(G,) which grains are of one, and the (N, 3) grains of each of its flat faces.
+
+    A face stands on the ground if it comes within `slack` of it, m.
+    """
     faces, (smooth,) = smooth_faces(around), np.nonzero(around.is_smooth)
     is_built = np.zeros(len(grains), bool)
     if not len(smooth):
@@ -101,7 +100,7 @@ def find_structures(
     is_round = (plan[:, 0] > 0.25 * plan[:, 1]) & (plan[:, 1] < WIDEST_TRUNK)
     is_trunk = is_round & (uprightness > 0.8)
     is_wide = (widths[:, 1] > NARROWEST) & (areas > 0.3 * widths[:, 1] * widths[:, 2]) & ~is_trunk
-    is_low = clearances[smooth][group_best(faces, -clearances[smooth])] < CLEAR_OF_GROUND
+    is_low = clearances[smooth][group_best(faces, -clearances[smooth])] < slack
     is_flat = widths[:, 0] < 0.05 * widths[:, 1]
     may_be = np.bincount(faces, is_marked[around.nearest[smooth]].any(axis=1)) == 0
     if not may_be.all():
@@ -109,7 +108,7 @@ def find_structures(
         is_beside = search.query(points, distance_upper_bound=THICKEST_HEDGE)[0] < np.inf
         may_be = np.bincount(faces, is_beside) < 0.8 * np.bincount(faces)
     is_wide &= is_flat | (not only_flat)
-    is_face = may_be & is_wide & (is_low | (is_flat & (areas > roof)))
+    is_face = may_be & is_wide & (is_low | (is_flat & (areas > ROOF)))
 
     edge = EDGE * np.median(reaches) / np.sqrt(NEIGHBOURS / np.pi)
     for is_last in (False, False, True) if is_face.any() else ():
@@ -126,6 +125,19 @@ def find_structures(
     return is_built & ~is_marked, [points[faces == face] for face in planes]
 
 
+def has_walls(points: Array) -> bool:
+    """Whether a quick look at (N, 3) upright points finds a large face that is flat and plumb."""
+    if len(points) < FEWEST_POINTS:
+        return False
+    size = np.ptp(np.percentile(points, (1, 99), axis=0), axis=0).max()
+    grains = group_means(thin(points, GLANCE * size or 1.0)[1], points)
+    faces = np.unique(smooth_faces(around := neighbourhoods_of(grains)), return_inverse=True)[1]
+    counts, (thickness, width, length) = np.bincount(faces), widths_of(faces, grains).T
+    is_plumb = np.bincount(faces, np.abs(around.normals[:, 2])) < 0.1 * counts
+    is_large = (counts > 2 * NEIGHBOURS) & (width > NARROWEST) & (width * length > WALL)
+    return bool((is_plumb & is_large & (thickness < 0.1 * width)).any())
+
+
 def on_planes(points: Array, planes: list[Array], grain: float) -> Array:
     """(N,) which carry a flat face on, where leaves hide how smooth it is."""
     is_on = np.zeros(len(points), bool)
@@ -137,27 +149,3 @@ def on_planes(points: Array, planes: list[Array], grain: float) -> Array:
         gaps = search.query(points[near], distance_upper_bound=HIDDEN)[0]
         is_on[near[np.isfinite(gaps)]] = True
     return is_on
-
-
-def ring_of(points: Array) -> tuple[Array, float]:
-    """The (2,) centre and the radius of the circle that fits (N, 2) points, m."""
-    apart = np.linalg.norm(points - np.median(points, axis=0), axis=1)
-    points = points[apart <= 2.5 * np.median(apart)]  # without strays
-    offsets = points - points.mean(axis=0)
-    centre = np.linalg.lstsq(2 * offsets, (offsets**2).sum(axis=1), rcond=None)[0]
-    return points.mean(axis=0) + centre, float(np.linalg.norm(offsets - centre, axis=1).mean())
-
-
-def post_in(points: Array, clearances: Array, bare: float) -> tuple[Array, float] | None:
-    """Its (2,) axis and its radius, m, if what is below the height `bare` is a plumb cylinder."""
-    levels = (POST_RINGS * clearances / bare).astype(int)
-    layers = [points[levels == level, :2] for level in range(1, POST_RINGS)]
-    if bare < LOWEST_POST or min(map(len, layers)) < 6:
-        return None
-    centres, radii = map(np.array, zip(*map(ring_of, layers), strict=True))
-    radius, steps = radii.mean(), np.arange(len(layers)) - (len(layers) - 1) / 2
-    lean, taper = steps @ centres / (steps @ steps), steps @ radii / (steps @ steps)
-    wobble = np.linalg.norm(centres - centres.mean(axis=0) - np.outer(steps, lean), axis=1).mean()
-    is_plumb = np.linalg.norm(lean) < POST_LEAN * bare / POST_RINGS
-    is_even = wobble < POST_WOBBLE * radius and abs(taper) * len(layers) < POST_TAPER * radius
-    return (centres.mean(axis=0), radius) if is_plumb and is_even else None
