@@ -71,8 +71,9 @@ def on_trunk(height, radius, *crown):
     return joined(cone(0, height, radius, radius), *crown)
 
 
-AROUND = [(np.cos(angle), np.sin(angle), 0.3 * np.sin(3 * angle)) for angle in range(5)]
+AROUND = np.array([(np.cos(n), np.sin(n), 0.3 * np.sin(3 * n)) for n in range(5)])
 PLANTS = {
+    "one card": card(4, 6),
     "two crossed cards": crossed(2, 4, 6),
     "three crossed cards": crossed(3, 5, 5),
     "bush of crossed cards": crossed(3, 2.2, 1.2),
@@ -86,12 +87,12 @@ PLANTS = {
     "low crown": on_trunk(1, 0.25, blob((0, 0, 2.3), (2.6, 2.6, 2), 80)),
     "umbrella": on_trunk(5, 0.2, blob((0, 0, 5), (4, 4, 0.7), 80)),
     "cypress": on_trunk(1, 0.12, blob((0, 0, 4.3), (0.8, 0.8, 4))),
-    "cloud": on_trunk(4, 0.25, *(blob(np.multiply(at, 1.4) + (0, 0, 4.5), 1.3) for at in AROUND)),
+    "cloud": on_trunk(4, 0.25, *(blob(1.4 * at + (0, 0, 4.5), 1.3) for at in AROUND)),
     "blocks": joined(box(0.6, 0.6, 0, 3), box(4, 4, 2.5, 4.5), box(2, 2, 4.5, 5.5)),
     "palm": on_trunk(7, 0.18, *(card(0.8, 3, (0, 0, 7), (100, 0, 40 * n)) for n in range(9))),
     "leaf cards": on_trunk(6, 0.2, leaves(300, 0.6, (0, 0, 5), 2)),
     "large cards": on_trunk(6, 0.2, leaves(20, 2.5, (0, 0, 5.5), 1.2)),
-    "bush of blobs": joined(*(blob(np.multiply(at, 0.7) + (0, 0, 0.8), 0.85) for at in AROUND)),
+    "bush of blobs": joined(*(blob(0.7 * at + (0, 0, 0.8), 0.85) for at in AROUND)),
     "bush of leaves": leaves(200, 0.4, (0, 0, 1), 0.85),
 }
 PROPS = {

@@ -17,7 +17,7 @@ from ..up_axis import upright
 from .ground import find_ground, floor_under
 from .modelled import BUILT, UNKNOWN
 from .segmenting import FEWEST_GRAINS, LOWEST_PLANT, Segmenter
-from .stems import STILL
+from .stems import STILL, has_several_trunks
 from .structures import has_walls
 from .upstanding import thinned, upstanding
 from .verdicts import Cloud, cloud_of, verdicts_on
@@ -120,15 +120,15 @@ def capture_of(
 
 
 def segmented(
-    tree: Tree, stance: Stance, bounds: Array, grain: float, is_built_up: bool
+    tree: Tree, stance: Stance, bounds: Array, grain: float, has_several: bool
 ) -> Capture | None:
-    """Of what is within the (2, 3) `bounds`, m. Unless it `is_built_up`, it needs ground."""
+    """Of what is within the (2, 3) `bounds`, m. It needs ground, unless it `has_several` things."""
     cloud = cloud_of(tree, stance, sample_count(tree, stance, grain))
     (inside,) = np.nonzero(is_inside := is_within(cloud.points, bounds))
     near = cloud.points if is_inside.all() else cloud.points[inside]
     thin_cloud = thinned(near, grain, stance.height)
     ground = find_ground(kept := thin_cloud.grains[~thin_cloud.is_stray], thin_cloud.grain)
-    if not (ground or is_built_up):
+    if not (ground or has_several):
         return None
     ground = ground or floor_under(kept)
     verdicts, spots = verdicts_on(tree, stance, cloud, ground)
@@ -162,8 +162,8 @@ def find_capture(tree: Tree, up: str, points: Array) -> Capture | None:
         return segmented(tree, stance, bounds, grain, True)
     if not is_small and find_ground(some[thin(some, rough)[0]], rough):
         return segmented(tree, stance, bounds, grain, False)
-    is_built_up = has_structures(tree, stance, some)
+    has_several = has_structures(tree, stance, some) or has_several_trunks(some)
     is_wide = len(points) > LARGE and widths.min() > stance.height
-    if is_small or not (is_built_up or is_wide):
+    if is_small or not (has_several or is_wide):
         return None
-    return segmented(tree, stance, bounds, grain, is_built_up)
+    return segmented(tree, stance, bounds, grain, has_several)

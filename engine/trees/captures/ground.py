@@ -99,9 +99,9 @@ def is_really_ground(ground: Ground, grains: Array, grain: float) -> bool:
         return True
     below = grains[clearances < -max(SUNK * height, 2 * ground.top)]
     # A lower terrace is below it too, but is spread out and not stacked up.
-    if len(below) > UNDERNEATH * len(grains):
-        if len(thin(below * (1, 1, 0), grain)[0]) < STACKED * len(below):
-            return False
+    columns = len(thin(below * (1, 1, 0), grain)[0]) if len(below) else 0
+    if len(below) > UNDERNEATH * len(grains) and columns < STACKED * len(below):
+        return False
     cells = ((grains[:, :2] - ground.corner) / ground.cell).astype(int)
     is_own, is_covered, is_rising = masks = np.zeros((3, *ground.heights.shape), bool)
     is_over = clearances > ground.top

@@ -26,6 +26,7 @@ ALIKE = 1.35  # times as slender
 CROSSED = 0.35  # of their width, between two cards' middles
 LOWEST_FIR, TALLEST_ROCK = 1.2, 3.0  # m
 PANEL = 2.5  # m²: a plumb or level card that is larger may be a wall or a floor
+PORTRAIT = 1.15  # times as tall as wide: such a card is a picture of a tree
 BUSH = 3  # blobs that overlap
 
 
@@ -40,9 +41,9 @@ def widths_in(spreads: Array) -> Array:
 
 
 class Judge:
-    def __init__(self, pieces: Pieces, verdicts: Array, slack: float) -> None:
-        """It fills in those `verdicts` that are UNKNOWN. A piece stands if it is within `slack`."""
-        self.pieces, self.verdicts = pieces, verdicts
+    def __init__(self, pieces: Pieces, slack: float) -> None:
+        """A piece stands on the ground if it comes within `slack` of it, m."""
+        self.pieces, self.verdicts = pieces, np.full(len(pieces.areas), UNKNOWN, np.int8)
         self.heights = pieces.boxes[:, 1, 2] - pieces.boxes[:, 0, 2]
         self.narrow, self.wide = widths_in(pieces.spreads[:, :2, :2]).T
         thickness, breadth, _ = widths_in(pieces.spreads).T
@@ -50,7 +51,8 @@ class Judge:
         self.is_standing = (pieces.lifts < slack) & (self.heights > LOWEST)
         self.is_squared = pieces.plumb + pieces.level > 0.9
         self.is_star = (pieces.plumb > 0.9) & (pieces.hollows < 0.05 * self.narrow) & ~self.is_card
-        self.is_prism = (pieces.plumb > WALLED) & (pieces.foot_widths > 0.4 * self.wide)
+        self.is_prism = (pieces.plumb > WALLED) | self.is_squared
+        self.is_prism &= pieces.foot_widths > 0.4 * self.wide
         self.is_prism &= (pieces.counts < SIMPLE) & ~self.is_card & ~self.is_star
         self.search = cKDTree(pieces.centres[:, :2], balanced_tree=False)
         self.largest = np.argsort(-pieces.areas)[:MOST_JUDGED]
@@ -158,6 +160,15 @@ class Judge:
             is_rock = self.is_standing & is_squat & (self.verdicts == UNKNOWN)
             self.verdicts[blobs[is_rock[blobs]]] = BUILT
 
+    def hold(self, number: int) -> bool:
+        """Take a piece for built, unless it is only a part of a plant. True if it was."""
+        if number < 0 or not (self.is_prism[number] and self.is_standing[number]):
+            return False
+        if (crown := self._crown_over(number)) and crown.offset < CENTRED:
+            return False
+        self._build(number)
+        return True
+
     def judge(self) -> Array:
         """(P,) BUILT, UNKNOWN or PLANT."""
         pieces = self.pieces
@@ -169,6 +180,7 @@ class Judge:
         is_whole_tree = self.is_standing & (pieces.foot_widths < STEM * self.narrow)
         is_whole_tree &= self.narrow > CROWN_SIZE * self.heights
         is_panel = self.is_card & (self.is_squared | (self.heights < 0.3 * self.narrow))
+        is_panel &= self.heights < PORTRAIT * self.wide
         is_leafy = self.is_card & ~(is_panel & (pieces.areas > PANEL))
         is_plant = self.is_star | is_fir | is_whole_tree | is_leafy
         self.verdicts[is_plant & (self.verdicts == UNKNOWN)] = PLANT

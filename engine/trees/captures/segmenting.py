@@ -37,6 +37,7 @@ LAMP_POST = 0.55  # and if it bears a lamp or a sign, and stands clear of any pl
 OVERGROWN = 0.25  # of the grains of the plant whose crown it is in
 THING = 3.0  # grains: the side of the cubes that hold a thing together where they touch
 EAVES, HOUSED = 0.8, 0.6  # m in plan from a roof; the share of a facade that is so near under one
+UNDER = 0.3  # of a tree's height: what stands this near to it is under its crown
 SPOT = 0.5  # m around a click, that stays still in any case
 
 
@@ -57,7 +58,7 @@ class Segmenter:
         self._add_feet(~self.is_built, self.clearances < scene.ground.slack)
 
     def _add_feet(self, among: Array, is_sign: Array) -> bool:
-        """Under each large thing that has none, but shows some sign of standing. Whether any did."""
+        """Under each large thing that has none, but shows a sign of standing. True if any did."""
         if not len(own := np.flatnonzero(among)):
             return False
         _, cubes, labels = touching_pieces(self.grains[own] / (THING * self.grain))
@@ -195,7 +196,7 @@ class Segmenter:
         if not len(spots := self.scene.still_spots):
             return is_held
         faces, (neighbours, _) = smooth_faces(self.around), self._neighbours(owners)
-        sizes = np.bincount(owners + 1)[1:]
+        heights = stems.heights_of(owners, self.clearances, len(neighbours))
         for spot in spots[owners[spots] >= 0]:
             is_own, offsets = owners == (plant := owners[spot]), self.grains - self.grains[spot]
             aside, is_near = (
@@ -203,7 +204,8 @@ class Segmenter:
                 np.abs(offsets).max(axis=1) < SPOT,
             )
             is_over_foot = (is_own & self.is_foot & (aside < 2 * SPOT)).any()
-            if sizes[plant] < OVERGROWN * sizes[neighbours[plant]]:
+            is_beneath = (owners == neighbours[plant]) & ~is_own & self.is_foot
+            if (aside[is_beneath] < UNDER * heights[neighbours[plant]]).any():
                 # The crown that it is in gets its twigs back.
                 is_held |= is_own & ((aside < SPOT) | (self.clearances < TALLEST))
             elif is_over_foot or self.around.is_smooth[is_near].mean() < ROCK:

@@ -11,9 +11,12 @@ from scipy import sparse
 from scipy.sparse.csgraph import dijkstra
 from scipy.spatial import cKDTree
 
+from ...geometry.geodesics import spreads_of
 from ...geometry.grains import pieces, unique_links
 from ...geometry.grouping import group_best
 from ...shot import Array
+from ..standing import span
+from ..strays import touching_pieces
 from .structures import Neighbourhoods
 
 STILL = -1
@@ -28,6 +31,10 @@ FURTHEST_FRAGMENT = 0.15  # of the tallest plant's height, from what it is taken
 LOW_CONTACT, CLOSE, AS_TALL = 0.25, 1.0, 0.3  # of the shorter's height; m; of the taller's height
 STOOL = 0.45  # m: stems that are this close need not touch
 TRUNK = 0.02  # of its height: within this of a stem, a foot that leads nowhere is its bark
+
+# Where there is no ground, trees are told by trunks that stand apart.
+LOWEST_TREE, APART = 3.0, 0.75  # m; the side of the columns that join trunks where they touch
+BOLES, STOUT = (0.02, 0.12), 0.25  # of the height; of the points of the fullest trunk there
 
 
 @dataclass
@@ -113,6 +120,19 @@ def gather_feet(
     stools = stools[heights[stools].min(axis=1) > AS_TALL * heights[stools].max(axis=1)]
     plants = pieces(np.r_[joins, pairs[is_peer & ~is_stray.any(axis=1)], stools], len(grains))
     return renumbered(np.where(feet >= 0, plants[feet], STILL))
+
+
+def has_several_trunks(points: Array) -> bool:
+    """Whether all that is low in (N, 3) upright points, m, is two or more narrow columns."""
+    low, high = span(points[:, 2])
+    levels = (points[:, 2] - low) / max(high - low, LOWEST_TREE)
+    boles = points[(levels > BOLES[0]) & (levels < BOLES[1])] * (1, 1, 0)
+    if high - low < LOWEST_TREE or not len(boles):
+        return False
+    _, cubes, labels = touching_pieces(boles / APART)
+    counts = np.bincount(trunks := labels[cubes])
+    is_trunk = (counts > STOUT * counts.max()) & (spreads_of(trunks, boles) < APART)
+    return bool(is_trunk.sum() > 1 and counts[is_trunk].sum() > 0.6 * len(boles))
 
 
 def renumbered(owners: Array) -> Array:

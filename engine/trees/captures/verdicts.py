@@ -8,7 +8,7 @@ from ...shot import Array
 from ..planting import Stance, face_samples
 from ..tree import Tree
 from .ground import Ground
-from .modelled import BUILT, MARKED, PLANT, SIMPLE, UNKNOWN, Judge
+from .modelled import MARKED, PLANT, SIMPLE, UNKNOWN, Judge
 from .pieces import measure_pieces
 
 FURTHEST_SPOT = 1.0  # m from any point: what it was on has since been deleted or moved
@@ -62,15 +62,11 @@ def verdicts_on(tree: Tree, stance: Stance, cloud: Cloud, ground: Ground) -> tup
     if len(cloud.corners) and (
         pieces := measure_pieces(own, ground.clearances(own), tree.triangles)
     ):
-        # A scan may be all one piece, so that a click on it cannot mean the whole.
-        is_simple = np.r_[pieces.counts < SIMPLE, False]
-        labels, given = cloud.spread(pieces.labels), np.full(len(is_simple), UNKNOWN, np.int8)
-        # A click on a leaf means its plant, and one on what stands means just that.
-        is_settled = (is_simple & np.r_[pieces.lifts < ground.slack, False])[labels[still]]
-        given[labels[still[is_settled]]] = BUILT
-        verdicts = np.r_[Judge(pieces, given[:-1], ground.slack).judge(), UNKNOWN][labels]
-        is_freed = np.isin(labels, labels[growing][is_simple[labels[growing]]])
-        verdicts[is_freed] = PLANT
-        still = still[~is_settled]
+        judge, labels = Judge(pieces, ground.slack), cloud.spread(pieces.labels)
+        still = np.array([point for point in still if not judge.hold(labels[point])], int)
+        verdicts = np.r_[judge.judge(), UNKNOWN][labels]
+        # A scan may be all one piece, and a mark on that cannot mean the whole.
+        marked = np.intersect1d(labels[growing], np.flatnonzero(pieces.counts < SIMPLE))
+        verdicts[np.isin(labels, marked)] = PLANT
     verdicts[growing] = MARKED
     return verdicts, still

@@ -5,8 +5,10 @@ import numpy as np
 import pytest
 from bl_ext.user_default.piavatar.examples.tree import build_tree
 from bl_ext.user_default.piavatar.piavatar_addon.jobs.overlays import dots_in, plants_of
+from bl_ext.user_default.piavatar.piavatar_addon.wind.picking import pick_place
 from bl_ext.user_default.piavatar.piavatar_addon.wind.selection import STILL, findings
-from builders import furthest, positions, select
+from builders import furthest, positions, select, stale
+from mathutils import Vector
 
 FRAMES = (3, 20.5, 47, 90)
 
@@ -107,3 +109,33 @@ def test_large_cards_of_leaves_are_no_roofs():
     bpy.ops.piavatar.bake_wind()
     moves = np.linalg.norm(positions(scene, 30) - rest, axis=1)
     assert moves[rest[:, 2] > 8].min() > 5e-3 > moves[rest[:, 0] > 10].max()
+
+
+def test_a_click_holds_a_tree_until_it_is_cleared():
+    (held, free), built = modelled_garden()
+    rest = {obj: positions(obj, 1) for obj in bpy.context.selected_objects}
+    bpy.ops.piavatar.bake_wind()
+    bpy.ops.piavatar.mark_plant(location=(0, 0, 1))
+    bpy.ops.piavatar.mark_still(location=(0, 0, 1))
+    assert [spot.kind for obj in rest for spot in obj.piavatar.spots] == ["STILL"]
+    assert "settings" in stale()
+    bpy.ops.piavatar.bake_wind()
+    assert not stale()
+    assert max(moves_of(obj, rest) for obj in (held[0], *built)) < 5e-3 < moves_of(free[1], rest)
+    assert np.median(np.linalg.norm(positions(held[1], 47) - rest[held[1]], axis=1)) < 1e-4
+    bpy.ops.piavatar.clear_marks()
+    assert stale()
+
+
+@pytest.mark.parametrize("has_faces", [True, False])
+def test_a_ray_picks_the_near_side_of_a_mesh_or_a_cloud_at_rest(has_faces):
+    bpy.ops.mesh.primitive_ico_sphere_add(subdivisions=5, location=(0, 0, 3))
+    ball = bpy.context.object
+    if not has_faces:
+        points = [vertex.co[:] for vertex in ball.data.vertices]
+        ball.data.clear_geometry()
+        ball.data.from_pydata(points, [], [])
+    ball.modifiers.new("Sway", "DISPLACE").direction = "X"
+    origin = Vector((10, 0, 3))
+    assert pick_place([ball], origin, Vector((-1, 0, 0)))[:] == pytest.approx((1, 0, 3), abs=0.08)
+    assert pick_place([ball], origin, Vector((0, 1, 0))) is None

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from clutter import ground as rough_ground
 from clutter import reaches_of
-from gardens import Garden, garden, plot
+from gardens import Garden, degraded, garden, plot
 from piavatar.engine.errors import BakeError
 from piavatar.engine.trees.captures.capture import find_capture
 from piavatar.engine.trees.captures.ground import find_ground
@@ -184,3 +184,51 @@ def test_a_noisy_house_among_strays_stays_still(noise, reach, share):
     owners = owners_in(scene)
     assert (owners["house"] < 0).mean() > share
     assert min((owners[name] >= 0).mean() for name in scene.plants[:3]) > 0.8
+
+
+@pytest.mark.parametrize(
+    "flaws", [{"noise": 0.03}, {"spacing": 0.2}, {"noise": 0.015, "is_patchy": True}], ids=str
+)
+def test_cars_rocks_walls_and_posts_stay_still_in_a_poor_scan(flaws):
+    scene = degraded(garden(102), **flaws)
+    owners = owners_in(scene)
+    for name in ("car", "rock", "wall", "post", "lone post", "ivy"):
+        assert (owners[name] < 0).all(), name
+    assert min((owners[name] >= 0).mean() for name in scene.plants) > 0.8
+
+
+@pytest.mark.parametrize("has_ground", [True, False])
+def test_a_house_stays_still_with_no_ground_or_seen_from_the_air(has_ground):
+    scene = Garden(2, side=24)
+    scene.add("house", scene.house(), (-5, 0), hides=3, turn=0)
+    scene.add_plant("tree", scene.grown("broadleaf", 9), (3, 0))
+    if has_ground:
+        house = degraded(scene, spacing=0.2).things["house"]
+        scene.things["house"] = house[(house[:, 2] > 3.4) | (scene.rng.random(len(house)) < 0.15)]
+    else:
+        del scene.things["ground"]
+    owners = owners_in(scene)
+    assert (owners["house"] < 0).all()
+    assert (owners["tree"] == 0).mean() > 0.9
+
+
+def test_a_click_settles_one_thing_and_leaves_the_others():
+    scene = garden(100)
+    held, freed = ("shrub", "third tree", "tree by the post"), ("wall", "rock")
+    spots = {
+        name: tuple(points[np.argsort(points[:, 2])[len(points) // 2]])
+        for name, points in scene.things.items()
+    }
+    owners = owners_in(
+        scene, still_spots=[spots[n] for n in held], plant_spots=[spots[n] for n in freed]
+    )
+    assert max((owners[name] >= 0).mean() for name in (*held, "house", "car")) < 0.1
+    assert min((owners[name] >= 0).mean() for name in (*freed, "hedge", "tree by the house")) > 0.7
+
+
+def test_the_trees_of_a_plot_whose_ground_was_removed_are_each_a_plant():
+    scene = Garden(0, slope=0.0)
+    for number, place in enumerate([(-4, 0), (0, 1), (4, 0)]):
+        scene.add_plant(f"tree {number}", bare_tree(number, 9.0)[0], place)
+    del scene.things["ground"]
+    assert sorted(np.median(each) for each in owners_in(scene).values()) == [0, 1, 2]
