@@ -6,7 +6,7 @@ import numpy as np
 
 from ...errors import BakeError
 from ...geometry.geodesics import spreads_of
-from ...geometry.grains import pieces, thin
+from ...geometry.grains import thin
 from ...geometry.grouping import group_best
 from ...shot import Array
 from ...sizes import TALLEST_TREE, plausible_size
@@ -15,7 +15,8 @@ from ..strays import is_lonely, rough_size, some_of
 from ..tree import Tree
 from ..up_axis import upright
 from .ground import find_ground, floor_under
-from .modelled import BUILT, UNKNOWN
+from .modelled import BUILT, SIMPLE, UNKNOWN
+from .pieces import welded_pieces
 from .segmenting import FEWEST_GRAINS, LOWEST_PLANT, Segmenter
 from .stems import STILL, has_several_trunks
 from .structures import has_walls
@@ -73,14 +74,14 @@ def sample_count(tree: Tree, stance: Stance, grain: float) -> int:
 
 def keep_pieces_whole(owners: Array, is_base: Array, points: Array, triangles: Array) -> None:
     """Of a mesh's vertices. One corner would else drag a wall, or a leaf stretch between trees."""
-    labels = pieces(np.r_[triangles[:, :2], triangles[:, 1:]], len(points))
+    labels = welded_pieces(points, triangles)
     pairs, votes = np.unique(labels.astype(np.int64) << 16 | (owners + 1), return_counts=True)
     winners = group_best(pairs >> 16, votes)
     usual, counts = ((pairs[winners] & 0xFFFF) - 1)[labels], np.bincount(labels)
     is_leaf = spreads_of(labels, points) < LEAF
     # A scan may be all one piece, with its ground and several plants in it.
     has_other_foot = np.bincount(labels, is_base & (owners >= 0) & (owners != usual)) > 0
-    is_one_thing = (votes[winners] > MOSTLY * counts) & ~has_other_foot
+    is_one_thing = ((votes[winners] > MOSTLY * counts) | (counts < SIMPLE / 2)) & ~has_other_foot
     is_taken = is_leaf[labels] | (is_one_thing[labels] & (owners >= 0))
     owners[is_taken] = usual[is_taken]
 
@@ -112,7 +113,7 @@ def capture_of(
     owners, is_base = np.full(len(points), STILL, np.int16), np.zeros(len(points), bool)
     owners[own] = np.where(segmenter.is_on_structure(scene.points, grains), STILL, plants[grains])
     is_base[own] = segmenter.is_base(scene.points, grains, plants)
-    if len(cloud.corners):
+    if tree.triangles is not None and len(tree.triangles):
         vertices = slice(len(tree.points))
         keep_pieces_whole(owners[vertices], is_base[vertices], points[vertices], tree.triangles)
     built = some_of(np.r_[scene.built, scene.grains[plants == STILL]], SURVEYED)
@@ -156,10 +157,10 @@ def find_capture(tree: Tree, up: str, points: Array) -> Capture | None:
     some = stance.place(some_of(points, SURVEYED))
     some = some[is_within(some, bounds)]
     rough = max(grain, np.sqrt(widths.prod() / len(some)))
-    # A quick look at a sample settles it for most single trees.
     is_small = stance.height < LOWEST and widths.min() < NARROWEST
     if tree.still_spots:
         return segmented(tree, stance, bounds, grain, True)
+    # A quick look at a sample settles it for most single trees.
     if not is_small and find_ground(some[thin(some, rough)[0]], rough):
         return segmented(tree, stance, bounds, grain, False)
     has_several = has_structures(tree, stance, some) or has_several_trunks(some)

@@ -1,5 +1,7 @@
 """Sort all that stands on a capture's ground into plants, and things that stay still."""
 
+from typing import Any
+
 import numpy as np
 from scipy.spatial import cKDTree
 
@@ -8,17 +10,11 @@ from ...geometry.grouping import group_best, group_means
 from ...shot import Array
 from ..strays import touching_pieces
 from . import stems
+from .clicks import clicked_grains
 from .posts import TALLEST_POST, post_in
 from .solids import TALLEST, is_building, is_solid
 from .stems import STILL
-from .structures import (
-    HIDDEN,
-    find_structures,
-    neighbourhoods_of,
-    on_planes,
-    smooth_faces,
-    widths_of,
-)
+from .structures import HIDDEN, find_structures, neighbourhoods_of, on_planes, widths_of
 from .upstanding import Upstanding
 
 LOWEST_PLANT, FEWEST_GRAINS = 0.5, 60  # m; anything less is litter
@@ -37,8 +33,6 @@ LAMP_POST = 0.55  # and if it bears a lamp or a sign, and stands clear of any pl
 OVERGROWN = 0.25  # of the grains of the plant whose crown it is in
 THING = 3.0  # grains: the side of the cubes that hold a thing together where they touch
 EAVES, HOUSED = 0.8, 0.6  # m in plan from a roof; the share of a facade that is so near under one
-UNDER = 0.3  # of a tree's height: what stands this near to it is under its crown
-SPOT = 0.5  # m around a click, that stays still in any case
 
 
 class Segmenter:
@@ -66,9 +60,8 @@ class Segmenter:
         feet, signs = (np.bincount(things, each[own]) for each in (self.is_foot, is_sign))
         is_footless = (feet == 0) & (signs > 0) & (np.bincount(things) >= FEWEST_GRAINS)
         lowest = heights[group_best(things, -heights)]
-        self.is_foot[own] |= is_footless[things] & (
-            heights < lowest[things] + stems.FOOT * self.grain
-        )
+        is_lowest = heights < lowest[things] + stems.FOOT * self.grain
+        self.is_foot[own] |= is_footless[things] & is_lowest
         return bool(is_footless.any())
 
     def _add_rough_structures(self) -> None:
@@ -90,7 +83,10 @@ class Segmenter:
     def _reach(self) -> Array:
         feet = stems.catchments(self.network, self.is_foot, self.is_built, self.tallest)
         feet = stems.with_fragments(feet, self.grains, self.network, self.tallest)
-        return stems.gather_feet(feet, self.grains, self.clearances, self.network, self.grain)
+        # A modelled cone or card is one plant, however wide its foot is.
+        links = self.network.links
+        ties = links[(self.is_foot & self.scene.is_grown)[links].all(axis=1)]
+        return stems.gather_feet(feet, ties, self.grains, self.clearances, self.network, self.grain)
 
     def _neighbours(self, owners: Array) -> tuple[Array, Array]:
         """(plants,) the one that each touches most, or itself, and by how many links."""
@@ -124,7 +120,7 @@ class Segmenter:
 
     def _is_object(self, owners: Array) -> Array:
         """(plants,) which are rocks, cars, walls, fences or climbers."""
-        is_near = self.is_built
+        is_near: Any = self.is_built
         if len(self.scene.built):
             search, reach = cKDTree(self.scene.built, balanced_tree=False), 2 * self.grain
             is_near = is_near | (search.query(self.grains, distance_upper_bound=reach)[0] < reach)
@@ -139,14 +135,15 @@ class Segmenter:
         thickness, length, heights = self._extents(owners)
         is_rock = (smooth > ROCK) & (heights < SQUAT * length) & (heights < TALLEST)
         is_fence = thickness < FENCE * np.minimum(length, 2 * heights)
-        is_object = is_rock | is_fence | (near > CLIMBER) | (housed > HOUSED)
+        is_object = is_rock | (near > CLIMBER) | (housed > HOUSED)
         for plant, own in enumerate(self._grains_of(owners)):
-            if heights[plant] > LOWEST_PLANT and not (is_object[plant] or self._is_grown(own)):
-                grains, lifts = self.grains[own], self.clearances[own]
-                is_object[plant] = is_solid(grains, lifts, self.grain) or is_building(
-                    grains, lifts, housed[plant]
-                )
-        return is_object
+            grains, lifts = self.grains[own], self.clearances[own]
+            if self._is_grown(own):
+                is_fence[plant] &= length[plant] > heights[plant]
+            elif heights[plant] > LOWEST_PLANT and not is_object[plant]:
+                is_object[plant] = is_solid(grains, lifts, self.grain)
+                is_object[plant] |= is_building(grains, lifts, smooth[plant], housed[plant])
+        return is_object | is_fence
 
     def _is_scatter(self, owners: Array) -> Array:
         """(plants,) which are a few grains spread wide and low, as on a hilltop that was missed."""
@@ -154,8 +151,9 @@ class Segmenter:
         covered = np.bincount(owners + 1)[1:] * self.grain**2
         return (heights < thickness) & (covered < SCATTERED * thickness * length)
 
-    def _post_grains(self, owners: Array, points: Array, point_grains: Array) -> Array:
+    def _post_grains(self, owners: Array) -> Array:
         """(G,) which are of posts. One that a crown touches has been taken for a stem of that."""
+        points, point_grains = self.scene.points, self.scene.point_grains
         is_post, (neighbours, _) = np.zeros(len(owners), bool), self._neighbours(owners)
         sizes = np.bincount(owners + 1)[1:]
         heights = stems.heights_of(owners, self.clearances, len(sizes))
@@ -164,9 +162,8 @@ class Segmenter:
         by_plant = split_by(owners[point_grains[suspects]], suspects, len(sizes))
         poles = {}
         for plant, own in enumerate(self._grains_of(owners)):
-            if not (is_suspect[plant] and (foot := own[self.is_foot[own]]).size) or self._is_grown(
-                own
-            ):
+            foot = own[self.is_foot[own]]
+            if not (is_suspect[plant] and foot.size) or self._is_grown(own):
                 continue
             aside = np.linalg.norm(
                 self.grains[own, :2] - self.grains[foot, :2].mean(axis=0), axis=1
@@ -190,31 +187,6 @@ class Segmenter:
                 is_post[own[from_axis < radius + self.grain]] = True
         return is_post
 
-    def _clicked_grains(self, owners: Array) -> Array:
-        """(G,) those of the things that the artist has said stay still."""
-        is_held = np.zeros(len(owners), bool)
-        if not len(spots := self.scene.still_spots):
-            return is_held
-        faces, (neighbours, _) = smooth_faces(self.around), self._neighbours(owners)
-        heights = stems.heights_of(owners, self.clearances, len(neighbours))
-        for spot in spots[owners[spots] >= 0]:
-            is_own, offsets = owners == (plant := owners[spot]), self.grains - self.grains[spot]
-            aside, is_near = (
-                np.linalg.norm(offsets[:, :2], axis=1),
-                np.abs(offsets).max(axis=1) < SPOT,
-            )
-            is_over_foot = (is_own & self.is_foot & (aside < 2 * SPOT)).any()
-            is_beneath = (owners == neighbours[plant]) & ~is_own & self.is_foot
-            if (aside[is_beneath] < UNDER * heights[neighbours[plant]]).any():
-                # The crown that it is in gets its twigs back.
-                is_held |= is_own & ((aside < SPOT) | (self.clearances < TALLEST))
-            elif is_over_foot or self.around.is_smooth[is_near].mean() < ROCK:
-                is_held |= is_own
-            else:
-                is_face = np.isin(faces, faces[is_near]) & self.around.is_smooth
-                is_held |= is_own & (is_near | is_face[self.around.nearest].any(axis=1))
-        return is_held
-
     def plants(self) -> Array:
         """(G,) each grain's plant, from the largest down, or STILL."""
         owners = self._reach()
@@ -228,9 +200,12 @@ class Segmenter:
         is_low = self.clearances < TALLEST
         is_tall = np.bincount(owners + 1, ~is_low) > np.bincount(owners + 1) / 2
         is_object &= self.around.is_smooth | is_low | is_tall[owners + 1]
-        is_new = is_object | self._post_grains(owners, self.scene.points, self.scene.point_grains)
+        is_new = is_object | self._post_grains(owners)
         is_new &= ~np.isin(owners, owners[self.is_marked & (owners >= 0)])
-        if (is_new := is_new | self._clicked_grains(owners)).any():
+        if len(self.scene.still_spots):
+            neighbours = self._neighbours(owners)[0]
+            is_new |= clicked_grains(self.scene, self.around, owners, neighbours, self.is_foot)
+        if is_new.any():
             self.is_built |= is_new
             if (owners := self._reach()).max() < 0:
                 return owners
@@ -253,14 +228,9 @@ class Segmenter:
         """(N,) which are where a stem leaves the ground, or whatever else it stands on."""
         is_base = (self.is_foot & (plants >= 0))[point_grains]
         if len(own := plants[point_grains[is_base]]):
-            lifts, lowest = (
-                self.scene.ground.clearances(points[is_base]),
-                np.full(own.max() + 1, np.inf),
-            )
-            np.minimum.at(lowest, own, lifts)
-            is_base[is_base] = (
-                lifts < np.maximum(lowest[own], self.scene.ground.top) + 1.5 * self.grain
-            )
+            ground, lowest = self.scene.ground, np.full(own.max() + 1, np.inf)
+            np.minimum.at(lowest, own, lifts := ground.clearances(points[is_base]))
+            is_base[is_base] = lifts < lowest[own].clip(ground.top) + 1.5 * self.grain
         return is_base
 
     def is_on_structure(self, points: Array, point_grains: Array) -> Array:

@@ -21,7 +21,7 @@ PLANES, SHARP = 8, 4.0  # the most; and how many times fuller one is than the la
 LAYER = 0.04  # m
 FACED = 0.7  # the share of a thing that is on such planes
 FOOT, BROAD = 0.2, 0.5  # of its height; and the least length of that, of its own
-ANNEX = 0.15  # the share of it that is under a roof
+ANNEX, PARTLY_SMOOTH = 0.15, 0.2  # the least shares of a building: under a roof, and smooth
 NARROWEST = 0.5  # m: less may be a trunk
 SQUAT, TALLEST = 2.0, 3.0  # the most that a rock's or a car's height is: of its length, and in m
 
@@ -66,12 +66,12 @@ def length_of_foot(grains: Array, lifts: Array) -> float:
     return length_in_plan(grains[lifts <= lifts.min() + FOOT * np.ptp(lifts)])
 
 
-def is_building(grains: Array, lifts: Array, housed: float) -> bool:
-    """Whether a tall thing is one, or is part of one. That share of it is `housed` under a roof.
+def is_building(grains: Array, lifts: Array, smooth: float, housed: float) -> bool:
+    """Whether a tall thing is one, or is part of one. Those shares are smooth, and under a roof.
 
     A smooth crown has a skin too, but stands on a trunk.
     """
-    if len(grains) < 2 * PATCH or lifts.max() < TALLEST:
+    if len(grains) < 2 * PATCH or lifts.max() < TALLEST or smooth < PARTLY_SMOOTH:
         return False
     is_broad = length_of_foot(grains, lifts) > max(WIDEST_TRUNK, BROAD * length_in_plan(grains))
     return (is_broad or housed > ANNEX) and depth_of_skin(grains) < SKIN

@@ -13,10 +13,10 @@ from scipy.spatial import cKDTree
 
 from ...geometry.geodesics import spreads_of
 from ...geometry.grains import pieces, unique_links
-from ...geometry.grouping import group_best
+from ...geometry.grouping import group_best, group_means
 from ...shot import Array
 from ..standing import span
-from ..strays import touching_pieces
+from ..strays import some_of, touching_pieces
 from .structures import Neighbourhoods
 
 STILL = -1
@@ -35,6 +35,8 @@ TRUNK = 0.02  # of its height: within this of a stem, a foot that leads nowhere 
 # Where there is no ground, trees are told by trunks that stand apart.
 LOWEST_TREE, APART = 3.0, 0.75  # m; the side of the columns that join trunks where they touch
 BOLES, STOUT = (0.02, 0.12), 0.25  # of the height; of the points of the fullest trunk there
+WIDEST_WILLOW = 1.4  # of its height
+ONE_SIDED = 0.5  # the length of the mean direction from a column to the crown over it
 
 
 @dataclass
@@ -99,9 +101,9 @@ def borders(owners: Array, network: Network) -> tuple[Array, Array]:
 
 
 def gather_feet(
-    feet: Array, grains: Array, clearances: Array, network: Network, grain: float
+    feet: Array, ties: Array, grains: Array, clearances: Array, network: Network, grain: float
 ) -> Array:
-    """(G,) the plant that each grain is of, from its foot."""
+    """(G,) the plant that each grain is of, from its foot. (T, 2) `ties` are feet of one plant."""
     heights = heights_of(feet, clearances, len(grains))
     links, pairs = borders(feet, network)
     pairs = np.take_along_axis(pairs, heights[pairs].argsort(axis=1), axis=1)
@@ -112,18 +114,20 @@ def gather_feet(
     is_bark = apart < TRUNK * taller + 2 * grain
     bark, whose = np.unique(pairs[is_bark, 0], return_inverse=True)
     joins = pairs[is_bark][group_best(whose, taller[is_bark])] if len(bark) else pairs[:0]
-    is_peer = is_low & (shorter > AS_TALL * taller) & (apart < max(CLOSE, 4 * grain))
-    is_stray = np.isin(pairs, joins[heights[joins[:, 0]] < AS_TALL * heights[joins[:, 1]], 0])
+    is_peer = is_low & (apart < max(CLOSE, 4 * grain))
     # A shrub's stems may leave the ground together and never touch again.
     (tall,) = np.nonzero(heights > 2 * FOOT * grain + STOOL)
     stools = tall[cKDTree(grains[tall, :2]).query_pairs(STOOL, output_type="ndarray")]
-    stools = stools[heights[stools].min(axis=1) > AS_TALL * heights[stools].max(axis=1)]
-    plants = pieces(np.r_[joins, pairs[is_peer & ~is_stray.any(axis=1)], stools], len(grains))
+    # Each is held against its whole stem, or undergrowth would chain tall trees together.
+    stems, peers = pieces(joins, len(grains)), np.r_[pairs[is_peer], stools]
+    tops = heights_of(stems, heights, len(grains))[stems]
+    peers = peers[heights[peers].min(axis=1) > AS_TALL * tops[peers].max(axis=1)]
+    plants = pieces(np.r_[joins, peers, ties], len(grains))
     return renumbered(np.where(feet >= 0, plants[feet], STILL))
 
 
 def has_several_trunks(points: Array) -> bool:
-    """Whether all that is low in (N, 3) upright points, m, is two or more narrow columns."""
+    """Whether all that is low in (N, 3) upright points, m, is two or more trunks."""
     low, high = span(points[:, 2])
     levels = (points[:, 2] - low) / max(high - low, LOWEST_TREE)
     boles = points[(levels > BOLES[0]) & (levels < BOLES[1])] * (1, 1, 0)
@@ -132,7 +136,18 @@ def has_several_trunks(points: Array) -> bool:
     _, cubes, labels = touching_pieces(boles / APART)
     counts = np.bincount(trunks := labels[cubes])
     is_trunk = (counts > STOUT * counts.max()) & (spreads_of(trunks, boles) < APART)
-    return bool(is_trunk.sum() > 1 and counts[is_trunk].sum() > 0.6 * len(boles))
+    if not (is_trunk.sum() > 1 and counts[is_trunk].sum() > 0.6 * len(boles)):
+        return False
+    # A willow's strands are columns too, but hang at the edge of the crown.
+    offsets = (
+        some_of(points[levels > 0.5], 4000)[:, :2] - group_means(trunks, boles)[is_trunk, None, :2]
+    )
+    gaps = np.linalg.norm(offsets, axis=2, keepdims=True) + 1e-9
+    is_over = (gaps > 0.05 * (high - low)) & (gaps < 0.25 * (high - low))
+    biases = np.linalg.norm((is_over * offsets / gaps).sum(axis=1), axis=1)
+    is_crowned = biases < ONE_SIDED * is_over.sum(axis=(1, 2))
+    is_wide = np.ptp(offsets[0], axis=0).max() > WIDEST_WILLOW * (high - low)
+    return bool(is_wide or is_crowned.mean() > 0.7)
 
 
 def renumbered(owners: Array) -> Array:

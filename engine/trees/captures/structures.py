@@ -11,6 +11,7 @@ from scipy.spatial import cKDTree
 from ...geometry.grains import pieces, thin
 from ...geometry.grouping import group_best, group_means, group_sums
 from ...shot import Array
+from .ground import FLOOR_SLACK
 
 NEIGHBOURS = 12
 FEWEST_POINTS = 200
@@ -126,16 +127,19 @@ def find_structures(
 
 
 def has_walls(points: Array) -> bool:
-    """Whether a quick look at (N, 3) upright points finds a large face that is flat and plumb."""
+    """Whether a quick look at (N, 3) upright points finds a face that is flat, plumb and low."""
     if len(points) < FEWEST_POINTS:
         return False
     size = np.ptp(np.percentile(points, (1, 99), axis=0), axis=0).max()
-    grains = group_means(thin(points, GLANCE * size or 1.0)[1], points)
+    grains = group_means(thin(points, grain := GLANCE * size or 1.0)[1], points)
     faces = np.unique(smooth_faces(around := neighbourhoods_of(grains)), return_inverse=True)[1]
     counts, (thickness, width, length) = np.bincount(faces), widths_of(faces, grains).T
     is_plumb = np.bincount(faces, np.abs(around.normals[:, 2])) < 0.1 * counts
     is_large = (counts > 2 * NEIGHBOURS) & (width > NARROWEST) & (width * length > WALL)
-    return bool((is_plumb & is_large & (thickness < 0.1 * width)).any())
+    is_whole = counts * grain**2 > 0.6 * width * length  # as a curtain of strands is not
+    lifts = (grains[:, 2] - grains[:, 2].min()) / (np.ptp(grains[:, 2]) or 1.0)
+    is_large &= np.bincount(faces, lifts < FLOOR_SLACK) > 0
+    return bool((is_plumb & is_large & is_whole & (thickness < 0.1 * width)).any())
 
 
 def on_planes(points: Array, planes: list[Array], grain: float) -> Array:

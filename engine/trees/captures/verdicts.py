@@ -59,9 +59,8 @@ def verdicts_on(tree: Tree, stance: Stance, cloud: Cloud, ground: Ground) -> tup
     if tree.marks is not None:
         growing = np.r_[growing, np.flatnonzero(cloud.spread(tree.marks > 0.5))]
     own = cloud.points[:count]
-    if len(cloud.corners) and (
-        pieces := measure_pieces(own, ground.clearances(own), tree.triangles)
-    ):
+    faces = tree.triangles if len(cloud.corners) else None
+    if faces is not None and (pieces := measure_pieces(own, ground.clearances(own), faces)):
         judge, labels = Judge(pieces, ground.slack), cloud.spread(pieces.labels)
         still = np.array([point for point in still if not judge.hold(labels[point])], int)
         verdicts = np.r_[judge.judge(), UNKNOWN][labels]

@@ -232,3 +232,12 @@ def test_the_trees_of_a_plot_whose_ground_was_removed_are_each_a_plant():
         scene.add_plant(f"tree {number}", bare_tree(number, 9.0)[0], place)
     del scene.things["ground"]
     assert sorted(np.median(each) for each in owners_in(scene).values()) == [0, 1, 2]
+
+
+def test_undergrowth_does_not_chain_two_trees_into_one():
+    scene = Garden(0, side=14)
+    for name, place in (("tall", (-1.2, 0)), ("other", (1.2, 0))):
+        scene.add_plant(name, bare_tree(1, 14.0)[0] * (0.4, 0.4, 1), place)
+    scene.add("undergrowth", scene.foliage((3.5, 1, 1.6)), (0, 0), turn=0)
+    owners = owners_in(scene)
+    assert np.median(owners["tall"]) != np.median(owners["other"])
