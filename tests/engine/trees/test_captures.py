@@ -228,7 +228,7 @@ def test_a_click_settles_one_thing_and_leaves_the_others():
 
 def test_the_trees_of_a_plot_whose_ground_was_removed_are_each_a_plant():
     scene = Garden(0, slope=0.0)
-    for number, place in enumerate([(-4, 0), (0, 1), (4, 0)]):
+    for number, place in enumerate([(-5, 0), (0, 1), (5, 0)]):
         scene.add_plant(f"tree {number}", bare_tree(number, 9.0)[0], place)
     del scene.things["ground"]
     assert sorted(np.median(each) for each in owners_in(scene).values()) == [0, 1, 2]
