@@ -22,6 +22,7 @@ class Wind:
     loop_frames: int = 0  # 0 chooses a length that suits the tree
     fps: float = 24.0
     seed: int = 0
+    slowest: float | None = None  # m/s, if the speed varies. Then `speed` is the fastest
 
 
 @dataclass
@@ -39,6 +40,7 @@ class Tree:
     stiffness: float = 1.0  # times that of green wood
     wind: Wind = field(default_factory=Wind)
     generator: str = "LEARNED"  # one of GENERATORS
+    detail: float = 1.0  # the share of the most voxels that it gets
     marks: Array | None = None  # (N,) in a capture, whatever has a point over 0.5 is a plant
     plant_spots: Spots = ()  # and so is whatever is at one of these
     still_spots: Spots = ()  # whatever is at one of these stays still

@@ -44,5 +44,5 @@ def pick_place(
     objects: list[bpy.types.Object], origin: Vector, way: Vector, view_size: float = 0.0
 ) -> Vector | None:
     """Along a unit vector. `view_size` is the width of an orthographic view, and otherwise 0."""
-    hits = [hit for obj in objects if (hit := first_hit(obj, origin, way, view_size))]
+    hits = [hit for obj in objects if obj.data and (hit := first_hit(obj, origin, way, view_size))]
     return Vector(min(hits, key=lambda hit: hit[0])[1]) if hits else None
