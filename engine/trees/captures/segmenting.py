@@ -30,6 +30,7 @@ BARE = 0.85  # of the height at which anything leaves a stem: below this it is j
 TALLER = 1.15  # times
 BARE_POLE = 0.8  # the share of its grains that are on its axis, if it bears nothing
 LAMP_POST = 0.55  # and if it bears a lamp or a sign, and stands clear of any plant
+STICK = 0.15  # m from its axis
 OVERGROWN = 0.25  # of the grains of the plant whose crown it is in
 THING = 3.0  # grains: the side of the cubes that hold a thing together where they touch
 EAVES, HOUSED = 0.8, 0.6  # m in plan from a roof; the share of a facade that is so near under one
@@ -168,6 +169,8 @@ class Segmenter:
             aside = np.linalg.norm(
                 self.grains[own, :2] - self.grains[foot, :2].mean(axis=0), axis=1
             )
+            # A thin stick that bears nothing needs no rings to tell it from a tree.
+            is_post[own] = neighbours[plant] == plant and np.percentile(aside, 97) < STICK
             is_pole = aside < aside[self.is_foot[own]].max() + 2 * self.grain
             bare = BARE * np.sort(np.r_[self.clearances[own[~is_pole]], [heights[plant]] * 3])[2]
             rows = by_plant[plant]

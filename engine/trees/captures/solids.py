@@ -16,6 +16,7 @@ from .structures import WIDEST_TRUNK
 JUDGED, TRIED = 600, 150  # points; and patches of those
 PATCH = 20  # points
 SKIN = 0.14  # the most depth of a patch, of its width. Leaves give 0.18 to 0.3
+COARSER = (1.3, 1.6, 2.0)  # times the grain
 HEADINGS = 120  # of plumb planes, in half a turn
 PLANES, SHARP = 8, 4.0  # the most; and how many times fuller one is than the layers beside it
 LAYER = 0.04  # m
@@ -93,5 +94,6 @@ def is_solid(grains: Array, lifts: Array, grain: float) -> bool:
     # A stout trunk has a skin too, but goes on up.
     if np.percentile(lifts[lifts < TALLEST], 85) > min(SQUAT * length, 0.75 * TALLEST):
         return False
-    coarse = group_means(thin(low, 2 * grain)[1], low)  # in which noise is averaged out
-    return any(len(each) > PATCH and depth_of_skin(each) < SKIN for each in (low, coarse))
+    # Coarser grains average the noise out, until corners spoil the patches.
+    views = (group_means(thin(low, times * grain)[1], low) for times in COARSER)
+    return any(len(each) > PATCH and depth_of_skin(each) < SKIN for each in (low, *views))
