@@ -12,6 +12,7 @@ from .grouping import group_best
 
 NEIGHBOURS = 8
 SPARSEST_TABLE = 20  # cubes for each point: up to this, a table of them is quicker than sorting
+WELD = 4e-6  # of a mesh's size. Exporters split its vertices at every seam and flat face
 RUNG = 1.09  # times, from one size of grid to the next
 
 
@@ -76,6 +77,13 @@ def graph(links: Array, count: int, weights: Array | None = None) -> sparse.csr_
 def pieces(links: Array, count: int) -> Array:
     """(count,) the connected piece that each node is in."""
     return connected_components(graph(links, count), directed=False)[1]
+
+
+def welded_pieces(points: Array, triangles: Array) -> Array:
+    """(N,) the piece of a mesh that each vertex is in."""
+    places = thin(points, WELD * (np.ptp(points, axis=0).max() or 1))[1]
+    corners = places[triangles]
+    return pieces(np.r_[corners[:, :2], corners[:, 1:]], places.max() + 1)[places]
 
 
 def unique_links(links: Array) -> Array:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.spatial import cKDTree
 
-from ..geometry.grains import pieces, thin
+from ..geometry.grains import welded_pieces
 from ..geometry.grouping import group_best, group_means, group_rows, group_sums
 from ..shot import Array
 from .planting import FEWEST_POINTS, Plant, Stance, with_surface_samples
@@ -13,7 +13,6 @@ from .tree import Tree
 
 FEWEST_LEAVES, MOST_POINTS = 12, 2000  # of a tree, and of one leaf
 LEAST_SHARE = 0.02  # of the faces. Fewer are the crumbs that any scanned mesh has
-WELD = 1e-5  # of the mesh's size. Exporters split vertices at every seam and flat face
 FLAT = 0.6  # the mean squared cosine between a leaf's faces and its normal. A tube's is 0.5
 LONGEST_LEAF = 0.25  # of the height. A longer one is a frond or a blade, and has to bend
 CARD_POINTS = 9  # a piece with no more cannot bend, and may be twice as long
@@ -33,13 +32,6 @@ class Leaves:
     midribs: Array  # (L, 3) from the stalk to the tip
     normals: Array  # (L, 3)
     areas: Array  # (L,)
-
-
-def welded_pieces(points: Array, triangles: Array) -> Array:
-    """(N,) the connected piece that each point is in."""
-    chosen, places = thin(points, WELD * np.ptp(points, axis=0).max())
-    corners = places[triangles]
-    return pieces(np.r_[corners[:, :2], corners[:, 1:]], len(chosen))[places]
 
 
 def stalk_ends(owners: Array, gaps: Array) -> tuple[Array, Array]:

@@ -46,15 +46,20 @@ def may_scatter(obj: bpy.types.Object) -> bool:
     return has_instances or instances_collection(obj) or any(map(scatters_particles, obj.modifiers))
 
 
-def settings_owner(context: bpy.types.Context) -> bpy.types.Object:
-    """The active object if it can be part of a tree, or the first selected that can, or None."""
+def sway_objects(context: bpy.types.Context) -> list[bpy.types.Object]:
+    """The selected ones that can be part of a tree, with the active one first."""
     selected = context.selected_objects
-    candidates = [obj for obj in (context.object, *selected) if obj in selected]
+    candidates = [context.object] * (context.object in selected) + selected
     candidates += [
         child for obj in selected if obj.type == "EMPTY" for child in obj.children_recursive
     ]
     fit = (obj for obj in candidates if can_sway(obj) or instances_collection(obj))
-    return next(map(original_of, fit), None)
+    return list(dict.fromkeys(map(original_of, fit)))
+
+
+def settings_owner(context: bpy.types.Context) -> bpy.types.Object:
+    """The first of those, or None."""
+    return next(iter(sway_objects(context)), None)
 
 
 def hosts_of(context: bpy.types.Context) -> list[bpy.types.Object]:

@@ -1,5 +1,7 @@
 """Geometry Nodes that put a stand's variants in their places, and shear them with the gusts."""
 
+from collections.abc import Sequence
+
 import bpy
 import numpy as np
 
@@ -65,7 +67,7 @@ def variant_geometry(nodes: Nodes, pieces: Placed) -> Socket:
 
 
 def forest_nodes(
-    name: str, stands: list[tuple[list[Placed], WindBake | None]]
+    name: str, stands: Sequence[tuple[list[Placed], WindBake | None]]
 ) -> bpy.types.NodeTree:
     """For each stand's variants, and its bake if it is a plant."""
     nodes, (points, strength) = Nodes.new_group(f"{name} Forest", Strength="Float")

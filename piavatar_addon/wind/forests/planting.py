@@ -143,6 +143,7 @@ def plant_forest(
     for obj in (obj for own, _ in shown for pieces in own for obj, _ in pieces):
         for wind in own_modifiers(obj):
             drive(*strength_input(wind), "strength", strength=strength_input(modifier))
+    bpy.context.view_layer.update()
     if lead.hide_viewport and forest.name in bpy.context.view_layer.objects:
         forest.select_set(True)
         bpy.context.view_layer.objects.active = forest
