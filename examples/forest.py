@@ -6,8 +6,10 @@ import numpy as np
 from ..piavatar_addon.common.nodes import Nodes
 from .paint import paint
 from .staging import add_quads
+from .tree import build_tree
 
 HILLS = 0.15  # of the distance between trees
+FRAMES, SPEEDS = 240, {1: 1.0, 150: 22.0}  # m/s at these frames
 
 
 def scatter(tree: list[bpy.types.Object], count: int, apart: float) -> bpy.types.Object:
@@ -44,3 +46,11 @@ def scatter(tree: list[bpy.types.Object], count: int, apart: float) -> bpy.types
     ground.select_set(True)
     bpy.context.view_layer.objects.active = ground
     return ground
+
+
+def build_forest() -> None:
+    settings = scatter(build_tree(), 49, apart=6.0).piavatar
+    bpy.context.scene.frame_end = FRAMES
+    for frame, speed in reversed(SPEEDS.items()):
+        settings.wind_speed = speed
+        settings.keyframe_insert("wind_speed", frame=frame)

@@ -7,6 +7,7 @@ import bpy
 from mathutils import Vector
 
 from .filming import stage
+from .forest import build_forest
 from .kick import add_pitch, build_kick
 from .meeting import build_punch
 from .staging import Point
@@ -35,7 +36,8 @@ def build_orchard() -> None:
 STARTERS = {
     "KICK": Starter(build_marked_kick, (-4.6, -0.4, 1.1), (0.0, -1.25, 0.9), 32),
     "PUNCH": Starter(build_punch, (-2.4, -0.1, 1.4), (0.0, -0.4, 1.25), 40),
-    "TREE": Starter(build_orchard, (0.0, -11.0, 1.7), (0.0, 0.0, 2.7), 34),
+    "TREE": Starter(build_orchard, (0.0, -11.0, 1.7), (0.0, 0.0, 3.1), 32),
+    "FOREST": Starter(build_forest, (0.0, -36.0, 5.0), (0.0, -8.0, 3.0), 40),
 }
 
 

@@ -10,6 +10,7 @@ STARTERS = [
     ("KICK", "Kick", "A footballer, a ball and a pitch, ready for Simulate Avatar", "SPHERE", 0),
     ("PUNCH", "Punch", "Two avatars, ready for Simulate Avatar", "COMMUNITY", 1),
     ("TREE", "Tree", "A tree with no rig, ready for Bake Wind", "FORCE_WIND", 2),
+    ("FOREST", "Forest", "Scattered trees in a rising storm, ready for Bake Wind", "PARTICLES", 4),
 ]
 
 
@@ -24,7 +25,7 @@ class PIAVATAR_OT_add_example(SceneOperator):
     def act(self, context: bpy.types.Context) -> Outcome:
         from ..examples.starters import open_starter
 
-        button = "Bake Wind" if self.example == "TREE" else "Simulate Avatar"
+        button = "Bake Wind" if self.example in {"TREE", "FOREST"} else "Simulate Avatar"
         name = open_starter(context, self.example).name
         return Outcome(f"Added the scene '{name}'. Press {button}, in the sidebar's PIAvatar tab")
 

@@ -59,7 +59,7 @@ def draw_import_entry(menu: bpy.types.Menu, context: bpy.types.Context) -> None:
 class PIAVATAR_OT_bake_wind(JobOperator):
     bl_idname = "piavatar.bake_wind"
     bl_label = "Bake Wind"
-    bl_description = "Put looping wind on the selected tree, or on every plant of a garden"
+    bl_description = "Put wind on the selected tree, or on every plant of a garden or a scatter"
 
     def start(self, context: bpy.types.Context) -> Generator[Progress, None, Outcome]:
         from ..piavatar_addon.jobs.bake_wind import bake_wind

@@ -6,7 +6,7 @@ from ..operators.drag import DragBranchTool
 from ..piavatar_addon.bakes.record import baked_objects
 from ..piavatar_addon.wind.selection import draggable, findings, settings_owner, wind_field
 from .bake import draw_staleness
-from .sidebar import SidebarPanel
+from .sidebar import SidebarPanel, draw_message
 
 NOTICEABLE = 1.15  # times faster or slower
 
@@ -24,6 +24,11 @@ class PIAVATAR_PT_wind(SidebarPanel):
         if owner and (found := findings(owner)):
             draw_staleness(layout, [obj.session_uid for obj in baked_objects(owner)])
             sway = "Natural sway"
+            if found["forest"]:
+                layout.label(
+                    text=f"A forest of {found['forest']:,}", icon="OUTLINER_OB_GROUP_INSTANCE"
+                )
+                sway = "Tallest sways at"
             if found["plants"] > 1:
                 layout.label(
                     text=f"{found['plants']} plants were found", icon="OUTLINER_OB_FORCE_FIELD"
@@ -56,9 +61,10 @@ class PIAVATAR_PT_wind_settings(TreePanel):
 
     def draw(self, context: bpy.types.Context) -> None:
         layout, settings = self.settings_layout(), settings_owner(context).piavatar
+        layout.use_property_decorate = True
         layout.prop(settings, "wind_speed")
         if field := wind_field(context.scene):
-            layout.label(text=f"Direction from '{field.name}'", icon="FORCE_WIND", translate=False)
+            draw_message(layout, f"'{field.name}' aims the wind, and scales it", "FORCE_WIND")
         else:
             layout.prop(settings, "wind_direction")
         for name in ("gustiness", "flutter", "wood_stiffness", "seed"):
@@ -76,7 +82,7 @@ class PIAVATAR_PT_wind_tree(TreePanel):
     def draw(self, context: bpy.types.Context) -> None:
         layout, owner = self.settings_layout(), settings_owner(context)
         settings = owner.piavatar
-        if found := findings(owner):
+        if (found := findings(owner)) and not found["forest"]:
             box = layout.box().column(align=True)
             box.label(text=f"{found['height']:.3g} m tall, with {found['up']} up")
             if not found["plants"]:

@@ -94,7 +94,8 @@ def findings(obj: bpy.types.Object) -> dict[str, Any]:
     record = record_of(lead_of(obj))
     if WIND not in record:
         return {}
-    return {**record[WIND], "generator": record["generator"], PLANTS: len(record[PLANTS]) // 4}
+    counts = {PLANTS: len(record[PLANTS]) // 4, "forest": record.get("forest", 0)}
+    return {**record[WIND], "generator": record["generator"], **counts}
 
 
 def strength_of(obj: bpy.types.Object) -> float:
