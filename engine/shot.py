@@ -1,6 +1,6 @@
 """A shot as plain arrays: all that the solver is told about a scene. Needs only numpy."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
@@ -117,6 +117,29 @@ class Body:
 
 
 @dataclass
+class TreeBody:
+    """A tree with baked wind, or all the plants of a capture. Places are in its rig space."""
+
+    name: str
+    to_world: Array  # (4, 4) from rig space, m
+    # Its branch graph, as `trees.branches.Branches` explains
+    positions: Array
+    parents: Array
+    radii: Array
+    overhangs: Array
+    leaf_areas: Array
+    pins: Array
+    touching: Array
+    touch_widths: Array
+    node_starts: Array  # (plants + 1,) each plant's range of that graph
+    frequencies: Array  # (plants,) the first one of each, as its wind plays it, Hz
+    points: Array  # (N, 3) that fill its foliage, m
+    point_nodes: Array  # (N,) the node that carries each
+    wind: Array  # (F, J, 3) the nodes' offsets at each frame, m
+    friction: float = 0.5  # Coulomb coefficient
+
+
+@dataclass
 class Shot:
     """Bodies, a frame range and the solver's settings."""
 
@@ -130,6 +153,7 @@ class Shot:
     threads: int = 0  # on a CPU; 0 suits the cores and the shot
     sleeping: bool = True  # skip flesh that nothing has disturbed
     single_field: bool = False  # the paper's ablation: bodies that touch share one velocity
+    trees: list[TreeBody] = field(default_factory=list)
 
 
 @dataclass

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from . import dressing, falling, meeting, softness
+from . import bush, dressing, falling, meeting, softness
 from .measuring import Figure
 from .staging import Point
 
@@ -27,6 +27,7 @@ EXAMPLES = {
         Example(softness.layers, (2.6, -2.2, 1.3), (0.2, 0, 0.25)),
         Example(dressing.garment, (-3.0, -1.8, 1.1), (0, 0, 0.95)),
         Example(dressing.splats, (-2.4, -1.6, 1.4), (0, 0, 1.15)),
+        Example(bush.bush, (-2.6, -4.6, 1.4), (0.1, -0.3, 0.95)),
         Example(falling.slope, (1.0, -4.2, 2.2), (0, 0.4, 0.7)),
         Example(falling.ragdoll, (-7.0, -3.0, 1.8), (0, -2.7, 1.1)),
         Example(falling.draft_predicts_final, (-4.6, -0.4, 1.1), (0, -1.25, 0.9)),

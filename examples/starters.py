@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import bpy
 from mathutils import Vector
 
+from .bush import build_bush
 from .filming import stage
 from .forest import build_forest
 from .kick import add_pitch, build_kick
@@ -38,6 +39,7 @@ STARTERS = {
     "PUNCH": Starter(build_punch, (-2.4, -0.1, 1.4), (0.0, -0.4, 1.25), 40),
     "TREE": Starter(build_orchard, (0.0, -11.0, 1.7), (0.0, 0.0, 3.1), 32),
     "FOREST": Starter(build_forest, (0.0, -36.0, 5.0), (0.0, -8.0, 3.0), 40),
+    "BUSH": Starter(build_bush, (-2.6, -4.6, 1.4), (0.1, -0.3, 0.95), 40),
 }
 
 

@@ -33,13 +33,20 @@ def add_bark(wood: Wood) -> bpy.types.Object:
     return bark
 
 
-def add_leaves(wood: Wood, rng: np.random.Generator, count: int = LEAVES) -> bpy.types.Object:
-    twigs = rng.choice(np.nonzero(wood.radii < 0.012)[0], count)
+def add_leaves(
+    wood: Wood,
+    rng: np.random.Generator,
+    count: int = LEAVES,
+    length: float = LEAF_LENGTH,
+    twig: float = 0.012,
+) -> bpy.types.Object:
+    """So many of that length, on wood that is thinner than the radius of a `twig`, m."""
+    twigs = rng.choice(np.nonzero(wood.radii < twig)[0], count)
     stalks = wood.starts[twigs] + rng.random((count, 1)) * (wood.ends - wood.starts)[twigs]
     along = rng.normal(size=(count, 3)) * (1, 1, 0.6)
     across = np.cross(along, rng.normal((0, 0, 1.5), 1, (count, 3)))
     along, across = (
-        LEAF_LENGTH * v / np.linalg.norm(v, axis=1, keepdims=True) for v in (along, across)
+        length * v / np.linalg.norm(v, axis=1, keepdims=True) for v in (along, across)
     )
     middles = stalks + 0.45 * along
     outline = [stalks, middles + 0.3 * across, stalks + along, middles - 0.3 * across]

@@ -10,11 +10,11 @@ from bpy_extras.io_utils import ImportHelper
 from ..piavatar_addon.avatar.cast import posed_lead, require_rig, wearer_of
 from ..piavatar_addon.avatar.painting import start_painting
 from ..piavatar_addon.avatar.properties import PAINTS
-from ..piavatar_addon.bakes.clearing import clear_bakes
 from ..piavatar_addon.bakes.record import baked_objects, original_of
 from ..piavatar_addon.common.hierarchy import is_points
 from ..piavatar_addon.common.reports import Outcome
 from ..piavatar_addon.jobs.progress import Progress
+from ..piavatar_addon.wind.contact_layers import clear_before_wind
 from .job import JobOperator, SceneOperator
 
 
@@ -39,11 +39,14 @@ class PIAVATAR_OT_simulate_avatar(JobOperator):
 class PIAVATAR_OT_clear_bake(SceneOperator):
     bl_idname = "piavatar.clear_bake"
     bl_label = "Clear Bake"
-    bl_description = "Return the selected objects to how they were before the bake"
+    bl_description = (
+        "Return the selected objects to how they were before the bake. A tree that has been "
+        "touched loses only that contact, and keeps its wind"
+    )
 
     def act(self, context: bpy.types.Context) -> Outcome | None:
         baked = {found for obj in context.selected_objects for found in baked_objects(obj)}
-        clear_bakes(list(baked))
+        clear_before_wind(context.scene, list(baked))
         return None if baked else Outcome("None of the selected objects has a bake")
 
 

@@ -11,6 +11,7 @@ STARTERS = [
     ("PUNCH", "Punch", "Two avatars, ready for Simulate Avatar", "COMMUNITY", 1),
     ("TREE", "Tree", "A tree with no rig, ready for Bake Wind", "FORCE_WIND", 2),
     ("FOREST", "Forest", "Scattered trees in a rising storm, ready for Bake Wind", "PARTICLES", 4),
+    ("BUSH", "Bush", "A walk through a bush in wind, ready for Simulate Avatar", "STRANDS", 3),
 ]
 
 

@@ -5,6 +5,7 @@ import bpy
 from ..piavatar_addon.bakes.influence import influence_of
 from ..piavatar_addon.bakes.record import baked_frames, baked_objects, record_of
 from ..piavatar_addon.jobs import stale_bakes
+from ..piavatar_addon.wind.contact_layers import contacts_of
 from ..piavatar_addon.wind.selection import findings
 from .sidebar import SidebarPanel, draw_message
 
@@ -35,7 +36,8 @@ class PIAVATAR_PT_bake(SidebarPanel):
             layout.prop(*influence, text="Strength" if is_wind else "Influence")
         row = self.layout.row()
         row.operator_menu_enum("piavatar.export_bake", "format", text="Export", icon="EXPORT")
-        row.operator("piavatar.clear_bake", icon="TRASH")
+        label = "Clear Contact" if contacts_of(baked[0]) else "Clear Bake"
+        row.operator("piavatar.clear_bake", text=label, icon="TRASH")
 
 
 def draw_staleness(layout: bpy.types.UILayout, uids: list[int]) -> None:

@@ -39,6 +39,13 @@ class Baking:
         self.overlaps.measure(solver.frame, bodies)
         return bodies
 
+    def bends(self) -> dict[tuple[int, int], Array]:
+        """By tree and plant, for those that are off their wind at this frame: (J, 7).
+
+        Each node's shift, m, and rotation about itself, in the world's axes.
+        """
+        return self.solver.grove.bends() if self.solver.grove else {}
+
     def snapshot(self) -> dict[str, Array]:
         """All that one frame hands to the next."""
         tracks = {f"track {index}": track.last_points for index, track in self.tracks.items()}

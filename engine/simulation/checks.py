@@ -4,7 +4,7 @@ import numpy as np
 
 from ..errors import BakeError
 from ..limits import MOST_BODIES, MOST_FRAMES, MOST_VERTICES, require_at_most
-from ..shot import Body, Shot
+from ..shot import Body, Shot, TreeBody
 
 
 def check_body(body: Body) -> None:
@@ -34,6 +34,13 @@ def check_body(body: Body) -> None:
         raise BakeError(f"'{body.name}' has a pose strength that is not one for each of its bones")
 
 
+def check_tree(tree: TreeBody, frame_count: int) -> None:
+    if not (np.isfinite(tree.to_world).all() and np.linalg.det(tree.to_world)):
+        raise BakeError(f"'{tree.name}' has a scale of zero, or a place that is not finite")
+    if tuple(tree.wind.shape) != (frame_count, *tree.positions.shape):
+        raise BakeError(f"'{tree.name}' has wind that does not give each node at each frame")
+
+
 def check_vertex_counts(counts: dict[str, int]) -> None:
     """By the bodies' names."""
     subject = f"With '{max(counts, key=lambda name: counts[name])}', the shot"
@@ -41,7 +48,7 @@ def check_vertex_counts(counts: dict[str, int]) -> None:
 
 
 def check_shot(shot: Shot) -> None:
-    if all(body.kind == "COLLIDER" for body in shot.bodies):
+    if all(body.kind == "COLLIDER" for body in shot.bodies) and not (shot.trees and shot.bodies):
         raise BakeError("There is nothing to simulate: the shot has no avatar and no prop")
     if shot.frame_count < 2:
         raise BakeError("The frame range is empty: a shot needs at least two frames")
@@ -52,3 +59,5 @@ def check_shot(shot: Shot) -> None:
     check_vertex_counts({body.name: len(body.vertices) for body in shot.bodies})
     for body in shot.bodies:
         check_body(body)
+    for tree in shot.trees:
+        check_tree(tree, shot.frame_count)

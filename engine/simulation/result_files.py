@@ -1,5 +1,6 @@
 """A bake's results on disk, which its worker appends to while Blender reads. Needs only numpy."""
 
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -58,3 +59,17 @@ def read_sample(folder: Path, body: int, sample: int, shape: tuple[int, int]) ->
     count = shape[0] * shape[1]
     path = folder / f"body{body}.values"
     return np.fromfile(path, "<f4", count, offset=4 * count * sample).reshape(shape)
+
+
+def append_bend(folder: Path, tree: int, plant: int, frame: int, motions: Array) -> None:
+    """(J, 7) of a plant's nodes: see `Baking.bends`. Frames at which it is still are left out."""
+    append(folder / f"tree{tree}.{plant}.motions", motions.astype("<f4"))
+    append(folder / f"tree{tree}.{plant}.frames", np.array([frame], "<i4"))
+
+
+def read_bends(folder: Path, tree: int) -> Iterator[tuple[int, Array, Array]]:
+    """Each plant that was bent: its number, (T,) frames since the first, and (T, J, 7) motions."""
+    for path in sorted(folder.glob(f"tree{tree}.*.frames")):
+        if len(frames := np.fromfile(path, "<i4")):
+            motions = np.fromfile(path.with_suffix(".motions"), "<f4")
+            yield int(path.suffixes[0][1:]), frames, motions.reshape(len(frames), -1, 7)

@@ -19,6 +19,7 @@ from ..shot import Array, Shot
 from .baking import Baking
 
 CHECKPOINT, LOCK = "checkpoint.npz", "lock"
+RESULTS = ("body", "cells", "tree")  # how their files' names begin
 MOST_KEPT, LONGEST_KEPT = 4, 14 * 24 * 3600  # unfinished bakes; s
 LONGEST_EMPTY = 3600  # s, for a folder with no checkpoint
 CHECKPOINT_SHARE = 0.05  # of a bake's time
@@ -31,6 +32,7 @@ def shot_key(shot: Shot) -> str:
         return hashlib.sha256(np.ascontiguousarray(array).data).hexdigest()
 
     nameless = replace(shot, bodies=[replace(body, name="") for body in shot.bodies])
+    nameless.trees = [replace(tree, name="") for tree in shot.trees]
     digest = hashlib.sha256(encode(nameless, put).encode())
     for source in sorted(Path(__file__).parents[1].rglob("*.py")):
         digest.update(source.read_bytes())
@@ -67,7 +69,7 @@ class Checkpoints:
         self._due = 0.0
 
     def _results(self) -> list[Path]:
-        return [path for path in self.folder.iterdir() if path.name.startswith(("body", "cells"))]
+        return [path for path in self.folder.iterdir() if path.name.startswith(RESULTS)]
 
     def save_if_due(self) -> None:
         if (start := time.perf_counter()) >= self._due:

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 import numpy as np
 import warp as wp
@@ -19,6 +20,9 @@ from .feeding import Feeder
 from .substep import first_frame_stages, pose_stages, substep_stages
 from .time_step import Planner
 
+if TYPE_CHECKING:
+    from .grove import Grove
+
 HEADROOM = 2  # of a pool that has run out, over the room that was wanted
 
 
@@ -30,11 +34,16 @@ class Solver(Assembly):
         self.device, self.threads = self.arrays.device, ThreadPool(self.arrays)
         self.feeder, self.planner = Feeder(self), Planner(self)
         self.frame = self.substeps_done = 0
+        self.grove: Grove | None = None
         self._compile(with_contact := self.arrays.counts["shapes"] > 1)
         self._pre_roll()
         self._capture(with_contact)
         self._start()
         self._record_first_frame()
+        if shot.trees:
+            from . import grove  # which would slow the start of every other bake
+
+            self.grove = grove.Grove(self)
 
     def _programs(self, with_contact: bool) -> list[list[Stage]]:
         finishing = skin_stages(self.arrays, RECORD_ALL, with_contact, self.bulging)
@@ -82,30 +91,39 @@ class Solver(Assembly):
             clock["substeps"], clock["record_every"], clock["skin_every"] = (INSTANTS,) * 3
             self.guide.clock.assign(clock)
             stages = first_frame_stages(self.arrays, self.with_contact)
-            self._run(lambda: self.threads.program(stages)(), 1)
+            self._run(lambda _: self.threads.program(stages)(), 1)
             layers = wp.clone(self.skins.layers)
             self._undo()
             wp.copy(self.skins.layers, layers)
 
     def step_frame(self) -> None:
-        """Advance to the next frame. The host neither waits nor reads until it is done."""
+        """Advance to the next frame. The host waits and reads only for plants that are touched."""
         clock = self.planner.plan(self.feeder.load(self.frame), self.frame)
         if self.feeder.is_after_cut(self.frame):
             clock["first_step"] = clock["step"]
             allow_overlaps(self.arrays, self.prepared)
         self.guide.clock.assign(clock)
         self._pose()
-        self._run(lambda: self._step(), int(clock["substeps"][0]))
+        if self.grove:
+            self.grove.start_frame(self.frame, int(clock["substeps"][0]), *self.planner.boxes)
+        self._run(self._substep, int(clock["substeps"][0]))
+        if self.grove:
+            self.grove.finish_frame()
         self.frame += 1
         self.substeps_done += int(clock["substeps"][0])
 
-    def _run(self, step: Callable[[], None], count: int) -> None:
+    def _substep(self, number: int) -> None:
+        if self.grove:
+            self.grove.before_substep(number)
+        self._step()
+
+    def _run(self, step: Callable[[int], None], count: int) -> None:
         """If any of its contacts found no room, undo it, make more, and run it again."""
         while True:
             for array, spare in self._spares:
                 wp.copy(spare, array)
-            for _ in range(count):
-                step()
+            for number in range(count):
+                step(number)
             if self.frame >= 0:
                 self._finish()
             if not any(shortages := self.contacts.shortages.numpy().tolist()):
@@ -120,10 +138,13 @@ class Solver(Assembly):
     def _undo(self) -> None:
         for array, spare in self._spares:
             wp.copy(array, spare)
+        if self.grove:
+            self.grove.undo_frame()
 
     def save(self) -> Tables:
         sizes = [self.frame, *(self.arrays.counts[name] for name in ("threads", *POOLS))]
-        return self.arrays.save() | {"sizes": np.array(sizes)}
+        plants = self.grove.save() if self.grove else {}
+        return self.arrays.save() | plants | {"sizes": np.array(sizes)}
 
     def restore(self, saved: Tables) -> bool:
         """Whether it fits: what another number of threads saved does not."""
@@ -134,6 +155,8 @@ class Solver(Assembly):
             self.arrays.resize(name, size)
         self.arrays.restore(saved)
         self.frame = frame
+        if self.grove:
+            self.grove.restore(saved)
         self._capture(self.with_contact)
         return True
 

@@ -5,14 +5,14 @@ from dataclasses import asdict, replace
 from pathlib import Path
 
 from ..runtime.protocol import FINISHED, Events, Home, load_record
-from ..shot import Animation, Body, Goal, Regions, Shot
+from ..shot import Animation, Body, Goal, Regions, Shot, TreeBody
 from .baking import Baking
 from .device_choice import on_best_device
 from .estimate import estimate
-from .result_files import append_cells, append_samples, save_particles
+from .result_files import append_bend, append_cells, append_samples, save_particles
 from .resuming import Checkpoints, forget_old_bakes, lock_on, shot_key
 
-SHOT_RECORDS = (Shot, Body, Animation, Regions)
+SHOT_RECORDS = (Shot, Body, Animation, Regions, TreeBody)
 
 
 def with_shot(
@@ -44,6 +44,8 @@ def simulate(folder: Path, home: Home) -> Events:
             for index, samples in enumerate(bodies):
                 if samples is not None:
                     append_samples(results, index, samples.times, samples.values, samples.bones)
+            for (tree, plant), motions in baking.bends().items():
+                append_bend(results, tree, plant, baking.solver.frame, motions)
             append_cells(results, *baking.solver.probe())
             checkpoints.save_if_due()
             yield {"done": baking.solver.frame}

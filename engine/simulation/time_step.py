@@ -38,7 +38,7 @@ class Planner:
     def plan(self, sweep: Sweep, frame: int) -> Array:
         """The clock for the frame that starts now."""
         gravity = np.reshape(self.shot.gravity, (-1, 3)).take(frame, axis=0, mode="clip")
-        lows, highs, travels = self._swept_boxes(sweep, gravity)
+        lows, highs, travels = self.boxes = self._swept_boxes(sweep, gravity)
         overlaps = (lows[:, None] <= highs).all(axis=2)
         first, second = np.nonzero(overlaps & overlaps.T & self.can_touch)
         # A pair's finer samples set its stride.

@@ -158,6 +158,11 @@ def marked_in(scene: bpy.types.Scene) -> list[bpy.types.Object]:
     return [obj for obj in scene.objects if obj.piavatar.role != "NONE" and not is_generated(obj)]
 
 
+def has_trees(scene: bpy.types.Scene) -> bool:
+    """They are not of the cast: `jobs/shot_trees` reads them."""
+    return any(obj.piavatar.role == "TREE" for obj in marked_in(scene))
+
+
 def instancers_in(scene: bpy.types.Scene) -> dict[bpy.types.Object, list[bpy.types.Object]]:
     """For each object that is instanced, the rendered ones that do so."""
     shown = in_rendered_collections(scene)
@@ -197,7 +202,8 @@ def instances_of(
 
 def marked_cast(scene: bpy.types.Scene) -> list[Actor]:
     """Avatars, then props, then colliders. `problems` says which of them cannot be baked."""
-    instancers, in_scene = instancers_in(scene), marked_in(scene)
+    instancers = instancers_in(scene)
+    in_scene = [obj for obj in marked_in(scene) if obj.piavatar.role != "TREE"]
     sources = [obj for obj in instancers if obj.piavatar.role in {"PROP", "COLLIDER"}]
     actors = []
     for obj in (obj for obj in dict.fromkeys([*in_scene, *sources]) if whole_of(obj) == obj):

@@ -38,11 +38,11 @@ def body_inputs(actor: Actor) -> dict[str, str]:
     }
 
 
-def shot_inputs(scene: bpy.types.Scene, cast: list[Actor]) -> str:
+def shot_inputs(scene: bpy.types.Scene, cast: list[Actor], trees: Inputs) -> str:
     settings, render, animated = scene.piavatar, scene.render, fingerprints.Animated(scene, GRAVITY)
     gravity, is_on = animated.unkeyed(scene, GRAVITY)
     world = (tuple(gravity), *is_on, scene.unit_settings.scale_length)
-    inputs: Inputs = {actor.owner.name: body_inputs(actor) for actor in cast}
+    inputs: Inputs = {actor.owner.name: body_inputs(actor) for actor in cast} | trees
     inputs[""] = {
         "range": fingerprints.digest([frames_of(scene)]),
         "rate": fps_of(scene),

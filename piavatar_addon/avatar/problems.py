@@ -20,7 +20,7 @@ from ..common.extension import user_folder
 from ..common.hierarchy import is_cloth, is_loose
 from ..common.reports import amount
 from ..common.timeline import frames_of
-from .cast import Actor, require_rig
+from .cast import Actor, has_trees, require_rig
 from .scene_sharing import check_sharing
 
 FEWEST_SOFT_VERTICES = 100
@@ -40,7 +40,9 @@ def check_range(scene: bpy.types.Scene, cast: list[Actor]) -> None:
 
 
 def subject_of(cast: list[Actor]) -> str:
-    return ", ".join(f"'{actor.owner.name}'" for actor in cast if actor.role != "COLLIDER")
+    """Colliders are alone in a shot only to bend trees."""
+    movers = [actor for actor in cast if actor.role != "COLLIDER"]
+    return ", ".join(f"'{actor.owner.name}'" for actor in movers or cast)
 
 
 def check_actor(scene: bpy.types.Scene, actor: Actor) -> None:
@@ -58,7 +60,7 @@ def check_actor(scene: bpy.types.Scene, actor: Actor) -> None:
 
 def errors_in(scene: bpy.types.Scene, cast: list[Actor]) -> Iterator[BakeError]:
     """Those that show without reading any frame."""
-    if all(actor.role == "COLLIDER" for actor in cast):
+    if all(actor.role == "COLLIDER" for actor in cast) and not (cast and has_trees(scene)):
         yield BakeError(
             "There is nothing to simulate: select a rigged character, or mark an avatar or a prop"
         )
@@ -93,12 +95,13 @@ def check_disks(scene: bpy.types.Scene, subject: str, cache: int) -> None:
             )
 
 
-def body_warnings(actor: Actor, body: Body, shot: Shot) -> Iterator[str]:
+def body_warnings(actor: Actor, body: Body, shot: Shot, has_trees: bool) -> Iterator[str]:
     name, is_prop = body.name, actor.role == "PROP"
     has_ground = any(other.kind == "COLLIDER" for other in shot.bodies)
     if (is_prop or body.can_go_limp) and np.any(shot.gravity) and not has_ground:
         yield f"'{name}' has nothing to land on: give the floor the Collider role"
     is_alone = all(other is body or other.kind == "COLLIDER" for other in shot.bodies)
+    is_alone &= not has_trees
     if (
         body.kind == "AVATAR"
         and is_alone
@@ -121,9 +124,9 @@ def body_warnings(actor: Actor, body: Body, shot: Shot) -> Iterator[str]:
             yield f"'{obj.name}' has Python drivers, which are off: let this file run scripts"
 
 
-def warnings_about(cast: list[Actor], shot: Shot) -> list[str]:
-    pairs = zip(cast, shot.bodies, strict=True)
-    return list(dict.fromkeys(text for pair in pairs for text in body_warnings(*pair, shot)))
+def warnings_about(scene: bpy.types.Scene, cast: list[Actor], shot: Shot) -> list[str]:
+    pairs, trees = zip(cast, shot.bodies, strict=True), has_trees(scene)
+    return list(dict.fromkeys(text for each in pairs for text in body_warnings(*each, shot, trees)))
 
 
 def placement_warnings(cast: list[Actor]) -> Iterator[str]:

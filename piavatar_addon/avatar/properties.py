@@ -26,6 +26,7 @@ ROLES = [
         "MOD_PHYSICS",
         3,
     ),
+    ("TREE", "Tree", "A plant with baked wind, whose branches others can bend", "FORCE_WIND", 4),
 ]
 ROLE_ICONS = {role: icon for role, _, _, icon, _ in ROLES}
 

@@ -24,6 +24,7 @@ CHANGES = {
     "sources": "Something that shapes, moves or instances '{}' changed",
     "gravity": "The keys on gravity changed",
     "stretch": "Time Stretching changed",
+    "wind": "The wind of '{}' was baked again, or its strength or drags changed",
     "simplify": "Simplify changed",
     "shaping": "The modifiers or shape keys of '{}' changed",
     "pins": "The pins of '{}' changed",
@@ -71,7 +72,7 @@ def differences(before: Inputs, now: Inputs) -> list[str]:
         alike = (old for old in gone if not same.isdisjoint(gone[old].items()))
         if was := before.get(name) or gone.pop(next(alike, ""), None):
             reasons += [
-                CHANGES[kind].format(name) for kind in was if differ(was[kind], inputs[kind])
+                CHANGES[kind].format(name) for kind in was if differ(was[kind], inputs.get(kind))
             ]
         else:
             reasons.append(f"'{name}' has joined the shot")

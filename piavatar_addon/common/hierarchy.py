@@ -43,7 +43,7 @@ def rig_of(obj: bpy.types.Object) -> bpy.types.Object | None:
     """The armature that an object is, is deformed by, follows through a cage, or hangs from."""
 
     def movers(each: bpy.types.Object) -> list[bpy.types.Object]:
-        if each.type == "ARMATURE" or each.piavatar.role in {"PROP", "COLLIDER"}:
+        if each.type == "ARMATURE" or each.piavatar.role in {"PROP", "COLLIDER", "TREE"}:
             return []
         rig = deforming_rig(each)
         return [rig] if rig else [*map(cage_of, binders_of(each)), *filter(None, [each.parent])]

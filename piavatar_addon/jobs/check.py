@@ -7,14 +7,15 @@ import bpy
 
 from ...engine.errors import BakeError
 from ..avatar.cast import Actor, find_cast
-from ..avatar.problems import USUAL_SAMPLES, cache_bytes, errors_in, subject_of
+from ..avatar.problems import USUAL_SAMPLES, cache_bytes, subject_of
 from ..bakes.record import baked_in
 from ..common.preferences import Machine, this_machine
 from ..common.reports import Outcome, Report
 from ..common.timeline import frames_of
+from ..wind.contact_layers import contacts_in
 from .progress import Bookmark, Progress
-from .simulate import read_shot
-from .stale_bakes import why_stale
+from .simulate import read_shot, shot_errors
+from .stale_bakes import why_contact_stale, why_stale
 from .worker import Worker
 
 TRIAL_FRAMES = 3
@@ -29,7 +30,7 @@ def try_first_frames(
     frames = frames_of(context.scene)
     with Worker("simulation.check", subject_of(cast)) as worker:
         start, folder = time.perf_counter(), worker.folder
-        reading = yield from read_shot(context, cast, frames[:TRIAL_FRAMES], folder, machine, 0.3)
+        reading, _ = yield from read_shot(context, cast, frames[:TRIAL_FRAMES], folder, machine, 0.3)
         read = time.perf_counter() - start
         worker.send("shot", reading.shot)
         reading.describe(report)
@@ -50,9 +51,10 @@ def check_shot(
     """Leaves its report in the scene, and changes nothing else."""
     scene, cast = context.scene, find_cast(context)
     mark, frames = Bookmark(scene, "scenes"), frames_of(scene)
-    report = Report("CHECK", [str(error) for error in errors_in(scene, cast)])
+    report = Report("CHECK", [str(error) for error in shot_errors(scene, cast)])
     report.frames = [frames.start, frames.stop - 1]
-    report.warnings += [f"Stale bake: {reason}" for reason in why_stale(scene, baked_in(scene))]
+    reasons = [*why_stale(scene, baked_in(scene)), *why_contact_stale(scene, contacts_in(scene))]
+    report.warnings += [f"Stale bake: {reason}" for reason in dict.fromkeys(reasons)]
     if not report.errors:
         try:
             yield from try_first_frames(context, cast, machine or this_machine(), report)

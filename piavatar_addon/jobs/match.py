@@ -61,7 +61,7 @@ def match_target(context: bpy.types.Context) -> Generator[Progress, None, Outcom
     goal, settings = find_goal(scene, cast), scene.piavatar
     mark, scene_mark = Bookmark(cast[goal.varied].owner, "objects"), Bookmark(scene, "scenes")
     with Worker("simulation.match", subject_of(cast)) as worker:
-        reading = yield from read_shot(
+        reading, _ = yield from read_shot(
             context, cast, frames_of(scene), worker.folder, this_machine(), 0.05
         )
         space = reading.space

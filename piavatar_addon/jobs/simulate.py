@@ -5,13 +5,13 @@ import time
 import uuid
 from collections.abc import Generator, Iterator
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import bpy
 
-from ...engine.errors import MachineError
+from ...engine.errors import BakeError, MachineError
 from ...engine.simulation.checks import check_shot
-from ..avatar.cast import Actor, find_cast
-from ..avatar.inputs import shot_inputs
+from ..avatar.cast import Actor, find_cast, has_trees
 from ..avatar.problems import errors_in, subject_of
 from ..avatar.reading.scene import Reading, SceneReader
 from ..avatar.writing.write_back import attach_result, convert_result
@@ -20,10 +20,16 @@ from ..bakes.record import Take
 from ..common.preferences import DEVICES, Machine, this_machine
 from ..common.reports import Outcome, Report
 from ..common.timeline import frames_of
+from ..wind.contact_layers import contacts_in, remove_contacts
+from ..wind.contact_trees import check_tree, marked_trees
 from .finished_frames import FinishedFrames
 from .overlays import keep_particles
 from .progress import Bookmark, Countdown, Progress, stage, wait_for_object_mode
+from .stale_bakes import inputs_now
 from .worker import Worker
+
+if TYPE_CHECKING:
+    from .shot_trees import ShotTree
 
 READ, SIMULATED = 0.1, 0.9  # shares of the progress bar
 KEPT = "Its finished frames are kept, and the next bake goes on from them"
@@ -36,19 +42,34 @@ def read_shot(
     folder: Path,
     machine: Machine,
     share: float,
-) -> Generator[Progress, None, Reading]:
+) -> Generator[Progress, None, tuple[Reading, list["ShotTree"]]]:
     """Checked, and set to run on this machine. Reading is that `share` of the job."""
     with Evaluator(context.scene, context.view_layer) as evaluator:
         steps = SceneReader(evaluator, cast, frames, folder).read()
         reading = yield from stage(steps, "Reading the scene", 0, share)
+        trees = []
+        if has_trees(context.scene):
+            from .shot_trees import read_trees  # scipy would slow every other bake
+
+            trees = yield from stage(read_trees(evaluator, reading), "Reading wind", share, share)
     reading.shot.device, reading.shot.threads = DEVICES[machine.device], machine.threads
     check_shot(reading.shot)
-    return reading
+    return reading, trees
+
+
+def shot_errors(scene: bpy.types.Scene, cast: list[Actor]) -> Iterator[BakeError]:
+    """Those that show without reading any frame."""
+    for pieces in marked_trees(scene):
+        try:
+            check_tree(pieces)
+        except BakeError as error:
+            yield error
+    yield from errors_in(scene, cast)
 
 
 def checked_cast(context: bpy.types.Context) -> list[Actor]:
     cast = find_cast(context)
-    for error in errors_in(context.scene, cast):
+    for error in shot_errors(context.scene, cast):
         raise error
     return cast
 
@@ -97,9 +118,9 @@ def simulate_avatar(
     with Worker("simulation.simulate", subject) as worker:
         folder, machine = worker.folder, machine or this_machine()
         try:
-            reading = yield from read_shot(context, cast, frames, folder, machine, READ)
+            reading, trees = yield from read_shot(context, cast, frames, folder, machine, READ)
             worker.send("shot", reading.shot)
-            take = Take(frames, uuid.uuid4().hex[:8], shot_inputs(scene, cast))
+            take = Take(frames, uuid.uuid4().hex[:8], inputs_now(scene, cast))
             yield from wait_for(worker, FinishedFrames(scene_mark.uid, reading))
             yield Progress("Writing the result", SIMULATED)  # which ends the preview
             yield from wait_for_object_mode(SIMULATED)
@@ -111,8 +132,15 @@ def simulate_avatar(
             with Evaluator(scene, layer) as evaluator:
                 converting = convert_result(evaluator, reading, results)
                 result = yield from stage(converting, "Writing the result", SIMULATED, 1)
+            if trees:
+                from .shot_trees import attach_trees, convert_trees
+
+                yield from stage(convert_trees(trees, results), "Bending the trees", 1, 1)
             with bpy.context.temp_override(scene=scene, view_layer=layer):
+                remove_contacts(contacts_in(scene))
                 attach_result(result, scene, take)
+                if trees:
+                    attach_trees(trees, scene, take)
         except (OSError, MachineError) as error:
             text = str(error)
             if isinstance(error, OSError):
@@ -127,5 +155,6 @@ def simulate_avatar(
     report.seconds = [time.perf_counter() - start]
     report.store(scene)
     scene.frame_set(scene.frame_current, subframe=scene.frame_subframe)
-    remarks = [f"Baked {subject}, frames {frames[0]} to {frames[-1]}", *report.warnings[:1]]
+    bent = "".join(f", '{tree.read.body.name}'" for tree in trees if tree.plants)
+    remarks = [f"Baked {subject}{bent}, frames {frames[0]} to {frames[-1]}", *report.warnings[:1]]
     return Outcome(". ".join(remarks), is_warning=bool(report.warnings))

@@ -4,8 +4,9 @@ import json
 
 import bpy
 
-from ..avatar.cast import marked_cast
+from ..avatar.cast import Actor, has_trees, marked_cast
 from ..bakes.record import baked_in, record_of
+from ..wind.contact_layers import Contact, contacts_in
 from ..wind.selection import findings
 
 SETTLING = 0.3  # s after the last edit
@@ -23,10 +24,32 @@ def redraw(*kinds: str) -> None:
                 region.tag_redraw()
 
 
+def inputs_now(scene: bpy.types.Scene, cast: list[Actor]) -> str:
+    """Of the shot with that cast, and with the scene's trees."""
+    from ..avatar.inputs import shot_inputs
+
+    if not has_trees(scene):
+        return shot_inputs(scene, cast, {})
+    from ..wind.contact_reading import trees_inputs
+
+    return shot_inputs(scene, cast, trees_inputs(scene))
+
+
+def why_contact_stale(scene: bpy.types.Scene, contacts: list[Contact]) -> list[str]:
+    """A shot of only colliders and trees has no other bake to ask."""
+    found = []
+    for stored in {contact.record["inputs"] for contact in contacts}:
+        from ..bakes.staleness import VERSION, differences
+
+        version, before = json.loads(stored)
+        if version == VERSION:
+            found += differences(before, json.loads(inputs_now(scene, marked_cast(scene)))[1])
+    return list(dict.fromkeys(found))
+
+
 def why_stale(scene: bpy.types.Scene, objects: list[bpy.types.Object]) -> list[str]:
     """Of these baked objects. Nothing if their bakes are fresh, or cannot be judged."""
     # Imported on first use: numpy would slow Blender's start.
-    from ..avatar.inputs import shot_inputs
     from ..bakes.staleness import VERSION, differences, missing_playback, stored_inputs
     from ..wind.inputs import tree_differences
 
@@ -37,7 +60,7 @@ def why_stale(scene: bpy.types.Scene, objects: list[bpy.types.Object]) -> list[s
         if version == VERSION and findings(obj):
             found += tree_differences(obj, before, scene)
         elif version == VERSION:
-            shot = shot or shot_inputs(scene, marked_cast(scene))
+            shot = shot or inputs_now(scene, marked_cast(scene))
             found += differences(before, json.loads(shot)[1])
     return list(dict.fromkeys(found))
 
@@ -55,6 +78,9 @@ def judge() -> float | None:
         for obj in baked:
             reasons[obj.session_uid] = shot if obj in bodies else why_stale(scene, [obj])
         frames.update({obj.session_uid: tuple(record_of(obj)["frames"]) for obj in bodies})
+        for contact in [] if bodies else contacts_in(scene)[:1]:
+            reasons[contact.rows.session_uid] = why_contact_stale(scene, [contact])
+            frames[contact.rows.session_uid] = tuple(contact.record["frames"])
     if before != (reasons, frames):
         redraw("UI", "WINDOW")
     return None

@@ -117,7 +117,7 @@ def read():
     context = bpy.context
     folder = Path(tempfile.mkdtemp(dir=bpy.app.tempdir))
     cast, frames = find_cast(context), frames_of(context.scene)
-    return run_to_end(read_shot(context, cast, frames, folder, this_machine(), 1))
+    return run_to_end(read_shot(context, cast, frames, folder, this_machine(), 1))[0]
 
 
 def solid_at(reading, index):

@@ -123,7 +123,8 @@ class SceneReader:
             gravity=self.gravities[0] if is_steady else np.array(self.gravities),
         )
         actors = [actor for actor, _ in bodies]
-        warnings = [*self.warnings, *placement_warnings(cast), *warnings_about(actors, shot)]
+        warnings = [*self.warnings, *placement_warnings(cast)]
+        warnings += warnings_about(self.scene, actors, shot)
         return Reading(
             cast, self.frames, self.folder, shot, self.space, movers, real_size, pace, warnings
         )

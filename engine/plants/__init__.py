@@ -1,0 +1,1 @@
+"""Plants that bodies push through: branches as jointed rods, which depart from their wind."""
