@@ -65,6 +65,19 @@ def buried(points: np.ndarray, body: bpy.types.Object, frame: int) -> int:
     return int((((points - skin[nearest]) * normals[nearest]).sum(axis=1) < -0.02).sum())
 
 
+def neighbours(objects: list[bpy.types.Object], points: np.ndarray) -> np.ndarray:
+    """(N, 2) the ends of a mesh's edges, or else some points with their fourth nearest."""
+    starts = np.cumsum([0, *(len(obj.data.vertices) for obj in objects)])
+    edges = [
+        np.add(edge.vertices, start)
+        for obj, start in zip(objects, starts, strict=False)
+        for edge in obj.data.edges
+    ]
+    some = points[:: 1 + len(points) // 20_000]
+    pairs = np.array(edges) if edges else cKDTree(points).query(some, [1, 5])[1]
+    return pairs[np.linalg.norm(np.diff(points[pairs], axis=1)[:, 0], axis=1) > 1e-5]
+
+
 bpy.ops.wm.read_homefile(use_empty=True)
 bpy.ops.wm.save_as_mainfile(filepath=str(options.save or Path(bpy.app.tempdir) / "bush.blend"))
 walker = bush.add_walker()[1]
@@ -75,10 +88,8 @@ before = sum(buried(each, walker, frame) for each, frame in zip(blown, FRAMES, s
 through = min(cpu_seconds() for _ in range(2 - options.untimed))
 bent = [points_of(plants, frame) for frame in FRAMES]
 after = sum(buried(each, walker, frame) for each, frame in zip(bent, FRAMES, strict=True))
-some = np.random.default_rng(0).integers(len(blown[0]), size=20_000)
-spans, others = cKDTree(blown[0]).query(blown[0][some], [5])
-some, others = some[spans[:, 0] > 1e-5], others[spans[:, 0] > 1e-5, 0]
-now, was = (np.linalg.norm(np.diff(np.array(e)[:, [some, others]], axis=1), axis=3) for e in (bent, blown))
+pairs = neighbours(plants, blown[0])
+now, was = (np.linalg.norm(np.diff(np.array(e)[:, pairs], axis=2), axis=3) for e in (bent, blown))
 stretches = np.percentile(np.abs(now / was - 1).max(axis=0), (50, 99))
 layers = [keys for keys in bpy.data.shape_keys if "Contact" in keys.user.name]
 size = sum(12 * len(keys.key_blocks) * len(keys.user.vertices) for keys in layers)

@@ -15,6 +15,7 @@ class Rod:
     mass: float  # kg, at the node
     inertia: float  # kg m², about it
     stiffness: float  # of the joint at the parent's node, N m/rad
+    slack: float  # the bend at which that is doubled, rad
     air: float  # its drag over the square of its speed, kg/m
 
 

@@ -38,7 +38,7 @@ def load_rods(plant: Plant, dt: float) -> None:
         rod = plant.rods[index]
         if rod.parent >= 0:
             bend = vector_from_rotation(plant.turns[index])
-            excess = wp.length_sq(bend) / (tuning.STIFFENING_ANGLE * tuning.STIFFENING_ANGLE)
+            excess = wp.length_sq(bend) / (rod.slack * rod.slack)
             bend = wp.quat_rotate(plant.poses[rod.parent].rotation, bend)
             twist = wp.spatial_vector(dt * rod.stiffness * (1.0 + excess) * bend, wp.vec3())
             plant.momenta[index] = plant.momenta[index] - twist

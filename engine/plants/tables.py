@@ -48,33 +48,33 @@ class Build:
     """
 
     def __init__(self, branches: Branches, frequency: float) -> None:
-        self.branches, self.frame = branches, living.LivingFrame(branches)
+        self.branches, self.frame = branches, beams.Frame(branches)
         frame, self.ends = self.frame, self.frame.pairs[:, 1]
         # (E,) N, on wood that hangs. Weight is all that holds a willow's strand.
         borne = subtree_sums(branches.parents, frame.node_masses)[self.ends]
         self.lengths = np.linalg.norm(frame.spans, axis=1) + 1e-9
         self.tensions = (-living.GRAVITY * borne * frame.spans[:, 2] / self.lengths).clip(0)
-        blocks = beams.beam_stiffnesses(frame.spans, frame.radii) * frame.painted
-        blocks += living.string_stiffnesses(frame.spans, self.tensions)
+        strings = frame.joined(living.string_stiffnesses(frame.spans, self.tensions), frame.pairs)
         touches = frame.joined(beams.touch_stiffnesses(branches), branches.touching)
-        frame.static = beams.factorised(
-            frame.joined(blocks, frame.pairs) + living.SLIDING * touches
-        )
+        frame.static = beams.factorised(frame.stiffness + strings - (1 - living.SLIDING) * touches)
         self.stiffening = (frequency / frame.sway_frequency()) ** 2
         rate, ratio = 2 * np.pi * frequency, drag.damping_of(branches, frame.lengths)
         self.damping = max(2 * ratio * rate - tuning.RELAXATION_TIME * rate**2, 0.0)  # 1/s
 
     def rods(self) -> Array:
         branches, frame, ends = self.branches, self.frame, self.ends
-        rigidities = beams.YOUNG * np.pi / 4 * frame.radii**4 * frame.painted[:, 0, 0]
+        radii = branches.radii[ends]
+        rigidities = beams.YOUNG * np.pi / 4 * radii**4 * frame.painted[:, 0, 0]
         # A joint stands for the half of each beam that meets there.
         halves, stiffnesses = np.zeros((2, frame.count))
-        lengths = np.maximum(self.lengths, beams.SHORTEST_BEAM * frame.radii)
+        lengths = np.maximum(self.lengths, beams.SHORTEST_BEAM * radii)
         halves[ends] = 0.5 * lengths / rigidities
         stiffnesses[ends] = 1 / (halves[ends] + halves[branches.parents[ends]])
         stiffnesses[ends] += self.tensions * self.lengths
         masses = np.maximum(frame.node_masses, LEAST_MASS * frame.node_masses.mean())
         areas = drag.LEAF_DRAG * branches.leaf_areas + 2 * branches.radii * frame.lengths
+        slacks, widths = np.ones(frame.count), radii + 0.5 * np.sqrt(branches.leaf_areas[ends])
+        slacks[ends] = np.clip(tuning.BENDING_STRAIN * lengths / widths, *tuning.JOINT_SLACKS)
         is_held = subtree_sums(branches.parents, branches.pins >= beams.PINNED) > 0
         return table(
             Rod,
@@ -83,6 +83,7 @@ class Build:
             mass=masses,
             inertia=masses * (0.25 * branches.radii**2 + branches.leaf_areas / 12),
             stiffness=self.stiffening * stiffnesses,
+            slack=slacks,
             air=0.5 * drag.AIR_DENSITY * areas,
         )
 
@@ -107,8 +108,7 @@ class Build:
         counts = np.ceil(np.linalg.norm(spans, axis=1) / apart).astype(int).clip(1)
         owners = np.repeat(np.arange(len(ends)), counts)
         back = (np.arange(len(owners)) - (np.cumsum(counts) - counts)[owners]) / counts[owners]
-        # Where leaves hide a twig, it is as strong as it is stiff, and not as it looks.
-        strengths = tuning.WOOD_STRENGTH * np.minimum(self.frame.radii, radii) ** 2
+        strengths = tuning.WOOD_STRENGTH * radii**2
         return table(
             Probe,
             len(owners),

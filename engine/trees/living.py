@@ -59,7 +59,6 @@ class LivingFrame(Frame):
         turns = np.full(self.count, BLADE_TURN if is_grass(branches) else TWIG_TURN)
         turns[ends] = np.maximum(turns[ends], STRAND_TURN * hanging(self.spans))
         radii = self._supple_radii(branches, exposures, borne, turns[ends])
-        self.radii = radii  # (E,) m, of mature wood that bends as each beam does
         sliding = SLIDING * (exposures * TWIG_TURN / turns)[branches.touching].min(axis=1)
         self.stiffness = self.joined(beam_stiffnesses(self.spans, radii) * self.painted, self.pairs)
         self.stiffness += self.joined(

@@ -17,6 +17,7 @@ from ..avatar.reading.scene import Reading, SceneReader
 from ..avatar.writing.write_back import attach_result, convert_result
 from ..bakes.evaluation import Evaluator
 from ..bakes.record import Take
+from ..common.dependencies import with_sources
 from ..common.preferences import DEVICES, Machine, this_machine
 from ..common.reports import Outcome, Report
 from ..common.timeline import frames_of
@@ -35,6 +36,15 @@ READ, SIMULATED = 0.1, 0.9  # shares of the progress bar
 KEPT = "Its finished frames are kept, and the next bake goes on from them"
 
 
+def pause_trees(evaluator: Evaluator, cast: list[Actor]) -> None:
+    """Their wind is read from its bake, and would else be played at every frame that is visited."""
+    if trees := marked_trees(evaluator.scene):
+        needed = with_sources([obj for a in cast for obj in (a.owner, *a.meshes, *a.instancers)])
+        for obj in {obj for pieces in trees for obj in pieces}.difference(needed):
+            for modifier in obj.modifiers:
+                evaluator.changes.set(modifier, "show_viewport", False)
+
+
 def read_shot(
     context: bpy.types.Context,
     cast: list[Actor],
@@ -45,6 +55,7 @@ def read_shot(
 ) -> Generator[Progress, None, tuple[Reading, list["ShotTree"]]]:
     """Checked, and set to run on this machine. Reading is that `share` of the job."""
     with Evaluator(context.scene, context.view_layer) as evaluator:
+        pause_trees(evaluator, cast)
         steps = SceneReader(evaluator, cast, frames, folder).read()
         reading = yield from stage(steps, "Reading the scene", 0, share)
         trees = []
@@ -130,6 +141,7 @@ def simulate_avatar(
                 actor.owner, actor.meshes = owner.find(), [mesh.find() for mesh in meshes]
             layer = scene.view_layers.get(layer_name, scene.view_layers[0])
             with Evaluator(scene, layer) as evaluator:
+                pause_trees(evaluator, cast)
                 converting = convert_result(evaluator, reading, results)
                 result = yield from stage(converting, "Writing the result", SIMULATED, 1)
             if trees:

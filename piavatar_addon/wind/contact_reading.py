@@ -24,6 +24,7 @@ from ..common.timeline import probe_frames, stretch_of
 from .contact_layers import stands_as
 from .contact_trees import marked_trees, rig_to_world
 from .data_meshes import CELL, data_mesh, load_bake, wind_nodes_of
+from .played import played_wind
 
 
 @dataclass
@@ -57,16 +58,16 @@ def points_of(obj: bpy.types.Object) -> tuple[Array, Array]:
     return transformed(to_rig, points[:count]), cells[:count]
 
 
-def played_drags(obj: bpy.types.Object) -> Callable[[float], Array | float]:
+def played_drags(obj: bpy.types.Object, scene: bpy.types.Scene) -> Callable[[float], Array | float]:
     """The voxels' (n, 3) offsets in rig space that recorded drags add at a frame."""
-    keys = data_mesh(obj, "Drags").data.shape_keys
+    keys, stretch = data_mesh(obj, "Drags").data.shape_keys, stretch_of(scene)
     drags = [
         (curve, values_of(key.points, "co", 3))
         for key in (keys.key_blocks[1:] if keys else ())
         for curve in keys_on(key, "value")
     ]
     return lambda frame: sum(
-        weight * shape for curve, shape in drags if (weight := curve.evaluate(frame))
+        weight * shape for curve, shape in drags if (weight := curve.evaluate(stretch * frame))
     )
 
 
@@ -76,12 +77,11 @@ def read_tree_body(
     """`space` is (4, 4), from Blender's world to the shot's. Its wind goes to the `file`."""
     obj = pieces[0]
     bake = load_bake(obj.name, data_mesh(obj, "Voxels"))
-    start = record_of(obj)["frames"][0]
-    blowing = lambda frame: bake.spectrum.offsets(frame - start)  # noqa: E731
-    dragging, to_nodes, stretch = played_drags(obj), node_means(bake.rig), stretch_of(scene)
+    blowing, dragging = played_wind(obj, scene), played_drags(obj, scene)
+    to_nodes = node_means(bake.rig)
     wind = FrameFile(file, len(frames), to_nodes.shape[0])
     for done, frame in enumerate(frames, start=1):
-        wind.append(to_nodes @ (blowing(stretch * frame) + dragging(stretch * frame)))
+        wind.append(to_nodes @ (blowing(frame) + dragging(frame)))
         yield done / len(frames)
     points, cells = map(np.concatenate, zip(*map(points_of, pieces), strict=True))
     to_world = space @ matrix_of(rig_to_world(obj))

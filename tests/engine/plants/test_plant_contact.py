@@ -141,11 +141,14 @@ def leafy(frames):
     return pole(frames, 0.002, 0.2, leaf_areas=areas, points=across, point_nodes=nodes)
 
 
-def test_foliage_slows_a_ball_as_the_mass_of_its_leaves_does():
+def test_foliage_slows_a_ball_by_the_momentum_that_its_leaves_gain():
     thrown = ball((-0.32, 0, LENGTH), radius=0.3, mass=2.0, velocity=(0.5, 0, 0), bounce=0.0)
-    shot = Shot([thrown], 3, gravity=NO_GRAVITY, trees=[leafy(3)])
-    speed = momentum(played(shot)[0].solver, 0)[0] / 2.0
-    assert speed == pytest.approx(0.5 * 2.0 / (2.0 + FOLIAGE_MASS), rel=0.1)
+    shot = Shot([thrown], 4, gravity=NO_GRAVITY, trees=[leafy(4)])
+    baking, motions = played(shot)
+    lost = 2.0 * 0.5 - momentum(baking.solver, 0)[0]
+    assert lost == pytest.approx(FOLIAGE_MASS * FPS * np.diff(motions[:, -1, 0])[-1], rel=0.1)
+    plastic = 0.5 * 2.0 * FOLIAGE_MASS / (2.0 + FOLIAGE_MASS)
+    assert plastic < lost < 1.5 * plastic
 
 
 def test_a_fast_ball_goes_through_foliage_and_loses_no_more_than_its_strength_takes():
