@@ -12,11 +12,11 @@ STILL = 1e-4  # of its size: a plant that swings less is put back on its wind ex
 # What holds it together. A scan cannot tear, so what touches in it must never part far.
 BENDING_STRAIN = 0.1  # of what a joint carries, at which it is twice as stiff: so it never kinks
 JOINT_SLACKS = (0.08, 0.5)  # rad, the least and the most that it bends by then
-TOUCH_SLACK = 0.25  # of a touch's span: stretched by so much, its spring is twice as stiff
+TOUCH_SLACK = 0.1  # of a touch's span: stretched by so much, its spring is twice as stiff
 MOST_STIFFENING = 60.0
 
 # The hardest that it pushes. Past that, leaves fold and twigs slip, and a body goes on through.
-FOLIAGE_STRENGTH = 1500.0  # Pa, on a probe's area
+FOLIAGE_STRENGTH = 2500.0  # Pa, on a probe's area
 WOOD_STRENGTH = 1.5e6  # Pa, on the square of the radius
 GIVE = 0.004  # m, that a probe sinks in by the time that it pushes so hard
 DEEPEST = 0.06  # m: a probe whose centre is further in is let go
