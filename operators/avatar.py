@@ -46,7 +46,7 @@ class PIAVATAR_OT_clear_bake(SceneOperator):
 
     def act(self, context: bpy.types.Context) -> Outcome | None:
         baked = {found for obj in context.selected_objects for found in baked_objects(obj)}
-        clear_before_wind(context.scene, list(baked))
+        clear_before_wind(list(baked))
         return None if baked else Outcome("None of the selected objects has a bake")
 
 

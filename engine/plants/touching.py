@@ -194,6 +194,13 @@ def brush_past(
     return True
 
 
+@wp.func(inline=True)
+def is_ready(bodies: Bodies, body: int) -> bool:
+    """Before its first substep, a link knows neither its velocity nor how it answers a push."""
+    is_keyed = bodies.skeletons.models[body].motion == KEYED
+    return is_keyed or bodies.skeletons.statuses[body].has_history != 0
+
+
 @wp.kernel
 def measure_drifts(bodies: Bodies, meeting: Meeting) -> None:
     visitor = meeting.visitors[wp.tid()]
@@ -205,10 +212,11 @@ def measure_drifts(bodies: Bodies, meeting: Meeting) -> None:
 def find_pushes(bodies: Bodies, collision: Collision, meeting: Meeting) -> None:
     index, kept = wp.tid(), int(0)
     for number in range(meeting.visitors.shape[0]):
-        slot = slot_for(meeting, index, meeting.visitors[number].body)
-        if slot >= 0:
-            if brush_past(bodies, collision, meeting, index, number, slot):
-                kept = kept | (1 << slot)
+        body = meeting.visitors[number].body
+        slot = slot_for(meeting, index, body)
+        if slot >= 0 and is_ready(bodies, body):
+            is_kept = brush_past(bodies, collision, meeting, index, number, slot)
+            kept = kept | (int(is_kept) << slot)
     for slot in range(tuning.SLOTS):
         if (kept >> slot) & 1 == 0:
             meeting.brushes[index, slot].touch.target = NO_BODY

@@ -21,7 +21,7 @@ from ..common.dependencies import with_sources
 from ..common.preferences import DEVICES, Machine, this_machine
 from ..common.reports import Outcome, Report
 from ..common.timeline import frames_of
-from ..wind.contact_layers import contacts_in, remove_contacts
+from ..wind.contact_layers import remove_contacts
 from ..wind.contact_trees import check_tree, marked_trees
 from .finished_frames import FinishedFrames
 from .overlays import keep_particles
@@ -149,7 +149,7 @@ def simulate_avatar(
 
                 yield from stage(convert_trees(trees, results), "Bending the trees", 1, 1)
             with bpy.context.temp_override(scene=scene, view_layer=layer):
-                remove_contacts(contacts_in(scene))
+                remove_contacts(scene)
                 attach_result(result, scene, take)
                 if trees:
                     attach_trees(trees, scene, take)

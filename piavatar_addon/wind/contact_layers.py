@@ -11,7 +11,8 @@ import bpy
 
 from ..bakes.clearing import all_records, clear_bakes, remove_with_data
 from ..bakes.migration import refuse_newer
-from ..bakes.record import nodes_of
+from ..bakes.record import MUTES, nodes_of
+from .selection import findings
 
 VERSION = 1
 STORED = "piavatar_contact"  # on the mesh that lists the voxels which it moves
@@ -53,46 +54,55 @@ def contacts_of(obj: bpy.types.Object) -> list[Contact]:
     ]
 
 
+def all_rows() -> list[bpy.types.Object]:
+    """One for each contact in the file."""
+    meshes = {mesh for mesh in bpy.data.meshes if STORED in mesh and not mesh.library}
+    return [obj for obj in bpy.data.objects if obj.data in meshes] if meshes else []
+
+
 def contacts_in(scene: bpy.types.Scene) -> list[Contact]:
-    """A forest has many objects to few groups, so the groups are asked first."""
-    users: dict[bpy.types.NodeTree, list[bpy.types.Object]] = {}
-    for obj in scene.objects:
-        if group := nodes_of(obj):
-            users.setdefault(group, []).append(obj)
-    touched = [group for group in users if any(n.name.startswith(GATE[:-2]) for n in group.nodes)]
-    return [contact for group in touched for obj in users[group] for contact in contacts_of(obj)]
+    return [each for obj in (scene.objects if all_rows() else ()) for each in contacts_of(obj)]
 
 
-def remove_contacts(contacts: list[Contact]) -> None:
-    """From all the objects of each one's tree."""
-    for contact in contacts:
-        refuse_newer(contact.obj.name, contact.record, VERSION)
-    for key in {contact.record["key"] for contact in contacts}:
-        meshes = set()
-        for group in bpy.data.node_groups:
-            if gate := group.nodes.get(GATE.format(key)):
-                source = gate.inputs["False"].links[0].from_socket
-                for socket in [link.to_socket for link in gate.outputs[0].links]:
-                    group.links.new(source, socket)
-                for node in [node for node in group.nodes if node.label == LABEL.format(key)]:
-                    if node.type == "OBJECT_INFO":
-                        meshes.add(node.inputs["Object"].default_value)
-                    group.nodes.remove(node)
-        for mesh in meshes - {None}:
-            remove_with_data(mesh)
+def remove_contact(rows: bpy.types.Object) -> None:
+    """From all the objects of its tree."""
+    stored = rows.data[STORED]
+    refuse_newer(stored["pieces"][0]["name"], stored, VERSION)
+    key, meshes = stored["key"], {rows}
+    for group in bpy.data.node_groups:
+        if gate := group.nodes.get(GATE.format(key)):
+            source = gate.inputs["False"].links[0].from_socket
+            for socket in [link.to_socket for link in gate.outputs[0].links]:
+                group.links.new(source, socket)
+            for node in [node for node in group.nodes if node.label == LABEL.format(key)]:
+                if node.type == "OBJECT_INFO":
+                    meshes.add(node.inputs["Object"].default_value)
+                group.nodes.remove(node)
+    for mesh in meshes - {None}:
+        remove_with_data(mesh)
 
 
-def clear_before_wind(scene: bpy.types.Scene, baked: list[bpy.types.Object]) -> None:
+def remove_contacts(scene: bpy.types.Scene) -> None:
+    """Before a new simulation: those of its trees, and any that its last one left behind."""
+    made_here = {take for take, mute in scene.get(MUTES, {}).items() if not mute}
+    left = {rows for rows in all_rows() if rows.data[STORED]["id"] in made_here}
+    for rows in left | {contact.rows for contact in contacts_in(scene)}:
+        remove_contact(rows)
+
+
+def clear_before_wind(baked: list[bpy.types.Object]) -> None:
     """Clear Bake. A tree that was in the simulation which is cleared keeps its wind.
 
     Its contact goes when the tree is among these objects, or with the last of that shot's bodies.
     """
     own = [contact for obj in baked for contact in contacts_of(obj)]
     kept = {contact.obj for contact in own}
-    if own or not all(map(nodes_of, baked)):
-        kept |= {obj for obj in baked if nodes_of(obj) and obj.piavatar.role == "TREE"}
-    remove_contacts(own)
+    if own or not all(map(findings, baked)):
+        kept |= {obj for obj in baked if findings(obj) and obj.piavatar.role == "TREE"}
+    for rows in {contact.rows for contact in own}:
+        remove_contact(rows)
     before = {record["id"] for record in all_records()}
     clear_bakes([obj for obj in baked if obj not in kept])
     gone = before - {record["id"] for record in all_records()}
-    remove_contacts([contact for contact in contacts_in(scene) if contact.record["id"] in gone])
+    for rows in [rows for rows in all_rows() if rows.data[STORED]["id"] in gone]:
+        remove_contact(rows)

@@ -51,6 +51,11 @@ def marked_trees(scene: bpy.types.Scene) -> list[list[bpy.types.Object]]:
 
 def check_tree(pieces: list[bpy.types.Object]) -> None:
     obj = pieces[0]
+    if "forest" in record_of(obj):
+        raise BakeError(
+            f"'{obj.name}' is baked as a forest, whose trees cannot bend one by one: "
+            "bake wind by itself on the tree that is touched, and give only that the Tree role"
+        )
     if obj.type == "EMPTY":
         raise BakeError(
             f"'{obj.name}' is an empty or an instance, which cannot bend by itself: "

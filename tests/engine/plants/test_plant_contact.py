@@ -1,14 +1,19 @@
 """Bodies against plants, by closed forms: a rod's bending and ringing, impacts, and the wind."""
 
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 import pytest
 from piavatar.engine.plants import tuning
-from piavatar.engine.shot import Shot, TreeBody
+from piavatar.engine.shot import Body, Shot, TreeBody
 from piavatar.engine.simulation.baking import Baking
 from piavatar.engine.trees.beams import DENSITY, FOLIAGE_MASS
+from piavatar.engine.trees.bends import bends_of, voxels_of
+from piavatar.engine.trees.growing import grow
+from piavatar.engine.trees.tree import Tree
 from piavatar.engine.trees.tuning import BARE_DAMPING
+from rigs import rig_tree
 from scenes import (
     FPS,
     NO_GRAVITY,
@@ -106,7 +111,7 @@ def test_a_pole_that_is_let_go_rings_at_the_frequency_and_the_damping_of_its_win
     rises = np.nonzero((tip[:-1] < 0) & (tip[1:] >= 0))[0]
     crossings = (rises + tip[rises] / (tip[rises] - tip[rises + 1])) / fps
     assert 1 / np.diff(crossings).mean() == pytest.approx(1.0, rel=0.02)
-    peaks = [tip[start:end].max() for start, end in zip(rises, rises[1:], strict=False)]
+    peaks = [tip[start:end].max() for start, end in pairwise(rises)]
     decrement = np.log(peaks[0] / peaks[-1]) / (len(peaks) - 1)
     assert decrement / (2 * np.pi) == pytest.approx(BARE_DAMPING, rel=0.1)
 
@@ -180,7 +185,7 @@ def test_a_branch_holds_a_limb_back_and_stays_out_of_it():
     bough = pole(frames, radius=0.03, frequency=2.5, to_world=level)
     baking = Baking(Shot([swing], frames, trees=[bough]))
     offsets = [*baking][-1][0].values[-1]
-    shown = swing.vertices * 0 + baking.solver.prepared[0].skin.posed(swing.animation.matrices[-1])
+    shown = baking.solver.prepared[0].skin.posed(swing.animation.matrices[-1])
     ankle = swing.vertices[:, 2].argmin()
     assert offsets[ankle, 1] < -0.03
     wood = bough.positions @ level[:3, :3].T + level[:3, 3] + baking.bends()[0, 0][:, :3]
@@ -199,11 +204,40 @@ def test_wind_swings_a_pole_into_a_ball_that_waits():
     assert momentum(solver, 0)[0] / 0.01 == pytest.approx(0.5, rel=0.1)
 
 
+def test_a_ball_that_starts_against_a_swaying_trunk_is_only_carried_along():
+    wind = np.zeros((3, NODES, 3))
+    wind[..., 0] = np.outer(np.arange(3) / FPS, np.linspace(0, 1, NODES))
+    leaning = ball((0.2, 0, 1.0), mass=0.01, bounce=0.0, friction=0.0)
+    tree = pole(3, radius=0.1, frequency=2.5, wind=wind)
+    solver = played(Shot([leaning], 3, gravity=NO_GRAVITY, trees=[tree]))[0].solver
+    assert momentum(solver, 0)[0] / 0.01 == pytest.approx(0.5, rel=0.2)
+
+
+def test_a_bend_is_condensed_to_shapes_that_turn_each_voxel_with_its_node():
+    rig = rig_tree(Tree("Tree", grow(3, orders=1).scan(3000, np.random.default_rng(0))[0], up="Z"))
+    to_world = np.eye(4)
+    to_world[:3, :3] = 2 * Rotation.from_euler("z", 1.0).as_matrix()
+    frames = np.r_[3:90, 120:125]  # more than one window, and a gap
+    turns = Rotation.from_rotvec(np.outer(np.sin(frames / 9), (0.3, 0.9, 0)))
+    places = rig.branches.positions @ to_world[:3, :3].T
+    motions = np.zeros((len(frames), len(places), 7))
+    motions[..., :3] = places @ turns.as_matrix().swapaxes(1, 2) - places
+    motions[..., 3:] = turns.as_quat()[:, None]
+    nodes = slice(0, len(places))
+    bends, voxels = list(bends_of(rig, nodes, to_world, frames, motions)), voxels_of(rig, nodes)
+    assert np.array_equal(np.concatenate([bend.frames for bend in bends]), frames)
+    assert max(len(bend.shapes) for bend in bends) <= 2  # a sine and a cosine
+    shown = np.concatenate([np.tensordot(bend.weights, bend.shapes, 1) for bend in bends])
+    rest = rig.voxels.positions[voxels] @ to_world[:3, :3].T
+    turned = (rest @ turns.as_matrix().swapaxes(1, 2) - rest) * rig.weights[voxels].sum(axis=1).A
+    assert np.abs(shown @ to_world[:3, :3].T - turned).max() < 0.004
+
+
 def test_what_touches_no_plant_bakes_as_without_it_and_leaves_it_to_its_wind():
     frames = 8
     wind = np.zeros((frames, NODES, 3))
     wind[..., 0] = -np.outer(np.arange(frames) / FPS, np.linspace(0, 1, NODES))
-    wall = replace(floor(), **dict(zip(("vertices", "triangles"), box(0.2, (-0.2, 0, 1.9)))))
+    wall = Body("Wall", "COLLIDER", *box(0.2, (-0.2, 0, 1.9)))
     bodies = [ball((0.2, 0, 1.5)), floor(), wall]
     alone = Baking(Shot(bodies, frames))
     beside = Baking(Shot(bodies, frames, trees=[pole(frames, wind=wind)]))
