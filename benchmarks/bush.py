@@ -95,10 +95,13 @@ layers = [keys for keys in bpy.data.shape_keys if "Contact" in keys.user.name]
 size = sum(12 * len(keys.key_blocks) * len(keys.user.vertices) for keys in layers)
 assert contacts_of(plants[0])
 if alone:
-    print(f"RESULT The walk alone {alone:.1f} s, with the plant {through:.1f} s: {through / alone:.2f}")
-print(f"RESULT {len(blown[0])} points, bent by up to {measuring.furthest(np.array(bent), np.array(blown)):.2f} m")
+    print(f"RESULT Alone {alone:.1f} s, with the plant {through:.1f} s: {through / alone:.2f}")
+bend = measuring.furthest(np.array(bent), np.array(blown))
+print(f"RESULT {len(blown[0])} points, bent by up to {bend:.2f} m")
 print(f"RESULT Points in his body: {before} with no contact, and {after} with it")
-print(f"RESULT Worst stretch between neighbours: median {stretches[0]:.1%}, 99th {stretches[1]:.1%}")
+print(
+    f"RESULT Worst stretch between neighbours: median {stretches[0]:.1%}, 99th {stretches[1]:.1%}"
+)
 print(f"RESULT The contact takes {size / 1e6:.1f} MB")
 if options.save:
     bpy.ops.wm.save_mainfile()

@@ -45,9 +45,7 @@ def add_leaves(
     stalks = wood.starts[twigs] + rng.random((count, 1)) * (wood.ends - wood.starts)[twigs]
     along = rng.normal(size=(count, 3)) * (1, 1, 0.6)
     across = np.cross(along, rng.normal((0, 0, 1.5), 1, (count, 3)))
-    along, across = (
-        length * v / np.linalg.norm(v, axis=1, keepdims=True) for v in (along, across)
-    )
+    along, across = (length * v / np.linalg.norm(v, axis=1, keepdims=True) for v in (along, across))
     middles = stalks + 0.45 * along
     outline = [stalks, middles + 0.3 * across, stalks + along, middles - 0.3 * across]
     leaves = add_quads("Leaves", np.stack(outline, axis=1), np.arange(4 * count))

@@ -9,7 +9,7 @@ from ..piavatar_addon.avatar.cast import give_role, takes_role
 from ..piavatar_addon.avatar.properties import ROLES
 from ..piavatar_addon.common.reports import Outcome, go_to_overlap, report_of
 from ..piavatar_addon.jobs.progress import Progress
-from ..piavatar_addon.wind.contact_trees import pieces_of
+from ..piavatar_addon.wind.contact_trees import with_whole_trees
 from .job import JobOperator, SceneOperator
 
 
@@ -31,10 +31,7 @@ class PIAVATAR_OT_set_role(SceneOperator):
         return "" if fits else "Select a character, a mesh, a curve or an instance"
 
     def act(self, context: bpy.types.Context) -> None:
-        objects = context.selected_objects
-        trees = [obj for obj in objects if "TREE" in (self.role, obj.piavatar.role)]
-        pieces = [piece for obj in trees for piece in pieces_of(obj, context.scene)]
-        give_role(list(dict.fromkeys([*objects, *pieces])), self.role)
+        give_role(with_whole_trees(context, self.role), self.role)
 
 
 class PIAVATAR_OT_check(JobOperator):

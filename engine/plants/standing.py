@@ -68,7 +68,7 @@ class Standing:
         return meeting
 
     def blow(self, frame: int) -> tuple[Array, Array]:
-        """Take the wind from that frame to the next. Returns (J, 3) corners of a box at each node."""
+        """Take the wind from that frame to the next. Returns (J, 3) corners of each node's box."""
         wind = np.array([self.tree.wind[frame + end][self.nodes] for end in range(2)])
         self.blown = self.places + wind @ self.tree.to_world[:3, :3].T
         ends = self.blown + self.motions[:, :3]

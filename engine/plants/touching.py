@@ -155,7 +155,7 @@ def brush_now(
 def brush_past(
     bodies: Bodies, collision: Collision, meeting: Meeting, index: int, number: int, slot: int
 ) -> bool:
-    """Add the contact of a probe and a visitor. Returns whether they are near enough to have one."""
+    """Add the contact of a probe and a visitor. Returns whether they are near each other."""
     probe, spot, visitor = meeting.probes[index], meeting.spots[index], meeting.visitors[number]
     body, dt = visitor.body, meeting.dt
     brush = meeting.brushes[index, slot]

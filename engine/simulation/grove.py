@@ -106,7 +106,9 @@ class Grove:
             thread.count = 1
             for body in self._moving:
                 rows = self.prepared[body].rows["samples"]
-                placing = self.assembly.arrays.kernel(place_points, rows.stop - rows.start, rows.start)
+                placing = self.assembly.arrays.kernel(
+                    place_points, rows.stop - rows.start, rows.start
+                )
                 placing(thread)
                 self.meshes[body].refit()
             for plant, span in due:

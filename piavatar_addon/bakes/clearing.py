@@ -125,7 +125,8 @@ def remove_with_data(obj: bpy.types.Object) -> None:
     actions = [data.animation_data.action for data in (obj, keys) if data and data.animation_data]
     data, groups = [obj.data, *actions], [modifier.node_group for modifier in own_modifiers(obj)]
     bpy.data.objects.remove(obj)
-    bpy.data.batch_remove([each for each in data if each and each.users == 0])
+    for each in data:  # in turn, since the mesh's keys are a user of their action
+        bpy.data.batch_remove([each] if each and each.users == 0 else [])
     for group in groups:
         remove_unused_nodes(group)
 

@@ -30,7 +30,9 @@ def try_first_frames(
     frames = frames_of(context.scene)
     with Worker("simulation.check", subject_of(cast)) as worker:
         start, folder = time.perf_counter(), worker.folder
-        reading, _ = yield from read_shot(context, cast, frames[:TRIAL_FRAMES], folder, machine, 0.3)
+        reading, _ = yield from read_shot(
+            context, cast, frames[:TRIAL_FRAMES], folder, machine, 0.3
+        )
         read = time.perf_counter() - start
         worker.send("shot", reading.shot)
         reading.describe(report)

@@ -36,6 +36,17 @@ def pieces_of(obj: bpy.types.Object, scene: bpy.types.Scene) -> list[bpy.types.O
     return [obj, *(other for other in baked_in(scene) if other != obj and is_piece(other))]
 
 
+def with_whole_trees(context: bpy.types.Context, role: str) -> list[bpy.types.Object]:
+    """The selection. The Tree role is given to, and taken from, all the objects of a tree.
+
+    Those that have another role keep it, such as the lawn that a garden was baked with.
+    """
+    selected, replaced = context.selected_objects, {"TREE": "NONE", "NONE": "TREE"}.get(role)
+    trees = [obj for obj in selected if replaced and "TREE" in (role, obj.piavatar.role)]
+    pieces = [piece for obj in trees for piece in pieces_of(obj, context.scene)]
+    return list(dict.fromkeys([*selected, *(o for o in pieces if o.piavatar.role == replaced)]))
+
+
 def marked_trees(scene: bpy.types.Scene) -> list[list[bpy.types.Object]]:
     """The objects of each. The first has its settings. An empty stands for its children."""
     marked = [obj for obj in scene.objects if obj.piavatar.role == "TREE" and not is_generated(obj)]

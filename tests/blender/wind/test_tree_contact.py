@@ -87,10 +87,9 @@ def test_a_collider_bends_only_the_turned_and_scaled_duplicate_that_it_meets(tre
     copy = duplicate(tree, location=(6, 0, 0), rotation_euler=(0, 0, 2), scale=(1.5,) * 3)
     select(tree, copy)
     bpy.ops.piavatar.set_role(role="TREE")
-    wall = add_box("Wall", (0, 0, 0), 1.0, "COLLIDER")
-    wall.scale = (0.2, 6, 6)
+    wall = add_box("Wall", (0, 0, 0), (0.2, 6, 6), "COLLIDER")
     edge = positions(copy, 1)[:, 0].min()
-    key(wall, "location", {2: (edge - 0.3, 0, 2), 8: (edge + 0.5, 0, 2)})
+    key(wall, "location", {2: (edge - 0.3, 0, 4.5), 8: (edge + 0.5, 0, 4.5)})
     blown, turned = [track(obj, FRAMES) for obj in (tree, copy)], turns_of(copy, 12)
     select()
     before = snapshot()
@@ -98,7 +97,8 @@ def test_a_collider_bends_only_the_turned_and_scaled_duplicate_that_it_meets(tre
     assert np.array_equal(track(tree, FRAMES), blown[0])
     bent, face = track(copy, FRAMES), positions(wall, 12)[:, 0].max()
     assert np.array_equal(bent[:2], blown[1][:2])
-    assert blown[1][-1, :, 0].min() < face - 0.4 and bent[-1, :, 0].min() > face - 0.03
+    before_wall, at_wall = (each[each[:, 2] > 1.55, 0].min() for each in (blown[1][-1], bent[-1]))
+    assert before_wall < face - 0.4 and at_wall == pytest.approx(face, abs=0.03)
     assert furthest(*(each[:, POINTS[:, 2] < 0.02 * HEIGHT] for each in (bent, blown[1]))) < 1e-5
     assert (turns_of(copy, 12) * turned.inv()).magnitude().max() > 0.3
 
@@ -165,7 +165,9 @@ def test_each_plant_of_a_capture_plays_its_own_bends_in_stretched_time(tree):
     offsets[parts[0]], offsets[parts[1]] = shifts[:2]
     wanted = rig.voxels.spread(rig.stance.place(POINTS)) @ offsets
     wanted = wanted @ np.linalg.inv(rig.stance.to_rig[:3, :3]).T
-    assert furthest(track(tree, (3, 4, 5)) - blown, np.array([0, 1, 0])[:, None, None] * wanted) < 1e-4
+    assert (
+        furthest(track(tree, (3, 4, 5)) - blown, np.array([0, 1, 0])[:, None, None] * wanted) < 1e-4
+    )
 
 
 def test_a_tree_that_moves_is_refused(tree):
