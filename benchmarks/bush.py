@@ -34,7 +34,7 @@ options = parser.parse_args(sys.argv[sys.argv.index("--") + 1 :])
 
 def add_scan() -> list[bpy.types.Object]:
     import_scans(bpy.context, [options.scan])
-    plant = set_up(bpy.context.object, role="TREE", generator="PHYSICAL", wind_speed=4.0)
+    plant = set_up(bpy.context.object, role="TREE")
     plant.piavatar.real_height = options.height
     bpy.ops.piavatar.bake_wind()  # which finds its root, and its height in the scene
     root, top = Vector(findings(plant)["root"]), measuring.positions(plant, 1)[:, 2]
