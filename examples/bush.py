@@ -84,7 +84,7 @@ def bush() -> list[Figure]:
     bends = track(bark, frames) - blown
     return [
         Figure("Before he comes, it is off its wind by, mm", 1e3 * furthest(bends[0]), most=0),
-        Figure("He bends it by, m", furthest(bends[1:4]), 0.2, 1.2),
+        Figure("He bends it by, m", furthest(bends[1:4]), least=0.3),
         Figure("Its foot moves by, mm", 1e3 * furthest(bends[:, blown[0, :, 2] < 0.03]), most=0.1),
         Figure("At the end it is off its wind by, m", furthest(bends[4]), most=0.1),
     ]

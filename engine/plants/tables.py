@@ -127,10 +127,10 @@ def leaf_probes(places: Array, points: Array, nodes: Array, wood: Array, spacing
     points, nodes = points[~is_bare], nodes[~is_bare]
     if not len(points):
         return table(Probe, 0)
-    while (cubes := group_rows(np.floor(points / spacing).astype(int))).max() >= (
-        tuning.MOST_LEAF_PROBES
-    ):
-        spacing *= max(1.1, (cubes.max() / tuning.MOST_LEAF_PROBES) ** 0.4)
+    # A coarse probe stands for leaves that would part by themselves, so it pushes no harder.
+    strength, most = tuning.FOLIAGE_STRENGTH * spacing**2, tuning.MOST_LEAF_PROBES
+    while (cubes := group_rows(np.floor(points / spacing).astype(int))).max() >= most:
+        spacing *= max(1.1, (cubes.max() / most) ** 0.4)
     means = group_means(cubes, points)
     middles = group_best(cubes, -np.linalg.norm(points - means[cubes], axis=1))
     return table(
@@ -139,7 +139,7 @@ def leaf_probes(places: Array, points: Array, nodes: Array, wood: Array, spacing
         rod=nodes[middles],
         lever=means - places[nodes[middles]],
         radius=0.4 * spacing,
-        strength=tuning.FOLIAGE_STRENGTH * spacing**2,
+        strength=strength,
     )
 
 

@@ -16,7 +16,7 @@ TOUCH_SLACK = 0.1  # of a touch's span: stretched by so much, its spring is twic
 MOST_STIFFENING = 60.0
 
 # The hardest that it pushes. Past that, leaves fold and twigs slip, and a body goes on through.
-FOLIAGE_STRENGTH = 2500.0  # Pa, on a probe's area
+FOLIAGE_STRENGTH = 1e4  # Pa, on the square of the probes' finest spacing
 WOOD_STRENGTH = 1.5e6  # Pa, on the square of the radius
 GIVE = 0.004  # m, that a probe sinks in by the time that it pushes so hard
 DEEPEST = 0.06  # m: a probe whose centre is further in is let go
