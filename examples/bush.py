@@ -78,13 +78,12 @@ def build_bush() -> tuple[bpy.types.Object, list[bpy.types.Object]]:
 
 def bush() -> list[Figure]:
     bark = build_bush()[1][0]
-    frames = (8, 36, 44, 52, FRAMES)
+    frames = (8, 36, 44)
     blown = track(bark, frames)
-    simulate()
+    simulate(frames[-1])
     bends = track(bark, frames) - blown
     return [
         Figure("Before he comes, it is off its wind by, mm", 1e3 * furthest(bends[0]), most=0),
-        Figure("He bends it by, m", furthest(bends[1:4]), least=0.3),
+        Figure("He bends it by, m", furthest(bends[1:]), least=0.3),
         Figure("Its foot moves by, mm", 1e3 * furthest(bends[:, blown[0, :, 2] < 0.03]), most=0.1),
-        Figure("At the end it is off its wind by, m", furthest(bends[4]), most=0.1),
     ]

@@ -1,6 +1,6 @@
 """The trees of Simulate Avatar: read them into its shot, and put their contact on them."""
 
-from collections.abc import Generator, Iterator
+from collections.abc import Generator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -41,7 +41,7 @@ def read_trees(evaluator: Evaluator, reading: Reading) -> Generator[float, None,
     return trees
 
 
-def convert_trees(trees: list[ShotTree], results: Path) -> Iterator[float]:
+def convert_trees(trees: list[ShotTree], results: Path) -> Generator[float, None, None]:
     """Yields the share done. The worker's files are in `results`."""
     for index, tree in enumerate(trees):
         body, rig = tree.read.body, tree.read.rig

@@ -42,6 +42,7 @@ def test_a_role_goes_to_the_character_that_a_mesh_belongs_to():
         ("PUNCH", ["AVATAR", "AVATAR", "COLLIDER"]),
         ("TREE", []),
         ("FOREST", []),
+        ("BUSH", ["AVATAR", "COLLIDER", "TREE", "TREE"]),
     ],
 )
 def test_an_example_gets_a_scene_of_its_own(example, roles, scene):
