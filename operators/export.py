@@ -8,7 +8,8 @@ from bpy_extras.io_utils import ExportHelper
 
 from ..piavatar_addon.bakes.record import baked_in
 from ..piavatar_addon.common.reports import Outcome
-from ..piavatar_addon.exports import FORMATS, format_of
+from ..piavatar_addon.exports import FORMATS, TREE_MOTIONS, format_of
+from ..piavatar_addon.wind.selection import findings
 from .job import SceneOperator
 
 
@@ -24,6 +25,12 @@ class PIAVATAR_OT_export_bake(SceneOperator, ExportHelper):
     format: EnumProperty(
         name="Format",
         items=[(name, kind.label, kind.description) for name, kind in FORMATS.items()],
+        options={"SKIP_SAVE"},
+    )
+    tree_motion: EnumProperty(
+        name="Trees As",
+        description="How the file holds a tree's motion",
+        items=[(name, *words) for name, words in TREE_MOTIONS.items()],
         options={"SKIP_SAVE"},
     )
     selected_only: BoolProperty(
@@ -48,6 +55,8 @@ class PIAVATAR_OT_export_bake(SceneOperator, ExportHelper):
     def draw(self, context: bpy.types.Context) -> None:
         self.layout.use_property_split, self.layout.use_property_decorate = True, False
         self.layout.prop(self, "format")
+        if self.format == "GLTF" and any(map(findings, baked_in(context.scene))):
+            self.layout.prop(self, "tree_motion")
         self.layout.prop(self, "selected_only")
         if FORMATS[self.format].takes_samples:
             self.layout.prop(self, "samples")
@@ -61,7 +70,7 @@ class PIAVATAR_OT_export_bake(SceneOperator, ExportHelper):
 
         path = Path(bpy.path.abspath(self.filepath))
         kind = self.format if self.properties.is_property_set("format") else format_of(path)
-        return export_bake(context, path, kind, self.selected_only, self.samples)
+        return export_bake(context, path, kind, self.selected_only, self.samples, self.tree_motion)
 
 
 def draw_export_entry(menu: bpy.types.Menu, context: bpy.types.Context) -> None:

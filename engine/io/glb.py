@@ -1,4 +1,4 @@
-"""Add normals to the morph targets of a binary glTF file. Needs only numpy and scipy."""
+"""Edit a binary glTF file, and add normals to its morph targets. Needs only numpy and scipy."""
 
 import json
 import struct
@@ -13,7 +13,7 @@ from ..shot import Array
 
 FAN = "_PIAVATAR_FAN"  # an attribute: which row of its mesh's `Shading` a vertex has
 FLOAT, UNSIGNED, ARRAY_BUFFER = 5126, 5125, 34962
-WIDTHS = {"SCALAR": 1, "VEC3": 3}
+WIDTHS = {"SCALAR": 1, "VEC3": 3, "VEC4": 4}
 
 
 @dataclass
@@ -60,6 +60,19 @@ class Glb:
             self.document["bufferViews"][-1]["target"] = ARRAY_BUFFER
         self.document["accessors"].append(accessor)
         return len(self.document["accessors"]) - 1
+
+    def replace(self, number: int, values: Array) -> None:
+        """By no more bytes than it has, for an accessor that is alone in its view."""
+        view = self.document["bufferViews"][self.document["accessors"][number]["bufferView"]]
+        start, view["byteLength"] = view.get("byteOffset", 0), values.nbytes
+        self.binary[start : start + values.nbytes] = values.tobytes()
+
+    def pack(self) -> None:
+        """Drop the bytes that are in no view."""
+        old, self.binary = self.binary, bytearray()
+        for view in self.document["bufferViews"]:
+            start, view["byteOffset"] = view.get("byteOffset", 0), len(self.binary)
+            self.binary += old[start : start + view["byteLength"]] + bytes(-view["byteLength"] % 4)
 
     def write(self, path: Path) -> None:
         self.document["buffers"][0]["byteLength"] = len(self.binary)

@@ -4,10 +4,8 @@ from pathlib import Path
 
 import bpy
 import numpy as np
-from scipy.spatial.transform import Rotation
 
 from ...engine.errors import BakeError
-from ...engine.geometry.vectors import without_sign_flips
 from ...engine.limits import MOST_FRAMES
 from ...engine.shot import Array
 from ...models.smplx.body import (
@@ -20,6 +18,7 @@ from ...models.smplx.body import (
     shape_warning,
 )
 from ...models.smplx.motion import USUAL_FPS, read_motion
+from ..common.bone_keys import key_bones
 from ..common.fcurves import drive
 from ..common.keyframes import new_curve, set_keys
 from ..common.meshes import add_faces, new_points
@@ -60,24 +59,6 @@ def add_armature(
     bpy.ops.object.mode_set(mode="OBJECT")
     rig.data.display_type = "STICK"
     return rig
-
-
-def key_bones(
-    rig: bpy.types.Object, rests: Array, skinning: Array, parents: Array, frames: Array
-) -> None:
-    """`skinning` is (T, joints, 4, 4), in the armature's space."""
-    for joint, parent in enumerate(parents):
-        own = skinning[:, joint]
-        if parent >= 0:
-            own = np.linalg.solve(skinning[:, parent], own)
-        bases = np.linalg.inv(rests[joint]) @ own @ rests[joint]
-        turns = without_sign_flips(Rotation.from_matrix(bases[:, :3, :3]).as_quat())[
-            :, [3, 0, 1, 2]
-        ]
-        bone = rig.pose.bones[JOINT_NAMES[joint]]
-        for name, values in (("location", bases[:, :3, 3]), ("rotation_quaternion", turns)):
-            for index, column in enumerate(values.T if np.abs(values).max() > 1e-6 else ()):
-                set_keys(new_curve(rig, bone.path_from_id(name), index), frames, column)
 
 
 def add_key(body: bpy.types.Object, name: str, positions: Array) -> bpy.types.ShapeKey:
@@ -150,7 +131,7 @@ def import_smplx(
     rig = add_armature(context, motion.name, character.joints @ Y_UP[:3, :3].T, model.parents)
     rig.scale = [1 / scene.unit_settings.scale_length] * 3
     rests = np.array([rig.data.bones[name].matrix_local for name in JOINT_NAMES])
-    key_bones(rig, rests, skinning, model.parents, frames)
+    key_bones(rig, JOINT_NAMES, rests, skinning, model.parents, frames)
     add_body(rig, model, character, rests, frames)
     scene.frame_end = max(scene.frame_end, int(frames[-1]))
     scene.frame_set(scene.frame_current)

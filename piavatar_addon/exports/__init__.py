@@ -15,12 +15,20 @@ class Format:
 
 
 FORMATS = {
-    "GLTF": Format("glTF", "Skinned meshes with morph targets, for game engines", (".glb",)),
+    "GLTF": Format("glTF", "Avatars and trees, for game engines", (".glb",)),
+    "FBX": Format("FBX", "Trees with skeletons, for game engines", (".fbx",)),
     "ALEMBIC": Format("Alembic", "Meshes as they are rendered", (".abc",), True),
     "USD": Format("USD", "Meshes as they are rendered", (".usdc", ".usd", ".usda", ".usdz")),
     "MDD": Format("MDD", "A point cache for each mesh, in the world's axes", (".mdd",), True),
     "PC2": Format("PC2", "A point cache for each mesh, in the world's axes", (".pc2",), True),
     "SPLATS": Format("Splat Sequence", "A PLY file of Gaussian splats for each frame", (".ply",)),
+}
+
+# How a tree moves in glTF: a label and a description for each. The first is the default.
+TREE_MOTIONS = {
+    "SKELETON": ("Skeleton", "A small skeleton along the branches, which any game engine plays"),
+    "TEXTURES": ("Textures", "Vertex animation textures, for a shader. Each leaf flutters"),
+    "MORPHS": ("Morph Targets", "Exact, and needs no shader, but the file is very large"),
 }
 
 

@@ -14,13 +14,17 @@ from ..common.reports import Outcome
 from ..common.splats import has_splats
 from ..wind.selection import findings
 from . import FORMATS
+from .fbx import write_fbx
 from .gltf import write_gltf
 from .own_formats import write_mdds, write_pc2s, write_splat_sequences
 from .request import ExportRequest
 from .through_blender import write_alembic, write_usd
+from .tree_copies import clip_of, is_scan, is_tree
+from .tree_sizes import check_sizes
 
 WRITERS: dict[str, Callable[[ExportRequest], None]] = {
     "GLTF": write_gltf,
+    "FBX": write_fbx,
     "ALEMBIC": write_alembic,
     "USD": write_usd,
     "MDD": write_mdds,
@@ -46,32 +50,45 @@ def chosen_bakes(context: bpy.types.Context, selected_only: bool) -> list[bpy.ty
 
 
 def frames_to_export(baked: list[bpy.types.Object]) -> range:
-    """A shot's range. For trees alone, the longest loop, and its first frame again to close it."""
+    """A shot's range. For trees alone, the longest of their clips."""
     if spans := [baked_frames(obj) for obj in baked if not findings(obj)]:
         return range(min(span.start for span in spans), max(span.stop for span in spans))
-    loop = max(map(baked_frames, baked), key=len)
-    return range(loop.start, loop.stop + 1)
+    return max(map(clip_of, baked), key=len)
 
 
-def unfit(obj: bpy.types.Object, kind: str, depsgraph: bpy.types.Depsgraph) -> str:
+def unfit(
+    obj: bpy.types.Object, kind: str, tree_motion: str, depsgraph: bpy.types.Depsgraph
+) -> str:
     """Why it cannot be in that format, if so."""
     if not obj.evaluated_get(depsgraph).is_evaluated or obj.hide_viewport:
         return f"'{obj.name}' is disabled in the viewport"
     if kind == "SPLATS" and not has_splats(obj):
         return f"'{obj.name}' has no Gaussian splats"
     has_faces = getattr(obj.evaluated_get(depsgraph).data, "polygons", ())
-    if kind == "GLTF" and is_points(obj) and not has_faces:
-        return f"'{obj.name}' has no faces, which morph targets need"
+    is_morphed = tree_motion == "MORPHS" or not is_tree(obj)
+    if kind == "GLTF" and is_morphed and is_points(obj) and not has_faces:
+        remedy = ": set Trees As to Skeleton or Textures" * is_tree(obj)
+        return f"'{obj.name}' has no faces, which morph targets need{remedy}"
+    if kind == "FBX" and (is_scan(obj) or not is_tree(obj)):
+        return f"'{obj.name}' is not a tree with faces, so it needs glTF"
+    if kind in ("GLTF", "FBX") and obj.type == "CURVES" and is_tree(obj):
+        return f"'{obj.name}' is hair curves, which need Alembic or USD"
     return ""
 
 
 def export_bake(
-    context: bpy.types.Context, path: Path, kind: str, selected_only: bool, samples: int
+    context: bpy.types.Context,
+    path: Path,
+    kind: str,
+    selected_only: bool,
+    samples: int,
+    tree_motion: str,
 ) -> Outcome:
     scene, baked, chosen = context.scene, chosen_bakes(context, selected_only), FORMATS[kind]
     followers = [obj for obj in scene.objects if not set(followed_by(obj)).isdisjoint(baked)]
     objects = list(dict.fromkeys([*map(shown_for, baked), *followers]))
-    reasons = {obj: unfit(obj, kind, context.evaluated_depsgraph_get()) for obj in objects}
+    depsgraph = context.evaluated_depsgraph_get()
+    reasons = {obj: unfit(obj, kind, tree_motion, depsgraph) for obj in objects}
     objects = [obj for obj in objects if not reasons[obj]]
     left_out = [*filter(None, reasons.values())]
     if not objects:
@@ -79,13 +96,17 @@ def export_bake(
     if path.suffix.lower() not in chosen.suffixes:
         path = path.with_name(path.name + chosen.suffixes[0])
 
+    if kind == "FBX":  # an avatar that is left out does not set the range
+        baked = [original_of(obj) for obj in objects]
     frames, samples = frames_to_export(baked), samples if chosen.takes_samples else 1
     try:
         with staging_folder(path.parent) as staged:
             with Evaluator(scene, context.view_layer, pauses_cloth=False) as evaluator:
-                WRITERS[kind](
-                    ExportRequest(objects, frames, samples, staged / path.name, evaluator)
+                request = ExportRequest(
+                    objects, frames, samples, staged / path.name, evaluator, tree_motion
                 )
+                check_sizes(request, kind)
+                WRITERS[kind](request)
             files = [file.relative_to(staged) for file in staged.rglob("*") if file.is_file()]
             for file in files:
                 (path.parent / file).parent.mkdir(parents=True, exist_ok=True)
@@ -96,5 +117,6 @@ def export_bake(
     text = f"Exported frames {frames[0]} to {frames[-1]} as {written}"
     # The mesh under a splat avatar is not expected among its splats.
     if left_out and kind != "SPLATS":
-        return Outcome(f"{text}. Left out: {'; '.join(left_out)}", is_warning=True)
-    return Outcome(text)
+        request.warnings.append(f"Left out: {'; '.join(left_out)}")
+    sentences = [text, *request.notes, *request.warnings]
+    return Outcome(". ".join(sentences), is_warning=bool(request.warnings))

@@ -1,12 +1,17 @@
 """glTF: the skeleton plays the animation, and morph targets hold all that its skinning lacks.
 
-So a game engine shows what Blender does, with the bake, cloth, bendy bones and correctives.
+So a game engine shows what Blender does, with the bake, cloth, bendy bones and correctives. A tree
+has a skeleton or textures instead, unless morph targets are asked for.
 """
+
+from dataclasses import replace
 
 import bpy
 import numpy as np
 
 from ...engine.errors import BakeError
+from ...engine.games.tree_glb import finish_trees
+from ...engine.games.vertex_textures import write_layouts
 from ...engine.geometry.vectors import transformed
 from ...engine.io.glb import Shading, add_morph_normals
 from ...engine.io.morph_normals import Target, shaded_targets
@@ -27,6 +32,9 @@ from ..common.vertex_groups import GroupWeights
 from .normal_fans import NormalFans
 from .request import ExportRequest
 from .through_blender import call, require, set_scene_range
+from .tree_copies import calm, copy_trees, is_tree
+from .tree_skeleton import add_skeleton
+from .tree_textures import write_textures
 
 TOLERANCE = 1e-4  # of a mesh's size
 
@@ -120,32 +128,54 @@ class MorphedMesh:
         return plain
 
 
-def write_gltf(request: ExportRequest) -> None:
-    require("gltf" in dir(bpy.ops.export_scene), "glTF")
+def morphed_meshes(request: ExportRequest) -> tuple[list[bpy.types.Object], dict[str, Shading]]:
+    """The objects to export, with their rigs, and the shading of their meshes by name."""
     evaluator = request.evaluator
-    set_scene_range(request, "glTF")
     sources = [with_real_instances(evaluator, obj) for obj in request.objects]
     evaluator.go_to(request.frames[0])
     pairs = zip(request.objects, sources, strict=True)
     meshes = [MorphedMesh(evaluator, obj, source) for obj, source in pairs]
-    for positions in request.each_time(sources):
+    for positions in request.each_time(sources) if sources else ():
         for mesh, points in zip(meshes, positions, strict=True):
             mesh.add_frame(points)
     plain = [mesh.build(request.frames) for mesh in meshes]
     for copy, obj in zip(plain, request.objects, strict=True):
         copy.name = copy.data.name = f"{original_of(obj).name}_baked"
+    rigs = dict.fromkeys(mesh.rig for mesh in meshes if mesh.rig)
+    return [*plain, *rigs], {mesh.mesh.name: mesh.shading for mesh in meshes if mesh.shading}
+
+
+def write_gltf(request: ExportRequest) -> None:
+    require("gltf" in dir(bpy.ops.export_scene), "glTF")
+    set_scene_range(request, "glTF")
+    has_morphs = request.tree_motion == "MORPHS"
+    others = [obj for obj in request.objects if has_morphs or not is_tree(obj)]
+    objects, shadings = morphed_meshes(replace(request, objects=others))
+    # Beside a shot, trees are in its one clip. By themselves, each has a clip of its own length.
+    has_textures = request.tree_motion == "TEXTURES"
+    trees = [] if has_morphs else copy_trees(request, has_textures or not others)
+    layouts = [layout for tree in trees if has_textures for layout in write_textures(request, tree)]
+    objects += [add_skeleton(request, tree) for tree in trees if not has_textures]
+    calm(request.evaluator.changes, [obj for obj in request.objects if obj not in others])
+    parts = [part for tree in trees for part in tree.parts]
     call(
         bpy.ops.export_scene.gltf,
         request,
-        [*plain, *dict.fromkeys(mesh.rig for mesh in meshes if mesh.rig)],
+        [*objects, *(part.plain for part in parts)],
         export_format="GLB",
         use_selection=True,
         use_active_scene=True,
-        export_animation_mode="SCENE",
+        use_mesh_vertices=any(part.is_points for part in parts),
+        export_animation_mode="SCENE" if others else "ACTIONS",
+        export_anim_single_armature=False,
         export_anim_scene_split_object=False,
         export_anim_slide_to_zero=True,
         export_morph_normal=False,
         export_attributes=True,
     )
-    if shadings := {mesh.mesh.name: mesh.shading for mesh in meshes if mesh.shading}:
+    if shadings:
         add_morph_normals(request.path, shadings)
+    if trees:
+        uv_sets = finish_trees(request.path, {part.plain.data.name for part in parts})
+        if layouts:
+            write_layouts(request.path, layouts, uv_sets)

@@ -1,7 +1,7 @@
 """What an export is asked to write, and where."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import bpy
@@ -19,6 +19,9 @@ class ExportRequest:
     samples: int  # for each frame
     path: Path
     evaluator: Evaluator
+    tree_motion: str = "SKELETON"  # in glTF
+    notes: list[str] = field(default_factory=list)  # sentences for the artist, from the writer
+    warnings: list[str] = field(default_factory=list)
 
     @property
     def times(self) -> list[float]:

@@ -30,6 +30,7 @@ def select_only(
         obj.select_set(obj in objects)
     if missed := [obj for obj in objects if obj not in layer.objects.selected[:]]:
         raise BakeError(f"'{missed[0].name}' is in a hidden or locked collection: show it first")
+    layer.objects.active = objects[0]  # exporters take the active object out of Pose Mode
 
 
 def set_scene_range(request: ExportRequest, label: str) -> None:

@@ -1,0 +1,1 @@
+"""A baked motion in the forms that game engines play. It knows nothing of what made it."""

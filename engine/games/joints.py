@@ -1,0 +1,66 @@
+"""Lay fitted bones along the branch graph, so that each grows from the one below it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.spatial import cKDTree
+
+from ..geometry.grouping import group_means
+from ..shot import Array
+from .skin import Skin
+
+MOST_VOTERS, VOTES = 50_000, 6  # vertices in all, and for a node
+SHORTEST = 0.01  # of the height
+
+
+@dataclass
+class Joints:
+    """Parents come first. Lengths are shares of the height."""
+
+    bones: Array  # (B,) which of the skin's each one is
+    parents: Array  # (B,) -1 for the root
+    heads: Array  # (B, 3)
+    tails: Array  # (B, 3)
+
+
+def parents_of(segments: Array) -> Array:
+    """(J,) for (J, 2, 3) segments, which start where an earlier one ends, or else at the ground."""
+    ends: dict[bytes, int] = {}
+    parents = np.full(len(segments), -1)
+    for node, (start, end) in enumerate(segments):
+        parents[node] = ends.get(start.tobytes(), -1)
+        ends.setdefault(end.tobytes(), node)
+    return parents
+
+
+def place_joints(skin: Skin, rest: Array, segments: Array, up: Array) -> Joints:
+    """A bone starts at the fork below the most of its wood, and runs along the most of it."""
+    parents, nodes, owners = parents_of(segments), segments[:, 1], skin.owners
+    step = len(rest) // MOST_VOTERS + 1
+    voters = cKDTree(rest[::step])
+    near = voters.query(nodes, np.arange(1, min(VOTES, voters.n) + 1))[1]
+    votes = np.zeros((len(nodes), skin.count), np.float32)
+    np.add.at(votes, (np.arange(len(nodes))[:, None], owners[::step][near]), 1)
+    is_own = votes.argmax(axis=1)[:, None] == np.arange(skin.count)
+    bare = np.flatnonzero(~is_own.any(axis=0))  # such as a bone of a few leaves
+    is_own[cKDTree(nodes).query(group_means(owners, rest, skin.count)[bare])[1], bare] = True
+    carried = is_own.astype(np.int32)
+    for node in np.flatnonzero(parents >= 0)[::-1]:
+        carried[parents[node]] += carried[node]
+    firsts = (carried * is_own).argmax(axis=0)
+
+    order = np.r_[0, 1 + np.argsort(firsts[1:], kind="stable")]
+    joints = Joints(order, np.full(len(order), -1), *np.tile(segments[0, 0], (2, len(order), 1)))
+    latest: dict[int, int] = {-1: 0}  # by node, the last joint that starts there
+    for joint, bone in enumerate(order[1:], 1):
+        below = node = last = firsts[bone]
+        while below not in latest:
+            below = parents[below]
+        joints.parents[joint], latest[node] = latest[below], joint
+        while carried[children := np.flatnonzero(parents == node), bone].any():
+            node = children[carried[children, bone].argmax()]
+            last = node if is_own[node, bone] else last
+        joints.heads[joint], joints.tails[joint] = segments[firsts[bone], 0], nodes[last]
+    is_short = np.linalg.norm(joints.tails - joints.heads, axis=1) < SHORTEST
+    joints.tails[is_short] = joints.heads[is_short] + SHORTEST * up
+    return joints

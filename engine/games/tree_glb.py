@@ -1,0 +1,52 @@
+"""What Blender's glTF exporter leaves to do for a tree."""
+
+from collections.abc import Collection
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ..io.glb import Glb
+from .skin import STEPS
+
+# It writes no UVs for points, but it writes any attribute that starts with _.
+TEXEL = "_PIAVATAR_TEXEL"
+BYTE = 5121
+
+
+def weights_as_bytes(glb: Glb, number: int) -> None:
+    """They are whole steps already. As floats, they would outweigh a scan's own points."""
+    accessor = glb.document["accessors"][number]
+    if accessor["componentType"] != BYTE:
+        glb.replace(number, np.round(STEPS * glb.read(number)).astype(np.uint8))
+        accessor |= {"componentType": BYTE, "normalized": True}
+
+
+def lift(document: dict[str, Any], number: int) -> None:
+    """Make a node a root. glTF ignores the parents of a skinned mesh, but not all engines do."""
+    for node in document["nodes"]:
+        if number in node.get("children", ()):
+            node["children"].remove(number)
+            document["scenes"][0]["nodes"].append(number)
+
+
+def finish_trees(path: Path, names: Collection[str]) -> dict[str, int]:
+    """For the meshes of those names. Returns the UV set of each one's texels, if it has any."""
+    glb, uv_sets = Glb(path), {}
+    for number, node in enumerate(glb.document["nodes"]):
+        if (
+            "mesh" not in node
+            or (mesh := glb.document["meshes"][node["mesh"]])["name"] not in names
+        ):
+            continue
+        if "skin" in node:
+            lift(glb.document, number)
+        for attributes in (primitive["attributes"] for primitive in mesh["primitives"]):
+            if "WEIGHTS_0" in attributes:
+                weights_as_bytes(glb, attributes["WEIGHTS_0"])
+            if TEXEL in attributes:
+                uv_sets[mesh["name"]] = free = sum(n.startswith("TEXCOORD_") for n in attributes)
+                attributes[f"TEXCOORD_{free}"] = attributes.pop(TEXEL)
+    glb.pack()
+    glb.write(path)
+    return uv_sets

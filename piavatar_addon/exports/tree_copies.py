@@ -1,0 +1,213 @@
+"""Still copies of a tree's objects, and how the bake moves them as Blender evaluates it."""
+
+from dataclasses import dataclass
+
+import bpy
+import numpy as np
+from mathutils import Matrix
+
+from ...engine.errors import BakeError
+from ...engine.geometry.vectors import transformed, unit
+from ...engine.shot import Array
+from ...engine.trees.up_axis import upright
+from ..bakes.evaluation import Evaluator
+from ..bakes.record import baked_frames, lead_of, modifier_of, original_of, record_of
+from ..common import splats
+from ..common.changes import Changes
+from ..common.hierarchy import is_points
+from ..common.meshes import get_attribute, local_positions, matrix_of, set_attribute, values_of
+from ..wind.selection import ORIGIN, findings
+from .request import ExportRequest
+
+SEAM = 1e-3  # of the height: the most that a loop's end may be from its start
+
+
+def is_tree(obj: bpy.types.Object) -> bool:
+    return bool(findings(original_of(obj)))
+
+
+def is_scan(obj: bpy.types.Object) -> bool:
+    """Points or splats, whose modifiers after the wind only display them."""
+    return is_points(obj) and (ORIGIN in obj or obj.type != "MESH" or splats.has_splats(obj))
+
+
+def loops(obj: bpy.types.Object) -> bool:
+    return bool(record_of(lead_of(obj)).get("loops", True))
+
+
+def clip_of(obj: bpy.types.Object) -> range:
+    """A loop has its first frame again, to close it."""
+    frames = baked_frames(obj)
+    return range(frames.start, frames.stop + loops(obj))
+
+
+def by_tree(objects: list[bpy.types.Object]) -> dict[bpy.types.Object, list[bpy.types.Object]]:
+    """Those that are parts of trees, by their leads."""
+    trees: dict[bpy.types.Object, list[bpy.types.Object]] = {}
+    for obj in filter(is_tree, objects):
+        trees.setdefault(lead_of(original_of(obj)), []).append(obj)
+    return trees
+
+
+def calm(changes: Changes, objects: list[bpy.types.Object]) -> None:
+    """Turn their wind off. Exporters evaluate the whole scene at each frame, so it saves time."""
+    for modifier in filter(None, map(modifier_of, objects)):
+        changes.assign(modifier, "show_viewport", False)
+
+
+def shown_copy(evaluator: Evaluator, obj: bpy.types.Object, is_baked: bool) -> bpy.types.Object:
+    """As it is rendered, with real instances, or a scan's bare points."""
+    source = obj if is_baked else evaluator.unbaked(original_of(obj))
+    if is_scan(obj):
+        wind = modifier_of(obj)
+        count = obj.modifiers.find(wind.name) + is_baked if wind else 0
+        return evaluator.partial_copy(source, lambda index, _: index < count)
+    copy = evaluator.partial_copy(source, lambda *_: True)
+    if any(modifier.type == "NODES" for modifier in obj.modifiers):
+        evaluator.realize_instances(copy)
+    return copy
+
+
+def points_mesh(data: bpy.types.ID) -> bpy.types.Mesh:
+    """With nothing but their colours."""
+    mesh, points = bpy.data.meshes.new("Points"), local_positions(data)
+    mesh.vertices.add(len(points))
+    set_attribute(mesh, "position", "FLOAT_VECTOR", points)
+    if getattr(data.attributes.get(splats.COLOUR), "data_type", "").endswith("_COLOR"):
+        colours = mesh.color_attributes.new(splats.COLOUR, "BYTE_COLOR", "POINT")
+        colours.data.foreach_set("color", get_attribute(data, splats.COLOUR, "color").ravel())
+        mesh.color_attributes.active_color_index = mesh.color_attributes.render_color_index = 0
+    return mesh
+
+
+def still_mesh(
+    evaluator: Evaluator, obj: bpy.types.Object, copy: bpy.types.Object
+) -> bpy.types.Mesh:
+    now = evaluator.evaluated(copy)
+    if is_scan(obj):
+        return points_mesh(now.data)
+    mesh = evaluator.frozen_mesh(copy)
+    for index, slot in enumerate(obj.material_slots[: len(mesh.materials)]):
+        if slot.link == "OBJECT":
+            mesh.materials[index] = slot.material
+    return mesh
+
+
+def is_mirrored_or_sheared(matrix: Array) -> bool:
+    axes = unit(matrix[:3, :3].T)
+    return bool(np.linalg.det(axes) < 0 or np.abs(axes @ axes.T - np.eye(3)).max() > 1e-4)
+
+
+def apply_to(mesh: bpy.types.Mesh, linear: Array) -> None:
+    """A (3, 3) map. Its faces stay the right way out, and keep their custom normals."""
+
+    def corner_order() -> Array:
+        """One that flipping the faces does not change."""
+        sizes = values_of(mesh.polygons, "loop_total", kind=np.int32)
+        vertices = values_of(mesh.loops, "vertex_index", kind=np.int32)
+        return np.lexsort((vertices, np.repeat(np.arange(len(sizes)), sizes)))
+
+    normals = values_of(mesh.corner_normals, "vector", 3)[corner_order()]
+    mesh.transform(Matrix(linear.tolist()).to_4x4())
+    if np.linalg.det(linear) < 0:
+        mesh.flip_normals()
+    if mesh.has_custom_normals:
+        turned = unit(normals @ np.linalg.inv(linear))
+        mesh.normals_split_custom_set(turned[np.argsort(corner_order())].tolist())
+
+
+@dataclass
+class Part:
+    """One object of a tree."""
+
+    name: str
+    moving: bpy.types.Object  # is evaluated in its place
+    plain: bpy.types.Object  # is exported, and has no modifiers and no wind
+    matrix: Array  # (4, 4) from the plain one's space to the world
+    rest: Array  # (V, 3) in the world
+
+    @property
+    def is_points(self) -> bool:
+        return not self.plain.data.polygons
+
+
+def copy_part(evaluator: Evaluator, obj: bpy.types.Object, frame: int) -> Part:
+    still, name = shown_copy(evaluator, obj, False), original_of(obj).name
+    evaluator.go_to(frame)
+    mesh = evaluator.temporary(still_mesh(evaluator, obj, still))
+    matrix = matrix_of(evaluator.evaluated(still).matrix_world)
+    evaluator.retire(still)
+    if not np.linalg.det(matrix):
+        raise BakeError(f"'{name}' has a scale of zero")
+    if is_mirrored_or_sheared(matrix):  # which an engine's skins and nodes cannot be
+        apply_to(mesh, matrix[:3, :3])
+        matrix[:3, :3] = np.eye(3)
+    plain = evaluator.temporary(bpy.data.objects.new(f"{name}_baked", mesh))
+    mesh.name, plain.matrix_world = plain.name, Matrix(matrix.tolist())
+    plain.vertex_groups.clear()
+    evaluator.scene.collection.objects.link(plain)
+    rest = transformed(matrix, local_positions(mesh))
+    return Part(name, shown_copy(evaluator, obj, True), plain, matrix, rest)
+
+
+@dataclass
+class TreeCopy:
+    evaluator: Evaluator
+    lead: bpy.types.Object
+    parts: list[Part]
+    frames: range
+
+    @property
+    def up(self) -> Array:
+        """(3,) in the world."""
+        return upright(findings(self.lead)["up"])[2]
+
+    @property
+    def height(self) -> float:
+        """In Blender's units."""
+        return float(np.ptp(np.concatenate([part.rest @ self.up for part in self.parts]))) or 1.0
+
+    def offsets(self, frame: int) -> list[Array]:
+        """Each part's (V, 3), in the world."""
+        self.evaluator.go_to(frame)
+        moved = [self.evaluator.world_positions(part.moving) for part in self.parts]
+        for part, points in zip(self.parts, moved, strict=True):
+            if len(points) != len(part.rest):
+                raise BakeError(
+                    f"'{part.name}' changes its number of vertices at frame {frame}: "
+                    "export it as Alembic or USD"
+                )
+        return [points - part.rest for part, points in zip(self.parts, moved, strict=True)]
+
+    def jumps(self) -> bool:
+        """Whether its last frame is not its first."""
+        first, last = (np.concatenate(self.offsets(self.frames[end])) for end in (0, -1))
+        return bool(np.abs(last - first).max() > SEAM * self.height)
+
+    def retire(self) -> None:
+        """Once its motion has been read."""
+        for part in self.parts:
+            self.evaluator.retire(part.moving)
+
+
+def copy_trees(request: ExportRequest, has_own_frames: bool) -> list[TreeCopy]:
+    """Each is read over its own clip, or else over the request's frames."""
+    evaluator, trees = request.evaluator, []
+    for lead, objects in by_tree(request.objects).items():
+        frames = clip_of(lead) if has_own_frames else request.frames
+        with Changes() as changes:
+            calm(changes, objects)  # leaves may follow the bark's own object
+            parts = [copy_part(evaluator, obj, frames[0]) for obj in objects]
+        evaluator.forget_frame()
+        trees.append(tree := TreeCopy(evaluator, lead, [p for p in parts if len(p.rest)], frames))
+        if not tree.parts:
+            raise BakeError(f"'{lead.name}' has no vertices to export")
+        is_loop = loops(lead) and (has_own_frames or all(map(is_tree, request.objects)))
+        if is_loop and tree.jumps():
+            cause = "its keys or drags move it" if frames == clip_of(lead) else "export it alone"
+            request.warnings.append(f"The clip of '{lead.name}' jumps as it repeats: {cause}")
+        if any(map(splats.has_splats, objects)):
+            request.warnings.append(
+                f"The splats of '{lead.name}' are only coloured points: Splat Sequence keeps them"
+            )
+    return trees

@@ -1,0 +1,122 @@
+"""Fit an armature, its weights and its keys to a tree's motion, for Blender's exporters."""
+
+import bpy
+import numpy as np
+from mathutils import Matrix
+
+from ...engine.games.decomposition import TOLERANCE, decompose
+from ...engine.games.joints import Joints, place_joints
+from ...engine.games.skin import Skin
+from ...engine.geometry.vectors import transformed
+from ...engine.shot import Array
+from ..bakes.record import record_of, shown_for
+from ..common.bone_keys import key_bones
+from ..common.changes import Changes
+from ..common.keyframes import new_curve, set_keys
+from ..common.meshes import matrix_of, values_of
+from ..common.timeline import stretch_of
+from ..wind.selection import BRANCHES
+from .request import ExportRequest
+from .through_blender import select_only
+from .tree_copies import Part, TreeCopy
+
+FEW_BONES = 64  # which a phone skins in one pass
+# Bytes in a glTF file. A vertex has a place and a normal, and a bone has a node and a matrix.
+VECTOR, INDEX, UV, SKIN, KEY, BONE = 12, 2, 8, 8, 28, 1200
+SPARE = 1.8  # times the still meshes: what the skin and the clip may add
+
+
+def cheap_bones(tree: TreeCopy) -> int:
+    """As many as keep the file under three times the still one's size."""
+    spare = 0.0
+    for part in tree.parts:
+        mesh = part.plain.data
+        vertex = VECTOR * (1 if part.is_points else 2) + UV * len(mesh.uv_layers)
+        still = vertex * len(part.rest) + 3 * INDEX * len(mesh.loop_triangles)
+        spare += SPARE * still - SKIN * len(part.rest)
+    return min(FEW_BONES, int(spare / (BONE + KEY * len(tree.frames))))
+
+
+def add_rig(tree: TreeCopy, origin: Array, joints: Joints, names: list[str]) -> bpy.types.Object:
+    evaluator, name, height = tree.evaluator, f"{tree.lead.name}_skeleton", tree.height
+    data = evaluator.temporary(bpy.data.armatures.new(name))
+    rig = evaluator.temporary(bpy.data.objects.new(name, data))
+    rig.location = origin
+    evaluator.scene.collection.objects.link(rig)
+    with Changes() as changes:
+        select_only(changes, evaluator.view_layer, [rig])
+        bpy.ops.object.mode_set(mode="EDIT")
+        changes.callback(bpy.ops.object.mode_set, mode="OBJECT")
+        for joint, parent in enumerate(joints.parents):
+            bone = data.edit_bones.new(names[joint])
+            bone.head, bone.tail = height * joints.heads[joint], height * joints.tails[joint]
+            bone.parent = data.edit_bones[names[parent]] if parent >= 0 else None
+    return rig
+
+
+def bind(part: Part, rig: bpy.types.Object, skin: Skin, names: dict[int, str]) -> None:
+    """`names` are by the skin's bones."""
+    plain = part.plain
+    plain.parent = plain.modifiers.new("Armature", "ARMATURE").object = rig
+    plain.matrix_basis = Matrix.Translation(-rig.location) @ Matrix(part.matrix.tolist())
+    groups = {bone: plain.vertex_groups.new(name=name) for bone, name in names.items()}
+    vertices, slots = np.nonzero(skin.weights)
+    bones, weights = skin.bones[vertices, slots], skin.weights[vertices, slots]
+    # Blender takes one weight in a call, and there are few distinct ones.
+    order = np.lexsort((weights, bones))
+    changes = np.flatnonzero(np.diff(bones[order]) | (np.diff(weights[order]) != 0)) + 1
+    for run in np.split(order, changes):
+        groups[bones[run[0]]].add(vertices[run].tolist(), weights[run[0]], "REPLACE")
+
+
+def key_rig(
+    tree: TreeCopy, rig: bpy.types.Object, joints: Joints, names: list[str], motions: Array
+) -> None:
+    """`motions` are those of `Skin`."""
+    skinning = np.tile(np.eye(4), (len(tree.frames), len(names), 1, 1))
+    skinning[:, :, :3] += motions[joints.bones].transpose(2, 0, 3, 1)
+    skinning[:, :, :3, 3] *= tree.height
+    rests = np.array([matrix_of(rig.data.bones[name].matrix_local) for name in names])
+    times = np.array(tree.frames) * stretch_of(tree.evaluator.scene)
+    key_bones(rig, names, rests, skinning, joints.parents, times)
+    # So that a tree in a dead calm has a clip too.
+    root = rig.pose.bones[names[0]].path_from_id("location")
+    set_keys(new_curve(rig, root, 0), times[[0, -1]], np.zeros(2))
+    tree.evaluator.temporary(rig.animation_data.action).name = f"{tree.lead.name}_wind"
+
+
+def add_skeleton(request: ExportRequest, tree: TreeCopy) -> bpy.types.Object:
+    """It stands at the tree's origin, with no turn and no scale."""
+    tree.evaluator.go_to(tree.frames[0])
+    world = matrix_of(tree.evaluator.evaluated(shown_for(tree.lead)).matrix_world)
+    origin, height = world[:3, 3], tree.height
+    rest = np.concatenate([(part.rest - origin) / height for part in tree.parts]).astype(np.float32)
+    starts = np.cumsum([0, *(len(part.rest) for part in tree.parts)])
+    edges = [values_of(part.plain.data.edges, "vertices", 2, kind=np.int32) for part in tree.parts]
+
+    def read(numbers: Array) -> Array:
+        offsets = np.empty((len(rest), len(numbers), 3), np.float32)
+        for column, number in enumerate(numbers):
+            offsets[:, column] = np.concatenate(tree.offsets(tree.frames[number])) / height
+        return offsets
+
+    joined = np.concatenate([own + start for own, start in zip(edges, starts, strict=False)])
+    fit = decompose(rest, joined, read, len(tree.frames), cheap_bones(tree))
+    tree.retire()
+    segments = np.frombuffer(record_of(tree.lead)[BRANCHES], "<f4").reshape(-1, 2, 3)
+    joints = place_joints(fit.skin, rest, (transformed(world, segments) - origin) / height, tree.up)
+    # Engines find bones by name, so those of two trees differ.
+    prefix = tree.lead.name.encode()[:48].decode(errors="ignore")
+    names = [f"{prefix}_{joint or 'root'}" for joint in range(len(joints.bones))]
+    rig = add_rig(tree, origin, joints, names)
+    for part, start, end in zip(tree.parts, starts, starts[1:], strict=False):
+        bind(
+            part, rig, fit.skin[np.arange(start, end)], dict(zip(joints.bones, names, strict=True))
+        )
+    key_rig(tree, rig, joints, names, fit.motions)
+    text = f"'{tree.lead.name}' has {len(names)} bones, and is within {fit.miss:.2%} of its height"
+    if fit.miss > TOLERANCE:
+        request.warnings.append(f"{text}: glTF with Trees As set to Textures keeps all its motion")
+    else:
+        request.notes.append(text)
+    return rig
