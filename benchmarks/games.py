@@ -1,6 +1,6 @@
 """Trees for games: each export's size, time and miss.
 
-python tools/dev.py bench games -- [FILE ...] [--out FOLDER] [--winds BREEZE STORM] [--motions MORPHS]
+python tools/dev.py bench games -- [FILE ...] [--out FOLDER] [--winds STORM] [--motions MORPHS]
 
 Each FILE is a scan or a glTF tree, and `example` is the example tree. With --out, the files stay in
 that folder, for `bench browser`.

@@ -97,7 +97,7 @@ def fit_clip(
 
 
 def decompose(rest: Array, edges: Array, read: Reader, frames: int, cheap: int) -> Decomposition:
-    """For (V, 3) points and (E, 2) edges. It has more than `cheap` bones only if the tolerance needs them.
+    """For (V, 3) points and (E, 2) edges. Only the tolerance calls for over `cheap` bones.
 
     Frames are read a few at a time, so the memory for them does not grow with their number.
     """

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.spatial import cKDTree
 
-from ..geometry.grouping import group_means
 from ..shot import Array
 from .skin import Skin
 
 MOST_VOTERS, VOTES = 50_000, 6  # vertices in all, and for a node
+OWN = 0.25  # the least weight on the wood that a bone lies along
 SHORTEST = 0.01  # of the height
 
 
@@ -35,15 +35,13 @@ def parents_of(segments: Array) -> Array:
 
 def place_joints(skin: Skin, rest: Array, segments: Array, up: Array) -> Joints:
     """A bone starts at the fork below the most of its wood, and runs along the most of it."""
-    parents, nodes, owners = parents_of(segments), segments[:, 1], skin.owners
+    parents, nodes, table = parents_of(segments), segments[:, 1], skin.table()
     step = len(rest) // MOST_VOTERS + 1
     voters = cKDTree(rest[::step])
     near = voters.query(nodes, np.arange(1, min(VOTES, voters.n) + 1))[1]
-    votes = np.zeros((len(nodes), skin.count), np.float32)
-    np.add.at(votes, (np.arange(len(nodes))[:, None], owners[::step][near]), 1)
-    is_own = votes.argmax(axis=1)[:, None] == np.arange(skin.count)
+    is_own = sum(table[step * column] for column in near.T).toarray() >= OWN * near.shape[1]
     bare = np.flatnonzero(~is_own.any(axis=0))  # such as a bone of a few leaves
-    is_own[cKDTree(nodes).query(group_means(owners, rest, skin.count)[bare])[1], bare] = True
+    is_own[cKDTree(nodes).query(rest[table[:, bare].argmax(axis=0).A1])[1], bare] = True
     carried = is_own.astype(np.int32)
     for node in np.flatnonzero(parents >= 0)[::-1]:
         carried[parents[node]] += carried[node]

@@ -32,6 +32,11 @@ class Skin:
         """(V,) each vertex's heaviest bone."""
         return self.bones[np.arange(len(self.bones)), self.weights.argmax(axis=1)]
 
+    def table(self) -> sparse.csr_matrix:
+        """(V, bones) all the weights."""
+        starts, shape = INFLUENCES * np.arange(len(self.bones) + 1), (len(self.bones), self.count)
+        return sparse.csr_matrix((self.weights.flatten(), self.bones.flatten(), starts), shape)
+
     def blend(self, rest: Array) -> sparse.csr_matrix:
         """(V, 4 bones), which takes the bones' motions to the offsets of (V, 3) points."""
         values = self.weights[:, :, None] * homogeneous(rest)[:, None]

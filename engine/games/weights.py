@@ -67,7 +67,7 @@ def fit_weights(rest: Array, offsets: Array, motions: Array) -> Skin:
 def smoothed(skin: Skin, rest: Array, edges: Array) -> Skin:
     """Along (E, 2) edges. A jump in the weights that a limb hides would crumple a thin twig.
 
-    Vertices in one place get the same weights, so no seam opens.
+    Vertices in one place get the same weights, so no seam opens. Bones with none are dropped.
     """
     places = group_rows(np.round(rest / SAME_PLACE).astype(np.int64))
     firsts = np.unique(places, return_index=True)[1]
@@ -75,15 +75,16 @@ def smoothed(skin: Skin, rest: Array, edges: Array) -> Skin:
     lengths = np.linalg.norm(rest[firsts[first]] - rest[firsts[second]], axis=1)
     ties = sparse.csr_matrix(((REACH / lengths) ** 2, (first, second)), (len(firsts),) * 2)
     ties = ties + ties.T
-    own, starts = skin[firsts], INFLUENCES * np.arange(len(firsts) + 1)
-    table = fitted = sparse.csr_matrix(
-        (own.weights.ravel(), own.bones.ravel(), starts), (len(firsts), skin.count)
-    )
+    own = skin[firsts]
+    table = fitted = own.table()
     shares = sparse.diags(1 / (1 + ties @ np.ones(len(firsts))))
+    # What stands still, such as the foot of the trunk, stays wholly on the root.
     is_free = sparse.diags(1.0 * (own.weights * (own.bones > 0)).sum(axis=1).round(3).astype(bool))
     for _ in range(ROUNDS):
         table = table + STEP * is_free @ (shares @ (fitted + ties @ table) - table)
     table = table.tocoo()
     bones, weights = group_heaviest(table.row, table.col, table.data, own.bones.shape)
     steps = np.diff(np.round(STEPS * weights.cumsum(axis=1)), axis=1, prepend=0)
-    return Skin(bones, (steps / STEPS).astype(np.float32), skin.count)[places]
+    bones = np.where(steps > 0, bones, 0)
+    used = np.union1d(0, bones)
+    return Skin(np.searchsorted(used, bones), (steps / STEPS).astype(np.float32), len(used))[places]

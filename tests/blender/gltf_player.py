@@ -55,7 +55,9 @@ class Player:
         start = self.document["bufferViews"][accessor["bufferView"]].get("byteOffset", 0)
         width, kind = WIDTHS[accessor["type"]], KINDS[accessor["componentType"]]
         start += accessor.get("byteOffset", 0)
-        return np.frombuffer(self.binary, kind, width * accessor["count"], start).reshape(-1, width)
+        values = np.frombuffer(self.binary, kind, width * accessor["count"], start)
+        scale = 1 / np.iinfo(kind).max if accessor.get("normalized") else 1
+        return scale * values.reshape(-1, width)
 
     def primitives(self):
         """Each with its node's number."""
@@ -129,7 +131,7 @@ class Player:
         return np.concatenate(positions) @ TO_Z_UP, unit(np.concatenate(normals)) @ TO_Z_UP
 
     def misses(self, rest, poses):
-        """The furthest of each of the (time, (V, 3) positions) `poses`, of which `rest` is still."""
+        """The worst in each of the `poses`, which are a time and (V, 3) places of `rest`."""
         own = self.at()[0]
         # Several vertices may be in one place, and then any of them will do.
         gaps, nearest = cKDTree(rest).query(own, 3)
