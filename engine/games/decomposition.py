@@ -22,15 +22,33 @@ MARGIN = 0.85  # of the tolerance, for the vertices and frames that the bones we
 GROWTH, LEAST_GAIN = 1.4, 0.03  # of a round: times the bones, and the share of the miss it removes
 POSES, SAMPLES = 32, 5000  # that the bones are fitted to
 REFITS, WORST_POSES, WORST_SAMPLES = 2, 8, 500
+# No skeleton turns single leaves, so only this share of their miss counts. With all of it, the
+# bones would go to a few leaves, and with none, large cards would be left behind.
+LEAF_SHARE = 1 / 3
 STILL = 1e-6
-Reader = Callable[[Array], Array]  # from frames' numbers to (V, frames, 3) float32 offsets
+
+
+@dataclass
+class Clip:
+    """Its frames are read a few at a time, so that memory does not grow with their number."""
+
+    rest: Array  # (V, 3) float32
+    edges: Array  # (E, 2)
+    flutters: Array  # (V,) whether each vertex is on a leaf that turns by itself
+    frames: int
+    read: Callable[[Array], Array]  # from frames' numbers to (V, frames, 3) float32 offsets
 
 
 @dataclass
 class Decomposition:
     skin: Skin
     motions: Array  # (bones, 4, frames, 3) see `Skin`
-    miss: float  # the furthest that any vertex is from its place, in any frame
+    misses: Array  # (V,) the furthest that each vertex is from its place, in any frame
+    by_frame: Array  # (frames,) the worst miss in each, as it counts
+
+    @property
+    def is_close(self) -> bool:
+        return bool(self.by_frame.max() <= TOLERANCE)
 
 
 def spread_samples(rest: Array, offsets: Array) -> Array:
@@ -55,63 +73,62 @@ def split(skin: Skin, rest: Array, errors: Array, count: int) -> Skin:
     return Skin(bones, weights, added)
 
 
-def grow_bones(rest: Array, offsets: Array, cheap: int) -> tuple[Array, Array]:
-    """Their (bones, 4, poses, 3) motions, and the (V,) emphasis that those were fitted with."""
+def grow_bones(rest: Array, offsets: Array, shares: Array, cheap: int) -> tuple[Array, Array]:
+    """Their (bones, 4, poses, 3) motions, and the (V,) emphasis that those were fitted with.
+
+    `shares` are how much of each vertex's miss counts.
+    """
     sway = np.linalg.norm(offsets - offsets.mean(axis=1, keepdims=True), axis=2).max()
-    aim, emphasis = min(FINE, max(OF_SWAY * sway, 100 * STILL)), np.ones(len(rest))
+    aim, emphasis = min(FINE, max(OF_SWAY * sway, 100 * STILL)), shares
     whole = np.tile(np.eye(INFLUENCES, dtype=np.float32)[0], (len(rest), 1))
     skin, worsts = Skin(np.ones(whole.shape, np.int32), whole, 2), [np.inf, np.inf]
     while True:
         for _ in range(2):
             skin = fit_weights(rest, offsets, fit_motions(skin, rest, offsets, emphasis))
         motions = fit_motions(skin, rest, offsets, emphasis)
-        errors = misses(skin.blend(rest), motions, offsets).max(axis=1)
+        errors = shares * misses(skin.blend(rest), motions, offsets).max(axis=1)
         worsts.append(worst := errors.max())
-        # What is left when more bones no longer help is the flutter of single leaves.
+        # Past the cheap ones, bones are added only while they help.
         needs_more = worst > MARGIN * TOLERANCE and worst < (1 - LEAST_GAIN) ** 2 * worsts[-3]
         most = MOST_BONES if needs_more else cheap if worst > aim else 0
         grown = split(skin, rest, errors, max(skin.count, min(most, int(GROWTH * skin.count) + 1)))
         if grown.count == skin.count:
             return motions[np.union1d(0, skin.owners)], emphasis
         # Least squares would give up a few tips for the sake of the many.
-        skin, emphasis = grown, 1 + errors**2 / (np.mean(errors**2) + STILL**2)
+        skin, emphasis = grown, shares * (1 + errors**2 / (np.mean(errors**2) + STILL**2))
 
 
-def fit_clip(
-    rest: Array, edges: Array, read: Reader, frames: int, poses: Array, extra: Array, cheap: int
-) -> tuple[Decomposition, Array, Array]:
-    """With each frame's worst miss and each vertex's. The `extra` vertices are sure to count."""
-    offsets = read(poses)
+def fit_clip(clip: Clip, poses: Array, extra: Array, cheap: int) -> Decomposition:
+    """The `extra` vertices are sure to be among the samples."""
+    rest, offsets, shares = clip.rest, clip.read(poses), np.where(clip.flutters, LEAF_SHARE, 1)
     samples = np.union1d(spread_samples(rest, offsets), [0, *extra])
-    motions, emphasis = grow_bones(rest[samples], offsets[samples], cheap)
-    skin = smoothed(fit_weights(rest, offsets, motions), rest, edges)
+    motions, emphasis = grow_bones(rest[samples], offsets[samples], shares[samples], cheap)
+    skin = smoothed(fit_weights(rest, offsets, motions), rest, clip.edges)
     blend, parts, by_frame, by_vertex = skin.blend(rest), [], [], np.zeros(len(rest))
-    for start in range(0, frames, POSES):
-        offsets = read(np.arange(start, min(start + POSES, frames)))
+    for start in range(0, clip.frames, POSES):
+        offsets = clip.read(np.arange(start, min(start + POSES, clip.frames)))
         parts.append(fit_motions(skin[samples], rest[samples], offsets[samples], emphasis))
         errors = misses(blend, parts[-1], offsets)
-        by_frame.append(errors.max(axis=0))
+        by_frame.append((shares[:, None] * errors).max(axis=0))
         by_vertex = np.maximum(by_vertex, errors.max(axis=1))
-    fit = Decomposition(skin, np.concatenate(parts, axis=2), float(by_vertex.max()))
-    return fit, np.concatenate(by_frame), by_vertex
+    return Decomposition(skin, np.concatenate(parts, axis=2), by_vertex, np.concatenate(by_frame))
 
 
-def decompose(rest: Array, edges: Array, read: Reader, frames: int, cheap: int) -> Decomposition:
-    """For (V, 3) points and (E, 2) edges. Only the tolerance calls for over `cheap` bones.
-
-    Frames are read a few at a time, so the memory for them does not grow with their number.
-    """
-    golden = (np.arange(POSES) * 0.618034 % 1 * frames).astype(int)  # in step with no rhythm
-    poses, extra = np.unique(golden) if frames > POSES else np.arange(frames), np.zeros(0, int)
-    best, by_frame, by_vertex = fit_clip(rest, edges, read, frames, poses, extra, cheap)
+def decompose(clip: Clip, cheap: int) -> Decomposition:
+    """It has more than `cheap` bones only if the tolerance needs them."""
+    golden = (np.arange(POSES) * 0.618034 % 1 * clip.frames).astype(int)  # in step with no rhythm
+    poses = np.unique(golden) if clip.frames > POSES else np.arange(clip.frames)
+    extra = np.zeros(0, int)
+    best = fit_clip(clip, poses, extra, cheap)
     # A brief drag can fall between the poses, and a thin twig between the samples.
     for _ in range(REFITS):
-        if best.miss <= TOLERANCE:
+        if best.is_close:
             break
-        poses = np.union1d(poses, np.argsort(-by_frame)[:WORST_POSES])
-        extra = np.union1d(extra, np.argsort(-by_vertex)[:WORST_SAMPLES])
-        fit, by_frame, by_vertex = fit_clip(rest, edges, read, frames, poses, extra, cheap)
-        if fit.miss > (1 - LEAST_GAIN) * best.miss:
+        counted = best.misses * np.where(clip.flutters, LEAF_SHARE, 1)
+        poses = np.union1d(poses, np.argsort(-best.by_frame)[:WORST_POSES])
+        extra = np.union1d(extra, np.argsort(-counted)[:WORST_SAMPLES])
+        fit = fit_clip(clip, poses, extra, cheap)
+        if fit.by_frame.max() > (1 - LEAST_GAIN) * best.by_frame.max():
             break
         best = fit
     return best

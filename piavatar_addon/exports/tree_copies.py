@@ -68,6 +68,13 @@ def shown_copy(evaluator: Evaluator, obj: bpy.types.Object, is_baked: bool) -> b
     return copy
 
 
+def moving_for(evaluator: Evaluator, obj: bpy.types.Object) -> bpy.types.Object:
+    """What is evaluated in its place. A copy's wind takes as long again, so only if need be."""
+    wind = modifier_of(obj)
+    is_plain = all(m == wind and m.show_viewport and m.show_render for m in obj.modifiers)
+    return obj if is_plain else shown_copy(evaluator, obj, True)
+
+
 def points_mesh(data: bpy.types.ID) -> bpy.types.Mesh:
     """With nothing but their colours."""
     mesh, points = bpy.data.meshes.new("Points"), local_positions(data)
@@ -120,11 +127,14 @@ def apply_to(mesh: bpy.types.Mesh, linear: Array) -> None:
 class Part:
     """One object of a tree."""
 
-    name: str
-    moving: bpy.types.Object  # is evaluated in its place
+    obj: bpy.types.Object  # as it is shown
     plain: bpy.types.Object  # is exported, and has no modifiers and no wind
     matrix: Array  # (4, 4) from the plain one's space to the world
     rest: Array  # (V, 3) in the world
+
+    @property
+    def name(self) -> str:
+        return str(original_of(self.obj).name)
 
     @property
     def is_points(self) -> bool:
@@ -147,15 +157,15 @@ def copy_part(evaluator: Evaluator, obj: bpy.types.Object, frame: int) -> Part:
     plain.vertex_groups.clear()
     evaluator.scene.collection.objects.link(plain)
     rest = transformed(matrix, local_positions(mesh))
-    return Part(name, shown_copy(evaluator, obj, True), plain, matrix, rest)
+    return Part(obj, plain, matrix, rest)
 
 
-@dataclass
 class TreeCopy:
-    evaluator: Evaluator
-    lead: bpy.types.Object
-    parts: list[Part]
-    frames: range
+    def __init__(
+        self, evaluator: Evaluator, lead: bpy.types.Object, parts: list[Part], frames: range
+    ) -> None:
+        self.evaluator, self.lead, self.parts, self.frames = evaluator, lead, parts, frames
+        self._moving = [moving_for(evaluator, part.obj) for part in parts]
 
     @property
     def up(self) -> Array:
@@ -170,7 +180,7 @@ class TreeCopy:
     def offsets(self, frame: int) -> list[Array]:
         """Each part's (V, 3), in the world."""
         self.evaluator.go_to(frame)
-        moved = [self.evaluator.world_positions(part.moving) for part in self.parts]
+        moved = [self.evaluator.world_positions(obj) for obj in self._moving]
         for part, points in zip(self.parts, moved, strict=True):
             if len(points) != len(part.rest):
                 raise BakeError(
@@ -186,8 +196,9 @@ class TreeCopy:
 
     def retire(self) -> None:
         """Once its motion has been read."""
-        for part in self.parts:
-            self.evaluator.retire(part.moving)
+        for part, moving in zip(self.parts, self._moving, strict=True):
+            if moving != part.obj:
+                self.evaluator.retire(moving)
 
 
 def copy_trees(request: ExportRequest, has_own_frames: bool) -> list[TreeCopy]:

@@ -1,10 +1,12 @@
 """Fit an armature, its weights and its keys to a tree's motion, for Blender's exporters."""
 
+from pathlib import Path
+
 import bpy
 import numpy as np
 from mathutils import Matrix
 
-from ...engine.games.decomposition import TOLERANCE, decompose
+from ...engine.games.decomposition import Clip, Decomposition, decompose
 from ...engine.games.joints import Joints, place_joints
 from ...engine.games.skin import Skin
 from ...engine.geometry.vectors import transformed
@@ -18,6 +20,7 @@ from ..common.timeline import stretch_of
 from ..wind.selection import BRANCHES
 from .request import ExportRequest
 from .through_blender import select_only
+from .tree_clips import read_clip
 from .tree_copies import Part, TreeCopy
 
 FEW_BONES = 64  # which a phone skins in one pass
@@ -26,9 +29,19 @@ VECTOR, INDEX, UV, SKIN, KEY, BONE = 12, 2, 8, 8, 28, 1200
 SPARE = 1.8  # times the still meshes: what the skin and the clip may add
 
 
+def image_bytes(tree: TreeCopy) -> int:
+    """Of the images that its materials use."""
+    materials = {each for part in tree.parts for each in part.plain.data.materials if each}
+    nodes = [node for each in materials if each.node_tree for node in each.node_tree.nodes]
+    images = {n.image for n in nodes if n.type == "TEX_IMAGE" and n.image and n.outputs[0].links}
+    files = [Path(each.filepath_from_user()) for each in images if not each.packed_file]
+    packed = sum(each.packed_file.size for each in images if each.packed_file)
+    return packed + sum(file.stat().st_size for file in files if file.is_file())
+
+
 def cheap_bones(tree: TreeCopy) -> int:
     """As many as keep the file under three times the still one's size."""
-    spare = 0.0
+    spare = image_bytes(tree) / 2  # the exporter may leave some out
     for part in tree.parts:
         mesh = part.plain.data
         vertex = VECTOR * (1 if part.is_points else 2) + UV * len(mesh.uv_layers)
@@ -85,38 +98,34 @@ def key_rig(
     tree.evaluator.temporary(rig.animation_data.action).name = f"{tree.lead.name}_wind"
 
 
+def tell_fit(request: ExportRequest, name: str, clip: Clip, fit: Decomposition) -> None:
+    wood, whole = fit.misses[~clip.flutters].max(), fit.misses.max()
+    text = f"'{name}' has {fit.skin.count} bones, and is within {wood:.2%} of its height"
+    if whole > wood:
+        text += f", or {whole:.2%} with the flutter of its leaves, which only Textures keep"
+    if fit.is_close:
+        request.notes.append(text)
+    else:
+        request.warnings.append(f"{text}. For a closer match, use glTF with Textures")
+
+
 def add_skeleton(request: ExportRequest, tree: TreeCopy) -> bpy.types.Object:
     """It stands at the tree's origin, with no turn and no scale."""
     tree.evaluator.go_to(tree.frames[0])
     world = matrix_of(tree.evaluator.evaluated(shown_for(tree.lead)).matrix_world)
-    origin, height = world[:3, 3], tree.height
-    rest = np.concatenate([(part.rest - origin) / height for part in tree.parts]).astype(np.float32)
-    starts = np.cumsum([0, *(len(part.rest) for part in tree.parts)])
-    edges = [values_of(part.plain.data.edges, "vertices", 2, kind=np.int32) for part in tree.parts]
-
-    def read(numbers: Array) -> Array:
-        offsets = np.empty((len(rest), len(numbers), 3), np.float32)
-        for column, number in enumerate(numbers):
-            offsets[:, column] = np.concatenate(tree.offsets(tree.frames[number])) / height
-        return offsets
-
-    joined = np.concatenate([own + start for own, start in zip(edges, starts, strict=False)])
-    fit = decompose(rest, joined, read, len(tree.frames), cheap_bones(tree))
+    origin, clip = world[:3, 3], read_clip(tree, world[:3, 3])
+    fit = decompose(clip, cheap_bones(tree))
     tree.retire()
     segments = np.frombuffer(record_of(tree.lead)[BRANCHES], "<f4").reshape(-1, 2, 3)
-    joints = place_joints(fit.skin, rest, (transformed(world, segments) - origin) / height, tree.up)
+    segments = (transformed(world, segments) - origin) / tree.height
+    joints = place_joints(fit.skin, clip.rest, segments, tree.up)
     # Engines find bones by name, so those of two trees differ.
     prefix = tree.lead.name.encode()[:48].decode(errors="ignore")
     names = [f"{prefix}_{joint or 'root'}" for joint in range(len(joints.bones))]
-    rig = add_rig(tree, origin, joints, names)
-    for part, start, end in zip(tree.parts, starts, starts[1:], strict=False):
-        bind(
-            part, rig, fit.skin[np.arange(start, end)], dict(zip(joints.bones, names, strict=True))
-        )
+    rig, by_bone = add_rig(tree, origin, joints, names), dict(zip(joints.bones, names, strict=True))
+    ends = np.cumsum([len(part.rest) for part in tree.parts])
+    for part, end in zip(tree.parts, ends, strict=True):
+        bind(part, rig, fit.skin[np.arange(end - len(part.rest), end)], by_bone)
     key_rig(tree, rig, joints, names, fit.motions)
-    text = f"'{tree.lead.name}' has {len(names)} bones, and is within {fit.miss:.2%} of its height"
-    if fit.miss > TOLERANCE:
-        request.warnings.append(f"{text}: glTF with Trees As set to Textures keeps all its motion")
-    else:
-        request.notes.append(text)
+    tell_fit(request, tree.lead.name, clip, fit)
     return rig
