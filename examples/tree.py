@@ -49,7 +49,9 @@ def add_leaves(
     middles = stalks + 0.45 * along
     outline = [stalks, middles + 0.3 * across, stalks + along, middles - 0.3 * across]
     leaves = add_quads("Leaves", np.stack(outline, axis=1), np.arange(4 * count))
-    paint(leaves, (0.07, 0.2, 0.03), [((0.16, 0.3, 0.04), np.repeat(rng.normal(size=count), 4))])
+    for colour in ((0.07, 0.2, 0.03), (0.16, 0.3, 0.04)):  # as materials, which exporters keep
+        paint(leaves, colour)
+    leaves.data.polygons.foreach_set("material_index", (rng.normal(size=count) > 0).astype("i"))
     return leaves
 
 

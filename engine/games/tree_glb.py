@@ -30,14 +30,12 @@ def lift(document: dict[str, Any], number: int) -> None:
             document["scenes"][0]["nodes"].append(number)
 
 
-def finish_trees(path: Path, names: Collection[str]) -> dict[str, int]:
-    """For the meshes of those names. Returns the UV set of each one's texels, if it has any."""
-    glb, uv_sets = Glb(path), {}
+def finish_trees(path: Path, names: Collection[str]) -> None:
+    """For the meshes of those names."""
+    glb = Glb(path)
     for number, node in enumerate(glb.document["nodes"]):
-        if (
-            "mesh" not in node
-            or (mesh := glb.document["meshes"][node["mesh"]])["name"] not in names
-        ):
+        mesh = glb.document["meshes"][node["mesh"]] if "mesh" in node else {}
+        if mesh.get("name") not in names:
             continue
         if "skin" in node:
             lift(glb.document, number)
@@ -45,8 +43,6 @@ def finish_trees(path: Path, names: Collection[str]) -> dict[str, int]:
             if "WEIGHTS_0" in attributes:
                 weights_as_bytes(glb, attributes["WEIGHTS_0"])
             if TEXEL in attributes:
-                uv_sets[mesh["name"]] = free = sum(n.startswith("TEXCOORD_") for n in attributes)
-                attributes[f"TEXCOORD_{free}"] = attributes.pop(TEXEL)
+                attributes["TEXCOORD_0"] = attributes.pop(TEXEL)
     glb.pack()
     glb.write(path)
-    return uv_sets

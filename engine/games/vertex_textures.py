@@ -28,6 +28,7 @@ class Layout:
     mesh: str
     offsets: str  # a file's name
     normals: str | None  # points have none
+    uv_set: int  # that has the texels
     width: int
     rows: int  # in a frame
     frames: int
@@ -63,8 +64,8 @@ class Textures:
         return self._normals.reshape(self.height, self.width, 3) / np.float32(255)
 
 
-def write_layouts(model: Path, layouts: list[Layout], uv_sets: dict[str, int]) -> None:
-    """Beside the glTF file, whose meshes have their texels in those sets, by name."""
-    meshes = [asdict(layout) | {"uv_set": uv_sets[layout.mesh]} for layout in layouts]
+def write_layouts(model: Path, layouts: list[Layout]) -> None:
+    """Beside the glTF file."""
+    meshes = [asdict(layout) for layout in layouts]
     text = json.dumps({"version": VERSION, "meshes": meshes}, indent=2)
     model.with_name(f"{model.stem}_textures.json").write_text(text, encoding="utf-8")

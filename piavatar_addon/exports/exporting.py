@@ -8,7 +8,15 @@ import bpy
 from ...engine.errors import BakeError, MachineError
 from ...engine.io.file_system import put_in_place, staging_folder
 from ..bakes.evaluation import Evaluator
-from ..bakes.record import baked_frames, baked_in, baked_objects, original_of, shown_for
+from ..bakes.record import (
+    baked_frames,
+    baked_in,
+    baked_objects,
+    lead_of,
+    original_of,
+    record_of,
+    shown_for,
+)
 from ..common.hierarchy import is_follower, is_points, surface_inputs
 from ..common.reports import Outcome
 from ..common.splats import has_splats
@@ -56,12 +64,21 @@ def frames_to_export(baked: list[bpy.types.Object]) -> range:
     return max(map(clip_of, baked), key=len)
 
 
+def forest_of(obj: bpy.types.Object) -> bpy.types.Object | None:
+    """What shows the trees of a scatter that has been baked."""
+    record = record_of(original_of(obj))
+    return record.get("generated") if "forest" in record else None
+
+
 def unfit(
     obj: bpy.types.Object, kind: str, tree_motion: str, depsgraph: bpy.types.Depsgraph
 ) -> str:
     """Why it cannot be in that format, if so."""
     if not obj.evaluated_get(depsgraph).is_evaluated or obj.hide_viewport:
         return f"'{obj.name}' is disabled in the viewport"
+    if forest_of(obj) and kind not in ("ALEMBIC", "USD"):
+        name = lead_of(original_of(obj)).name
+        return f"'{name}' is a forest: bake one of its trees alone, and scatter that in the engine"
     if kind == "SPLATS" and not has_splats(obj):
         return f"'{obj.name}' has no Gaussian splats"
     has_faces = getattr(obj.evaluated_get(depsgraph).data, "polygons", ())
@@ -86,11 +103,12 @@ def export_bake(
 ) -> Outcome:
     scene, baked, chosen = context.scene, chosen_bakes(context, selected_only), FORMATS[kind]
     followers = [obj for obj in scene.objects if not set(followed_by(obj)).isdisjoint(baked)]
-    objects = list(dict.fromkeys([*map(shown_for, baked), *followers]))
+    forests = filter(None, map(forest_of, baked))
+    objects = list(dict.fromkeys([*map(shown_for, baked), *forests, *followers]))
     depsgraph = context.evaluated_depsgraph_get()
     reasons = {obj: unfit(obj, kind, tree_motion, depsgraph) for obj in objects}
     objects = [obj for obj in objects if not reasons[obj]]
-    left_out = [*filter(None, reasons.values())]
+    left_out = [*dict.fromkeys(filter(None, reasons.values()))]
     if not objects:
         raise BakeError(f"There is nothing to export as {chosen.label}: {left_out[0]}")
     if path.suffix.lower() not in chosen.suffixes:

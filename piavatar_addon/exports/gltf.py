@@ -176,6 +176,6 @@ def write_gltf(request: ExportRequest) -> None:
     if shadings:
         add_morph_normals(request.path, shadings)
     if trees:
-        uv_sets = finish_trees(request.path, {part.plain.data.name for part in parts})
-        if layouts:
-            write_layouts(request.path, layouts, uv_sets)
+        finish_trees(request.path, {part.plain.data.name for part in parts})
+    if layouts:
+        write_layouts(request.path, layouts)

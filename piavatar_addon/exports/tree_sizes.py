@@ -26,7 +26,9 @@ def own_vertices(evaluated: bpy.types.Object) -> int:
 
 
 def instanced_vertices(depsgraph: bpy.types.Depsgraph, obj: bpy.types.Object) -> int:
-    """Counted without making them real, which for a forest would fill the memory."""
+    """Counted without making them real, which could fill the memory."""
+    if obj.type != "MESH":  # a curve's own surface is listed among its instances
+        return 0
     return sum(
         len(each.object.data.vertices)
         for each in depsgraph.object_instances
@@ -70,7 +72,7 @@ def check_game_file(name: str, motion: str, counts: dict[str, int], frames: int)
     elif not has_skeleton_room(vertices, frames):
         raise BakeError(
             f"'{name}' has {vertices:,} vertices and {frames:,} frames, and a skeleton takes "
-            f"{MOST_VERTICES:,} and {MOST_KEYED_FRAMES:,}: export it as PC2 or Alembic"
+            f"{MOST_VERTICES:,} and {MOST_KEYED_FRAMES:,}: export it as Alembic or USD"
         )
 
 
@@ -81,14 +83,7 @@ def check_sizes(request: ExportRequest, kind: str) -> None:
         for obj in objects:
             own = point_count(obj) if is_scan(obj) else own_vertices(evaluator.evaluated(obj))
             if kind not in SAMPLE and not is_scan(obj):
-                instanced = instanced_vertices(evaluator.view_layer.depsgraph, obj)
-                if instanced > MOST_VERTICES:
-                    raise BakeError(
-                        f"The instances of '{obj.name}' have {instanced:,} vertices, and "
-                        f"{FORMATS[kind].label} takes {MOST_VERTICES:,}: export one tree with "
-                        "Selected Only and scatter it in the engine, or export Alembic or USD"
-                    )
-                own += instanced
+                own += instanced_vertices(evaluator.view_layer.depsgraph, obj)
             counts[original_of(obj).name] = own
         vertices, frames = sum(counts.values()), len(clip_of(lead))
         if kind not in SAMPLE:

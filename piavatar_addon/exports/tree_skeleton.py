@@ -15,7 +15,7 @@ from ..bakes.record import record_of, shown_for
 from ..common.bone_keys import key_bones
 from ..common.changes import Changes
 from ..common.keyframes import new_curve, set_keys
-from ..common.meshes import matrix_of, values_of
+from ..common.meshes import matrix_of
 from ..common.timeline import stretch_of
 from ..wind.selection import BRANCHES
 from .request import ExportRequest

@@ -63,15 +63,21 @@ class PartTextures:
         textures, texels = self.textures, self.textures.texels().astype(np.float32)
         set_attribute(self.mesh, "position", "FLOAT_VECTOR", self.rest)
         self.mesh.update()
-        attribute = self.mesh.attributes.new(TEXEL, "FLOAT2", "CORNER" if self.fans else "POINT")
-        texels = texels[self.fans.of_corners] if self.fans else texels
+        uv_set = len(self.mesh.uv_layers)
+        if self.fans:  # a UV map, whose v the exporter turns over
+            attribute = self.mesh.attributes.new("Texel", "FLOAT2", "CORNER")
+            texels = np.c_[texels[:, 0], 1 - texels[:, 1]][self.fans.of_corners]
+        else:
+            attribute = self.mesh.attributes.new(TEXEL, "FLOAT2", "POINT")
         attribute.data.foreach_set("vector", texels.ravel())
         offsets, normals = f"{path.stem}_offsets.exr", self.fans and f"{path.stem}_normals.png"
         save_image(path.with_name(offsets), textures.offset_image())
         if normals:
             save_image(path.with_name(normals), textures.normal_image())
         clip = (len(tree.frames), fps_of(tree.evaluator.scene), loops(tree.lead))
-        return Layout(self.mesh.name, offsets, normals, textures.width, textures.rows, *clip)
+        return Layout(
+            self.mesh.name, offsets, normals, uv_set, textures.width, textures.rows, *clip
+        )
 
 
 def write_textures(request: ExportRequest, tree: TreeCopy) -> list[Layout]:

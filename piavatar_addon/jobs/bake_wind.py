@@ -25,10 +25,12 @@ def bake_wind(context: bpy.types.Context) -> Generator[Progress, None, Outcome]:
     watch = Watch(pieces)
 
     def check() -> None:
+        from ..wind.output_sizes import check_size, fewest_frames
         from ..wind.write_back import check_output, check_weather
 
         check_output(pieces, output)
         check_weather(tree.name, weather, output)
+        check_size(pieces, output, fewest_frames(wind, weather))
 
     bake = yield from baking(tree, weather, check)
     yield from wait_for_object_mode(READY)

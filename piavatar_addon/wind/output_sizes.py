@@ -4,17 +4,20 @@ from ...engine.errors import BakeError
 from ...engine.trees.spectrum import FREQUENCIES
 from ...engine.trees.timing import LOOP_SECONDS
 from ...engine.trees.tree import Wind
+from ...engine.trees.weather import Weather
 from ..common.reports import amount
 from .reading import Piece
 
 LARGEST_CACHE = 8 << 30  # bytes
-LARGEST_KEYS = 2 << 30  # bytes. Blender holds them again to play them, and in each undo step
-KEYS = 2 * FREQUENCIES + 1  # a sine and a cosine for each bin, and the lean
+LARGEST_KEYS = 2 * 10**9  # bytes. Blender holds them again to play them, and in each undo step
+KEYS = 2 * FREQUENCIES + 1  # a sine and a cosine for each bin, and the lean. Leaves add more
 POINT = 12  # bytes
 
 
-def fewest_frames(wind: Wind) -> int:
+def fewest_frames(wind: Wind, weather: Weather) -> int:
     """An automatic loop is longer than this if the tree turns out to be slow."""
+    if not weather.is_steady:
+        return len(weather.speeds)
     return wind.loop_frames or round(LOOP_SECONDS * wind.fps)
 
 

@@ -24,11 +24,10 @@ from ..common.fcurves import drive
 from ..common.splats import has_splats
 from .data_meshes import make_data_meshes
 from .fluttering import leaf_keys
+from .output_sizes import check_size
 from .playback import wind_nodes
 from .reading import Piece
 from .selection import BRANCHES, PLANTS, STILL, WIND
-
-LARGEST_CACHE = 8 << 30  # bytes
 
 
 def check_output(pieces: list[Piece], output: str) -> None:
@@ -108,11 +107,7 @@ def attach_wind(bake: WindBake, pieces: list[Piece], scene: bpy.types.Scene, out
     starts = np.cumsum([0, *(len(piece.points) for piece in pieces)])
     bound = [Bound(bake, piece, first) for piece, first in zip(pieces, starts, strict=False)]
     if output == "POINT_CACHE":
-        if (size := 12 * int(starts[-1]) * len(frames)) > LARGEST_CACHE:
-            raise BakeError(
-                f"The point cache of '{lead.name}' would take {size >> 30} GB: "
-                f"shorten the loop, or use Geometry Nodes"
-            )
+        check_size(pieces, output, len(frames))  # an automatic loop's length is known only now
         paths = point_cache.write_point_caches(
             (each.piece.obj, each.samples(frames)) for each in bound
         )

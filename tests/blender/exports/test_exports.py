@@ -100,12 +100,12 @@ def test_mdd_and_pc2_play_in_a_mesh_cache_modifier(tmp_path):
     assert times == pytest.approx(np.arange(23) / 48)
 
 
-def test_a_trees_loop_closes_in_gltf(tmp_path):
+def test_a_trees_loop_closes_as_morph_targets(tmp_path):
     objects = build_tree()
     objects[0].piavatar.loop_frames, objects[0].piavatar.generator = 16, "PHYSICAL"
     bpy.ops.piavatar.bake_wind()
     expected = [track(obj, (1, 6, 1)) for obj in objects]
-    export(tmp_path / "tree.glb")
+    export(tmp_path / "tree.glb", tree_motion="MORPHS")
     new_file(None)
     bpy.ops.import_scene.gltf(filepath=str(tmp_path / "tree.glb"))
     assert_imported(expected, (0, 5, 16), 2e-3, ("Bark", "Leaves"))

@@ -53,7 +53,9 @@ def test_a_swaying_curve_is_exported_as_a_mesh(tmp_path):
     wood.location.x = 2
     expected = np.add(surface(wood, 4), (2, 0, 0))
     for suffix in ("pc2", "glb"):
-        bpy.ops.piavatar.export_bake(filepath=str(tmp_path / f"wood.{suffix}"))
+        bpy.ops.piavatar.export_bake(
+            filepath=str(tmp_path / f"wood.{suffix}"), tree_motion="MORPHS"
+        )
     (cache,) = tmp_path.glob("*.pc2")
     rows = np.fromfile(cache, "<f4", offset=32).reshape(-1, len(expected), 3)
     assert furthest(rows[3], expected) < 1e-4
