@@ -17,6 +17,7 @@ from ..bakes.record import (
     record_of,
     shown_for,
 )
+from ..common.dependencies import with_sources
 from ..common.hierarchy import is_follower, is_points, surface_inputs
 from ..common.reports import Outcome
 from ..common.splats import has_splats
@@ -93,6 +94,17 @@ def unfit(
     return ""
 
 
+def unbaked_foliage(scene: bpy.types.Scene, objects: list[bpy.types.Object]) -> list[str]:
+    """Why each is left out: those that nodes make wholly from a tree's object, and sway with it."""
+    trees = set(filter(is_tree, objects))
+    empty = [obj for obj in scene.objects if obj.type == "MESH" and not obj.data.vertices]
+    return [
+        f"'{obj.name}' has no bake of its own: make its leaves real, and bake them with the tree"
+        for obj in empty
+        if obj not in objects and not trees.isdisjoint(with_sources([obj]))
+    ]
+
+
 def export_bake(
     context: bpy.types.Context,
     path: Path,
@@ -109,6 +121,7 @@ def export_bake(
     reasons = {obj: unfit(obj, kind, tree_motion, depsgraph) for obj in objects}
     objects = [obj for obj in objects if not reasons[obj]]
     left_out = [*dict.fromkeys(filter(None, reasons.values()))]
+    left_out += unbaked_foliage(scene, objects)
     if not objects:
         raise BakeError(f"There is nothing to export as {chosen.label}: {left_out[0]}")
     if path.suffix.lower() not in chosen.suffixes:

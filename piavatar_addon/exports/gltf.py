@@ -151,9 +151,11 @@ def write_gltf(request: ExportRequest) -> None:
     has_morphs = request.tree_motion == "MORPHS"
     others = [obj for obj in request.objects if has_morphs or not is_tree(obj)]
     objects, shadings = morphed_meshes(replace(request, objects=others))
-    # Beside a shot, trees are in its one clip. By themselves, each has a clip of its own length.
+    # Beside a shot, trees are in its one clip. By themselves, each has a clip of its own length,
+    # unless time is stretched, which the exporter allows for only in a scene's clip.
+    is_one_clip = bool(others) or stretch_of(request.evaluator.scene) != 1
     has_textures = request.tree_motion == "TEXTURES"
-    trees = [] if has_morphs else copy_trees(request, has_textures or not others)
+    trees = [] if has_morphs else copy_trees(request, has_textures or not is_one_clip)
     layouts = [layout for tree in trees if has_textures for layout in write_textures(request, tree)]
     objects += [add_skeleton(request, tree) for tree in trees if not has_textures]
     calm(request.evaluator.changes, [obj for obj in request.objects if obj not in others])
@@ -166,7 +168,7 @@ def write_gltf(request: ExportRequest) -> None:
         use_selection=True,
         use_active_scene=True,
         use_mesh_vertices=any(part.is_points for part in parts),
-        export_animation_mode="SCENE" if others else "ACTIONS",
+        export_animation_mode="SCENE" if is_one_clip else "ACTIONS",
         export_anim_single_armature=False,
         export_anim_scene_split_object=False,
         export_anim_slide_to_zero=True,

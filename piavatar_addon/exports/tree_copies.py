@@ -16,6 +16,7 @@ from ..common import splats
 from ..common.changes import Changes
 from ..common.hierarchy import is_points
 from ..common.meshes import get_attribute, local_positions, matrix_of, set_attribute, values_of
+from ..common.timeline import stretch_of
 from ..wind.selection import ORIGIN, findings
 from .request import ExportRequest
 
@@ -36,9 +37,12 @@ def loops(obj: bpy.types.Object) -> bool:
 
 
 def clip_of(obj: bpy.types.Object) -> range:
-    """A loop has its first frame again, to close it."""
-    frames = baked_frames(obj)
-    return range(frames.start, frames.stop + loops(obj))
+    """In the scene's frames. A loop has its first one again, to close it."""
+    frames, stretch = baked_frames(obj), stretch_of(bpy.context.scene)
+    if not loops(obj):
+        return frames
+    first = round(frames.start / stretch)
+    return range(first, first + round(len(frames) / stretch) + 1)
 
 
 def by_tree(objects: list[bpy.types.Object]) -> dict[bpy.types.Object, list[bpy.types.Object]]:

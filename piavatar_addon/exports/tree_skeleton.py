@@ -100,7 +100,8 @@ def key_rig(
 
 def tell_fit(request: ExportRequest, name: str, clip: Clip, fit: Decomposition) -> None:
     wood, whole = fit.misses[~clip.flutters].max(), fit.misses.max()
-    text = f"'{name}' has {fit.skin.count} bones, and is within {wood:.2%} of its height"
+    bones = f"{fit.skin.count} bone" + "s" * (fit.skin.count > 1)
+    text = f"'{name}' has {bones}, and is off by at most {wood:.2%} of its height"
     if whole > wood:
         text += f", or {whole:.2%} with the flutter of its leaves, which only Textures keep"
     if fit.is_close:

@@ -250,6 +250,20 @@ def test_instanced_leaves_become_part_of_the_mesh(tmp_path):
     assert cKDTree(played).query(middles)[0].max() < 0.01 * np.ptp(played[:, 2])
 
 
+def test_a_loop_closes_in_stretched_time_and_leaves_with_no_bake_are_named(storm, tmp_path):
+    objects, rest = storm
+    bpy.context.scene.render.frame_map_new = 50
+    foliage, (nodes, _) = add_cloud(np.zeros((0, 3)), "Foliage"), Nodes.new_group("Foliage")
+    group = nodes.finish(nodes.geometry_of(objects[0], "Bark"))
+    foliage.modifiers.new("Leaves", "NODES").node_group = group
+    outcome = export(tmp_path / "tree.glb")
+    player = Player(tmp_path / "tree.glb")
+    assert list(player.durations().values()) == pytest.approx([LOOP / 2 / FPS])
+    assert player.misses(rest, [(9 / FPS, shown(objects, 9))]) < 0.01 * np.ptp(rest[:, 2])
+    assert "Left out: 'Foliage' has no bake" in outcome.text
+    assert "jumps" not in outcome.text
+
+
 def test_splats_are_exported_as_coloured_points(tmp_path):
     points = SAPLING.scan(1500, np.random.default_rng(0))[0]
     ones = np.ones((len(points), 1))
