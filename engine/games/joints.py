@@ -39,7 +39,7 @@ def place_joints(skin: Skin, rest: Array, segments: Array, up: Array) -> Joints:
     step = len(rest) // MOST_VOTERS + 1
     voters = cKDTree(rest[::step])
     near = voters.query(nodes, np.arange(1, min(VOTES, voters.n) + 1))[1]
-    is_own = sum(table[step * column] for column in near.T).toarray() >= OWN * near.shape[1]
+    is_own = np.mean([table[step * column].toarray() for column in near.T], axis=0) >= OWN
     bare = np.flatnonzero(~is_own.any(axis=0))  # such as a bone of a few leaves
     is_own[cKDTree(nodes).query(rest[table[:, bare].argmax(axis=0).A1])[1], bare] = True
     carried = is_own.astype(np.int32)

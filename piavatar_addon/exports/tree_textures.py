@@ -70,7 +70,8 @@ class PartTextures:
         else:
             attribute = self.mesh.attributes.new(TEXEL, "FLOAT2", "POINT")
         attribute.data.foreach_set("vector", texels.ravel())
-        offsets, normals = f"{path.stem}_offsets.exr", self.fans and f"{path.stem}_normals.png"
+        offsets = f"{path.stem}_offsets.exr"
+        normals = f"{path.stem}_normals.png" if self.fans else None
         save_image(path.with_name(offsets), textures.offset_image())
         if normals:
             save_image(path.with_name(normals), textures.normal_image())
