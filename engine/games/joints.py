@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.spatial import cKDTree
+from scipy.sparse.csgraph import breadth_first_order, minimum_spanning_tree
+from scipy.spatial import cKDTree, distance_matrix
 
 from ..shot import Array
 from .skin import Skin
@@ -33,8 +34,19 @@ def parents_of(segments: Array) -> Array:
     return parents
 
 
+def segments_between(skin: Skin, rest: Array, up: Array) -> Array:
+    """For a bake with no branch graph: the shortest tree from the foot through all the bones."""
+    table = skin.table()[:, 1:].T
+    middles = table @ rest / (table @ np.ones((len(rest), 1)))
+    nodes = np.r_[[rest[(rest @ up).argmin()]], middles]
+    shortest = minimum_spanning_tree(distance_matrix(nodes, nodes) + SHORTEST)
+    order, parents = breadth_first_order(shortest, 0, directed=False)
+    return np.stack([nodes[parents[order].clip(0)], nodes[order]], axis=1)
+
+
 def place_joints(skin: Skin, rest: Array, segments: Array, up: Array) -> Joints:
     """A bone starts at the fork below the most of its wood, and runs along the most of it."""
+    segments = segments if len(segments) else segments_between(skin, rest, up)
     parents, nodes, table = parents_of(segments), segments[:, 1], skin.table()
     step = len(rest) // MOST_VOTERS + 1
     voters = cKDTree(rest[::step])

@@ -65,19 +65,13 @@ def frames_to_export(baked: list[bpy.types.Object]) -> range:
     return max(map(clip_of, baked), key=len)
 
 
-def forest_of(obj: bpy.types.Object) -> bpy.types.Object | None:
-    """What shows the trees of a scatter that has been baked."""
-    record = record_of(original_of(obj))
-    return record.get("generated") if "forest" in record else None
-
-
 def unfit(
     obj: bpy.types.Object, kind: str, tree_motion: str, depsgraph: bpy.types.Depsgraph
 ) -> str:
     """Why it cannot be in that format, if so."""
     if not obj.evaluated_get(depsgraph).is_evaluated or obj.hide_viewport:
         return f"'{obj.name}' is disabled in the viewport"
-    if forest_of(obj) and kind not in ("ALEMBIC", "USD"):
+    if "forest" in record_of(original_of(obj)):
         name = lead_of(original_of(obj)).name
         return f"'{name}' is a forest: bake one of its trees alone, and scatter that in the engine"
     if kind == "SPLATS" and not has_splats(obj):
@@ -115,8 +109,7 @@ def export_bake(
 ) -> Outcome:
     scene, baked, chosen = context.scene, chosen_bakes(context, selected_only), FORMATS[kind]
     followers = [obj for obj in scene.objects if not set(followed_by(obj)).isdisjoint(baked)]
-    forests = filter(None, map(forest_of, baked))
-    objects = list(dict.fromkeys([*map(shown_for, baked), *forests, *followers]))
+    objects = list(dict.fromkeys([*map(shown_for, baked), *followers]))
     depsgraph = context.evaluated_depsgraph_get()
     reasons = {obj: unfit(obj, kind, tree_motion, depsgraph) for obj in objects}
     objects = [obj for obj in objects if not reasons[obj]]

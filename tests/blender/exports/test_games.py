@@ -1,6 +1,8 @@
 """Trees for game engines, played back by other code than wrote them."""
 
 import json
+import shutil
+from pathlib import Path
 
 import bpy
 import numpy as np
@@ -300,6 +302,15 @@ def test_beside_an_avatar_a_tree_is_in_the_shots_clip_and_pose_mode_is_kept(stor
     assert list(player.durations().values()) == pytest.approx([11 / FPS])
     assert len(player.document["skins"]) == 2
     assert cKDTree(player.at(8 / FPS)[0]).query(expected)[0].max() < 0.01 * np.ptp(expected[:, 2])
+
+
+def test_a_tree_from_a_release_that_kept_no_branches_gets_a_skeleton_too(tmp_path):
+    shutil.unpack_archive(Path(__file__).parents[1] / "released" / "0.2.0.tar.xz", tmp_path)
+    assert reopen(tmp_path / "shot.blend").tool_settings  # see `new_file`
+    select(pole := bpy.data.objects["Tree"])
+    bpy.ops.piavatar.export_bake(filepath=str(tmp_path / "old.glb"), selected_only=True)
+    rest = values_of(pole.data.vertices, "co", 3)
+    assert miss(Player(tmp_path / "old.glb"), [pole], rest) < 0.01
 
 
 def test_a_forest_is_refused_with_what_to_export_instead(tmp_path):
