@@ -10,6 +10,8 @@ from ..shot import Array
 INFLUENCES = 4  # bones on a vertex, which every engine takes
 STEPS = 255  # of a weight, which engines store in a byte
 SWEEPS = 6  # a fixed number, so that a pose always gives the same bones, and a loop closes
+# How much a bone keeps to its own vertices. With none, one that is blended thinly leaves its branch.
+AFFINITY = 0.02
 STEADYING = 1e-3  # of a bone's spread. Vertices along a line do not say how it twists
 
 
@@ -87,5 +89,6 @@ def fit_motions(skin: Skin, rest: Array, offsets: Array, emphasis: Array) -> Arr
     for bone in [*range(1, skin.count)] * SWEEPS:
         own, motions[bone] = slice(4 * bone, 4 * bone + 4), 0
         others = gram[own] @ motions.reshape(len(gram), -1)
-        motions[bone] = procrustes(gram[own, own], moments[bone] - others.reshape(shape[1:]))
+        left = (1 + AFFINITY) * moments[bone] - others.reshape(shape[1:])
+        motions[bone] = procrustes(gram[own, own] + AFFINITY * alone[bone], left)
     return motions
