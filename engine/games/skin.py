@@ -8,7 +8,6 @@ from scipy import sparse
 from ..shot import Array
 
 INFLUENCES = 4  # bones on a vertex, which every engine takes
-STEPS = 255  # of a weight, which engines store in a byte
 SWEEPS = 6  # a fixed number, so that a pose always gives the same bones, and a loop closes
 # How much a bone keeps to its own vertices. With none, one that is blended thinly leaves its branch.
 AFFINITY = 0.02

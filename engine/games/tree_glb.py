@@ -7,19 +7,18 @@ from typing import Any
 import numpy as np
 
 from ..io.glb import Glb
-from .skin import STEPS
 
 # It writes no UVs for points, but it writes any attribute that starts with _.
 TEXEL = "_PIAVATAR_TEXEL"
-BYTE = 5121
+UNSIGNED_SHORT = 5123
 
 
-def weights_as_bytes(glb: Glb, number: int) -> None:
-    """They are whole steps already. As floats, they would outweigh a scan's own points."""
+def halve_weights(glb: Glb, number: int) -> None:
+    """As floats they would outweigh a scan's own points, and as bytes they would dent thin twigs."""
     accessor = glb.document["accessors"][number]
-    if accessor["componentType"] != BYTE:
-        glb.replace(number, np.round(STEPS * glb.read(number)).astype(np.uint8))
-        accessor |= {"componentType": BYTE, "normalized": True}
+    if accessor["componentType"] != UNSIGNED_SHORT:
+        glb.replace(number, np.round(65535 * glb.read(number)).astype("<u2"))
+        accessor |= {"componentType": UNSIGNED_SHORT, "normalized": True}
 
 
 def lift(document: dict[str, Any], number: int) -> None:
@@ -41,7 +40,7 @@ def finish_trees(path: Path, names: Collection[str]) -> None:
             lift(glb.document, number)
         for attributes in (primitive["attributes"] for primitive in mesh["primitives"]):
             if "WEIGHTS_0" in attributes:
-                weights_as_bytes(glb, attributes["WEIGHTS_0"])
+                halve_weights(glb, attributes["WEIGHTS_0"])
             if TEXEL in attributes:
                 attributes["TEXCOORD_0"] = attributes.pop(TEXEL)
     glb.pack()

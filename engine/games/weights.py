@@ -5,7 +5,7 @@ from scipy import sparse
 
 from ..geometry.grouping import group_heaviest, group_rows
 from ..shot import Array
-from .skin import INFLUENCES, STEPS, Skin, homogeneous
+from .skin import INFLUENCES, Skin, homogeneous
 
 CANDIDATES = 8  # the bones that would each carry a vertex best by themselves
 # The cost of a bone, as a share of its own miss. It spreads weights smoothly, and over near bones.
@@ -13,6 +13,8 @@ RIDGE = 0.02
 BLOCK = 4096  # vertices at a time
 REACH = 0.01  # of the height: an edge this short ties its ends as much as their fit holds them
 ROUNDS, STEP = 30, 0.8  # whole steps would swap the weights of neighbours for ever
+# Of a weight. Each is whole in 16 bits, and large enough that Blender's exporter keeps it.
+STEPS = 65535 // 15
 SAME_PLACE = 1e-6  # of the height
 
 

@@ -24,8 +24,10 @@ from .tree_clips import read_clip
 from .tree_copies import Part, TreeCopy
 
 FEW_BONES = 64  # which a phone skins in one pass
+# Of the height. Blender's FBX importer drops the translation of a bone that its parent points at.
+ASIDE = 1e-3
 # Bytes in a glTF file. A vertex has a place and a normal, and a bone has a node and a matrix.
-VECTOR, INDEX, UV, SKIN, KEY, BONE = 12, 2, 8, 8, 28, 1200
+VECTOR, INDEX, UV, SKIN, KEY, BONE = 12, 2, 8, 12, 28, 1200
 SPARE = 1.8  # times the still meshes: what the skin and the clip may add
 
 
@@ -62,7 +64,10 @@ def add_rig(tree: TreeCopy, origin: Array, joints: Joints, names: list[str]) -> 
         changes.callback(bpy.ops.object.mode_set, mode="OBJECT")
         for joint, parent in enumerate(joints.parents):
             bone = data.edit_bones.new(names[joint])
-            bone.head, bone.tail = height * joints.heads[joint], height * joints.tails[joint]
+            bone.head, bone.tail = (
+                height * joints.heads[joint],
+                height * (joints.tails[joint] + ASIDE),
+            )
             bone.parent = data.edit_bones[names[parent]] if parent >= 0 else None
     return rig
 
@@ -75,7 +80,7 @@ def bind(part: Part, rig: bpy.types.Object, skin: Skin, names: dict[int, str]) -
     groups = {bone: plain.vertex_groups.new(name=name) for bone, name in names.items()}
     vertices, slots = np.nonzero(skin.weights)
     bones, weights = skin.bones[vertices, slots], skin.weights[vertices, slots]
-    # Blender takes one weight in a call, and there are few distinct ones.
+    # Blender takes one weight in a call, for any number of vertices.
     order = np.lexsort((weights, bones))
     changes = np.flatnonzero(np.diff(bones[order]) | (np.diff(weights[order]) != 0)) + 1
     for run in np.split(order, changes):
