@@ -9,7 +9,7 @@ from ..shot import Array
 
 INFLUENCES = 4  # bones on a vertex, which every engine takes
 SWEEPS = 6  # a fixed number, so that a pose always gives the same bones, and a loop closes
-# How much a bone keeps to its own vertices. With none, one that is blended thinly leaves its branch.
+# How much a bone keeps to its own vertices. With none, a thinly blended one leaves its branch.
 AFFINITY = 0.02
 STEADYING = 1e-3  # of a bone's spread. Vertices along a line do not say how it twists
 

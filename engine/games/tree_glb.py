@@ -14,7 +14,7 @@ UNSIGNED_SHORT = 5123
 
 
 def halve_weights(glb: Glb, number: int) -> None:
-    """As floats they would outweigh a scan's own points, and as bytes they would dent thin twigs."""
+    """Floats would outweigh a scan's own points, and bytes would dent thin twigs."""
     accessor = glb.document["accessors"][number]
     if accessor["componentType"] != UNSIGNED_SHORT:
         glb.replace(number, np.round(65535 * glb.read(number)).astype("<u2"))
