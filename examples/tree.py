@@ -10,7 +10,7 @@ from .staging import add_quads
 SIDES = 8
 LEAVES, LEAF_LENGTH = 14_000, 0.14  # m
 HEIGHT = 6.5  # m
-SLIMMING = 0.5  # of the radii: a young tree, which the default wind bends
+SLIMMING = 0.62  # of the radii: a young tree, which the default wind bends
 HABIT = (
     Order(1, 0.75, 0.0, wobble=0.04, pieces=10),
     Order(13, 0.5, 1.05, forks=(0.35, 1.0), shortening=0.45),

@@ -22,6 +22,7 @@ YOUNG_STIFFNESS = 0.4  # of mature wood's
 # Leaves hide twigs, but those grow no stouter than their drag calls for. Under this pressure, Pa,
 # each turns by at least so much over its own reach, rad.
 PRESSURE, TWIG_TURN = 15.0, 0.1
+LIMPEST = 2.0  # times that, at most, however thin a modeller has made it
 LEAVES_TO_COME = 6.7  # times its own area, that bare wood is built to bear
 STRAND_TURN, BLADE_TURN = 0.5, 0.6  # the same for what hangs, and for grass
 SLIDING = 0.1  # of the stiffness between leaves that touch, since in wind they slide
@@ -86,7 +87,8 @@ class LivingFrame(Frame):
         called_for = PRESSURE * areas * levers**2 / turns  # N m²
         mature = self.hidden * YOUNG * np.pi / 4 * branches.radii[ends] ** 4
         youth = np.interp(borne / self.node_masses.sum(), YOUNG_SHARES, (1, 0))
-        shares = np.clip(called_for / mature, 1e-8, YOUNG_STIFFNESS) ** youth
+        needed = np.maximum(called_for / mature, 1e-8)
+        shares = np.maximum(np.minimum(needed, YOUNG_STIFFNESS), needed / LIMPEST) ** youth
         return branches.radii[ends] * (self.hidden * shares) ** 0.25
 
     def _bearable(self, softening: sparse.csc_matrix) -> sparse.csc_matrix:
