@@ -6,7 +6,7 @@ from ..shot import Array
 from .bending import Skeleton
 from .diffusion.model import SpectrumModel
 from .gauges import Gauges
-from .habit import is_loose
+from .habit import has_many_stems
 from .learned import learned_motions
 from .leaves import Leaves
 from .physical import Buffeting, wind_axes
@@ -24,13 +24,17 @@ def blended(skeleton: Skeleton, masses: Array, drawn: Array, physical: Array) ->
     rings at which frequency.
     """
 
-    def sizes(turns: Array) -> Array:
-        energies = (np.abs(skeleton.motions(turns)[..., :3]) ** 2).sum(axis=2) @ masses
-        return np.sqrt(energies + 1e-300)[:, None, None]
+    def offsets(turns: Array) -> Array:
+        """(K, 3 J), weighted so that their squares sum to the energy."""
+        return (skeleton.motions(turns)[..., :3] * np.sqrt(masses)[:, None]).reshape(len(turns), -1)
 
-    wanted = sizes(physical)
-    both = drawn * (wanted / sizes(drawn)) + physical
-    return both * (wanted / sizes(both))
+    theirs, own = offsets(drawn), offsets(physical)
+    wanted = np.linalg.norm(own, axis=1)
+    # In phase, or the two would cancel in the trunk and leave only their noise.
+    phases = np.exp(1j * np.angle((own * theirs.conj()).sum(axis=1)))
+    factors = phases * wanted / (np.linalg.norm(theirs, axis=1) + 1e-150)
+    scales = wanted / (np.linalg.norm(factors[:, None] * theirs + own, axis=1) + 1e-150)
+    return scales[:, None, None] * (factors[:, None, None] * drawn + physical)
 
 
 class Generator:
@@ -47,7 +51,7 @@ class Generator:
     def states(self, timing: Timing, cycles: Array, model: SpectrumModel | None) -> Array:
         """For `response.response_of`, in those bins, of which `timing.first_cycles` is one.
 
-        It is physical with no model, and for a plant that the model does worse on.
+        It is physical with no model, and for grass and hedges, whose waves the model cannot time.
         """
         rig, wind, beams = self.rig, self.tree.wind, self.beams
         ratios, skeleton = cycles / timing.first_cycles, Skeleton(rig.branches)
@@ -61,7 +65,7 @@ class Generator:
             for axes in winds
         ]
         self.used = "PHYSICAL"
-        if model and not is_loose(rig.branches):
+        if model and not has_many_stems(rig.branches):
             self.used = "LEARNED"
             drawn = learned_motions(model, rig, self.points, along, ratios, gusts, wind.seed)
             sways[0] = blended(skeleton, beams.frame.node_masses, drawn[..., 3:], sways[0])

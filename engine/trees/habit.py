@@ -31,5 +31,5 @@ def is_grass(branches: Branches) -> bool:
 
 
 def is_loose(branches: Branches) -> bool:
-    """Its parts slide past each other, and Learned was never shown its like."""
+    """Its parts slide past each other."""
     return is_weeping(branches) or has_many_stems(branches)

@@ -276,7 +276,7 @@ def test_all_of_a_patch_of_grass_moves_in_waves_that_run_down_the_wind():
 
 
 @pytest.mark.parametrize(("points", "used"), [(grass(), "PHYSICAL"), (grown(1.0), "LEARNED")])
-def test_learned_gives_way_to_physical_only_on_loose_plants(points, used):
+def test_learned_gives_way_to_physical_only_on_many_stems(points, used):
     tree = replace(Tree("Plant", points, up="Z"), ground=0.02)
     plant = find_plant(tree)
     generator = Generator(rig_plant(tree, plant), tree, plant.points)
