@@ -21,7 +21,7 @@ YOUNG_SHARES = (0.03, 0.2)  # of the plant's mass that wood bears: all young, th
 YOUNG_STIFFNESS = 0.4  # of mature wood's
 # Leaves hide twigs, but those grow no stouter than their drag calls for. Under this pressure, Pa,
 # each turns by at least so much over its own reach, rad.
-PRESSURE, TWIG_TURN = 15.0, 0.1
+PRESSURE, TWIG_TURN = 15.0, 0.085
 LIMPEST = 2.0  # times that, at most, however thin a modeller has made it
 LEAVES_TO_COME = 6.7  # times its own area, that bare wood is built to bear
 STRAND_TURN, BLADE_TURN = 0.5, 0.6  # the same for what hangs, and for grass

@@ -8,7 +8,7 @@ from uuid import uuid4
 from ...engine.io.records import pack
 from .examples import make_example
 
-TREES, VALIDATION_TREES = 6000, 63
+TREES, VALIDATION_TREES = 4000, 63
 
 
 def save_example(path: Path) -> None:

@@ -133,7 +133,10 @@ def test_a_gap_across_the_trunk_and_floaters_leave_nothing_behind():
     floaters = RNG.normal((0, 0, 3.5), 0.8, (10, 3))
     points = np.r_[BARE[np.abs(BARE[:, 2] - 1) > 0.15], floaters]
     bake, offsets = played(Tree("Tree", points))
-    assert np.linalg.norm(offsets, axis=2).max(axis=0)[points[:, 2] > 1.5].min() > 1e-3
+    least = reach(Tree("Tree", BARE))[BARE[:, 2] > 1.5].min()
+    assert (
+        np.linalg.norm(offsets, axis=2).max(axis=0)[points[:, 2] > 1.5].min() > 0.8 * least > 1e-4
+    )
     assert bake.timing.frequency == pytest.approx(
         bake_wind(Tree("Tree", BARE)).timing.frequency, rel=0.2
     )
