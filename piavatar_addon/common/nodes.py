@@ -40,12 +40,14 @@ class Nodes:
             feeds.setdefault(link.from_node, []).append(link.to_node)
         columns: dict[Any, int] = {}
         rows: dict[int, int] = {}
+        places: list[float] = []
         for node in reversed(self.tree.nodes[:]):  # each was made after those that feed it
             columns[node] = column = max(
                 (columns[fed] + 1 for fed in feeds.get(node, ())), default=0
             )
             rows[column] = rows.get(column, 0) + 1
-            node.location = (-200 * column, -220 * rows[column])
+            places[:0] = (-200 * column, -220 * rows[column])
+        self.tree.nodes.foreach_set("location", places)  # singly, each would update the whole tree
         return self.tree
 
     def math(self, operation: str, *inputs: Socket) -> Socket:

@@ -75,7 +75,10 @@ def test_sway_grows_with_speed_and_falls_with_stiffness():
     sways = [reach(replace(tree, wind=Wind(speed=speed))).max() for speed in (0, 4, 10, 20)]
     assert sways[0] == 0
     # Bare wood does not streamline, so its drag grows as the square of the speed, until it bends.
-    assert 4 < sways[2] / sways[1] < 9
+    winds = (Wind(speed=speed, gustiness=0, flutter=0) for speed in (4, 10))
+    breeze, wind = (reach(replace(tree, wind=each)).max() for each in winds)
+    assert wind / breeze == pytest.approx((10 / 4) ** 2, rel=0.15)
+    assert sways[2] / sways[1] > wind / breeze  # more of the quicker gusts are at its resonance
     assert 2 < sways[3] / sways[2] < 5
     assert reach(replace(tree, stiffness=3.0)).max() < 0.5 * sways[2]
 
