@@ -205,12 +205,22 @@ def tree() -> Steps:
     yield from render("tree-render")
 
 
+def forest() -> Steps:
+    with bpy.context.temp_override(window=window()):
+        bpy.ops.piavatar.add_example(example="FOREST")
+    yield 3 * REDRAW
+    yield from click(900, 161)  # Bake Wind
+    yield from stop_at(170)
+    yield from click(825, 302)  # open Wind
+    yield from picture("forest")
+
+
 def walk() -> Steps:
     bpy.context.preferences.use_preferences_save = False
     bpy.context.preferences.view.show_tooltips = False
     bpy.context.preferences.view.render_display_type = "AREA"
     yield 3 * REDRAW
-    for part in (install, character, tree):
+    for part in (install, character, tree, forest):
         yield from part()
 
 
