@@ -21,7 +21,7 @@ def tree() -> None:
     scene = bpy.context.scene
     bpy.context.object.piavatar.loop_frames = scene.frame_end = TREE_FRAMES
     scene.render.resolution_x, scene.render.use_motion_blur = scene.render.resolution_y, False
-    scene.camera.data.lens = 58
+    scene.camera.data.lens = 52
     bpy.ops.piavatar.bake_wind()
 
 
