@@ -8,11 +8,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..geometry.grains import welded_pieces
 from ..geometry.vectors import unit
 from ..shot import Array
+from .planting import with_surface_samples
+from .tree import Tree
 from .wind_bake import WindBake
 
 VARIANTS = 8
+ROUND = 0.22  # the most that a boulder's radius varies by, of its mean
+SQUAT = 1.2  # its greatest height, of its width
+FOOT, BROAD = 0.15, 0.3  # the lowest share of its height is at least this much of its width
 
 
 @dataclass
@@ -22,6 +28,20 @@ class Bending:
     leans: Array  # (S,) along the wind, at the response's speeds
     gains: Array  # (S,) of the sway, over that at the fastest
     sways: Array  # (K, 2) complex, along and across the fastest wind, at default gustiness
+
+
+def is_boulder(tree: Tree) -> bool:
+    """One lump of mesh. By itself it could be a bush, but in a scatter it is a rock."""
+    if tree.triangles is None or not len(tree.triangles) or tree.plant_spots:
+        return False
+    if welded_pieces(tree.points, tree.triangles).any():
+        return False
+    samples = with_surface_samples(tree, 2000)[0][len(tree.points) :]
+    radii = np.linalg.norm(np.linalg.svd(samples - samples.mean(axis=0), False)[0], axis=1)
+    sides, low = np.ptp(samples, axis=0), samples[:, 2].min()
+    foot = np.ptp(samples[samples[:, 2] <= low + FOOT * sides[2], :2], axis=0)
+    is_squat = sides[2] < SQUAT * sides[:2].max() and foot.max() > BROAD * sides[:2].max()
+    return bool(is_squat and radii.std() < ROUND * radii.mean())
 
 
 def typical_placement(matrices: Array) -> Array:

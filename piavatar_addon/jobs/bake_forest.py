@@ -7,6 +7,7 @@ from dataclasses import replace
 import bpy
 
 from ...engine.errors import BakeError, MachineError
+from ...engine.trees.stands import is_boulder
 from ...engine.trees.tree import Tree, Wind
 from ..bakes.clearing import remove_with_data
 from ..bakes.record import check_takes_bake
@@ -32,6 +33,8 @@ def read_stand(
     if not (objects and stand_up(stand.matrices)):
         return None
     tree, pieces = read_tree(context, objects, wind)
+    if is_boulder(tree):
+        return None
     settings = lead.piavatar
     stiffness = tree.stiffness * (settings.wood_stiffness if lead.data != objects[0].data else 1)
     own = {"stiffness": stiffness, "generator": settings.generator, "detail": DETAIL}

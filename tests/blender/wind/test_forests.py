@@ -132,9 +132,10 @@ def test_gusts_roll_through_a_forest_that_plays_without_the_addon_and_can_be_bak
     assert np.abs(stopped - rest).max() < 1e-4
 
 
-def test_a_storm_rises_on_a_forest_and_its_rocks_stay_still(scene):
+@pytest.mark.parametrize("kind", ["cube", "ico_sphere"])
+def test_a_storm_rises_on_a_forest_and_its_rocks_stay_still(kind, scene):
     hosts, scene.frame_end = list(by_empties(add_source())), 40
-    bpy.ops.mesh.primitive_cube_add()
+    getattr(bpy.ops.mesh, f"primitive_{kind}_add")()
     (rocks := bpy.data.collections.new("Rocks")).objects.link(rock := bpy.context.object)
     rock.users_collection[0 if rock.users_collection[0] != rocks else 1].objects.unlink(rock)
     bpy.ops.object.collection_instance_add(collection="Rocks", location=(4, 4, 1))
