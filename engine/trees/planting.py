@@ -37,6 +37,10 @@ class Stance:
         """m in a unit of the tree's own space."""
         return float(np.linalg.norm(self.to_rig[:3, 0]))
 
+    def root_in(self, to_rig: Array) -> Array:
+        """(3,) in the space that the (4, 4) `to_rig` is from."""
+        return np.linalg.solve(to_rig, np.r_[self.root, 1])[:3]
+
     def heading(self, direction: Array | tuple[float, ...]) -> float:
         """rad from rig space's X, of a (3,) direction of the tree's own space."""
         x, y, _ = self.to_rig[:3, :3] @ direction

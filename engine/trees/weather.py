@@ -1,6 +1,7 @@
 """The wind at each frame."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -37,14 +38,16 @@ class Weather:
         heading = np.arctan2(wind.direction[1], wind.direction[0])
         return cls(first, *np.array([[wind.speed, heading, wind.gustiness, wind.flutter]]).T)
 
+    @cached_property
     def columns(self) -> Array:
         """(5, T), ending with the `leaf_turns`."""
         return np.array([self.speeds, self.headings, self.gustiness, self.flutter, self.leaf_turns])
 
     def at(self, frame: float) -> list[float]:
         """The `columns` at a frame of keys and drivers."""
-        frames = self.stretch * (self.first + np.arange(len(self.speeds)))
-        return [float(np.interp(frame, frames, column)) for column in self.columns()]
+        before, share = divmod(frame / self.stretch - self.first, 1)
+        ends = np.take(self.columns, (int(before), int(before) + 1), axis=1, mode="clip")
+        return [float(value) for value in ends @ (1 - share, share)]
 
     def prevailing(self, wind: Wind) -> Wind:
         """That wind, with the heading that most of the air has, and all of these speeds."""

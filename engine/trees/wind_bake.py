@@ -19,7 +19,7 @@ from .diffusion.model import Sampler, SpectrumModel
 from .flutter import Flutter, hang_leaves
 from .fronts import Fronts, fronts_of
 from .generating import Generator
-from .leaves import find_leaves, on_stalks
+from .leaves import Leaves, find_leaves, on_stalks
 from .planting import Stance, find_plant, survey_tree
 from .response import Response, knots_of, response_of
 from .rigging import TreeRig, attach_floaters, rig_plant
@@ -130,6 +130,23 @@ def model_for(tree: Tree, sampler: Sampler | None) -> SpectrumModel | None:
         raise BakeError(f"'{tree.name}' cannot be baked: {error}") from None
 
 
+def finished(
+    tree: Tree,
+    rig: TreeRig,
+    generators: list[Generator],
+    states: list[Array],
+    cycles: Array,
+    timing: Timing,
+    leaves: Leaves | None,
+) -> WindBake:
+    """From each plant's generator and its states. The `rig` has all of them."""
+    wind, rigs = tree.wind, [generator.rig for generator in generators]
+    response = response_of(states, rigs, knots_of(wind), rig.stance.heading(wind.direction), cycles)
+    flutter = hang_leaves(rig, tree, leaves, timing) if leaves else None
+    used = generators[0].used
+    return WindBake(rig, response, wind, Weather.of(wind), cycles, timing, used, flutter=flutter)
+
+
 def capture_steps(tree: Tree, capture: Capture, sampler: Sampler | None) -> Steps:
     """Many plants are all Physical, since the model takes as long for a shrub as for a tree."""
     numbers = split_by(capture.owners, np.arange(len(capture.owners)), capture.owners.max() + 1)
@@ -158,21 +175,9 @@ def capture_steps(tree: Tree, capture: Capture, sampler: Sampler | None) -> Step
         capture.built.astype(np.float32),
     )
     rig = joining.joined_rig(capture, plants, len(tree.points))
-    heading, rigs = capture.stance.heading(tree.wind.direction), [each.rig for each in generators]
-    response = response_of(states, rigs, knots_of(tree.wind), heading, cycles)
     leaves = find_leaves(tree, capture.stance, rig.free_points())
-    flutter = hang_leaves(rig, tree, leaves, timings[0]) if leaves else None
-    return WindBake(
-        rig,
-        response,
-        tree.wind,
-        Weather.of(tree.wind),
-        cycles,
-        timings[0],
-        generators[0].used,
-        described,
-        flutter,
-    )
+    bake = finished(tree, rig, generators, states, cycles, timings[0], leaves)
+    return replace(bake, plants=described)
 
 
 def wind_steps(tree: Tree, sampler: Sampler | None = None) -> Steps:
@@ -192,22 +197,10 @@ def wind_steps(tree: Tree, sampler: Sampler | None = None) -> Steps:
     rig = rig_plant(tree, wood, tree.detail, foliage)
     generator = Generator(rig, tree, plant.points, leaves)
     timing = choose_timing(generator.frequency, tree.wind)
-    cycles, heading = choose_cycles(timing, tree.wind), rig.stance.heading(tree.wind.direction)
+    cycles = choose_cycles(timing, tree.wind)
     states = generator.states(timing, cycles, model)
-    response = response_of([states], [rig], knots_of(tree.wind), heading, cycles)
     attach_floaters(rig, tree, plant)
-    flutter = hang_leaves(rig, tree, leaves, timing) if leaves else None
-    return WindBake(
-        rig,
-        response,
-        tree.wind,
-        Weather.of(tree.wind),
-        cycles,
-        timing,
-        generator.used,
-        None,
-        flutter,
-    )
+    return finished(tree, rig, [generator], [states], cycles, timing, leaves)
 
 
 def bake_wind(tree: Tree, sampler: Sampler | None = None) -> WindBake:

@@ -109,6 +109,15 @@ class Nodes:
     def geometry_of(self, obj: bpy.types.Object, name: str) -> Socket:
         return self.add("GeometryNodeObjectInfo", {"Object": obj}, name=name)["Geometry"]
 
+    def own_transform(self) -> Socket:
+        """Of the object that plays the group."""
+        own = self.add("GeometryNodeSelfObject")[0]
+        return self.add("GeometryNodeObjectInfo", {"Object": own})["Transform"]
+
+    def with_transform(self, instances: Socket, transform: Socket) -> Socket:
+        inputs = {"Instances": instances, "Transform": transform}
+        return self.add("GeometryNodeSetInstanceTransform", inputs)[0]
+
     def matrix(self, columns: Any) -> Socket:
         """An affine map, from four columns of three numbers."""
         inputs = {4 * c + r: columns[c][r] for c in range(4) for r in range(3)}

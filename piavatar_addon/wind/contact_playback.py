@@ -51,11 +51,11 @@ def stands_here(nodes: Nodes, obj: bpy.types.Object, height: float) -> Socket:
     from_rig = np.linalg.inv(np.reshape(wind_nodes_of(obj)["to_rig"], (4, 4)))
     marks = transformed(from_rig, height * np.array([[0, 0, 0], [1, 0.6, 1]]))
     places = transformed(matrix_of(obj.matrix_world), marks)
-    placed = nodes.add("GeometryNodeObjectInfo", {"Object": nodes.add("GeometryNodeSelfObject")[0]})
+    placed = nodes.own_transform()
     misses = [
         nodes.add(
             "ShaderNodeVectorMath",
-            {0: nodes.transformed(mark, placed["Transform"]), 1: place},
+            {0: nodes.transformed(mark, placed), 1: place},
             operation="DISTANCE",
         )["Value"]
         for mark, place in zip(marks, places, strict=True)

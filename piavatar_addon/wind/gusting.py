@@ -50,7 +50,7 @@ def new_table(name: str, positions: Array, **columns: Array) -> bpy.types.Object
 
 
 def weather_table(name: str, bake: WindBake) -> bpy.types.Object:
-    columns = bake.weather.columns()
+    columns = bake.weather.columns
     return new_table(f".{name} Weather", columns[:3].T, leaves=columns[[3, 4, 4]].T)
 
 

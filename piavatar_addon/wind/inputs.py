@@ -64,7 +64,6 @@ def weather_inputs(owner: bpy.types.Object, scene: bpy.types.Scene) -> dict[str,
     field, keyed = wind_field(scene), is_keyed(owner, scene)
     keys = Animated(owner, tuple(f"{SETTINGS}.{name}" for name in WEATHER_SETTINGS))
     return {
-        "settings": digest(settings_of(owner, TREE_SETTINGS)),
         "weather": digest(keys.items),
         "rate": fps_of(scene),
         "start": scene.frame_start,
@@ -107,8 +106,11 @@ def scatter_inputs(
     are_instances = may_scatter(host)
     sources = with_sources([host])[1:] if are_instances and host == lead else []
     items = [each for obj in sources for each in (*shape_of(obj), *motion_of(obj))]
+    wind: dict[str, Any] = {}
+    if host == lead:
+        wind = {"settings": digest(settings_of(lead, TREE_SETTINGS)), **weather_inputs(lead, scene)}
     return {
-        **(weather_inputs(lead, scene) if host == lead else {}),
+        **wind,
         "shape": digest(shape_of(host)) if host == lead or are_instances else None,
         "instances": digest([*items, *effects_of(host), *motion_of(host)]),
     }

@@ -80,7 +80,6 @@ def move_with_instances(nodes: Nodes, geometry: Socket, transform: Socket) -> So
     """An instance turns about its origin, as a leaf does about its stalk."""
     own = nodes.add("GeometryNodeSeparateComponents", {0: geometry})
     placed = nodes.product(transform, nodes.add("GeometryNodeInstanceTransform")[0])
-    inputs = {"Instances": own["Instances"], "Transform": placed}
-    instances = nodes.add("GeometryNodeSetInstanceTransform", inputs)[0]
+    instances = nodes.with_transform(own["Instances"], placed)
     moved = [nodes.moved(own[kind], transform) for kind in ("Mesh", "Curve", "Point Cloud")]
     return nodes.join(*moved, instances)

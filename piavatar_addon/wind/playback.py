@@ -3,6 +3,7 @@
 import bpy
 import numpy as np
 
+from ...engine.geometry.vectors import transformed
 from ...engine.shot import Array
 from ...engine.trees.flutter import Flutter
 from ...engine.trees.spectrum import CORNERS
@@ -19,17 +20,24 @@ from .reading import Piece
 IN_FOREST = "In Forest"
 
 
+def wind_group(name: str, **inputs: str) -> tuple[Nodes, list[Socket]]:
+    """A new one, whose first input after the geometry is its Strength."""
+    nodes, sockets = Nodes.new_group(name, Strength="Float", **inputs)
+    strength = nodes.tree.interface.items_tree["Strength"]
+    strength.default_value, strength.min_value, strength.max_value = 1.0, 0.0, 4.0
+    return nodes, sockets
+
+
 def standing(nodes: Nodes, now: Now, bake: WindBake, piece: Piece) -> tuple[Socket, Socket]:
     """The wind's heading in rig space, rad, and the root's place, m from where it was baked.
 
     All the objects of one tree agree on both.
     """
     to_rig = bake.rig.stance.to_rig @ piece.to_tree
-    root = np.linalg.solve(to_rig, np.r_[bake.rig.stance.root, 1])
-    nodes.tree["home"] = home = (piece.world @ root)[:3].tolist()
-    own = nodes.add("GeometryNodeObjectInfo", {"Object": nodes.add("GeometryNodeSelfObject")[0]})
-    moved = nodes.vector("SUBTRACT", nodes.transformed(root[:3], own["Transform"]), home)
-    back = nodes.add("FunctionNodeInvertMatrix", {0: own["Transform"]})[0]
+    root, own = bake.rig.stance.root_in(to_rig), nodes.own_transform()
+    nodes.tree["home"] = home = transformed(piece.world, root[None])[0].tolist()
+    moved = nodes.vector("SUBTRACT", nodes.transformed(root, own), home)
+    back = nodes.add("FunctionNodeInvertMatrix", {0: own})[0]
     blowing = nodes.directed(nodes.directed(now.direction(nodes), back), nodes.matrix(to_rig[:3].T))
     x, y, _ = nodes.split(blowing)
     return nodes.math("ARCTAN2", y, x), nodes.weighted_sum((moved, piece.unit))
@@ -87,11 +95,7 @@ def wind_nodes(
 ) -> bpy.types.NodeTree:
     """`cells` and `flutter` are those of its points."""
     obj, to_rig = piece.obj, bake.rig.stance.to_rig @ piece.to_tree
-    nodes, (geometry, strength, in_forest) = Nodes.new_group(
-        f"{obj.name} Wind", Strength="Float", **{IN_FOREST: "Float"}
-    )
-    socket = nodes.tree.interface.items_tree["Strength"]
-    socket.default_value, socket.min_value, socket.max_value = 1.0, 0.0, 4.0
+    nodes, (geometry, strength, in_forest) = wind_group(f"{obj.name} Wind", **{IN_FOREST: "Float"})
     nodes.tree.interface.items_tree[IN_FOREST].hide_in_modifier = True
 
     now = weather_now(nodes, bake, meshes.tables.weather)

@@ -20,7 +20,7 @@ def played_wind(obj: bpy.types.Object, scene: bpy.types.Scene) -> Callable[[floa
     """
     group, bake = wind_nodes_of(obj), load_bake(obj.name, data_mesh(obj, "Voxels"))
     to_rig = np.reshape(group["to_rig"], (4, 4)) @ np.linalg.inv(matrix_of(obj.matrix_world))
-    root = np.linalg.solve(to_rig, np.r_[bake.rig.stance.root, 1])[:3]
+    root = bake.rig.stance.root_in(to_rig)
     place = scene.unit_settings.scale_length * (root - group.get("home", root))
     holder, name = strength_input(modifier_of(obj))
     strength, stretch = holder.path_resolve(name), stretch_of(scene)

@@ -141,7 +141,7 @@ def attach_wind(bake: WindBake, pieces: list[Piece], scene: bpy.types.Scene, out
 def note_findings(bake: WindBake, lead: Piece, record: Any) -> None:
     """For the panel and for Show Branches."""
     stance = bake.rig.stance
-    root = np.linalg.solve(stance.to_rig, np.r_[stance.root, 1])[:3]
+    root = stance.root_in(stance.to_rig)
     root /= lead.unit
     branches = bake.rig.branches
     to_lead = np.linalg.inv(stance.to_rig @ lead.to_tree)

@@ -10,6 +10,7 @@ from ....engine.trees.stands import bending_of
 from ....engine.trees.wind_bake import WindBake
 from ...common.nodes import Nodes, Socket
 from ..gusting import Now, phase_angle, weather_now, weather_table
+from ..playback import wind_group
 from .scatters import Placed
 
 # Attributes of a forest's points, which are at the roots.
@@ -47,11 +48,6 @@ def shears(nodes: Nodes, bake: WindBake, name: str) -> Socket:
     return nodes.add("ShaderNodeVectorRotate", inputs, rotation_type="Z_AXIS")[0]
 
 
-def with_transform(nodes: Nodes, instances: Socket, transform: Socket) -> Socket:
-    inputs = {"Instances": instances, "Transform": transform}
-    return nodes.add("GeometryNodeSetInstanceTransform", inputs)[0]
-
-
 def variant_geometry(nodes: Nodes, pieces: Placed) -> Socket:
     shown = [
         nodes.add("GeometryNodeObjectInfo", {"Object": obj, "As Instance": True})["Geometry"]
@@ -60,7 +56,7 @@ def variant_geometry(nodes: Nodes, pieces: Placed) -> Socket:
     if len(pieces) == 1:
         return shown[0]
     placed = [
-        with_transform(nodes, geometry, nodes.matrix(matrix[:3].T))
+        nodes.with_transform(geometry, nodes.matrix(matrix[:3].T))
         for geometry, (_, matrix) in zip(shown, pieces, strict=True)
     ]
     return nodes.add("GeometryNodeGeometryToInstance", {0: nodes.join(*placed)})[0]
@@ -70,9 +66,7 @@ def forest_nodes(
     name: str, stands: Sequence[tuple[list[Placed], WindBake | None]]
 ) -> bpy.types.NodeTree:
     """For each stand's variants, and its bake if it is a plant."""
-    nodes, (points, strength) = Nodes.new_group(f"{name} Forest", Strength="Float")
-    socket = nodes.tree.interface.items_tree["Strength"]
-    socket.default_value, socket.min_value, socket.max_value = 1.0, 0.0, 4.0
+    nodes, (points, strength) = wind_group(f"{name} Forest")
     shown = []
     for number, (variants, bake) in enumerate(stands):
         matrix = nodes.attribute(MATRIX, "FLOAT4X4")
@@ -82,7 +76,7 @@ def forest_nodes(
             columns = nodes.vector("ADD", shear, (0, 0, 1)), nodes.weighted_sum((shear, level))
             sheared = nodes.matrix([(1, 0, 0), (0, 1, 0), *map(nodes.split, columns)])
             matrix = nodes.product(sheared, matrix)
-        stand = nodes.attribute(STAND, "INT")
+        stand, instances = nodes.attribute(STAND, "INT"), []
         for variant, pieces in enumerate(variants):
             is_own = nodes.times(
                 nodes.math("COMPARE", stand, number, 0.1),
@@ -90,10 +84,8 @@ def forest_nodes(
             )
             inputs = {"Points": points, "Selection": is_own}
             inputs["Instance"] = variant_geometry(nodes, pieces)
-            shown.append(nodes.add("GeometryNodeInstanceOnPoints", inputs)[0])
-        shown[-len(variants) :] = [
-            with_transform(nodes, nodes.join(*shown[-len(variants) :]), matrix)
-        ]
+            instances.append(nodes.add("GeometryNodeInstanceOnPoints", inputs)[0])
+        shown.append(nodes.with_transform(nodes.join(*instances), matrix))
     return nodes.finish(nodes.join(*shown))
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from mathutils import Matrix
 
 from ....engine.shot import Array
-from ....engine.trees.stands import choose_variants, typical_placement
+from ....engine.trees.stands import choose_variants
 from ....engine.trees.wind_bake import WindBake
 from ...bakes.clearing import clear_bakes, own_modifiers
 from ...bakes.influence import set_input, strength_input
@@ -44,7 +44,7 @@ class Baked:
 def place_model(stand: Stand) -> None:
     """Where its pieces are baked."""
     for obj, matrix in stand.pieces:
-        obj.matrix_world = Matrix((typical_placement(stand.matrices) @ matrix).tolist())
+        obj.matrix_world = Matrix((stand.model @ matrix).tolist())
 
 
 def make_variants(stand: Stand, baked: Baked, yaws: Array) -> list[Placed]:
@@ -58,7 +58,7 @@ def make_variants(stand: Stand, baked: Baked, yaws: Array) -> list[Placed]:
     for number, (pieces, yaw) in enumerate(zip(variants, yaws, strict=True)):
         moved = Matrix.Translation((number * step, 0, 0)) @ Matrix.Rotation(yaw, 4, "Z")
         for obj, matrix in pieces:
-            obj.matrix_world = moved @ Matrix((typical_placement(stand.matrices) @ matrix).tolist())
+            obj.matrix_world = moved @ Matrix((stand.model @ matrix).tolist())
     return variants
 
 
@@ -81,9 +81,9 @@ def placed(stand: Stand, baked: Baked | None) -> tuple[Array, ...]:
     count = len(stand.matrices)
     if baked is None:
         return np.zeros(1), np.zeros(count, int), np.zeros(count), stand.matrices[:, :3, 3]
-    turns = stand.matrices @ np.linalg.inv(typical_placement(stand.matrices))
+    turns = stand.matrices @ np.linalg.inv(stand.model)
     stance, (x, y, _) = baked.bake.rig.stance, baked.bake.wind.direction
-    root = np.linalg.solve(stance.to_rig, np.r_[stance.root, 1])[:3] / baked.pieces[0].unit
+    root = stance.root_in(stance.to_rig) / baked.pieces[0].unit
     roots = turns[:, :3, :3] @ root + turns[:, :3, 3]
     return *choose_variants(turns[:, :3, :3], np.arctan2(y, x)), roots
 

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 import bpy
 import numpy as np
@@ -12,7 +13,7 @@ from ....engine.errors import BakeError
 from ....engine.geometry.vectors import transformed
 from ....engine.limits import require_at_most
 from ....engine.shot import Array
-from ....engine.trees.stands import own_ups
+from ....engine.trees.stands import own_ups, typical_placement
 from ...bakes.evaluation import Evaluator
 from ...bakes.record import local_copy, modifier_of
 from ...common.as_rendered import modifier_as_rendered, nodes_as_rendered
@@ -33,6 +34,11 @@ class Stand:
     pieces: Placed  # new objects in no scene, in the space of the first
     matrices: Array  # (N, 4, 4) of that, in the world
     name: str
+
+    @cached_property
+    def model(self) -> Array:
+        """(4, 4) where the first piece is baked."""
+        return typical_placement(self.matrices)
 
 
 def as_rendered(evaluator: Evaluator, host: bpy.types.Object) -> bpy.types.Object:
