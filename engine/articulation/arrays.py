@@ -45,6 +45,8 @@ class Link:
 
     body: int
     parent: int  # always a lower index; -1 for the root
+    children: wp.vec2i  # a range, since links are in order of their depth
+    level: wp.vec2i  # the range of its skeleton's links that are as deep
     bone: int
     joint: wp.vec3  # reference, m
     mass: float  # kg; 0 if contact cannot move it
@@ -93,11 +95,21 @@ class LinkState:
 
 
 @wp.struct
+class Drive:
+    """At a joint, between a link and its parent."""
+
+    twist: wp.vec3  # N m s
+    resistance: wp.mat33  # kg m²
+
+
+@wp.struct
 class Joint:
     """A link's factors of the articulated inertia."""
 
     inertia: wp.spatial_matrix  # the link's own
-    articulated: wp.spatial_matrix  # with all that hangs from it
+    drive: Drive
+    articulated: wp.spatial_matrix  # with what holds it to the world
+    folded: wp.spatial_matrix  # what it adds to its parent's, with all that hangs from it
     follow: wp.spatial_matrix  # parent's velocity to this link's
     give: wp.spatial_matrix  # impulse to velocity, with the parent held still
     mobility: wp.spatial_matrix  # impulse to velocity, with the parent free
@@ -115,10 +127,11 @@ class Skeletons:
     strengths: wp.array2d[float] = scratch(2, "links")  # of the pose, at both ends
 
     statuses: wp.array[Status] = state("skeletons", start="statuses")
-    blows: wp.array[float] = state("skeletons")  # on its flesh in this substep, N s
+    blows: wp.array2d[float] = state("threads", "skeletons")  # on its flesh in this substep, N s
     states: wp.array[LinkState] = state("links", start="link_states")
     joints: wp.array[Joint] = state("links")
-    impulses: wp.array[wp.spatial_vector] = state("links")  # N m s, N s
+    pushes: wp.array2d[wp.spatial_vector] = state("threads", "links")  # of contacts, N m s and N s
+    impulses: wp.array[wp.spatial_vector] = scratch("links")  # all that it has yet to answer
     responses: wp.array[wp.spatial_vector] = scratch("links")  # to those, rad/s and m/s
     floor_frictions: wp.array2d[float] = state("threads", "links")  # the most that is under it
     held_bones: wp.array[Affine] = state("bones")  # relative to their links, before the ragdoll

@@ -9,16 +9,8 @@ import warp as wp
 from ..geometry.spatial import from_blocks
 from ..geometry.transforms import at_most, vector_from_rotation
 from . import tuning
-from .arrays import Skeleton, Skeletons
+from .arrays import Drive, Skeleton, Skeletons
 from .links import add_impulse, link_rotation
-
-
-@wp.struct
-class Drive:
-    """At a joint, between a link and its parent."""
-
-    twist: wp.vec3  # N m s
-    resistance: wp.mat33  # kg m²
 
 
 @wp.func

@@ -3,6 +3,8 @@
 A link has the whole mass of its bone and flesh. Each substep projects the links' momenta onto
 their ball joints exactly, by articulated inertias, with the drives as an implicit spring. A rigid
 prop is a skeleton of one link with no drive.
+
+A team shares a skeleton's links, one level of them at a time.
 """
 
 import warp as wp
@@ -10,11 +12,12 @@ import warp as wp
 from ..geometry.spatial import from_blocks, impulse_at, invert_inertia
 from ..geometry.transforms import rotation_from_vector
 from ..kinematics.guide import Guide
+from ..runtime.threads import Thread, meet_team, own_item, team_size, team_sum
 from .arrays import FREE, KEYED, Skeleton, Skeletons
 from .bracing import brace
-from .drives import Drive, drive_joint, drive_root
+from .drives import drive_joint, drive_root
 from .feet import plant_feet
-from .links import link_rotation
+from .links import add_impulse, link_rotation
 from .ragdoll import fall_freely, feel_blows
 
 
@@ -24,20 +27,49 @@ def is_dynamic(body: Skeleton) -> bool:
 
 
 @wp.func
-def respond(skeletons: Skeletons, body: Skeleton) -> None:
+def gather_impulses(skeletons: Skeletons, index: int) -> None:
+    """Add what contacts have given a link, and what its children pass on."""
+    impulse = skeletons.impulses[index]
+    children = skeletons.links[index].children
+    for row in range(skeletons.pushes.shape[0]):
+        impulse += skeletons.pushes[row, index]
+        skeletons.pushes[row, index] = wp.spatial_vector()
+    for child in range(children[0], children[1]):
+        impulse += wp.transpose(skeletons.joints[child].follow) * skeletons.impulses[child]
+    skeletons.impulses[index] = impulse
+
+
+@wp.func
+def answer_impulses(skeletons: Skeletons, index: int) -> wp.spatial_vector:
+    """A link's change of velocity, once its parent has answered."""
+    change, parent = (
+        skeletons.joints[index].give * skeletons.impulses[index],
+        skeletons.links[index].parent,
+    )
+    if parent >= 0:
+        change += skeletons.joints[index].follow * skeletons.responses[parent]
+    skeletons.responses[index] = change
+    skeletons.impulses[index] = wp.spatial_vector()
+    return change
+
+
+@wp.func
+def respond(skeletons: Skeletons, body: Skeleton, member: int) -> None:
     """Turn the impulses on a body's links into velocity, through its joints."""
-    for index in range(body.end_link - 1, body.first_link, -1):
-        passed_on = wp.transpose(skeletons.joints[index].follow) * skeletons.impulses[index]
-        parent = skeletons.links[index].parent
-        skeletons.impulses[parent] = skeletons.impulses[parent] + passed_on
-    for index in range(body.first_link, body.end_link):
-        change = skeletons.joints[index].give * skeletons.impulses[index]
-        if index > body.first_link:
-            inherited = skeletons.responses[skeletons.links[index].parent]
-            change += skeletons.joints[index].follow * inherited
-        skeletons.responses[index] = change
-        skeletons.impulses[index] = wp.spatial_vector()
-        skeletons.states[index].velocity = skeletons.states[index].velocity + change
+    end = int(body.end_link)
+    while end > body.first_link:
+        level = skeletons.links[end - 1].level
+        for index in range(level[0] + member, level[1], team_size()):
+            gather_impulses(skeletons, index)
+        end = level[0]
+        meet_team()
+    while end < body.end_link:
+        level = skeletons.links[end].level
+        for index in range(level[0] + member, level[1], team_size()):
+            change = answer_impulses(skeletons, index)
+            skeletons.states[index].velocity = skeletons.states[index].velocity + change
+        end = level[1]
+        meet_team()
 
 
 @wp.func
@@ -54,64 +86,98 @@ def load_link(skeletons: Skeletons, index: int) -> None:
     skeletons.joints[index].articulated = inertia
     momentum = impulse_at(lever, skeletons.states[index].momentum)
     momentum += wp.spatial_vector(skeletons.states[index].spin, wp.vec3())
-    skeletons.impulses[index] = skeletons.impulses[index] + momentum
+    add_impulse(skeletons, index, momentum)
 
 
 @wp.func
-def factor_joint(skeletons: Skeletons, index: int, drive: Drive) -> None:
-    """Fold a link into its parent, with the drive as equal and opposite torques on the two."""
-    link = skeletons.links[index]
-    zero, one = wp.mat33(), wp.identity(3, float)
+def factor_joint(skeletons: Skeletons, index: int) -> None:
+    """Fold a link's children into it, with drives as equal and opposite torques on their ends."""
+    link, drive = skeletons.links[index], skeletons.joints[index].drive
     inertia = skeletons.joints[index].articulated
-    reach = skeletons.states[index].origin - skeletons.states[link.parent].origin
-    shift = from_blocks(one, zero, -wp.skew(reach), one)
-    give = from_blocks(wp.inverse(inertia[:3, :3] + drive.resistance), zero, zero, zero)
-    follow = shift - give * inertia * shift
-    skeletons.joints[index].give = give
-    skeletons.joints[index].follow = follow
-    folded = wp.transpose(shift) * inertia * follow
-    skeletons.joints[link.parent].articulated = skeletons.joints[link.parent].articulated + folded
-
-    twist = wp.spatial_vector(drive.twist, wp.vec3())
-    skeletons.impulses[index] = skeletons.impulses[index] + twist
-    skeletons.impulses[link.parent] = skeletons.impulses[link.parent] - twist
-
-
-@wp.kernel
-def solve_skeletons(guide: Guide, skeletons: Skeletons) -> None:
-    """Find the departure's velocity before contact, and the factors that contact will need."""
-    body_index = wp.tid()
-    body = skeletons.models[body_index]
-    if not is_dynamic(body):
+    twist = drive.twist
+    for child in range(link.children[0], link.children[1]):
+        inertia += skeletons.joints[child].folded
+        twist -= skeletons.joints[child].drive.twist
+    add_impulse(skeletons, index, wp.spatial_vector(twist, wp.vec3()))
+    if link.parent < 0:
+        skeletons.joints[index].give = invert_inertia(inertia)
         return
-    root = body.first_link
-    mass = float(0.0)
-    for index in range(root, body.end_link):
+    zero, one = wp.mat33(), wp.identity(3, float)
+    reach = wp.skew(skeletons.states[index].origin - skeletons.states[link.parent].origin)
+    angular, coupling, linear = inertia[:3, :3], inertia[:3, 3:], inertia[3:, 3:]
+    give = wp.inverse(angular + drive.resistance)
+    # How the link turns, when its parent turns and when it travels
+    by_turn, by_travel = one - give * (angular - coupling * reach), -give * coupling
+    skeletons.joints[index].give = from_blocks(give, zero, zero, zero)
+    skeletons.joints[index].follow = from_blocks(by_turn, by_travel, -reach, one)
+    # The forces and torques that those take
+    turn_force = inertia[3:, :3] * by_turn - linear * reach
+    travel_force = inertia[3:, :3] * by_travel + linear
+    turn_torque = angular * by_turn - coupling * reach + reach * turn_force
+    travel_torque = angular * by_travel + coupling + reach * travel_force
+    skeletons.joints[index].folded = from_blocks(
+        turn_torque, travel_torque, turn_force, travel_force
+    )
+
+
+@wp.func
+def find_mobility(skeletons: Skeletons, index: int) -> None:
+    """Once its parent has its own."""
+    mobility = skeletons.joints[index].give
+    parent = skeletons.links[index].parent
+    if parent >= 0:
+        follow = skeletons.joints[index].follow
+        mobility += follow * skeletons.joints[parent].mobility * wp.transpose(follow)
+    skeletons.joints[index].mobility = mobility
+
+
+@wp.func
+def load_skeleton(guide: Guide, skeletons: Skeletons, number: int, member: int) -> None:
+    """Give each link its inertia, and all the impulses on it but those of contact."""
+    body, mass = skeletons.models[number], float(0.0)
+    for index in range(body.first_link + member, body.end_link, team_size()):
         load_link(skeletons, index)
         mass += skeletons.links[index].mass
         if body.can_ragdoll:
             fall_freely(skeletons, index)
-    brace(skeletons, body_index)
-    plant_feet(skeletons, body, mass)
+    mass = team_sum(mass)
+    brace(skeletons, number, member)
+    plant_feet(skeletons, body, member, mass)
     if not body.stays_upright:
-        feel_blows(skeletons, body_index, mass)
-    for index in range(body.end_link - 1, root, -1):
-        factor_joint(skeletons, index, drive_joint(skeletons, body, index))
-    drive_root(skeletons, body, mass)
+        feel_blows(skeletons, number, member, mass)
+    for index in range(body.first_link + 1 + member, body.end_link, team_size()):
+        skeletons.joints[index].drive = drive_joint(skeletons, body, index)
+    if member == 0:
+        drive_root(skeletons, body, mass)
+        if skeletons.statuses[number].is_falling and not guide.absent[number]:
+            weight = guide.clock[0].dt * mass * guide.clock[0].gravity
+            add_impulse(skeletons, body.first_link, wp.spatial_vector(wp.vec3(), weight))
+    meet_team()
 
-    skeletons.joints[root].give = invert_inertia(skeletons.joints[root].articulated)
-    skeletons.joints[root].mobility = skeletons.joints[root].give
-    skeletons.states[root].velocity = wp.spatial_vector()
-    for index in range(root + 1, body.end_link):
-        follow = skeletons.joints[index].follow
-        above = skeletons.joints[skeletons.links[index].parent].mobility
-        inherited = follow * above * wp.transpose(follow)
-        skeletons.joints[index].mobility = skeletons.joints[index].give + inherited
-        skeletons.states[index].velocity = wp.spatial_vector()
-    if skeletons.statuses[body_index].is_falling and not guide.absent[body_index]:
-        weight = wp.spatial_vector(wp.vec3(), guide.clock[0].dt * mass * guide.clock[0].gravity)
-        skeletons.impulses[root] = skeletons.impulses[root] + weight
-    respond(skeletons, body)
+
+@wp.kernel
+def solve_skeletons(guide: Guide, skeletons: Skeletons, thread: Thread) -> None:
+    """Find the departure's velocity before contact, and the factors that contact will need."""
+    number, member = wp.tid()
+    body = skeletons.models[own_item(thread, number)]
+    if not is_dynamic(body):
+        return
+    load_skeleton(guide, skeletons, own_item(thread, number), member)
+    end = int(body.end_link)
+    while end > body.first_link:
+        level = skeletons.links[end - 1].level
+        for index in range(level[0] + member, level[1], team_size()):
+            factor_joint(skeletons, index)
+            gather_impulses(skeletons, index)
+        end = level[0]
+        meet_team()
+    while end < body.end_link:
+        level = skeletons.links[end].level
+        for index in range(level[0] + member, level[1], team_size()):
+            find_mobility(skeletons, index)
+            skeletons.states[index].velocity = answer_impulses(skeletons, index)
+        end = level[1]
+        meet_team()
 
 
 @wp.func
@@ -134,9 +200,9 @@ def move_freely(skeletons: Skeletons, index: int, velocity: wp.spatial_vector) -
 
 
 @wp.kernel
-def advance_links(guide: Guide, skeletons: Skeletons) -> None:
+def advance_links(guide: Guide, skeletons: Skeletons, thread: Thread) -> None:
     """Move each link by its velocity, and keep that as its momentum."""
-    index = wp.tid()
+    index = own_item(thread, wp.tid())
     link = skeletons.links[index]
     body = skeletons.models[link.body]
     if not is_dynamic(body):

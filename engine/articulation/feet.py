@@ -4,6 +4,7 @@ import warp as wp
 
 from ..geometry.spatial import from_blocks
 from ..geometry.transforms import vector_from_rotation
+from ..runtime.threads import meet_team, team_size, team_sum
 from .arrays import Skeleton, Skeletons
 from .drives import spring_and_damper
 from .links import add_impulse, departure_at
@@ -44,23 +45,26 @@ def is_planted(skeletons: Skeletons, index: int) -> bool:
 
 
 @wp.func
-def plant_feet(skeletons: Skeletons, body: Skeleton, mass: float) -> None:
+def plant_feet(skeletons: Skeletons, body: Skeleton, member: int, mass: float) -> None:
     """The animation carries the body, so the links that it stands on are given its weight."""
-    feet = int(0)
-    for index in range(body.first_link, body.end_link):
+    feet = float(0.0)
+    for index in range(body.first_link + member, body.end_link, team_size()):
         friction = float(0.0)
         for thread in range(skeletons.floor_frictions.shape[0]):
             friction = wp.max(friction, skeletons.floor_frictions[thread, index])
             skeletons.floor_frictions[thread, index] = 0.0
         skeletons.states[index].floor_friction = friction
         skeletons.states[index].bears_weight = int(is_planted(skeletons, index))
-        feet += int(is_planted(skeletons, index))
-    if feet == 0 or body.drive_frequency == 0.0:
-        return
-    for index in range(body.end_link - 1, body.first_link - 1, -1):
-        if is_planted(skeletons, index):
+        feet += wp.where(is_planted(skeletons, index), 1.0, 0.0)
+    feet = team_sum(feet)
+    meet_team()
+    for index in range(body.first_link + member, body.end_link, team_size()):
+        if is_planted(skeletons, index) and body.drive_frequency > 0.0:
             gravity = wp.length(skeletons.clock[0].gravity)
             load = (1.0 - skeletons.states[index].ragdoll) * mass * gravity
-            plant_foot(skeletons, index, mass / float(feet), load / float(feet))
-        if skeletons.states[index].bears_weight and index > body.first_link:
-            skeletons.states[skeletons.links[index].parent].bears_weight = 1
+            plant_foot(skeletons, index, mass / feet, load / feet)
+            above = skeletons.links[index].parent
+            while above >= 0:
+                skeletons.states[above].bears_weight = 1
+                above = skeletons.links[above].parent
+    meet_team()

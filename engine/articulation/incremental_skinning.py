@@ -3,11 +3,11 @@
 import warp as wp
 
 from ..geometry.transforms import Affine, affine, blend_rotations, carry, closest_rotation, compose
-from ..kinematics.clock import NEXT, NOW, Clock, keyed_value
+from ..kinematics.clock import NEXT, NOW, RECORD_ALL, Clock, keyed_value
 from ..kinematics.guide import Guide, bulge_of, knot_before, tracked_bone
+from ..runtime.threads import Thread, meet_team, own_item, team_size
 from ..shot import FIRM_POSE
 from .arrays import Pose, Skeletons
-from .links import on_link
 
 
 @wp.func
@@ -68,22 +68,37 @@ def weaken(guide: Guide, skeletons: Skeletons, index: int) -> None:
     skeletons.states[index].ragdoll = ragdoll
 
 
-@wp.kernel
-def pose_links(guide: Guide, skeletons: Skeletons) -> None:
-    body = skeletons.models[wp.tid()]
-    for index in range(body.first_link, body.end_link):
-        weaken(guide, skeletons, index)
-        now = skin_incrementally(guide, skeletons, index, NOW)
-        skeletons.states[index].now = now
-        skeletons.states[index].next = skin_incrementally(guide, skeletons, index, NEXT)
-        skeletons.states[index].origin = on_link(skeletons, index, skeletons.links[index].joint)
-        skeletons.states[index].centre = on_link(skeletons, index, skeletons.links[index].centre)
+@wp.func
+def pose_link(guide: Guide, skeletons: Skeletons, index: int) -> None:
+    weaken(guide, skeletons, index)
+    now, ahead = (
+        skin_incrementally(guide, skeletons, index, NOW),
+        skin_incrementally(guide, skeletons, index, NEXT),
+    )
+    link = skeletons.links[index]
+    skeletons.states[index].now = now
+    skeletons.states[index].next = ahead
+    skeletons.states[index].origin = wp.transform_point(now.tracked, link.joint)
+    skeletons.states[index].centre = wp.transform_point(now.tracked, link.centre)
 
 
 @wp.kernel
-def depart_bones(guide: Guide, skeletons: Skeletons) -> None:
+def pose_links(guide: Guide, skeletons: Skeletons, thread: Thread) -> None:
+    number, member = wp.tid()
+    body = skeletons.models[own_item(thread, number)]
+    first = int(body.first_link)
+    while first < body.end_link:
+        end = skeletons.links[first].level[1]
+        for index in range(first + member, end, team_size()):
+            pose_link(guide, skeletons, index)
+        first = end
+        meet_team()
+
+
+@wp.kernel
+def depart_bones(guide: Guide, skeletons: Skeletons, thread: Thread) -> None:
     """Each bone departs with its link. In a ragdoll, small bones stop where they were."""
-    bone = wp.tid()
+    bone = own_item(thread, wp.tid())
     index = skeletons.bone_links[bone]
     link = skeletons.links[index]
     ragdoll = skeletons.states[index].ragdoll
@@ -106,4 +121,5 @@ def depart_bones(guide: Guide, skeletons: Skeletons) -> None:
         guide.bone_turns[instant, bone] = turn
     if bulge_of(guide, link.body) > 0.0:
         guide.bone_rotations[bone] = closest_rotation(tracked_bone(guide, bone)[:, :3])
-        guide.animated_rotations[bone] = closest_rotation(guide.bones[NOW, bone][:, :3])
+        if guide.clock[0].recording == RECORD_ALL or guide.clock[0].substep == 0:
+            guide.animated_rotations[bone] = closest_rotation(guide.bones[NOW, bone][:, :3])

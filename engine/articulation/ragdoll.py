@@ -4,6 +4,7 @@ import warp as wp
 
 from ..geometry.spatial import impulse_at
 from ..geometry.transforms import vector_from_rotation
+from ..runtime.threads import team_size, team_sum
 from .arrays import Skeletons
 from .links import add_impulse, departure_at, link_rotation
 from .tuning import KNOCKOUT_DISTANCE, KNOCKOUT_TIME
@@ -34,12 +35,13 @@ def fall_freely(skeletons: Skeletons, index: int) -> None:
 
 
 @wp.func
-def feel_blows(skeletons: Skeletons, index: int, mass: float) -> None:
+def feel_blows(skeletons: Skeletons, index: int, member: int, mass: float) -> None:
     body = skeletons.models[index]
     moved = float(0.0)
-    for link in range(body.first_link, body.end_link):
+    for link in range(body.first_link + member, body.end_link, team_size()):
         distance = wp.length(departure_at(skeletons, link, skeletons.states[link].centre))
         moved += skeletons.links[link].mass * distance
-    if moved > KNOCKOUT_DISTANCE * body.size * mass or skeletons.statuses[index].faintness > 0.0:
+    is_felled = team_sum(moved) > KNOCKOUT_DISTANCE * body.size * mass
+    if member == 0 and (is_felled or skeletons.statuses[index].faintness > 0.0):
         faintness = skeletons.statuses[index].faintness + skeletons.clock[0].dt / KNOCKOUT_TIME
         skeletons.statuses[index].faintness = wp.min(faintness, 1.0)

@@ -15,7 +15,7 @@ MOST_POINTS_COMPARED = 400  # per link, to find where links meet
 
 @dataclass
 class Rig:
-    """Links in an order that has parents first."""
+    """Links in breadth-first order."""
 
     bones: Array  # (links,) the bone that each follows
     parents: Array  # (links,) -1 for the root

@@ -6,18 +6,20 @@ from ..runtime.graphs import Stage
 from .dynamics import advance_links, solve_skeletons
 from .incremental_skinning import depart_bones, pose_links
 
+SKELETON_BLOCK = 3  # fewer are not worth another core
+
 
 def pose_stage(arrays: Arrays) -> Stage:
     """Put the bones and links where they are now, and will be a substep on."""
     return Stage(
-        arrays.kernel(animate_bones, (2, "bones")),
-        arrays.kernel(pose_links, "skeletons"),
+        arrays.kernel(animate_bones, ("bones", 2)),
+        arrays.kernel(pose_links, ("skeletons", arrays.team), block=SKELETON_BLOCK),
         arrays.kernel(depart_bones, "bones"),
     )
 
 
 def joint_stage(arrays: Arrays) -> Stage:
-    return Stage(arrays.kernel(solve_skeletons, "skeletons"))
+    return Stage(arrays.kernel(solve_skeletons, ("skeletons", arrays.team), block=SKELETON_BLOCK))
 
 
 def advance_stage(arrays: Arrays) -> Stage:

@@ -10,7 +10,7 @@ from ..runtime.arrays import Starts, Tables, table
 from ..shot import Animation, Body
 from .arrays import DRIVEN, FREE, KEYED, Link, LinkState, Skeleton, Status
 from .joint_ranges import joint_ranges
-from .rig import Rig
+from .rig import Rig, depths_of
 from .tuning import LEAST_DRIVE_RADIUS, LEAST_SLACK
 
 IDENTITY_TURN = (0.0, 0.0, 0.0, 1.0)
@@ -19,11 +19,18 @@ IDENTITY_TURN = (0.0, 0.0, 0.0, 1.0)
 def skeleton_tables(rig: Rig, size: float, starts: Starts) -> Tables:
     """One that only its keys move, and that has no mass."""
     count, first = len(rig.bones), starts["links"]
+    depths, order = depths_of(rig.parents), np.arange(count)
+    children, level = (
+        first + np.c_[np.searchsorted(keys, own), np.searchsorted(keys, own, "right")]
+        for keys, own in ((rig.parents, order), (depths, depths))
+    )
     links = table(
         Link,
         count,
         body=starts["skeletons"],
         parent=np.where(rig.parents < 0, -1, rig.parents + first),
+        children=children,
+        level=level,
         bone=rig.bones + starts["bones"],
         joint=rig.joints,
         centre=rig.joints,

@@ -6,11 +6,12 @@ import warp as wp
 
 from ..articulation.arrays import Skeletons
 from ..flesh.arrays import Flesh
+from ..flesh.nodes import LINES
 from ..kinematics.clock import Clock
 from ..kinematics.guide import Guide, SkinPoint
 from ..runtime.arrays import fixed, scratch, state, system
 
-Vec27: TypeAlias = wp.types.vector(27, wp.float32)  # type: ignore[valid-type]
+Weights: TypeAlias = wp.types.matrix((LINES, 3), wp.float32)  # type: ignore[valid-type]
 
 
 @wp.struct
@@ -54,7 +55,7 @@ class Footprint:
 
     cell: int
     mobility: float  # 1/kg
-    weights: Vec27
+    weights: Weights
 
 
 @system
@@ -72,5 +73,5 @@ class Bodies:
     residuals: wp.array2d[wp.vec3] = scratch(2, "samples")
     points: wp.array[wp.vec3] = state("samples")  # of the meshes that deform, m
     # The sums of the mass-splitting weights of the contacts that share each, m/s
-    node_split_weights: wp.array[float] = scratch("nodes")
-    body_split_weights: wp.array[float] = state("bodies")
+    node_split_weights: wp.array2d[float] = scratch("threads", "nodes")
+    body_split_weights: wp.array2d[float] = scratch("threads", "bodies")

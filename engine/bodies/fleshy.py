@@ -11,6 +11,7 @@ from ..articulation.rig import Rig
 from ..errors import BakeError
 from ..flesh.arrays import PARTICLES_PER_CELL
 from ..flesh.grid import build_grid
+from ..flesh.nodes import LINES
 from ..flesh.painting import Painter
 from ..flesh.tables import Solid
 from ..flesh.tissues import Tissues
@@ -107,7 +108,10 @@ class Fleshy(Prepared, ABC):
         squashes = np.maximum(tissues.squashes * fineness, LEAST_SQUASH * self.size)
         samples["squash"] = gives * squashes
         weights, cells = grid.node_weights(nearest, samples["lever"]), grid.particle_cells[nearest]
-        footprints["cell"], footprints["weights"] = cells + starts["cells"], weights
+        footprints["cell"], footprints["weights"] = (
+            cells + starts["cells"],
+            weights.reshape(-1, LINES, 3),
+        )
         footprints["mobility"] = (weights**2 / grid.node_masses[grid.stencils[cells]]).sum(axis=1)
         return tables | {"insides": self.inner_points(self.link_moments[1])}
 

@@ -9,7 +9,7 @@ from ..geometry.transforms import at_most
 from ..kinematics.centred_skinning import undo_collapse
 from ..kinematics.clock import NEXT, NOW
 from ..kinematics.guide import place_on_guide
-from ..runtime.threads import Thread, is_in
+from ..runtime.threads import Thread, own_item
 from .arrays import Bodies
 
 
@@ -66,6 +66,5 @@ def guide_travel(bodies: Bodies, index: int, placed: Placed) -> tuple[wp.vec3, w
 @wp.kernel
 def place_points(bodies: Bodies, thread: Thread, first_sample: int) -> None:
     """Update the points of a mesh that deforms."""
-    index = first_sample + wp.tid()
-    if is_in(thread, index):
-        bodies.points[index] = place_sample(bodies, index).position
+    index = first_sample + own_item(thread, wp.tid())
+    bodies.points[index] = place_sample(bodies, index).position

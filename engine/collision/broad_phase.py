@@ -9,7 +9,7 @@ import warp as wp
 from ..bodies.arrays import Bodies
 from ..bodies.surface import place_sample
 from ..contact.arrays import SLOTS, Contacts
-from ..runtime.threads import Thread, is_in
+from ..runtime.threads import Thread, own_item
 from .arrays import Collision
 from .queries import nearest_on
 from .tuning import FLESH_STRIDE, PATCH_LOOK_AHEAD
@@ -55,11 +55,10 @@ def update_list(
 
 @wp.kernel
 def cull_patches(bodies: Bodies, contacts: Contacts, collision: Collision, thread: Thread) -> None:
-    index = wp.tid()
+    index = own_item(thread, wp.tid())
     if index == 0:
-        contacts.counts[thread.index] = 0
-    if not is_in(thread, index):
-        return
+        for row in range(contacts.counts.shape[0]):
+            contacts.counts[row] = 0
     patch = collision.patches[index]
     body = bodies.samples[patch.sample].skin.body
     depth = collision.patch_depths[index]

@@ -11,7 +11,6 @@ from ..contact.laws import least_speed, pair_bounce
 from ..contact.tuning import IMPACT_MEMORY, IMPACT_SUBSTEPS, SLOWEST_IMPACT
 from ..flesh.shape_preservation import preserving_velocity
 from ..kinematics.guide import bulge_of
-from ..runtime.threads import thread_of
 from ..shot import BONES_PER_VERTEX
 from .arrays import Collision
 from .queries import Nearest
@@ -96,6 +95,7 @@ def add_contacts(
     bodies: Bodies,
     contacts: Contacts,
     collision: Collision,
+    thread: int,
     sample: int,
     slot: int,
     source: Surface,
@@ -106,7 +106,6 @@ def add_contacts(
     clock = bodies.clock[0]
     first, second = body_of(bodies, source.point), body_of(bodies, target.point)
     source_body, target_body = bodies.traits[first], bodies.traits[second]
-    thread = thread_of(collision.sample_patches[sample], contacts.pool.shape[0])
     contact = Contact()
     contact.source = source.point
     contact.target = target.point

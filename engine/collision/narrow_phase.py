@@ -10,7 +10,7 @@ from ..bodies.arrays import Bodies
 from ..bodies.surface import Placed, guide_travel, place_sample
 from ..contact.arrays import Contacts
 from ..kinematics.guide import bulge_of
-from ..runtime.threads import Thread, is_in, thread_of
+from ..runtime.threads import Thread, own_item, team_size
 from . import sides, tuning
 from .arrays import Collision, Touch
 from .broad_phase import clearance_left, search_radius
@@ -24,6 +24,7 @@ def collide_sample(
     bodies: Bodies,
     contacts: Contacts,
     collision: Collision,
+    thread: int,
     index: int,
     placed: Placed,
     slot: int,
@@ -86,7 +87,6 @@ def collide_sample(
         and wp.abs(wp.dot(nearest.face_normal, bodies.up)) > tuning.LEVEL
         and is_at_floor_level(bodies, collision, body, nearest.position)
     )
-    thread = thread_of(patch, collision.floor_heights.shape[0])
     if touch.floor:
         wp.atomic_min(collision.floor_heights, thread, body, wp.dot(nearest.position, bodies.up))
     are_avatars = bodies.traits[body].is_driven and bodies.traits[owner].is_driven
@@ -170,7 +170,7 @@ def collide_sample(
     elif bodies.traits[body].is_kinematic:  # the edge of a seat
         other = seated(bodies, other, -normal)
         other.sinking = 0.0  # a spike that sank in would lose its side
-    add_contacts(bodies, contacts, collision, index, slot, own, other, gap)
+    add_contacts(bodies, contacts, collision, thread, index, slot, own, other, gap)
     return 0.0
 
 
@@ -201,7 +201,7 @@ def only_stands(bodies: Bodies, collision: Collision, index: int, patch: int) ->
 
 @wp.func(inline=True)
 def look_around(
-    bodies: Bodies, contacts: Contacts, collision: Collision, index: int, patch: int
+    bodies: Bodies, contacts: Contacts, collision: Collision, thread: int, index: int, patch: int
 ) -> None:
     body = bodies.samples[index].skin.body
     clearance = clearance_left(bodies, body, collision.sample_clearances[index])
@@ -211,19 +211,21 @@ def look_around(
         for slot in range(collision.patch_slots[patch]):
             target = collision.patch_targets[patch, slot]
             if target >= 0:
-                found = collide_sample(bodies, contacts, collision, index, placed, slot, target)
+                found = collide_sample(
+                    bodies, contacts, collision, thread, index, placed, slot, target
+                )
                 clearance = wp.min(clearance, found)
     collision.sample_clearances[index] = clearance
 
 
 @wp.kernel
-def find_contacts(
-    bodies: Bodies, contacts: Contacts, collision: Collision, thread: Thread, stride: int
-) -> None:
-    """That many threads share a patch."""
-    patch, start = wp.tid()
-    if is_in(thread, patch) and collision.patch_slots[patch] > 0:
+def find_contacts(bodies: Bodies, contacts: Contacts, collision: Collision, thread: Thread) -> None:
+    """A team shares a patch."""
+    number, member = wp.tid()
+    patch = own_item(thread, number)
+    if collision.patch_slots[patch] > 0:
         first, end = collision.patches[patch].first_sample, collision.patches[patch].end_sample
-        for place in range(first + start, end, stride):
-            if not only_stands(bodies, collision, collision.patch_samples[place], patch):
-                look_around(bodies, contacts, collision, collision.patch_samples[place], patch)
+        for place in range(first + member, end, team_size()):
+            sample = collision.patch_samples[place]
+            if not only_stands(bodies, collision, sample, patch):
+                look_around(bodies, contacts, collision, thread.index, sample, patch)

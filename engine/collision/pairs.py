@@ -12,7 +12,7 @@ from ..bodies.arrays import Bodies
 from ..contact.arrays import Contacts, Manifold
 from ..geometry.transforms import at_most, rotation_from_vector
 from ..geometry.triangles import moved
-from ..runtime.threads import Thread
+from ..runtime.threads import Thread, own_item
 from .arrays import Collision, Pair
 from .features import direction_of
 from .manifolds import carry_loads, fill_contact
@@ -179,9 +179,7 @@ def update_pair(
 def find_pair_contacts(
     bodies: Bodies, contacts: Contacts, collision: Collision, thread: Thread
 ) -> None:
-    index = wp.tid()
-    if index % thread.count != thread.index:
-        return
+    index = own_item(thread, wp.tid())
     ends = contacts.pairs[index]
     if bodies.guide.cuts[ends[0]] or bodies.guide.cuts[ends[1]]:
         return

@@ -6,26 +6,20 @@ from ..bodies.prepared import Prepared
 from ..bodies.surface import place_points
 from ..runtime.arrays import Arrays
 from ..runtime.graphs import Stage
-from ..runtime.threads import Thread
 from .broad_phase import cull_patches
 from .floors import remember_floors
 from .narrow_phase import find_contacts
 from .pairs import find_pair_contacts
 
-PATCH_THREADS_ON_GPU = 32
+PATCH_BLOCK = 2  # only a few neighbouring patches may have all the work
 
 
 def shape_stages(arrays: Arrays, deforming: list[tuple[Prepared, list[wp.Mesh]]]) -> list[Stage]:
     """Put the meshes that deform where they are now."""
     ranges = [prepared.rows["samples"] for prepared, _ in deforming]
     placing = [arrays.kernel(place_points, rows.stop - rows.start, rows.start) for rows in ranges]
-    meshes = sorted((mesh for _, own in deforming for mesh in own), key=lambda m: len(m.indices))
-
-    def refit(thread: Thread) -> None:
-        for mesh in meshes[thread.index :: thread.count]:
-            mesh.refit()
-
-    return [Stage(*placing, is_parallel=True), Stage(refit, is_parallel=True)] * bool(meshes)
+    meshes = [mesh for _, own in deforming for mesh in own]
+    return [Stage(*placing, meshes)]
 
 
 def floor_stage(arrays: Arrays) -> Stage:
@@ -33,11 +27,8 @@ def floor_stage(arrays: Arrays) -> Stage:
 
 
 def detection_stage(arrays: Arrays) -> Stage:
-    """A thread needs only its own patches' lists, so the threads need not meet in between."""
-    threads = PATCH_THREADS_ON_GPU if arrays.device.is_cuda else 1
     return Stage(
         arrays.kernel(cull_patches, "patches"),
-        arrays.kernel(find_contacts, ("patches", threads), threads),
-        arrays.kernel(find_pair_contacts, "pairs"),
-        is_parallel=True,
+        arrays.kernel(find_contacts, ("patches", arrays.team), block=PATCH_BLOCK),
+        arrays.kernel(find_pair_contacts, "pairs", block=1),
     )

@@ -82,7 +82,7 @@ class Contacts:
     )  # the room that was wanted, if there was too little
     # With flesh
     pool: wp.array2d[Contact] = scratch("threads", "contacts")
-    counts: wp.array[int] = state("threads")
+    counts: wp.array[int] = scratch("threads")
     # Between hard bodies
     pairs: wp.array[wp.vec2i]  # that can meet; the first keeps its shape
     manifolds: wp.array[Manifold] = state("pairs", start={"step": LONG_AGO})

@@ -9,6 +9,7 @@ import warp as wp
 
 from ..bodies import response
 from ..bodies.arrays import Bodies
+from ..runtime.threads import Thread, team_size
 from .arrays import Contact, Contacts
 from .laws import coulomb
 from .tuning import BRACED, NEGLIGIBLE_SPEED
@@ -33,15 +34,16 @@ def is_backed(bodies: Bodies, contacts: Contacts, point: response.BodyPoint, pus
     return int(bodies.traits[body].is_rigid and opposes)
 
 
-@wp.kernel
-def brace_props(bodies: Bodies, contacts: Contacts, stride: int) -> None:
+@wp.func
+def brace_props(bodies: Bodies, contacts: Contacts, thread: int, index: int) -> None:
     """For the last iterations. Else a light prop would give way for ever, and a limb sink in."""
-    for thread in range(contacts.pool.shape[0]):
-        for index in range(wp.tid(), contact_count(contacts, thread), stride):
-            own = contacts.pool[thread, index]
-            own.source.is_braced = is_backed(bodies, contacts, own.source, own.normal)
-            own.target.is_braced = is_backed(bodies, contacts, own.target, -own.normal)
-            contacts.pool[thread, index] = own
+    own = contacts.pool[thread, index]
+    contacts.pool[thread, index].source.is_braced = is_backed(
+        bodies, contacts, own.source, own.normal
+    )
+    contacts.pool[thread, index].target.is_braced = is_backed(
+        bodies, contacts, own.target, -own.normal
+    )
 
 
 @wp.func
@@ -56,17 +58,21 @@ def measure_contact(bodies: Bodies, contacts: Contacts, thread: int, index: int)
         mobility = contact_mobility(bodies, contact, 0.0)
         split_weight = wp.length(mobility * coulomb(contact, mobility))
     if split_weight > NEGLIGIBLE_SPEED:
-        response.claim_mass(bodies, contact.source, split_weight)
-        response.claim_mass(bodies, contact.target, split_weight)
+        response.claim_mass(bodies, thread, contact.source, split_weight)
+        response.claim_mass(bodies, thread, contact.target, split_weight)
     contacts.pool[thread, index].velocity = contact.velocity
     contacts.pool[thread, index].split_weight = split_weight
 
 
 @wp.kernel
-def measure_contacts(bodies: Bodies, contacts: Contacts, stride: int) -> None:
-    for thread in range(contacts.pool.shape[0]):
-        for index in range(wp.tid(), contact_count(contacts, thread), stride):
-            measure_contact(bodies, contacts, thread, index)
+def measure_contacts(
+    bodies: Bodies, contacts: Contacts, thread: Thread, stride: int, braces: bool
+) -> None:
+    """Each thread of a CPU has the contacts that it found. On a GPU, `stride` threads share them."""
+    for index in range(wp.tid(), contact_count(contacts, thread.index), stride):
+        if braces:
+            brace_props(bodies, contacts, thread.index, index)
+        measure_contact(bodies, contacts, thread.index, index)
 
 
 @wp.func
@@ -75,19 +81,27 @@ def push_contact(bodies: Bodies, contacts: Contacts, thread: int, index: int) ->
     impulse = coulomb(contact, contact_mobility(bodies, contact, contact.split_weight))
     contacts.pool[thread, index].impulse = contact.impulse + impulse
     blow = contact.blow * wp.dot(impulse, contact.normal)
-    response.apply_impulse(bodies, contact.source, impulse, blow)
-    response.apply_impulse(bodies, contact.target, -impulse, blow)
+    response.apply_impulse(bodies, thread, contact.source, impulse, blow)
+    response.apply_impulse(bodies, thread, contact.target, -impulse, blow)
 
 
 @wp.kernel
-def push_contacts(bodies: Bodies, contacts: Contacts, stride: int) -> None:
-    for thread in range(contacts.pool.shape[0]):
-        for index in range(wp.tid(), contact_count(contacts, thread), stride):
-            if contacts.pool[thread, index].split_weight > NEGLIGIBLE_SPEED:
-                push_contact(bodies, contacts, thread, index)
+def push_contacts(bodies: Bodies, contacts: Contacts, thread: Thread, stride: int) -> None:
+    for index in range(wp.tid(), contact_count(contacts, thread.index), stride):
+        if contacts.pool[thread.index, index].split_weight > NEGLIGIBLE_SPEED:
+            push_contact(bodies, contacts, thread.index, index)
 
 
 @wp.kernel
-def move_bodies(bodies: Bodies, contacts: Contacts) -> None:
-    if response.propagate_impulses(bodies, wp.tid()):
-        contacts.props[wp.tid()].change = contacts.sweeps[0].visit
+def move_bodies(bodies: Bodies, contacts: Contacts, thread: Thread, stride: int) -> None:
+    """End an iteration: links answer their impulses, and contacts let go of what they claimed."""
+    teams, member = stride // team_size(), wp.tid() % team_size()
+    team = thread.index * teams + wp.tid() // team_size()
+    for body in range(team, bodies.traits.shape[0], thread.count * teams):
+        if response.propagate_impulses(bodies, body, member):
+            contacts.props[body].change = contacts.sweeps[0].visit
+    for index in range(wp.tid(), contact_count(contacts, thread.index), stride):
+        contact = contacts.pool[thread.index, index]
+        if contact.split_weight > NEGLIGIBLE_SPEED:
+            response.release_mass(bodies, thread.index, contact.source)
+            response.release_mass(bodies, thread.index, contact.target)

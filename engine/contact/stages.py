@@ -1,13 +1,15 @@
 """The kernels that resolve a substep's contacts."""
 
+from ..flesh.stages import collecting_stage
 from ..runtime.arrays import Arrays
 from ..runtime.graphs import Stage
+from ..runtime.threads import WHOLE
 from ..shot import Quality
 from .gauss_seidel import LAST_CURB, SEPARATE, STOP, solve_pairs, start_pairs
-from .multi_field import brace_props, measure_contacts, move_bodies, push_contacts
+from .multi_field import measure_contacts, move_bodies, push_contacts
 from .tuning import BRACED_ITERATIONS, CONTACT_ITERATIONS
 
-THREADS_ON_GPU = 8192
+THREADS_ON_GPU = 16384
 
 
 def impulse_stage(arrays: Arrays, quality: Quality) -> Stage:
@@ -15,18 +17,17 @@ def impulse_stage(arrays: Arrays, quality: Quality) -> Stage:
     threads = THREADS_ON_GPU if arrays.device.is_cuda else 1
     has_pairs = int(arrays.counts["pairs"] > 0)
     sweep = arrays.kernel(solve_pairs, has_pairs, STOP, STOP)
-    launches = [arrays.kernel(start_pairs, has_pairs), sweep]
+    steps = [arrays.kernel(start_pairs, has_pairs), sweep]
+    measuring = [
+        arrays.kernel(measure_contacts, threads, threads, braces, block=WHOLE)
+        for braces in (False, True)
+    ]
+    pushing = [
+        arrays.kernel(each, threads, threads, block=WHOLE) for each in (push_contacts, move_bodies)
+    ]
     for left in range(CONTACT_ITERATIONS[quality] * (arrays.counts["cells"] > 0), 0, -1):
-        braces = has_pairs * (left == BRACED_ITERATIONS)
-        launches += [
-            arrays.kernel(brace_props, braces * threads, threads),
-            lambda _: arrays.systems["bodies"].node_split_weights.zero_(),
-            arrays.kernel(measure_contacts, threads, threads),
-            arrays.kernel(push_contacts, threads, threads),
-            arrays.kernel(move_bodies, "bodies"),
-            sweep,
-        ]
-    return Stage(*launches)
+        steps += [measuring[has_pairs * (left == BRACED_ITERATIONS)], *pushing, sweep]
+    return Stage(*steps, collecting_stage(arrays))
 
 
 def restitution_stage(arrays: Arrays) -> Stage:

@@ -8,6 +8,7 @@ from ..geometry.transforms import Affine
 from ..kinematics.clock import LONG_AGO, Clock
 from ..runtime.arrays import fixed, scratch, state, system
 from .packs import READ, Matrices, Pack, Vectors
+from .workspace import WORKSPACE_ROWS
 
 PARTICLES_PER_CELL = 8
 Vec8: TypeAlias = wp.types.vector(8, wp.float32)  # type: ignore[valid-type]
@@ -96,7 +97,7 @@ class Flesh:
     bones: wp.array[Bone] = fixed("bone_particles")  # (links,)
     cells: wp.array[Cell]
     tissues: wp.array[Tissue]  # (packs of particles,)
-    stencils: wp.array2d[int]  # (cells, 27) nodes
+    stencils: wp.array2d[int]  # (cells, LINES) the first node of each
     node_bodies: wp.array[int] = fixed("nodes")
     node_inverse_masses: wp.array[float]  # 1/kg
     jiggles: wp.array2d[float] = scratch(2, "materials")  # at both ends of the frame
@@ -105,17 +106,16 @@ class Flesh:
     recoveries: wp.array[Recovery] = state("materials")
     offsets: wp.array[Vectors] = state("tissues")  # from the tracked pose, m
     strains: wp.array[Matrices] = state("tissues")  # F - I
-    # Within a transfer: first w and ∇₀w, and then the momentum that goes back to the grid
-    velocities: wp.array[Vectors] = scratch("tissues")
-    gradients: wp.array[Matrices] = scratch("tissues")
-    node_velocities: wp.array[wp.vec3] = state("nodes", start="node_velocities")  # m/s
-    node_impulses: wp.array2d[wp.vec3] = state("threads", "nodes")  # N s
+    workspaces: wp.array2d[Pack] = scratch("threads", WORKSPACE_ROWS)
+    # m/s. They are in the first row. Other threads' contacts add to rows of their own for a while.
+    node_velocities: wp.array2d[wp.vec4] = state("threads", "nodes", start="node_velocities")
+    node_impulses: wp.array2d[wp.vec4] = scratch("threads", "nodes")  # N s; 0 between substeps
 
     jolts: wp.array[Jolt] = state("links")
-    jiggle_impulses: wp.array2d[wp.spatial_vector] = state("threads", "links")  # N m s, N s
+    jiggle_impulses: wp.array2d[wp.spatial_vector] = scratch("threads", "links")  # N m s, N s
     # Sums over bone particles that are displaced by d: m d, kg m, and m d rᵀ, kg m²
-    bone_shifts: wp.array2d[wp.vec3] = state("threads", "links")
-    bone_moments: wp.array2d[wp.mat33] = state("threads", "links")
+    bone_shifts: wp.array2d[wp.vec3] = scratch("threads", "links")
+    bone_moments: wp.array2d[wp.mat33] = scratch("threads", "links")
     bone_fits: wp.array[wp.transform] = scratch("links")  # from the tracked pose to those
 
 

@@ -6,7 +6,7 @@ from ..articulation.arrays import Skeletons
 from ..articulation.links import link_rotation
 from ..geometry.transforms import blend_rotations
 from .arrays import Cell
-from .packs import Matrices, add, mul, times, transposed  # noqa: F401
+from .packs import Matrices, Vectors, times, transposed
 
 
 @wp.func
@@ -18,10 +18,10 @@ def cell_rotation(skeletons: Skeletons, cell: Cell) -> wp.quat:
 
 
 @wp.func
-def decouple(strain: Matrices, axes: Matrices, gradient: Matrices, dt: float) -> Matrices:
-    """Deformation gradient decoupling, F ← (I + dt ∇v) F (I + dt ∇vᵏ)⁻¹, as F - I.
+def decouple(axes: Matrices, velocity: Vectors) -> Vectors:
+    """Deformation gradient decoupling, F ← (I + dt ∇v) F (I + dt ∇vᵏ)⁻¹, as a change of axes.
 
-    Kept in the guide's axes Fᵏ, the two ∇vᵏ cancel and leave Ḟ = (Fᵏ)⁻¹ ∇₀w: the animation
-    strains nothing, however fast it is.
+    Kept in the guide's axes Fᵏ, the two ∇vᵏ cancel and leave Ḟ = ∇₀ (Fᵏ)⁻¹ w: the animation
+    strains nothing, however fast it is. This returns (Fᵏ)⁻¹ w.
     """
-    return strain + dt * times(transposed(axes), gradient)
+    return times(transposed(axes), velocity)

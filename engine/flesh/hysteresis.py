@@ -6,6 +6,7 @@ slowly with its full stiffness, as memory foam does, so no dent stays.
 
 import warp as wp
 
+from ..runtime.threads import Thread, meet_team, own_item, team_size, team_sum
 from .arrays import PARTICLES_PER_CELL, Flesh
 from .materials import green_strain
 from .particles import strain_of
@@ -18,18 +19,22 @@ SETTLED = 0.1  # of that: if it grows again from here, that is the prop's weight
 
 
 @wp.kernel
-def recover_props(flesh: Flesh) -> None:
-    index = wp.tid()
+def recover_props(flesh: Flesh, thread: Thread) -> None:
+    number, member = wp.tid()
+    index = own_item(thread, number)
     body, clock = flesh.materials[index], flesh.clock[0]
     own = flesh.recoveries[index]
     if body.bounce >= ELASTIC_BOUNCE:
         return
     strain = float(0.0)
     is_watched = own.contact == clock.step or own.peak > 0.0
-    for cell in range(body.first_cell, wp.where(is_watched, body.end_cell, 0)):
+    for cell in range(
+        body.first_cell + member, wp.where(is_watched, body.end_cell, 0), team_size()
+    ):
         for slot in range(PARTICLES_PER_CELL):
             green = green_strain(strain_of(flesh, PARTICLES_PER_CELL * cell + slot))
             strain += flesh.cells[cell].masses[slot] * wp.ddot(green, green)
+    strain = team_sum(strain)
     rate = (strain - own.strain) / (clock.dt * strain + 1e-30)
     if rate > BLOW or own.peak > 0.0:
         own.peak = wp.max(own.peak, strain)
@@ -38,4 +43,5 @@ def recover_props(flesh: Flesh) -> None:
     kept = wp.pow(body.bounce / ELASTIC_BOUNCE, 2.0)
     own.loss = wp.where(own.peak > 0.0, wp.clamp(-rate / SLOWEST_RECOVERY, 0.0, 1.0 - kept), 0.0)
     own.strain = strain
+    meet_team()
     flesh.recoveries[index] = own

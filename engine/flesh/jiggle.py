@@ -8,14 +8,15 @@ from ..geometry.spatial import impulse_at
 from ..geometry.transforms import Affine, affine, as_affine, carry
 from ..kinematics.clock import keyed_value
 from ..kinematics.guide import Guide
+from ..runtime.threads import Thread, own_item
 from .arrays import Cell, Flesh
 from .tuning import FAINTEST_CHANGE, ROUNDING_TIME
 
 
 @wp.kernel
-def jolt_links(guide: Guide, skeletons: Skeletons, flesh: Flesh) -> None:
+def jolt_links(guide: Guide, skeletons: Skeletons, flesh: Flesh, thread: Thread) -> None:
     """It runs once the substep's contacts have settled the skeleton's velocity."""
-    index = wp.tid()
+    index = own_item(thread, wp.tid())
     body, own, clock = skeletons.links[index].body, skeletons.states[index], guide.clock[0]
     if not flesh.materials[body].is_anchored:
         return

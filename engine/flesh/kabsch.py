@@ -5,6 +5,7 @@ import warp as wp
 from ..articulation.arrays import Skeletons
 from ..articulation.bracing import bear_load
 from ..geometry.transforms import closest_rotation, vector_from_rotation
+from ..runtime.threads import Thread, own_item
 from .arrays import Bone, Flesh
 from .packs import Matrices, Vectors, cells_per_thread, item
 from .transfers import Cells
@@ -34,25 +35,25 @@ def load_bones(flesh: Flesh, cells: Cells, thread: int, shifts: Vectors, moments
 
 
 @wp.kernel
-def track_bones(skeletons: Skeletons, flesh: Flesh) -> None:
+def track_bones(skeletons: Skeletons, flesh: Flesh, thread: Thread) -> None:
     """Draw each link toward the pose that Kabsch finds for its bone particles."""
-    index = wp.tid()
+    index = own_item(thread, wp.tid())
     link, bone = skeletons.links[index], flesh.bones[index]
     carried = wp.spatial_vector()
-    for thread in range(flesh.jiggle_impulses.shape[0]):
-        carried += flesh.jiggle_impulses[thread, index]
-        flesh.jiggle_impulses[thread, index] = wp.spatial_vector()
+    for row in range(flesh.jiggle_impulses.shape[0]):
+        carried += flesh.jiggle_impulses[row, index]
+        flesh.jiggle_impulses[row, index] = wp.spatial_vector()
     if bone.mass == 0.0:
         return
     pose = skeletons.states[index].now.tracked
     axes = wp.quat_to_matrix(wp.transform_get_rotation(pose))
     back = wp.transpose(axes)
     shift, moment = wp.vec3(), wp.mat33()
-    for thread in range(flesh.bone_shifts.shape[0]):
-        shift += flesh.bone_shifts[thread, index]
-        moment += flesh.bone_moments[thread, index]
-        flesh.bone_shifts[thread, index] = wp.vec3()
-        flesh.bone_moments[thread, index] = wp.mat33()
+    for row in range(flesh.bone_shifts.shape[0]):
+        shift += flesh.bone_shifts[row, index]
+        moment += flesh.bone_moments[row, index]
+        flesh.bone_shifts[row, index] = wp.vec3()
+        flesh.bone_moments[row, index] = wp.mat33()
     fit = kabsch(bone, back * shift, back * moment)
     flesh.bone_fits[index] = fit
 

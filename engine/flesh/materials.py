@@ -36,6 +36,16 @@ def swelling_of(deformation: Matrices) -> Pack:
 
 
 @wp.func
+def with_corotated(slope: Matrices, corotated: Pack, deformation: Matrices) -> Matrices:
+    for place in range(packs.cells_per_thread()):
+        if corotated[place] > 0.0:
+            one = packs.item(deformation, place)
+            turned = wp.quat_to_matrix(closest_rotation(one))
+            slope = packs.with_item(slope, place, 2.0 * (one - turned))
+    return slope
+
+
+@wp.func
 def piola_stress(
     material: Material, tissue: Tissue, deformation: Matrices, swelling: Pack
 ) -> Matrices:
@@ -51,10 +61,6 @@ def piola_stress(
     energy = 0.5 * (dot(deformation, deformation) + shrinking * shrinking) - Pack(2.0)
     shear = tissue.shear * (Pack(1.0) + material.stiffening * greatest(energy, Pack(0.0)))
     slope = deformation + shrinking * areas
-    for place in range(packs.cells_per_thread()):
-        if tissue.corotated[place] > 0.0:
-            one = packs.item(deformation, place)
-            slope = packs.with_item(
-                slope, place, 2.0 * (one - wp.quat_to_matrix(closest_rotation(one)))
-            )
+    if packs.any_above(tissue.corotated, 0.0):
+        slope = with_corotated(slope, tissue.corotated, deformation)
     return least(shear, Pack(material.greatest_shear)) * slope + pressure * areas

@@ -9,7 +9,7 @@ import warp as wp
 
 from ..articulation.arrays import Skeletons
 from ..kinematics.guide import Guide
-from ..runtime.threads import Thread, is_in
+from ..runtime.threads import Thread, own_item
 from . import packs
 from .arrays import PARTICLES_PER_CELL, Flesh, Material, load_tissue
 from .decoupling import cell_rotation, decouple
@@ -18,8 +18,9 @@ from .kabsch import load_bones
 from .materials import piola_stress, swelling_of
 from .packs import Matrices, Pack, Vectors, add, dot, load, mul, store, sub, times  # noqa: F401
 from .shape_preservation import preserve_shape
-from .transfers import Cells, gather, place_in_cell, scatter, spread
+from .transfers import Cells, gather, place_in_cell, rows_of, scatter, spread
 from .tuning import ANCHOR_DAMPING, STILL_OFFSET, STILL_SPEED
+from .workspace import keep_matrices, keep_vectors, recall_matrices, recall_vectors, workspace_in
 
 # Packs are multiplied and added in separate functions, which the compiler would not else fuse.
 wp.set_module_options({"cpu_compiler_flags": f"{wp.config.cpu_compiler_flags} -ffp-contract=fast"})
@@ -45,115 +46,95 @@ def transfer_share(material: Material, dt: float) -> float:
 
 
 @wp.func
-def advance_particles(flesh: Flesh, cells: Cells, axes: Matrices) -> Pack:
+def advance_particles(flesh: Flesh, cells: Cells, material: Material, dt: float) -> Pack:
     """Move them by w and ∇₀w. Returns each cell's mean J - 1."""
-    material, dt = flesh.materials[cells.body], flesh.clock[0].dt
     kept, reach, most_strain = preserve_shape(material, dt), Pack(), Pack(material.greatest_strain)
     for place in range(packs.cells_per_thread()):
         reach[place] = flesh.cells[cells.first + place].reach
+    step, lead = dt / material.cell_size, material.viscous_time / material.cell_size
     swelling, firmness, stir = Pack(), Pack(1e-30), Pack()
     for pack in range(cells.particles, cells.particles + PARTICLES_PER_CELL):
+        vector, matrix = rows_of(pack - cells.particles)
+        velocity = recall_vectors(cells.workspace, vector)
+        gradient = recall_matrices(cells.workspace, matrix)
         tissue = load_tissue(flesh.tissues, pack, cells.place)
-        velocity = load(flesh.velocities, pack, cells.place)
-        gradient = (1.0 / material.cell_size) * load(flesh.gradients, pack, cells.place)
-        share = kept * packs.over(tissue.mass, tissue.mass + Pack(1e-30))  # 0 for an empty place
-        offset = load(flesh.offsets, pack, cells.place)
-        offset = share * (offset + dt * times(packs.transposed(axes), velocity))
-        strain = share * decouple(load(flesh.strains, pack, cells.place), axes, gradient, dt)
-        offset = packs.share_within(reach, dot(offset, offset)) * offset
-        strain = packs.share_within(most_strain, dot(strain, strain)) * strain
+        share = packs.least(1e30 * tissue.mass, Pack(kept))  # 0 for an empty place
+        offset = share * (load(flesh.offsets, pack, cells.place) + dt * velocity)
+        strain = share * (load(flesh.strains, pack, cells.place) + step * gradient)
+        distance, size = dot(offset, offset), dot(strain, strain)  # squared
+        if packs.any_above(
+            packs.greatest(distance - reach * reach, size - most_strain * most_strain), 0.0
+        ):
+            offset = packs.share_within(reach, distance) * offset
+            strain = packs.share_within(most_strain, size) * strain
         store(flesh.offsets, pack, cells.place, offset)
         store(flesh.strains, pack, cells.place, strain)
-        damped = packs.plus_identity(decouple(strain, axes, gradient, material.viscous_time))
+        damped = packs.plus_identity(strain + lead * gradient)
         swelling += tissue.mass * tissue.lame * swelling_of(damped)
         firmness += tissue.mass * tissue.lame
-        stir = packs.greatest(stir, STILL_OFFSET**-2.0 * dot(offset, offset))
-        stir = packs.greatest(stir, STILL_SPEED**-2.0 * share * dot(velocity, velocity))
-    for place in range(packs.cells_per_thread()):
-        if stir[place] > 1.0:
-            flesh.stirred[cells.body] = flesh.clock[0].step
+        speed = (STILL_OFFSET / STILL_SPEED) ** 2.0 * share * dot(velocity, velocity)
+        stir = packs.greatest(stir, packs.greatest(distance, speed))
+    # Threads that wrote it every time would take its line of cache from each other.
+    if (
+        packs.any_above(stir, STILL_OFFSET**2.0)
+        and flesh.stirred[cells.body] != flesh.clock[0].step
+    ):
+        flesh.stirred[cells.body] = flesh.clock[0].step
     return packs.over(swelling, firmness)
 
 
 @wp.func
 def load_particles(
-    flesh: Flesh, cells: Cells, axes: Matrices, pack: int, swelling: Pack, jolt: Vectors
-) -> Vectors:
-    """Leave what they give back to the nodes in place of w and ∇₀w. Returns the bone's m d."""
-    material, dt = flesh.materials[cells.body], flesh.clock[0].dt
-    tissue = load_tissue(flesh.tissues, pack, cells.place)
-    velocity = load(flesh.velocities, pack, cells.place)
-    gradient = load(flesh.gradients, pack, cells.place)
-    share = transfer_share(material, dt)
+    flesh: Flesh, cells: Cells, material: Material, dt: float, swelling: Pack, jolt: Vectors
+) -> tuple[Vectors, Matrices]:
+    """Leave what they give back to the nodes in place of w and ∇₀w. Returns the bone's Σ m d, and
+    its moments about the cell's centre, in cells.
+    """
+    share, frequency = transfer_share(material, dt), material.anchor_frequency
+    damping, spring = 2.0 * ANCHOR_DAMPING / wp.max(frequency, 1.0), dt * frequency * frequency
+    per_cell, lead = 1.0 / material.cell_size, material.viscous_time / material.cell_size
+    push = (1.0 - flesh.recoveries[cells.body].loss) * dt * per_cell
+    shifts, moments = Vectors(), Matrices()
+    for pack in range(cells.particles, cells.particles + PARTICLES_PER_CELL):
+        vector, matrix = rows_of(pack - cells.particles)
+        tissue = load_tissue(flesh.tissues, pack, cells.place)
+        # Bone particles are sprung to their rigid places; Kabsch gives the skeleton the reaction.
+        velocity = recall_vectors(cells.workspace, vector)
+        heading = load(flesh.offsets, pack, cells.place) + damping * velocity
+        heading = (tissue.anchor * tissue.mass) * heading
+        momentum = (share * tissue.mass) * velocity - (tissue.jiggle * tissue.mass) * jolt
+        keep_vectors(cells.workspace, vector, momentum - spring * heading)
+        shifts += heading
+        moments += spread(place_in_cell(pack - cells.particles), heading)
 
-    # Bone particles are sprung to their rigid places; Kabsch gives the skeleton the reaction.
-    frequency = material.anchor_frequency
-    heading = times(axes, load(flesh.offsets, pack, cells.place))
-    heading += (2.0 * ANCHOR_DAMPING / wp.max(frequency, 1.0)) * velocity
-    heading = (tissue.anchor * tissue.mass) * heading
-    momentum = tissue.mass * (share * velocity - tissue.jiggle * jolt)
-    momentum -= (dt * frequency * frequency) * heading
-
-    rate = (1.0 / material.cell_size) * times(packs.transposed(axes), gradient)
-    damped = packs.plus_identity(
-        load(flesh.strains, pack, cells.place) + material.viscous_time * rate
-    )
-    stress = piola_stress(material, tissue, damped, swelling)
-    stress += tissue.viscosity * (rate + packs.transposed(rate))
-    firmness = 1.0 - flesh.recoveries[cells.body].loss
-    affine = (0.25 * share) * gradient
-    affine -= (firmness * dt / material.cell_size) * times(axes, stress)
-    store(flesh.velocities, pack, cells.place, momentum)
-    store(flesh.gradients, pack, cells.place, tissue.mass * affine)
-    return heading
+        gradient = recall_matrices(cells.workspace, matrix)
+        damped = packs.plus_identity(load(flesh.strains, pack, cells.place) + lead * gradient)
+        stress = piola_stress(material, tissue, damped, swelling)
+        stress += (per_cell * tissue.viscosity) * (gradient + packs.transposed(gradient))
+        affine = (0.25 * share * tissue.mass) * gradient - (push * tissue.mass) * stress
+        keep_matrices(cells.workspace, matrix, affine)
+    return shifts, moments
 
 
 @wp.kernel
 def transfer_cells(guide: Guide, skeletons: Skeletons, flesh: Flesh, thread: Thread) -> None:
     """G2P2G for one thread's cells: read their nodes once, and add to each of them once."""
-    pack, first_place = wp.tid()
+    number, first_place = wp.tid()
+    pack = own_item(thread, number)
     first = packs.CELLS_PER_PACK * pack + first_place
     body = flesh.cells[first].body
-    if not (is_in(thread, pack) and is_awake(flesh, body)) or is_waiting(guide, flesh, body):
+    if not is_awake(flesh, body) or is_waiting(guide, flesh, body):
         return
     axes, jolts = Matrices(), Vectors()
     for place in range(packs.cells_per_thread()):
         cell = flesh.cells[first + place]
         axes = packs.with_item(axes, place, wp.quat_to_matrix(cell_rotation(skeletons, cell)))
         jolts = packs.with_item(jolts, place, felt_jolt(skeletons, flesh, cell, thread.index))
-    cells = Cells(first, PARTICLES_PER_CELL * pack, first_place, body)
-    dimensions = int(3)  # a variable, so that the loop's code is compiled once
-    for axis in range(dimensions):
-        gather(flesh, cells, axis)
-    swelling = advance_particles(flesh, cells, axes)
-    shifts, moments = Vectors(), Matrices()
-    for particles in range(cells.particles, cells.particles + PARTICLES_PER_CELL):
-        heading = load_particles(flesh, cells, axes, particles, swelling, jolts)
-        shifts += heading
-        moments += spread(place_in_cell(particles - cells.particles), heading)
-    for axis in range(dimensions):
-        scatter(flesh, cells, flesh.node_impulses[thread.index], axis)
-    load_bones(flesh, cells, thread.index, shifts, moments)
-
-
-@wp.kernel
-def update_nodes(guide: Guide, skeletons: Skeletons, flesh: Flesh) -> None:
-    node = wp.tid()
-    body = flesh.node_bodies[node]
-    if is_waiting(guide, flesh, body):
-        return
-    impulse = wp.vec3()
-    for thread in range(flesh.node_impulses.shape[0]):
-        impulse += flesh.node_impulses[thread, node]
-        flesh.node_impulses[thread, node] = wp.vec3()
-    velocity = wp.vec3()
-    if is_awake(flesh, body):
-        dt = guide.clock[0].dt
-        kept = 1.0 - transfer_share(flesh.materials[body], dt)
-        velocity = kept * flesh.node_velocities[node]
-        velocity += impulse * flesh.node_inverse_masses[node]
-        if skeletons.statuses[body].is_falling:
-            velocity += dt * guide.clock[0].gravity
-        if wp.length_sq(velocity) < 1e-18:  # denormal numbers are slow on x86
-            velocity = wp.vec3()
-    flesh.node_velocities[node] = velocity
+    workspace = workspace_in(flesh.workspaces[thread.index])
+    cells = Cells(first, PARTICLES_PER_CELL * pack, first_place, body, axes, workspace)
+    material, dt = flesh.materials[body], flesh.clock[0].dt
+    gather(flesh, cells)
+    swelling = advance_particles(flesh, cells, material, dt)
+    shifts, moments = load_particles(flesh, cells, material, dt, swelling, decouple(axes, jolts))
+    scatter(flesh, cells, flesh.node_impulses[thread.index])
+    load_bones(flesh, cells, thread.index, times(axes, shifts), times(axes, moments))

@@ -33,15 +33,16 @@ PRELUDE = """
 #ifdef __CUDA_ARCH__
 typedef float pack;
 #define SQRT sqrtf
+#define MOST
 #else
 typedef float pack __attribute__((vector_size(16), aligned(4), may_alias));
 #define SQRT __builtin_elementwise_sqrt
+#define MOST __builtin_reduce_max
 #endif
 #define P(x) (*(pack*)&(x))
 #define AT ((float*)(packs.data + index))[4 * row + place]
 """
 READ = PRELUDE + "wp::vec4 out; P(out) = P(AT); return out;"
-WRITE = PRELUDE + "P(AT) = P(value);"
 STORE = f"""{PRELUDE} _Pragma("unroll")
 for (int row = 0; row < sizeof(value) / 16; ++row) P(AT) = P(((float*)&value)[4 * row]);"""
 
@@ -52,6 +53,8 @@ def in_each_place(expression: str) -> str:
 
 @wp.func_native(PRELUDE + "return sizeof(pack) / sizeof(float);")
 def cells_per_thread() -> int: ...
+@wp.func_native(PRELUDE + "return MOST(P(a)) > limit;")
+def any_above(a: Pack, limit: float) -> bool: ...
 @wp.func_native(in_each_place("P(a) + P(b)"))
 def add(a: Pack, b: Pack) -> Pack: ...
 @wp.func_native(in_each_place("P(a) - P(b)"))
@@ -70,10 +73,6 @@ def root(a: Pack) -> Pack: ...
 def read(packs: wp.array[Vectors], index: int, row: int, place: int) -> Pack: ...
 @wp.func_native(READ)
 def read(packs: wp.array[Matrices], index: int, row: int, place: int) -> Pack: ...
-@wp.func_native(WRITE)
-def write(packs: wp.array[Vectors], index: int, row: int, place: int, value: Pack) -> None: ...
-@wp.func_native(WRITE)
-def write(packs: wp.array[Matrices], index: int, row: int, place: int, value: Pack) -> None: ...
 @wp.func_native(STORE)
 def store(packs: wp.array[Vectors], index: int, place: int, value: Vectors) -> None: ...
 @wp.func_native(STORE)

@@ -2,11 +2,24 @@
 
 from ..runtime.arrays import Arrays
 from ..runtime.graphs import Stage
+from .grid_update import collect_velocities, update_nodes
 from .hysteresis import ELASTIC_BOUNCE, recover_props
 from .jiggle import jolt_links
 from .kabsch import track_bones
-from .mpm import transfer_cells, update_nodes
+from .mpm import transfer_cells
 from .packs import CELLS_PER_PACK
+
+# For each thread. Cells and nodes are in the same order, so with few, most nodes stay on one core.
+BLOCKS = 3
+
+
+def block_of(arrays: Arrays, items: int) -> int:
+    return max(-(-items // (BLOCKS * arrays.counts["threads"])), 1)
+
+
+def collecting_stage(arrays: Arrays) -> Stage:
+    nodes = arrays.counts["nodes"] * (arrays.counts["threads"] > 1)
+    return Stage(arrays.kernel(collect_velocities, nodes, block=block_of(arrays, nodes)))
 
 
 def jolt_stage(arrays: Arrays) -> Stage:
@@ -16,10 +29,12 @@ def jolt_stage(arrays: Arrays) -> Stage:
 def mpm_stages(arrays: Arrays) -> list[Stage]:
     """The particles, and then the grid."""
     threads = CELLS_PER_PACK if arrays.device.is_cuda else 1  # for a pack
-    transfer = arrays.kernel(transfer_cells, (arrays.counts["cells"] // CELLS_PER_PACK, threads))
+    packs, nodes = arrays.counts["cells"] // CELLS_PER_PACK, arrays.counts["nodes"]
+    transfer = arrays.kernel(transfer_cells, (packs, threads), block=block_of(arrays, packs))
+    update = arrays.kernel(update_nodes, nodes, block=block_of(arrays, nodes))
     has_hysteresis = bool((arrays.table("materials")["bounce"] < ELASTIC_BOUNCE).any())
-    recover = arrays.kernel(recover_props, "materials" if has_hysteresis else 0)
-    return [Stage(transfer, is_parallel=True), Stage(recover, arrays.kernel(update_nodes, "nodes"))]
+    props = arrays.counts["materials"] * has_hysteresis
+    return [Stage(transfer, arrays.kernel(recover_props, (props, arrays.team), block=1), update)]
 
 
 def kabsch_stage(arrays: Arrays) -> Stage:

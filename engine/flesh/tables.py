@@ -98,8 +98,8 @@ def flesh_tables(solid: Solid | None, body: Body, rig: Rig, starts: Starts) -> T
         "bone_particles": table(Bone, len(masses), mass=masses, centre=centres, spread=spreads),
         "cells": cell_rows(solid, rig, starts),
         "tissues": tissue_rows(solid),
-        "stencils": grid.stencils + starts["nodes"],
+        "stencils": grid.stencils[:, ::3] + starts["nodes"],
         "nodes": np.full(nodes, starts["materials"]),
         "node_inverse_masses": 1 / grid.node_masses,
-        "node_velocities": np.zeros((nodes, 3)) + (0 if solid.is_anchored else body.velocity),
+        "node_velocities": np.zeros((nodes, 4)) + (0 if solid.is_anchored else (*body.velocity, 0)),
     }

@@ -7,7 +7,10 @@ quadratic B-spline weights are constants, and particles in a plane or a line sha
 import warp as wp
 
 from .arrays import Flesh
-from .packs import PRELUDE, Matrices, Pack, Vectors, add, mul, read, write  # noqa: F401
+from .decoupling import decouple
+from .nodes import add_to_nodes, read_nodes
+from .packs import Matrices, Vectors, add, mul, times  # noqa: F401
+from .workspace import keep_matrices, keep_vectors, recall_matrices, recall_vectors
 
 SPLINE_WEIGHTS = ((9 / 32, 22 / 32, 1 / 32), (1 / 32, 22 / 32, 9 / 32))  # by side, then node
 LOW_WEIGHTS, HIGH_WEIGHTS = (wp.constant(wp.vec3(*weights)) for weights in SPLINE_WEIGHTS)
@@ -27,28 +30,6 @@ def place_in_cell(slot: int) -> wp.vec3:
     return 0.5 * wp.vec3(float(slot >> 2), float((slot >> 1) & 1), float(slot & 1)) - wp.vec3(0.25)
 
 
-# Three nodes along z are neighbours in memory, so one index serves a line of them.
-EACH_CELL = (
-    f"""{PRELUDE} _Pragma("unroll") for (int k = 0; k < sizeof(pack) / sizeof(float); ++k)"""
-)
-NUMBER = "((float*)(nodes.data + stencils.data[27 * (cell + k) + line]))[number]"
-
-
-@wp.func_native(f"wp::vec4 out; {EACH_CELL} out[k] = {NUMBER}; return out;")
-def read_nodes(
-    nodes: wp.array[wp.vec3], stencils: wp.array2d[int], cell: int, line: int, number: int
-) -> Pack: ...
-@wp.func_native(f"{EACH_CELL} wp::atomic_add(&{NUMBER}, value[k]);")
-def add_to_nodes(
-    nodes: wp.array[wp.vec3],
-    stencils: wp.array2d[int],
-    cell: int,
-    line: int,
-    number: int,
-    value: Pack,
-) -> None: ...
-
-
 @wp.struct
 class Cells:
     """Those of one thread."""
@@ -57,116 +38,134 @@ class Cells:
     particles: int  # the first of their eight packs
     place: int  # in each pack, where they begin
     body: int
-
-
-# Below, one component of a field is `Vectors` on a line of nodes, and `Matrices` on a plane.
-@wp.func
-def mix(weights: wp.vec3, plane: Matrices) -> Vectors:
-    return weights[0] * plane.x + weights[1] * plane.y + weights[2] * plane.z
+    axes: Matrices  # of the guide, in the world's
+    workspace: wp.uint64
 
 
 @wp.func
-def mix(weights: wp.vec3, line: Vectors) -> Pack:
+def rows_of(slot: int) -> tuple[int, int]:
+    """Where the workspace has a particle's vector, and its matrix.
+
+    Two particles that differ only in x share 27 rows. Halfway through a transfer, those hold a
+    value and its slopes along y and z, on each of the three planes of nodes.
+    """
+    pair, x = 27 * (slot & 3), slot >> 2
+    return pair + 18 + 3 * x, pair + 9 * x
+
+
+# Below, `Matrices` often holds three vectors along one axis.
+@wp.func
+def mix(weights: wp.vec3, line: Matrices) -> Vectors:
     return weights[0] * line.x + weights[1] * line.y + weights[2] * line.z
 
 
 @wp.func
-def spread(weights: wp.vec3, line: Vectors) -> Matrices:
-    return Matrices(weights[0] * line, weights[1] * line, weights[2] * line)
+def spread(weights: wp.vec3, vector: Vectors) -> Matrices:
+    return Matrices(weights[0] * vector, weights[1] * vector, weights[2] * vector)
 
 
 @wp.func
-def spread(weights: wp.vec3, value: Pack) -> Vectors:
-    return Vectors(weights[0] * value, weights[1] * value, weights[2] * value)
+def gather_node(flesh: Flesh, cells: Cells, line: int, z: int) -> Vectors:
+    velocity = Vectors()
+    read_nodes(flesh.node_velocities[0], flesh.stencils, cells.first, line, z, velocity)
+    return decouple(cells.axes, velocity)
 
 
 @wp.func
-def gather_line(flesh: Flesh, nodes: wp.array[wp.vec3], cell: int, line: int, axis: int) -> Vectors:
-    return Vectors(
-        read_nodes(nodes, flesh.stencils, cell, line, axis),
-        read_nodes(nodes, flesh.stencils, cell, line, axis + 3),
-        read_nodes(nodes, flesh.stencils, cell, line, axis + 6),
-    )
+def gather_line(flesh: Flesh, cells: Cells, line: int) -> Matrices:
+    low, middle = gather_node(flesh, cells, line, 0), gather_node(flesh, cells, line, 1)
+    return Matrices(low, middle, gather_node(flesh, cells, line, 2))
 
 
 @wp.func
-def gather_plane(flesh: Flesh, nodes: wp.array[wp.vec3], cell: int, x: int, axis: int) -> Matrices:
-    return Matrices(
-        gather_line(flesh, nodes, cell, 9 * x, axis),
-        gather_line(flesh, nodes, cell, 9 * x + 3, axis),
-        gather_line(flesh, nodes, cell, 9 * x + 6, axis),
-    )
-
-
-@wp.func
-def gather(flesh: Flesh, cells: Cells, axis: int) -> None:
-    """G2P: give each particle one component of its w and of ∇₀w, per cell."""
-    low = gather_plane(flesh, flesh.node_velocities, cells.first, 0, axis)
-    middle = gather_plane(flesh, flesh.node_velocities, cells.first, 1, axis)
-    high = gather_plane(flesh, flesh.node_velocities, cells.first, 2, axis)
-    for x in range(2):
-        wx, sx = spline(x)
-        plane = wx[0] * low + wx[1] * middle + wx[2] * high
-        plane_dx = sx[0] * low + sx[1] * middle + sx[2] * high
+def gather_plane(flesh: Flesh, cells: Cells, x: int) -> None:
+    low, middle = gather_line(flesh, cells, 3 * x), gather_line(flesh, cells, 3 * x + 1)
+    high = gather_line(flesh, cells, 3 * x + 2)
+    for z in range(2):
+        wz, sz = spline(z)
+        line = Matrices(mix(wz, low), mix(wz, middle), mix(wz, high))
+        line_dz = Matrices(mix(sz, low), mix(sz, middle), mix(sz, high))
         for y in range(2):
             wy, sy = spline(y)
-            line, line_dx, line_dy = mix(wy, plane), mix(wy, plane_dx), mix(sy, plane)
-            for z in range(2):
-                wz, sz = spline(z)
-                pack = cells.particles + 4 * x + 2 * y + z
-                write(flesh.velocities, pack, axis, cells.place, mix(wz, line))
-                write(flesh.gradients, pack, axis, cells.place, mix(wz, line_dx))
-                write(flesh.gradients, pack, 3 + axis, cells.place, mix(wz, line_dy))
-                write(flesh.gradients, pack, 6 + axis, cells.place, mix(sz, line))
+            on_plane = Matrices(mix(wy, line), mix(sy, line), mix(wy, line_dz))
+            keep_matrices(cells.workspace, 27 * (2 * y + z) + 9 * x, on_plane)
 
 
 @wp.func
-def particle_on_line(flesh: Flesh, pack: int, place: int, z: int, axis: int) -> Matrices:
-    """What it gives to its line of nodes: by their weights, and their slopes along x and y."""
-    wz, sz = spline(z)
-    momentum = spread(wz, read(flesh.velocities, pack + z, axis, place))
-    return Matrices(
-        momentum + spread(sz, read(flesh.gradients, pack + z, 6 + axis, place)),
-        spread(wz, read(flesh.gradients, pack + z, axis, place)),
-        spread(wz, read(flesh.gradients, pack + z, 3 + axis, place)),
+def gather_pair(workspace: wp.uint64, pair: int) -> None:
+    low, middle = recall_matrices(workspace, 27 * pair), recall_matrices(workspace, 27 * pair + 9)
+    high = recall_matrices(workspace, 27 * pair + 18)
+    line = Matrices(low.x, middle.x, high.x)
+    line_dy, line_dz = Matrices(low.y, middle.y, high.y), Matrices(low.z, middle.z, high.z)
+    for x in range(2):
+        wx, sx = spline(x)
+        vector, matrix = rows_of(4 * x + pair)
+        keep_vectors(workspace, vector, mix(wx, line))
+        keep_matrices(
+            workspace, matrix, Matrices(mix(sx, line), mix(wx, line_dy), mix(wx, line_dz))
+        )
+
+
+@wp.func
+def gather(flesh: Flesh, cells: Cells) -> None:
+    """G2P: give each particle its w, and ∇₀w per cell, in the guide's axes."""
+    planes, pairs = int(3), int(4)  # variables, so that each loop's code is compiled once
+    for x in range(planes):
+        gather_plane(flesh, cells, x)
+    for pair in range(pairs):
+        gather_pair(cells.workspace, pair)
+
+
+@wp.func
+def scatter_pair(workspace: wp.uint64, pair: int) -> None:
+    low_vector, low_matrix = rows_of(pair)
+    high_vector, high_matrix = rows_of(4 + pair)
+    low, low_slopes = recall_vectors(workspace, low_vector), recall_matrices(workspace, low_matrix)
+    high, high_slopes = (
+        recall_vectors(workspace, high_vector),
+        recall_matrices(workspace, high_matrix),
     )
-
-
-@wp.func
-def line_on_plane(
-    flesh: Flesh, pack: int, place: int, y: int, axis: int
-) -> tuple[Matrices, Matrices]:
-    wy, sy = spline(y)
-    line = particle_on_line(flesh, pack + 2 * y, place, 0, axis)
-    line += particle_on_line(flesh, pack + 2 * y, place, 1, axis)
-    return spread(wy, line.x) + spread(sy, line.z), spread(wy, line.y)
-
-
-@wp.func
-def plane_of_particles(flesh: Flesh, cells: Cells, x: int, axis: int) -> tuple[Matrices, Matrices]:
-    first, first_dx = line_on_plane(flesh, cells.particles + 4 * x, cells.place, 0, axis)
-    second, second_dx = line_on_plane(flesh, cells.particles + 4 * x, cells.place, 1, axis)
-    return first + second, first_dx + second_dx
-
-
-@wp.func
-def scatter_line(
-    flesh: Flesh, nodes: wp.array[wp.vec3], cell: int, line: int, axis: int, values: Vectors
-) -> None:
-    add_to_nodes(nodes, flesh.stencils, cell, line, axis, values.x)
-    add_to_nodes(nodes, flesh.stencils, cell, line, axis + 3, values.y)
-    add_to_nodes(nodes, flesh.stencils, cell, line, axis + 6, values.z)
-
-
-@wp.func
-def scatter(flesh: Flesh, cells: Cells, nodes: wp.array[wp.vec3], axis: int) -> None:
-    """P2G, for one component. It is the transpose of `gather`, and reads what that writes."""
-    low, low_dx = plane_of_particles(flesh, cells, 0, axis)
-    high, high_dx = plane_of_particles(flesh, cells, 1, axis)
     w_low, s_low = spline(0)
     w_high, s_high = spline(1)
     for x in range(3):
-        plane = w_low[x] * low + s_low[x] * low_dx + w_high[x] * high + s_high[x] * high_dx
-        scatter_line(flesh, nodes, cells.first, 9 * x, axis, plane.x)
-        scatter_line(flesh, nodes, cells.first, 9 * x + 3, axis, plane.y)
-        scatter_line(flesh, nodes, cells.first, 9 * x + 6, axis, plane.z)
+        value = (
+            w_low[x] * low + s_low[x] * low_slopes.x + w_high[x] * high + s_high[x] * high_slopes.x
+        )
+        dy = w_low[x] * low_slopes.y + w_high[x] * high_slopes.y
+        dz = w_low[x] * low_slopes.z + w_high[x] * high_slopes.z
+        keep_matrices(workspace, 27 * pair + 9 * x, Matrices(value, dy, dz))
+
+
+@wp.func
+def on_line(workspace: wp.uint64, x: int, y: int, z: int) -> tuple[Vectors, Vectors]:
+    """What the particles on one side in z give to a line of nodes: by their weights and slopes."""
+    low = recall_matrices(workspace, 27 * z + 9 * x)
+    high = recall_matrices(workspace, 27 * (2 + z) + 9 * x)
+    w_low, s_low = spline(0)
+    w_high, s_high = spline(1)
+    value = w_low[y] * low.x + s_low[y] * low.y + w_high[y] * high.x + s_high[y] * high.y
+    return value, w_low[y] * low.z + w_high[y] * high.z
+
+
+@wp.func
+def scatter_plane(flesh: Flesh, cells: Cells, nodes: wp.array[wp.vec4], x: int) -> None:
+    w_low, s_low = spline(0)
+    w_high, s_high = spline(1)
+    for y in range(3):
+        low, low_dz = on_line(cells.workspace, x, y, 0)
+        high, high_dz = on_line(cells.workspace, x, y, 1)
+        for z in range(3):
+            impulse = w_low[z] * low + s_low[z] * low_dz + w_high[z] * high + s_high[z] * high_dz
+            add_to_nodes(
+                nodes, flesh.stencils, cells.first, 3 * x + y, z, times(cells.axes, impulse)
+            )
+
+
+@wp.func
+def scatter(flesh: Flesh, cells: Cells, nodes: wp.array[wp.vec4]) -> None:
+    """P2G. It is the transpose of `gather`, and reads what that writes."""
+    planes, pairs = int(3), int(4)
+    for pair in range(pairs):
+        scatter_pair(cells.workspace, pair)
+    for x in range(planes):
+        scatter_plane(flesh, cells, nodes, x)

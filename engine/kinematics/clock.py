@@ -41,7 +41,12 @@ def keyed_value(ends: wp.array2d[float], clock: Clock, index: int) -> float:
 
 
 @wp.kernel
-def tick(clocks: wp.array[Clock], times: wp.array[float], kinds: wp.array[int]) -> None:
+def tick(
+    clocks: wp.array[Clock],
+    times: wp.array[float],
+    kinds: wp.array[int],
+    is_skin_due: wp.array[int],
+) -> None:
     """End a substep, and open a time sample if one is due."""
     clock = clocks[0]
     clock.substep += 1
@@ -63,3 +68,4 @@ def tick(clocks: wp.array[Clock], times: wp.array[float], kinds: wp.array[int]) 
         kinds[clock.recorded] = clock.recording
         clock.recorded += 1
     clocks[0] = clock
+    is_skin_due[0] = int(clock.recording == RECORD_SKIN)

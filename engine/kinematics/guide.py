@@ -4,6 +4,7 @@ import warp as wp
 
 from ..geometry.transforms import Affine, carry
 from ..runtime.arrays import scratch, state, system
+from ..runtime.threads import Thread, own_item
 from ..shot import BONES_PER_VERTEX, KNOTS_PER_FRAME
 from .clock import NOW, Clock, frame_fraction, keyed_value
 
@@ -25,6 +26,7 @@ class Guide:
     clock: wp.array[Clock] = state(1)
     record_times: wp.array[float] = scratch("time_samples")  # fractions of the frame
     record_kinds: wp.array[int] = scratch("time_samples")
+    is_skin_due: wp.array[int] = scratch(1)  # between frames
     # The animation over the current frame
     knots: wp.array2d[Affine] = scratch(KNOTS_PER_FRAME + 1, "bones")  # reference to world
     absent: wp.array[int] = scratch("bodies")  # a prop then waits as it is
@@ -35,7 +37,7 @@ class Guide:
     bone_departures: wp.array2d[Affine] = scratch(2, "bones")  # tracked less animated
     bone_turns: wp.array2d[wp.mat33] = scratch(2, "bones")  # their rotation, less the identity
     bone_rotations: wp.array[wp.quat] = scratch("bones")  # as tracked now
-    animated_rotations: wp.array[wp.quat] = scratch("bones")  # as animated now
+    animated_rotations: wp.array[wp.quat] = scratch("bones")  # as animated at a whole frame
 
 
 @wp.func
@@ -53,8 +55,9 @@ def animated_bone(guide: Guide, clock: Clock, bone: int, instant: int) -> Affine
 
 
 @wp.kernel
-def animate_bones(guide: Guide) -> None:
-    instant, bone = wp.tid()
+def animate_bones(guide: Guide, thread: Thread) -> None:
+    number, instant = wp.tid()
+    bone = own_item(thread, number)
     guide.bones[instant, bone] = animated_bone(guide, guide.clock[0], bone, instant)
 
 

@@ -84,11 +84,11 @@ class Standing:
         vars(self).pop("meeting", None)
 
     def _pose(self, fraction: float) -> None:
-        self.arrays.kernel(pose_rods, 1, fraction, self.fps)(None)
+        self.arrays.kernel(pose_rods, 1, fraction, self.fps)()
 
     def _find_pushes(self, collision: Collision, dt: float) -> wp.array:
         meeting, device = self.meeting, self.bodies.traits.device
-        self.arrays.kernel(place_probes, "probes")(None)
+        self.arrays.kernel(place_probes, "probes")()
         meeting.spots, meeting.dt = self.plant.spots.to(device), dt
         meeting.count.zero_()
         wp.launch(measure_drifts, len(meeting.visitors), [self.bodies, meeting], device=device)
@@ -104,7 +104,7 @@ class Standing:
             rows = pushes.numpy()
             self.is_bent = bool(len(rows) and (rows["target"] * rows["normal"]).sum(1).max() > 0)
         if self.is_bent:
-            self.arrays.kernel(step_plant, 1, pushes, dt)(None)
+            self.arrays.kernel(step_plant, 1, pushes, dt)()
             inputs = [self.bodies, self.meeting, pushes.to(device)]
             wp.launch(push_back, len(pushes), inputs, device=device)
 

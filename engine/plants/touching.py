@@ -235,7 +235,7 @@ def push_back(bodies: Bodies, meeting: Meeting, pushes: wp.array[Push]) -> None:
                 if visitor.body == body:
                     whole.push_evenly(bodies, body, visitor.nodes, -push.impulse / visitor.mass)
         elif bodies.skeletons.models[body].motion != KEYED:
-            response.apply_impulse(bodies, push.point, -push.impulse, 0.0)
+            response.apply_impulse(bodies, 0, push.point, -push.impulse, 0.0)
         if push.closing > SLOWEST_IMPACT and bodies.traits[body].is_rigid:
             rebound = bodies.traits[body].bounce * push.closing
             meeting.brushes[push.probe, push.slot].touch.impact_speed = rebound

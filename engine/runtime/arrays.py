@@ -4,9 +4,8 @@ A system is a Warp struct of arrays. A function that is not inlined copies the s
 given, so long ones that run often are marked `inline=True`.
 """
 
-import inspect
 from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,6 +13,7 @@ import numpy as np
 import warp as wp
 
 from ..shot import Array
+from .threads import BLOCK, GPU_BLOCK, GPU_TEAM, Thread, share_of
 
 # Set before any kernel is declared: adjoints would triple the time to compile.
 wp.config.enable_backward = False
@@ -22,7 +22,7 @@ Tables = dict[str, Array]  # host arrays, by name
 Starts = Counter[str]  # how many rows each table has so far
 Rows = dict[str, slice]  # that one body has in each table
 Extent = tuple[str | int, ...]  # a name stands for the length of that table, or for that count
-Launch = Callable[[Any], object]  # takes a `Thread`
+CACHE_LINE = 128  # bytes
 
 
 @dataclass
@@ -62,13 +62,44 @@ def table(struct: Any, count: int, **columns: Any) -> Array:
     return rows
 
 
+@dataclass(eq=False)
+class Launch:
+    """A kernel over some items. One that takes a `thread` shares the first axis of those."""
+
+    kernel: wp.Kernel
+    size: tuple[int, ...]
+    systems: dict[str, Any]
+    inputs: tuple[object, ...]
+    device: wp.Device
+    block: int = BLOCK
+
+    def commands(self, threads: int) -> Iterator[wp.Launch]:
+        """One for each of that many threads, apart from those that get no item."""
+        names = self.kernel.adj.arg_types
+        for index in range(threads if "thread" in names else 1):
+            thread, size = Thread(), self.size
+            thread.index, thread.count, thread.block = index, threads, self.block
+            if "thread" in names:
+                size = (share_of(size[0], index, threads, self.block), *size[1:])
+            known = self.systems | {"thread": thread}
+            arguments = [*(known[name] for name in names if name in known), *self.inputs]
+            options = {"device": self.device, "block_dim": GPU_BLOCK, "record_cmd": True}
+            if all(size):
+                yield wp.launch(self.kernel, size, arguments, **options)
+
+    def __call__(self) -> None:
+        """Now, on this thread alone."""
+        for command in self.commands(1):
+            command.launch()
+
+
 class Arrays:
     """A shot's tables, in which body follows body, and the systems that are made from them."""
 
     def __init__(self, device: wp.Device) -> None:
         self.device, self.counts = device, Starts(threads=1)
+        self.team = GPU_TEAM if device.is_cuda else 1
         self.systems: dict[str, Any] = {}
-        self.modules: dict[Any, None] = {}  # of the kernels that will be launched, in order
         self._pieces: dict[str, list[Array]] = defaultdict(list)
         self._layouts: dict[tuple[str, str], Layout] = {}
 
@@ -102,9 +133,26 @@ class Arrays:
         shape, start = self._size(layout.shape) or (0,) * kind.ndim, layout.start
         options = {"dtype": kind.dtype, "device": self.device}
         if isinstance(start, str) and self.counts[start]:
-            return wp.array(self.table(start), **options)
+            values = self.table(start)
+            if layout.shape[:1] == ("threads",):  # the first row has them
+                values = np.pad(values[None], [(0, shape[0] - 1)] + [(0, 0)] * values.ndim)
+            return wp.array(values, **options)
         if start is None or 0 in shape:
             return wp.empty(shape, **options)
+        if (
+            layout.shape[:1] == ("threads",)
+            and shape[0] > 1
+            and len(shape) <= 2
+            and not layout.lasts
+        ):
+            # Cores that write to one line of cache take it from each other.
+            width = shape[-1] if len(shape) == 2 else 1
+            spare = -(-CACHE_LINE // wp.types.type_size_in_bytes(kind.dtype))
+            rows = wp.zeros((shape[0], width + spare), **options)
+            rows = rows[:, :width] if len(shape) == 2 else rows[:, 0]
+            if start:
+                rows.fill_(start)
+            return rows
         if isinstance(start, dict):
             rows = table(kind.dtype, np.prod(shape, dtype=int), **start)
             return wp.array(rows.reshape(shape), **options)
@@ -122,9 +170,11 @@ class Arrays:
         for (name, field), layout in self._layouts.items():
             if layout.shape[-1:] == (count,):
                 old = getattr(self.systems[name], field)
-                values = self._allocate(layout, old).numpy()
-                values[..., :kept] = old.numpy()[..., :kept]
-                resized = wp.array(values, dtype=old.dtype, device=self.device)
+                resized = self._allocate(layout, old)
+                if layout.lasts:
+                    values = resized.numpy().copy()
+                    values[..., :kept] = old.numpy()[..., :kept]
+                    resized.assign(values)
                 setattr(self.systems[name], field, resized)
 
     def save(self) -> Tables:
@@ -135,20 +185,15 @@ class Arrays:
         for (name, field), layout in self._layouts.items():
             if (values := saved.get(f"{name}.{field}")) is not None:
                 array = getattr(self.systems[name], field)
-                for rows in (each[str(layout.shape[0])] for each in keeping):
-                    values[rows] = array.numpy()[rows]
+                by_thread = int(layout.shape[0] == "threads" and len(layout.shape) == 2)
+                for rows in (each[str(layout.shape[by_thread])] for each in keeping):
+                    where = (slice(None), rows)[-1 - by_thread :]
+                    values[where] = array.numpy()[where]
                 array.assign(values)
 
-    def kernel(self, kernel: wp.Kernel, items: str | int | Extent, *inputs: object) -> Launch:
+    def kernel(
+        self, kernel: wp.Kernel, items: str | int | Extent, *inputs: object, block: int = BLOCK
+    ) -> Launch:
         """Over those items. It gets the systems that it names, `thread`, and then the `inputs`."""
-        names = inspect.signature(kernel.func).parameters
         size = self._size(items if isinstance(items, tuple) else (items,))
-        if all(size):
-            self.modules[kernel.module] = None
-
-        def launch(thread: Any) -> None:
-            known = self.systems | {"thread": thread}
-            arguments = [known[name] for name in names if name in known]
-            wp.launch(kernel, size, [*arguments, *inputs], device=self.device)
-
-        return launch
+        return Launch(kernel, size, self.systems, inputs, self.device, block)

@@ -13,7 +13,6 @@ from ..plants.standing import Standing
 from ..plants.touching import Box, Visitor
 from ..plants.tuning import LONGEST_STEP, STRIDE
 from ..runtime.arrays import Tables, table
-from ..runtime.threads import Thread
 from ..shot import Array
 from .assembly import Assembly
 
@@ -38,7 +37,7 @@ class Grove:
         shapes["mesh"][list(self.meshes)] = [mesh.id for mesh in self.meshes.values()]
         self.collision = Collision()
         self.collision.shapes = wp.array(shapes, dtype=Shape, device=arrays.device)
-        self._due: dict[int, list[tuple[Standing, int]]] = {}  # by substep, with how many it takes
+        self.due: dict[int, list[tuple[Standing, int]]] = {}  # by substep, with how many it takes
         self._before: dict[Standing, Tables] = {}  # those that are stepped in this frame
         self._moving: set[int] = set()  # of the `meshes`
 
@@ -54,7 +53,7 @@ class Grove:
         """Each link stays in its (links, 3) box, and travels so far, m."""
         fps, device = self.assembly.shot.fps, self.assembly.arrays.device
         self.frame, self.substeps = frame, substeps
-        self._due, self._before, self._moving = {}, {}, set()
+        self.due, self._before, self._moving = {}, {}, set()
         is_there = self.assembly.guide.cuts.numpy()[self.link_bodies] == 0
         moves = ~self.is_still[self.link_bodies]
         for plant in self.plants.values():
@@ -80,7 +79,7 @@ class Grove:
             count = max(1 / (fps * LONGEST_STEP), travels[links].max(initial=0) / STRIDE)
             marks = np.linspace(0, substeps, 1 + min(math.ceil(count - 1e-6), substeps))
             for start, end in pairwise(marks.round().astype(int).tolist()):
-                self._due.setdefault(start, []).append((plant, end - start))
+                self.due.setdefault(start, []).append((plant, end - start))
 
     def _visitors(self, bodies: Array, boxes: Array) -> Array:
         """From the boxes of their links, whose `bodies` are in order."""
@@ -101,15 +100,10 @@ class Grove:
 
     def before_substep(self, number: int) -> None:
         """Step the plants that are due, and push the bodies that they touch."""
-        if due := self._due.get(number):
-            thread = Thread()
-            thread.count = 1
+        if due := self.due.get(number):
             for body in self._moving:
                 rows = self.prepared[body].rows["samples"]
-                placing = self.assembly.arrays.kernel(
-                    place_points, rows.stop - rows.start, rows.start
-                )
-                placing(thread)
+                self.assembly.arrays.kernel(place_points, rows.stop - rows.start, rows.start)()
                 self.meshes[body].refit()
             for plant, span in due:
                 dt = span / (self.substeps * self.assembly.shot.fps)

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable
+from itertools import pairwise
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -12,7 +13,9 @@ from ..contact.arrays import POOLS
 from ..flesh.probing import probe_cells
 from ..kinematics.clock import INSTANTS, RECORD_ALL, Clock
 from ..runtime.arrays import Tables, table
-from ..runtime.graphs import Stage, ThreadPool
+from ..runtime.graphs import Stage, capture
+from ..runtime.thread_pool import ThreadPool
+from ..runtime.threads import GPU_BLOCK
 from ..shot import Array, Shot
 from ..skin.stages import skin_stages
 from .assembly import Assembly
@@ -31,7 +34,7 @@ class Solver(Assembly):
 
     def __init__(self, shot: Shot) -> None:
         super().__init__(shot)
-        self.device, self.threads = self.arrays.device, ThreadPool(self.arrays)
+        self.device, self.threads = self.arrays.device, ThreadPool(self.arrays.counts["threads"])
         self.feeder, self.planner = Feeder(self), Planner(self)
         self.frame = self.substeps_done = 0
         self.grove: Grove | None = None
@@ -51,14 +54,18 @@ class Solver(Assembly):
 
     def _compile(self, with_contact: bool) -> None:
         """Side by side, which on first use is much quicker than as each is launched."""
-        self._programs(with_contact)
-        modules = list(self.arrays.modules)
-        wp.force_load(self.device, modules, max_workers=min(os.cpu_count() or 1, 4))
+        stages = (Stage(*program) for program in self._programs(with_contact))
+        modules = dict.fromkeys(launch.kernel.module for launch in Stage(*stages).launches())
+        block = GPU_BLOCK if self.device.is_cuda else None
+        wp.force_load(self.device, list(modules), block, max_workers=min(os.cpu_count() or 1, 4))
+
+    def program(self, stages: list[Stage]) -> Callable[..., None]:
+        return capture(stages, self.device, self.threads)
 
     def _capture(self, with_contact: bool) -> None:
         """Again whenever an array is replaced."""
         self.with_contact = with_contact
-        programs = map(self.threads.program, self._programs(with_contact))
+        programs = map(self.program, self._programs(with_contact))
         self._pose, self._step, self._finish = programs
         lasting = self.arrays.named(lasting=True).values()
         self._spares = [(each, wp.empty_like(each)) for each in lasting]
@@ -91,7 +98,7 @@ class Solver(Assembly):
             clock["substeps"], clock["record_every"], clock["skin_every"] = (INSTANTS,) * 3
             self.guide.clock.assign(clock)
             stages = first_frame_stages(self.arrays, self.with_contact)
-            self._run(lambda _: self.threads.program(stages)(), 1)
+            self._run(lambda _: self.program(stages)(), 1)
             layers = wp.clone(self.skins.layers)
             self._undo()
             wp.copy(self.skins.layers, layers)
@@ -106,24 +113,25 @@ class Solver(Assembly):
         self._pose()
         if self.grove:
             self.grove.start_frame(self.frame, int(clock["substeps"][0]), *self.planner.boxes)
-        self._run(self._substep, int(clock["substeps"][0]))
+        self._run(self._substeps, int(clock["substeps"][0]))
         if self.grove:
             self.grove.finish_frame()
         self.frame += 1
         self.substeps_done += int(clock["substeps"][0])
 
-    def _substep(self, number: int) -> None:
-        if self.grove:
-            self.grove.before_substep(number)
-        self._step()
+    def _substeps(self, count: int) -> None:
+        stops = sorted({0, count, *(self.grove.due if self.grove else ())})
+        for start, end in pairwise(stops):
+            if self.grove:
+                self.grove.before_substep(start)
+            self._step(end - start)
 
-    def _run(self, step: Callable[[int], None], count: int) -> None:
+    def _run(self, steps: Callable[[int], None], count: int) -> None:
         """If any of its contacts found no room, undo it, make more, and run it again."""
         while True:
             for array, spare in self._spares:
                 wp.copy(spare, array)
-            for number in range(count):
-                step(number)
+            steps(count)
             if self.frame >= 0:
                 self._finish()
             if not any(shortages := self.contacts.shortages.numpy().tolist()):
@@ -165,5 +173,5 @@ class Solver(Assembly):
         count = self.arrays.counts["cells"]
         poses = wp.empty(count, dtype=wp.transform, device=self.device)
         strains = wp.empty(count, dtype=float, device=self.device)
-        self.arrays.kernel(probe_cells, count, poses, strains)(None)
+        self.arrays.kernel(probe_cells, count, poses, strains)()
         return poses.numpy(), strains.numpy()

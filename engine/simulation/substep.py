@@ -21,7 +21,8 @@ def pose_stages(assembly: Assembly) -> list[Stage]:
 
 def tick_stage(arrays: Arrays) -> Stage:
     guide = arrays.systems["guide"]
-    return Stage(arrays.kernel(tick, 1, guide.clock, guide.record_times, guide.record_kinds))
+    records = (guide.record_times, guide.record_kinds, guide.is_skin_due)
+    return Stage(arrays.kernel(tick, 1, guide.clock, *records))
 
 
 def substep_stages(assembly: Assembly, with_contact: bool) -> list[Stage]:
@@ -34,7 +35,8 @@ def substep_stages(assembly: Assembly, with_contact: bool) -> list[Stage]:
         stages += [jolt_stage(arrays)]
     stages += [*mpm_stages(arrays), advance_stage(arrays), kabsch_stage(arrays), tick_stage(arrays)]
     stages += [*pose_stages(assembly), recording_stage(arrays)]
-    return stages + skin_stages(arrays, RECORD_SKIN, with_contact, [])
+    skin = skin_stages(arrays, RECORD_SKIN, with_contact, [])
+    return [*stages, Stage(*skin, when=assembly.guide.is_skin_due)]
 
 
 def first_frame_stages(arrays: Arrays, with_contact: bool) -> list[Stage]:

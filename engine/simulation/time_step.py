@@ -98,7 +98,7 @@ class Planner:
                 places = solid.grid.particle_places + PARTICLES_PER_CELL * rows["cells"].start
                 offsets = unpacked(flesh.offsets.numpy())[places]
                 corners[rows["links"]] = box_corners(solid.filling.positions + offsets)
-                at_nodes = flesh.node_velocities.numpy()[rows["nodes"]]
+                at_nodes = flesh.node_velocities.numpy()[0, rows["nodes"]]
                 speeds[rows["links"]] = np.linalg.norm(at_nodes, axis=1).max()
         moves = np.isfinite(self.spacings)
         fall = moves * np.linalg.norm(gravity) / self.shot.fps

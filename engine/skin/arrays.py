@@ -10,6 +10,7 @@ from ..kinematics.guide import SkinPoint
 from ..runtime.arrays import fixed, scratch, state, system
 
 ZONES_PER_VERTEX = 16
+FACE_PASSES = 3
 Vec16: TypeAlias = wp.types.vector(16, wp.float32)  # type: ignore[valid-type]
 Vec16i: TypeAlias = wp.types.vector(16, wp.int32)  # type: ignore[valid-type]
 Volumes: TypeAlias = wp.types.vector(8, wp.float32)  # type: ignore[valid-type]  # see `bulging`
@@ -159,7 +160,7 @@ class Skins:
     face_pushes: wp.array2d[wp.vec3] = scratch("threads", "vertices")  # that its faces need, m
     face_depths: wp.array2d[float] = scratch("threads", "vertices")  # the most that any needs, m
     passes: wp.array[int] = scratch("vertices")  # the last over the faces that must look at it
-    face_pass: wp.array[int] = scratch(1)  # the last that has any work to do
+    face_passes: wp.array[int] = scratch(FACE_PASSES + 1)  # whether each has any work to do
     body_volumes: wp.array[Volumes] = scratch("bodies")
     neighbours: wp.array[wp.uint64] = scratch("zones")  # see `links_near`
     volumes: wp.array2d[Volumes] = scratch("threads", "zones")

@@ -11,7 +11,7 @@ from ..geometry.transforms import carry
 from ..geometry.triangles import area_normal
 from ..kinematics.centred_skinning import blended_rotation, residual_of
 from ..kinematics.guide import bulge_of, tracked_bone
-from ..runtime.threads import Thread, is_in
+from ..runtime.threads import Thread, own_item
 from ..shot import BONES_PER_VERTEX
 from .arrays import ZONES_PER_VERTEX, Skinned, Skins, Volumes
 
@@ -99,9 +99,7 @@ def measure_causes(skins: Skins, face: wp.vec3i) -> Volumes:
 
 @wp.kernel
 def measure_volumes(skins: Skins, thread: Thread, turn: int) -> None:
-    if not is_in(thread, wp.tid()):
-        return
-    face, volumes = skins.faces[wp.tid()], Volumes()
+    face, volumes = skins.faces[own_item(thread, wp.tid())], Volumes()
     if turn == 0:
         volumes = measure_causes(skins, face)
     before, now = wp.mat33(), wp.mat33()
@@ -148,9 +146,9 @@ def plan_zone(skins: Skins, index: int, body: int, ring: Volumes, share: float) 
 
 
 @wp.kernel
-def share_volumes(bodies: Bodies, skins: Skins, turn: int) -> None:
+def share_volumes(bodies: Bodies, skins: Skins, thread: Thread, turn: int) -> None:
     """Skinning stretches one side of a joint as it squeezes the other, so whole rings count."""
-    index = wp.tid()
+    index = own_item(thread, wp.tid())
     zone = skins.zones[index]
     ring, free = Volumes(), wp.vec2()
     for tie in range(zone.first_tie, zone.end_tie):
@@ -167,8 +165,8 @@ def share_volumes(bodies: Bodies, skins: Skins, turn: int) -> None:
 
 
 @wp.kernel
-def raise_zones(skins: Skins) -> None:
-    index = wp.tid()
+def raise_zones(skins: Skins, thread: Thread) -> None:
+    index = own_item(thread, wp.tid())
     zone, height = skins.zones[index], float(0.0)
     for tie in range(zone.first_tie, zone.end_tie):
         height += wp.dot(skins.zone_ties[tie].nearness, skins.lifts[skins.zone_ties[tie].zone])

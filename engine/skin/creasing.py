@@ -10,7 +10,7 @@ from ..bodies.arrays import Bodies
 from ..collision.arrays import Collision
 from ..geometry.transforms import carry
 from ..kinematics.guide import tracked_bone
-from ..runtime.threads import Thread, is_in
+from ..runtime.threads import Thread, own_item
 from ..shot import BONES_PER_VERTEX
 from .arrays import Skins
 from .bulging import padding_of, vertex_bulge
@@ -23,8 +23,8 @@ RELAXATIONS = 6  # even, so that they end in the first row
 
 
 @wp.kernel
-def find_neighbours(bodies: Bodies, skins: Skins) -> None:
-    index = wp.tid()
+def find_neighbours(bodies: Bodies, skins: Skins, thread: Thread) -> None:
+    index = own_item(thread, wp.tid())
     point = skins.vertices[skins.zones[index].vertex].skin
     place = wp.vec3()
     for k in range(BONES_PER_VERTEX):
@@ -64,14 +64,13 @@ def retreat_of(bodies: Bodies, skins: Skins, index: int) -> wp.vec3:
 @wp.func
 def wake_neighbours(skins: Skins, index: int) -> None:
     for edge in range(skins.membranes[index].first_edge, skins.membranes[index].end_edge):
-        skins.is_folding[skins.edges[edge]] = 1
+        if not skins.is_folding[skins.edges[edge]]:
+            skins.is_folding[skins.edges[edge]] = 1
 
 
 @wp.kernel
 def find_retreats(bodies: Bodies, collision: Collision, skins: Skins, thread: Thread) -> None:
-    index = wp.tid()
-    if not is_in(thread, index):
-        return
+    index = own_item(thread, wp.tid())
     bulge = vertex_bulge(bodies, skins, index)
     push = wp.vec3()
     if bulge * skins.swellings[index].give > 0.0 and skins.membranes[index].twin == index:
@@ -95,16 +94,16 @@ def find_retreats(bodies: Bodies, collision: Collision, skins: Skins, thread: Th
 
 
 @wp.kernel
-def relax_folds(skins: Skins, turn: int) -> None:
+def relax_folds(skins: Skins, thread: Thread, row: int) -> None:
     """One step of projected Jacobi: follow the neighbours, but retreat no less than before."""
-    index = wp.tid()
+    index = own_item(thread, wp.tid())
     if not skins.is_folding[index]:
         return
     membrane, fold = skins.membranes[index], wp.vec3()
     for edge in range(membrane.first_edge, membrane.end_edge):
-        fold += membrane.pull * skins.folds[turn % 2, skins.edges[edge]]
+        fold += membrane.pull * skins.folds[row, skins.edges[edge]]
     needed = skins.retreats[index]
     fold += needed * wp.max(1.0 - wp.dot(fold, needed) / (wp.length_sq(needed) + 1e-20), 0.0)
-    skins.folds[1 - turn % 2, index] = fold
+    skins.folds[1 - row, index] = fold
     if wp.length_sq(fold) > 0.0:
         wake_neighbours(skins, index)

@@ -12,7 +12,7 @@ from ..collision.queries import approach, cast_ray, mesh_pose, nearest_on
 from ..collision.sides import depth_in_seat
 from ..geometry.transforms import at_most
 from ..geometry.triangles import area_normal, beneath, moved, triangle_from
-from ..runtime.threads import Thread, is_in
+from ..runtime.threads import Thread, own_item
 from .arrays import Facet, Skins
 
 PROBE_DEPTH = 2.5  # sample spacings
@@ -20,7 +20,6 @@ IN_FRONT = -0.3  # cosine between the normals of a face and of what presses on i
 ANOTHER_SIDE = 0.5  # and of two sides of a rim
 GRAZING = 0.4  # of its depth under the one, that a point is from the other
 TOUCHING = 0.5  # sample spacings
-FACE_PASSES = 3
 UNSEEN = 2e-4  # m; a face that is no further through than this needs no further pass
 
 
@@ -217,9 +216,9 @@ def measure_faces(
     bodies: Bodies, collision: Collision, skins: Skins, thread: Thread, kind: int, turn: int
 ) -> None:
     """An edge or a corner can poke through a face whose vertices are all clear of it."""
-    if not (skins.clock[0].recording == kind and is_in(thread, wp.tid())):
+    if skins.clock[0].recording != kind or not skins.face_passes[turn]:
         return
-    facet = skins.facets[wp.tid()]
+    facet = skins.facets[own_item(thread, wp.tid())]
     if not is_near_any(collision, facet.sample):
         return
     sample = bodies.samples[facet.sample]
@@ -272,18 +271,28 @@ def measure_faces(
                 wp.atomic_max(skins.face_depths, thread.index, vertex, own)
 
 
+@wp.func
+def collect_pushes(skins: Skins, vertex: int) -> tuple[wp.vec3, float, float]:
+    """The sum of what its faces ask, m, and the greatest and the sum of the threads' depths."""
+    push, greatest, total = wp.vec3(), float(0.0), float(0.0)
+    for row in range(skins.face_depths.shape[0]):
+        depth = skins.face_depths[row, vertex]
+        if depth > 0.0:
+            push += skins.face_pushes[row, vertex]
+            greatest, total = wp.max(greatest, depth), total + depth
+            skins.face_pushes[row, vertex] = wp.vec3()
+            skins.face_depths[row, vertex] = 0.0
+    return push, greatest, total
+
+
 @wp.kernel
-def clear_faces(bodies: Bodies, collision: Collision, skins: Skins, kind: int, turn: int) -> None:
-    index = wp.tid()
-    if skins.clock[0].recording != kind or skins.face_pass[0] < turn:
+def clear_faces(
+    bodies: Bodies, collision: Collision, skins: Skins, thread: Thread, kind: int, turn: int
+) -> None:
+    index = own_item(thread, wp.tid())
+    if skins.clock[0].recording != kind or not skins.face_passes[turn]:
         return
-    direction, depth = wp.vec3(), float(0.0)
-    for thread in range(skins.face_depths.shape[0]):
-        if skins.face_depths[thread, index] > 0.0:
-            direction += skins.face_pushes[thread, index]
-            depth = wp.max(depth, skins.face_depths[thread, index])
-            skins.face_pushes[thread, index] = wp.vec3()
-            skins.face_depths[thread, index] = 0.0
+    direction, depth, _total = collect_pushes(skins, index)
     if depth > 0.0:
         reach = skins.vertices[index].reach / float(turn + 1)
         push = wp.normalize(direction) * wp.min(depth, reach)
@@ -296,4 +305,4 @@ def clear_faces(bodies: Bodies, collision: Collision, skins: Skins, kind: int, t
         skins.positions[index] = skins.positions[index] + push
         if depth > UNSEEN:
             skins.passes[index] = turn + 1
-            skins.face_pass[0] = turn + 1
+            skins.face_passes[turn + 1] = 1

@@ -10,8 +10,9 @@ import warp as wp
 from ..bodies.arrays import Bodies
 from ..geometry.triangles import area_normal
 from ..kinematics.guide import bulge_of
+from ..runtime.threads import Thread, own_item
 from .arrays import Skins
-from .imprints import record_move
+from .imprints import collect_pushes, record_move
 
 UNTANGLINGS = 24  # of sliding, and then as many of also giving up: going back to its skinned shape
 RETURN = 0.2  # of the way, in each of those
@@ -26,11 +27,11 @@ LEAST_AREA, MENDED_AREA = 0.004, 0.03
 
 
 @wp.kernel
-def start_untangling(bodies: Bodies, skins: Skins) -> None:
-    body = skins.vertices[wp.tid()].skin.body
-    skins.is_folding[wp.tid()] = int(bulge_of(bodies.guide, body) > 0.0)
-    skins.mends[wp.tid()] = wp.vec3()
-    if wp.tid() == 0:
+def start_untangling(bodies: Bodies, skins: Skins, thread: Thread) -> None:
+    index = own_item(thread, wp.tid())
+    skins.is_folding[index] = int(bulge_of(bodies.guide, skins.vertices[index].skin.body) > 0.0)
+    skins.mends[index] = wp.vec3()
+    if index == 0:
         skins.is_tangled[0] = 1
 
 
@@ -47,9 +48,10 @@ def lack_of(normal: wp.vec3, front: wp.vec3, agreement: float) -> float:
 
 
 @wp.kernel
-def measure_tangles(skins: Skins, gives_up: bool) -> None:
-    face = skins.faces[wp.tid()]
-    if wp.tid() == 0:
+def measure_tangles(skins: Skins, thread: Thread, gives_up: bool) -> None:
+    index = own_item(thread, wp.tid())
+    face = skins.faces[index]
+    if index == 0:
         skins.is_tangled[0] = 0
     if not (skins.is_folding[face[0]] or skins.is_folding[face[1]] or skins.is_folding[face[2]]):
         return
@@ -88,30 +90,28 @@ def measure_tangles(skins: Skins, gives_up: bool) -> None:
     if gives_up:
         moves += RETURN * about_middle(tracked - now)
     for k in range(3):
-        wp.atomic_add(skins.face_pushes, 0, face[k], moves[k])
-        wp.atomic_add(skins.face_depths, 0, face[k], 1.0)
+        wp.atomic_add(skins.face_pushes, thread.index, face[k], moves[k])
+        wp.atomic_add(skins.face_depths, thread.index, face[k], 1.0)
 
 
 @wp.kernel
-def untangle(bodies: Bodies, skins: Skins) -> None:
+def untangle(bodies: Bodies, skins: Skins, thread: Thread) -> None:
     """Jacobi: a vertex goes further than the mean of what its faces ask, but less than the sum."""
-    index = wp.tid()
-    count = skins.face_depths[0, index]
+    index = own_item(thread, wp.tid())
+    push, _most, count = collect_pushes(skins, index)
     skins.is_folding[index] = int(count > 0.0)
     if count > 0.0:
-        move = skins.face_pushes[0, index] / wp.sqrt(count)
+        move = push / wp.sqrt(count)
         if skins.skinned[index].is_seated:
             move -= bodies.up * wp.min(wp.dot(move, bodies.up), 0.0)
-        skins.face_pushes[0, index] = wp.vec3()
-        skins.face_depths[0, index] = 0.0
         skins.positions[index] = skins.positions[index] + move
         skins.mends[index] = skins.mends[index] + move
         skins.is_tangled[0] = 1
 
 
 @wp.kernel
-def finish_untangling(bodies: Bodies, skins: Skins) -> None:
-    index = wp.tid()
+def finish_untangling(bodies: Bodies, skins: Skins, thread: Thread) -> None:
+    index = own_item(thread, wp.tid())
     skins.is_folding[index] = 0
     if skins.membranes[index].twin >= 0:
         record_move(bodies, skins, index, skins.mends[skins.membranes[index].twin])

@@ -10,8 +10,8 @@ from ..geometry.transforms import at_most
 from ..kinematics.centred_skinning import undo_collapse
 from ..kinematics.clock import NOW, RECORD_ALL, RECORD_SKIN
 from ..kinematics.guide import bulge_of, place_on_guide
-from ..runtime.threads import Thread, is_in
-from .arrays import Skins
+from ..runtime.threads import Thread, own_item
+from .arrays import FACE_PASSES, Skins
 from .bulging import padding_of, rise, skin_vertex, vertex_bulge
 from .imprints import in_link_axes, is_near_any, is_struck, push_out, record_move, stop_short
 
@@ -22,12 +22,11 @@ PRESSED = 2e-3  # m: skin that has given way this far can only slide
 @wp.func
 def dent_of(bodies: Bodies, skins: Skins, index: int) -> wp.vec3:
     """In the guide's axes, m."""
-    dent, count = wp.vec3(), int(8)
-    for k in range(count):
-        particle, lever = skins.vertices[index].particles[k], skins.vertices[index].levers[k]
-        weight = skins.vertices[index].particle_weights[k]
-        dent += weight * local_dent(bodies.flesh, particle, lever)
-    return at_most(dent, skins.vertices[index].reach)
+    vertex, dent = skins.vertices[index], wp.vec3()
+    for k in range(8):
+        own = local_dent(bodies.flesh, vertex.particles[k], vertex.levers[k])
+        dent += vertex.particle_weights[k] * own
+    return at_most(dent, vertex.reach)
 
 
 @wp.kernel
@@ -38,11 +37,12 @@ def record_vertices(
 
     Creases and bulges change slowly, and are dear. Between frames, those of the last one serve.
     """
-    index = wp.tid()
-    if not (skins.clock[0].recording == kind and is_in(thread, index)):
+    index = own_item(thread, wp.tid())
+    if skins.clock[0].recording != kind:
         return
     if index == 0:
-        skins.face_pass[0] = 0
+        for turn in range(FACE_PASSES):
+            skins.face_passes[turn] = int(turn == 0)
     skin, sample = skins.vertices[index].skin, skins.vertices[index].sample
     bulges, offset = bulge_of(bodies.guide, skin.body) > 0.0, wp.vec3()
     is_dented = is_awake(bodies.flesh, skin.body)
@@ -79,9 +79,7 @@ def record_vertices(
 
 @wp.kernel
 def raise_vertices(bodies: Bodies, skins: Skins, thread: Thread) -> None:
-    index = wp.tid()
-    if not is_in(thread, index):
-        return
+    index = own_item(thread, wp.tid())
     if vertex_bulge(bodies, skins, index) > 0.0:
         height = rise(skins, index)
         skins.rises[index] = skins.rises[index] + height
@@ -93,8 +91,8 @@ def press_vertices(
     bodies: Bodies, collision: Collision, skins: Skins, thread: Thread, kind: int
 ) -> None:
     """Out of their own body's creases, and then out of other bodies."""
-    index = wp.tid()
-    if not (skins.clock[0].recording == kind and is_in(thread, index)) or skins.passes[index] < 0:
+    index = own_item(thread, wp.tid())
+    if skins.clock[0].recording != kind or skins.passes[index] < 0:
         return
     bulge = vertex_bulge(bodies, skins, index)
     sample, position, push = skins.vertices[index].sample, skins.risen[index], wp.vec3()
@@ -125,9 +123,9 @@ def press_vertices(
 
 
 @wp.kernel
-def blend_layers(bodies: Bodies, skins: Skins) -> None:
+def blend_layers(bodies: Bodies, skins: Skins, thread: Thread) -> None:
     """Ease the frame's earlier time samples from the old creases and bulges to the new."""
-    index = wp.tid()
+    index = own_item(thread, wp.tid())
     layer = wp.vec3()
     if vertex_bulge(bodies, skins, index) > 0.0:
         layer = skins.risen[index] - skins.unpressed[index]

@@ -9,7 +9,8 @@ from piavatar.engine.articulation.stages import joint_stage
 from piavatar.engine.kinematics.clock import Clock
 from piavatar.engine.kinematics.guide import Guide
 from piavatar.engine.runtime.arrays import Arrays, table
-from piavatar.engine.runtime.graphs import ThreadPool
+from piavatar.engine.runtime.graphs import capture
+from piavatar.engine.runtime.thread_pool import ThreadPool
 from piavatar.engine.simulation.assembly import Assembly
 from piavatar.engine.simulation.feeding import Feeder
 from piavatar.engine.simulation.substep import pose_stages
@@ -36,9 +37,7 @@ def set_clock(arrays, dt, gravity=(0, 0, 0), margin=0.0):
 
 
 def run_stages(arrays, stages, count=1):
-    program = ThreadPool(arrays).program(stages)
-    for _ in range(count):
-        program()
+    capture(stages, arrays.device, ThreadPool(arrays.counts["threads"]))(count)
 
 
 def posed(shot, dt, margin):

@@ -216,7 +216,7 @@ def momentum(solver, index):
     """Of a body's departure from its animation, kg m/s."""
     rows = solver.prepared[index].rows
     links = solver.skeletons.states.numpy()["momentum"][rows["links"]].sum(axis=0, dtype=float)
-    nodes = solver.flesh.node_velocities.numpy()[rows["nodes"]].astype(float)
+    nodes = solver.flesh.node_velocities.numpy()[0, rows["nodes"], :3].astype(float)
     return links + (1 / solver.flesh.node_inverse_masses.numpy()[rows["nodes"]]) @ nodes
 
 

@@ -41,7 +41,7 @@ def test_a_stretched_bar_turns_back_after_half_its_period():
         filling, masses, 1000, zeros, plain_tissues(body, painter, zeros), grid, cells, False
     )
     tables = skeleton_tables(rig, 1.0, Counter()) | flesh_tables(solid, body, rig, Counter())
-    tables["node_velocities"] = start = np.sin(np.pi * grid.node_positions[:, :1]) * (0.05, 0, 0)
+    tables["node_velocities"] = start = np.sin(np.pi * grid.node_positions[:, :1]) * (0.05, 0, 0, 0)
     arrays = still_skeleton(tables)
     flesh = arrays.build("flesh", Flesh, clock=arrays.systems["guide"].clock)
     set_clock(arrays, 5e-4)

@@ -31,7 +31,7 @@ def test_kabsch_recovers_a_pose_that_only_the_particles_have():
     clock["dt"] = 1e-7
     solver.guide.clock.assign(clock)
 
-    solver.threads.program([*mpm_stages(solver.arrays), kabsch_stage(solver.arrays)])()
+    solver.program([*mpm_stages(solver.arrays), kabsch_stage(solver.arrays)])()
 
     fits = solver.flesh.bone_fits.numpy()
     assert np.degrees(turns.magnitude()).min() > 1

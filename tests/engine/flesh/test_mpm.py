@@ -26,7 +26,9 @@ SHEAR, LAME = 40.0, 60.0
 def ringing_frequency(solver, velocities, probe, frames):
     """Hz, from the zero crossings of the particles' offsets weighted by `probe`."""
     nodes = solver.prepared[0].solid.grid.node_positions
-    solver.flesh.node_velocities.assign(velocities(nodes).astype(np.float32))
+    rows = np.zeros_like(solver.flesh.node_velocities.numpy())
+    rows[0, :, :3] = velocities(nodes)
+    solver.flesh.node_velocities.assign(rows)
     weights = probe(particles(solver, 0)[0])
     signal = np.array([(particles(run(solver, 1), 0)[2] * weights).sum() for _ in range(frames)])
     before = np.nonzero(signal[:-1] * signal[1:] < 0)[0]
@@ -76,11 +78,9 @@ def stresses(
 def decoupled(
     strain: wp.mat33, guide: wp.mat33, gradient: wp.mat33, dt: float, result: wp.array[wp.mat33]
 ):
-    blank = Matrices()
-    packs = decouple(
-        with_item(blank, 0, strain), with_item(blank, 0, guide), with_item(blank, 0, gradient), dt
-    )
-    result[0] = item(packs, 0)
+    axes, slopes = with_item(Matrices(), 0, guide), with_item(Matrices(), 0, gradient)
+    rate = Matrices(decouple(axes, slopes.x), decouple(axes, slopes.y), decouple(axes, slopes.z))
+    result[0] = strain + dt * item(rate, 0)
 
 
 def energy(deformation, corotated, stiffening):

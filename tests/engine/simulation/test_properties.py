@@ -77,7 +77,7 @@ def energy(solver):
     spatial = np.einsum("pij,pj->pi", solver.skeletons.joints.numpy()["inertia"], links["velocity"])
     total = 0.5 * (spatial * links["velocity"]).sum()
     total -= model["mass"] @ links["centre"] @ solver.shot.gravity
-    nodes = solver.flesh.node_velocities.numpy()
+    nodes = solver.flesh.node_velocities.numpy()[0]
     return total + 0.5 * (nodes**2).sum(axis=1) @ (1 / solver.flesh.node_inverse_masses.numpy())
 
 
