@@ -68,7 +68,7 @@ def measure_contact(bodies: Bodies, contacts: Contacts, thread: int, index: int)
 def measure_contacts(
     bodies: Bodies, contacts: Contacts, thread: Thread, stride: int, braces: bool
 ) -> None:
-    """Each thread of a CPU has the contacts that it found. On a GPU, `stride` threads share them."""
+    """A CPU's thread has the contacts that it found. On a GPU, `stride` threads share them."""
     for index in range(wp.tid(), contact_count(contacts, thread.index), stride):
         if braces:
             brace_props(bodies, contacts, thread.index, index)

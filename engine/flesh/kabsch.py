@@ -7,7 +7,7 @@ from ..articulation.bracing import bear_load
 from ..geometry.transforms import closest_rotation, vector_from_rotation
 from ..runtime.threads import Thread, own_item
 from .arrays import Bone, Flesh
-from .packs import Matrices, Vectors, cells_per_thread, item
+from .packs import Matrices, Vectors, any_above, cells_per_thread, dot, item, times
 from .transfers import Cells
 
 
@@ -23,7 +23,10 @@ def kabsch(bone: Bone, shift: wp.vec3, moment: wp.mat33) -> wp.transform:
 @wp.func
 def load_bones(flesh: Flesh, cells: Cells, thread: int, shifts: Vectors, moments: Matrices) -> None:
     """Add up what Kabsch needs. The moments are about each cell's centre, in cells."""
+    if not any_above(dot(shifts, shifts), 0.0):
+        return
     size = flesh.materials[cells.body].cell_size
+    shifts, moments = times(cells.axes, shifts), times(cells.axes, moments)
     for place in range(cells_per_thread()):
         shift, cell = item(shifts, place), cells.first + place
         if wp.length_sq(shift) > 0.0:

@@ -9,7 +9,7 @@ import warp as wp
 from ..geometry.transforms import closest_rotation
 from . import packs
 from .arrays import Material, Tissue
-from .packs import Matrices, Pack, add, cross, dot, greatest, least, mul, sub  # noqa: F401
+from .packs import Matrices, Pack, add, cross, dot, greatest, item, least, mul, sub  # noqa: F401
 
 # The volume term stiffens without bound; past this it would outrun the time step.
 GREATEST_VOLUME_CHANGE = 1.0
@@ -35,14 +35,9 @@ def swelling_of(deformation: Matrices) -> Pack:
     return least(greatest(change, Pack(-GREATEST_VOLUME_CHANGE)), Pack(GREATEST_VOLUME_CHANGE))
 
 
-@wp.func
-def with_corotated(slope: Matrices, corotated: Pack, deformation: Matrices) -> Matrices:
-    for place in range(packs.cells_per_thread()):
-        if corotated[place] > 0.0:
-            one = packs.item(deformation, place)
-            turned = wp.quat_to_matrix(closest_rotation(one))
-            slope = packs.with_item(slope, place, 2.0 * (one - turned))
-    return slope
+@wp.func(inline=False)
+def corotated_slope(deformation: wp.mat33) -> wp.mat33:
+    return 2.0 * (deformation - wp.quat_to_matrix(closest_rotation(deformation)))
 
 
 @wp.func
@@ -60,7 +55,11 @@ def piola_stress(
     pressure, shrinking = tissue.lame * (own + material.sharing * (swelling - own)), own - Pack(1.0)
     energy = 0.5 * (dot(deformation, deformation) + shrinking * shrinking) - Pack(2.0)
     shear = tissue.shear * (Pack(1.0) + material.stiffening * greatest(energy, Pack(0.0)))
-    slope = deformation + shrinking * areas
+    shear = least(shear, Pack(material.greatest_shear))
+    stress = shear * deformation + (pressure + shear * shrinking) * areas
     if packs.any_above(tissue.corotated, 0.0):
-        slope = with_corotated(slope, tissue.corotated, deformation)
-    return least(shear, Pack(material.greatest_shear)) * slope + pressure * areas
+        for place in range(packs.cells_per_thread()):
+            if item(tissue.corotated, place) > 0.0:
+                one = item(shear, place) * corotated_slope(item(deformation, place))
+                stress = packs.with_item(stress, place, one + item(pressure * areas, place))
+    return stress

@@ -18,12 +18,9 @@ from .kabsch import load_bones
 from .materials import piola_stress, swelling_of
 from .packs import Matrices, Pack, Vectors, add, dot, load, mul, store, sub, times  # noqa: F401
 from .shape_preservation import preserve_shape
-from .transfers import Cells, gather, place_in_cell, rows_of, scatter, spread
+from .transfers import STENCIL_WIDTH, Cells, gather, place_in_cell, rows_of, scatter, spread
 from .tuning import ANCHOR_DAMPING, STILL_OFFSET, STILL_SPEED
-from .workspace import keep_matrices, keep_vectors, recall_matrices, recall_vectors, workspace_in
-
-# Packs are multiplied and added in separate functions, which the compiler would not else fuse.
-wp.set_module_options({"cpu_compiler_flags": f"{wp.config.cpu_compiler_flags} -ffp-contract=fast"})
+from .workspace import keep, recall_matrices, recall_vectors, workspace_in
 
 
 @wp.func
@@ -50,8 +47,9 @@ def advance_particles(flesh: Flesh, cells: Cells, material: Material, dt: float)
     """Move them by w and ∇₀w. Returns each cell's mean J - 1."""
     kept, reach, most_strain = preserve_shape(material, dt), Pack(), Pack(material.greatest_strain)
     for place in range(packs.cells_per_thread()):
-        reach[place] = flesh.cells[cells.first + place].reach
-    step, lead = dt / material.cell_size, material.viscous_time / material.cell_size
+        reach = packs.with_item(reach, place, flesh.cells[cells.first + place].reach)
+    width = STENCIL_WIDTH * material.cell_size
+    step, lead = dt / width, material.viscous_time / width
     swelling, firmness, stir = Pack(), Pack(1e-30), Pack()
     for pack in range(cells.particles, cells.particles + PARTICLES_PER_CELL):
         vector, matrix = rows_of(pack - cells.particles)
@@ -84,36 +82,44 @@ def advance_particles(flesh: Flesh, cells: Cells, material: Material, dt: float)
 
 
 @wp.func
-def load_particles(
-    flesh: Flesh, cells: Cells, material: Material, dt: float, swelling: Pack, jolt: Vectors
+def load_momenta(
+    flesh: Flesh, cells: Cells, material: Material, dt: float, jolt: Vectors
 ) -> tuple[Vectors, Matrices]:
-    """Leave what they give back to the nodes in place of w and ∇₀w. Returns the bone's Σ m d, and
-    its moments about the cell's centre, in cells.
+    """Leave what they give back to the nodes in place of w. Returns the bone's Σ m d, and its
+    moments about the cell's centre, in cells.
+
+    Bone particles are sprung to their rigid places; Kabsch gives the skeleton the reaction.
     """
     share, frequency = transfer_share(material, dt), material.anchor_frequency
     damping, spring = 2.0 * ANCHOR_DAMPING / wp.max(frequency, 1.0), dt * frequency * frequency
-    per_cell, lead = 1.0 / material.cell_size, material.viscous_time / material.cell_size
-    push = (1.0 - flesh.recoveries[cells.body].loss) * dt * per_cell
     shifts, moments = Vectors(), Matrices()
-    for pack in range(cells.particles, cells.particles + PARTICLES_PER_CELL):
-        vector, matrix = rows_of(pack - cells.particles)
-        tissue = load_tissue(flesh.tissues, pack, cells.place)
-        # Bone particles are sprung to their rigid places; Kabsch gives the skeleton the reaction.
-        velocity = recall_vectors(cells.workspace, vector)
-        heading = load(flesh.offsets, pack, cells.place) + damping * velocity
+    for slot in range(PARTICLES_PER_CELL):
+        row, _matrix = rows_of(slot)
+        tissue = load_tissue(flesh.tissues, cells.particles + slot, cells.place)
+        velocity = recall_vectors(cells.workspace, row)
+        heading = load(flesh.offsets, cells.particles + slot, cells.place) + damping * velocity
         heading = (tissue.anchor * tissue.mass) * heading
-        momentum = (share * tissue.mass) * velocity - (tissue.jiggle * tissue.mass) * jolt
-        keep_vectors(cells.workspace, vector, momentum - spring * heading)
+        momentum = (share * tissue.mass) * velocity + (tissue.jiggle * tissue.mass) * jolt
+        keep(cells.workspace, row, momentum + -spring * heading)
         shifts += heading
-        moments += spread(place_in_cell(pack - cells.particles), heading)
+        moments += spread(place_in_cell(slot), heading)
+    return shifts, moments
 
-        gradient = recall_matrices(cells.workspace, matrix)
+
+@wp.func
+def load_stresses(flesh: Flesh, cells: Cells, material: Material, dt: float, swelling: Pack) -> None:
+    """Likewise, in place of ∇₀w."""
+    width = STENCIL_WIDTH * material.cell_size
+    lead, push = material.viscous_time / width, (flesh.recoveries[cells.body].loss - 1.0) * dt / width
+    share = 0.25 * transfer_share(material, dt) / (STENCIL_WIDTH * STENCIL_WIDTH)
+    for pack in range(cells.particles, cells.particles + PARTICLES_PER_CELL):
+        _vector, row = rows_of(pack - cells.particles)
+        tissue = load_tissue(flesh.tissues, pack, cells.place)
+        gradient = recall_matrices(cells.workspace, row)
         damped = packs.plus_identity(load(flesh.strains, pack, cells.place) + lead * gradient)
         stress = piola_stress(material, tissue, damped, swelling)
-        stress += (per_cell * tissue.viscosity) * (gradient + packs.transposed(gradient))
-        affine = (0.25 * share * tissue.mass) * gradient - (push * tissue.mass) * stress
-        keep_matrices(cells.workspace, matrix, affine)
-    return shifts, moments
+        stress += ((1.0 / width) * tissue.viscosity) * (gradient + packs.transposed(gradient))
+        keep(cells.workspace, row, (share * tissue.mass) * gradient + (push * tissue.mass) * stress)
 
 
 @wp.kernel
@@ -129,12 +135,13 @@ def transfer_cells(guide: Guide, skeletons: Skeletons, flesh: Flesh, thread: Thr
     for place in range(packs.cells_per_thread()):
         cell = flesh.cells[first + place]
         axes = packs.with_item(axes, place, wp.quat_to_matrix(cell_rotation(skeletons, cell)))
-        jolts = packs.with_item(jolts, place, felt_jolt(skeletons, flesh, cell, thread.index))
+        jolts = packs.with_item(jolts, place, -felt_jolt(skeletons, flesh, cell, thread.index))
     workspace = workspace_in(flesh.workspaces[thread.index])
     cells = Cells(first, PARTICLES_PER_CELL * pack, first_place, body, axes, workspace)
     material, dt = flesh.materials[body], flesh.clock[0].dt
     gather(flesh, cells)
     swelling = advance_particles(flesh, cells, material, dt)
-    shifts, moments = load_particles(flesh, cells, material, dt, swelling, decouple(axes, jolts))
+    shifts, moments = load_momenta(flesh, cells, material, dt, decouple(axes, jolts))
+    load_bones(flesh, cells, thread.index, shifts, moments)
+    load_stresses(flesh, cells, material, dt, swelling)
     scatter(flesh, cells, flesh.node_impulses[thread.index])
-    load_bones(flesh, cells, thread.index, times(axes, shifts), times(axes, moments))

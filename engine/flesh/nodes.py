@@ -27,9 +27,11 @@ node* at = (node*)nodes.data;""",
 # From four nodes to the packs of their components, or back.
 TRANSPOSE = """
 #define MIX __builtin_shufflevector
-pack e = MIX(a, b, 0, 4, 2, 6), f = MIX(a, b, 1, 5, 3, 7);
-pack g = MIX(c, d, 0, 4, 2, 6), h = MIX(c, d, 1, 5, 3, 7);
-a = MIX(e, g, 0, 1, 4, 5), b = MIX(f, h, 0, 1, 4, 5), c = MIX(e, g, 2, 3, 6, 7), d = MIX(f, h, 2, 3, 6, 7);
+typedef long long halves __attribute__((vector_size(16)));
+halves e = (halves)MIX(a, b, 0, 4, 1, 5), f = (halves)MIX(a, b, 2, 6, 3, 7);
+halves g = (halves)MIX(c, d, 0, 4, 1, 5), h = (halves)MIX(c, d, 2, 6, 3, 7);
+a = (pack)MIX(e, g, 0, 2), b = (pack)MIX(e, g, 1, 3);
+c = (pack)MIX(f, h, 0, 2), d = (pack)MIX(f, h, 1, 3);
 """
 OF_CELLS = f"""{PRELUDE}{NODES} at += z;
 const int* n = stencils.data + {LINES} * cell + line; const int m = {LINES};"""

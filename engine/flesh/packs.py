@@ -34,14 +34,19 @@ PRELUDE = """
 typedef float pack;
 #define SQRT sqrtf
 #define MOST
+#define IN(a, place) a
+#define WITH(a, place, value) value
 #else
 typedef float pack __attribute__((vector_size(16), aligned(4), may_alias));
 #define SQRT __builtin_elementwise_sqrt
 #define MOST __builtin_reduce_max
+#define IN(a, place) a[place]
+#define WITH(a, place, value) (pack{0, 1, 2, 3} == (float)place ? value - pack{} : a)
 #endif
 #define P(x) (*(pack*)&(x))
-#define AT ((float*)(packs.data + index))[4 * row + place]
+#define AT ((float*)(packs.data + index) + place)[4 * row]
 """
+FUSE = "#ifndef __CUDA_ARCH__\n#pragma clang fp contract(on)\n#endif"  # this product, and no other
 READ = PRELUDE + "wp::vec4 out; P(out) = P(AT); return out;"
 STORE = f"""{PRELUDE} _Pragma("unroll")
 for (int row = 0; row < sizeof(value) / 16; ++row) P(AT) = P(((float*)&value)[4 * row]);"""
@@ -61,6 +66,12 @@ def add(a: Pack, b: Pack) -> Pack: ...
 def sub(a: Pack, b: Pack) -> Pack: ...
 @wp.func_native(in_each_place("P(a) * P(b)"))
 def mul(a: Pack, b: Pack) -> Pack: ...
+@wp.func_native(FUSE + in_each_place("P(a) - P(b) * P(c)"))
+def less_product(a: Pack, b: Pack, c: Pack) -> Pack: ...
+@wp.func_native(PRELUDE + "return IN(P(a), place);")
+def item(a: Pack, place: int) -> float: ...
+@wp.func_native(in_each_place("WITH(P(a), place, value)"))
+def with_item(a: Pack, place: int, value: float) -> Pack: ...
 @wp.func_native(in_each_place("P(a) / P(b)"))
 def over(a: Pack, b: Pack) -> Pack: ...
 @wp.func_native(in_each_place("P(a) < P(b) ? P(a) : P(b)"))
@@ -170,7 +181,8 @@ def dot(a: Matrices, b: Matrices) -> Pack:
 
 @wp.func
 def cross(a: Vectors, b: Vectors) -> Vectors:
-    return Vectors(a.y * b.z - a.z * b.y, a.z * b.x - a.x * b.z, a.x * b.y - a.y * b.x)
+    x, y = less_product(a.y * b.z, a.z, b.y), less_product(a.z * b.x, a.x, b.z)
+    return Vectors(x, y, less_product(a.x * b.y, a.y, b.x))
 
 
 @wp.func
@@ -195,7 +207,7 @@ def share_within(limit: Pack, squared_length: Pack) -> Pack:
 
 @wp.func
 def item(v: Vectors, place: int) -> wp.vec3:
-    return wp.vec3(v.x[place], v.y[place], v.z[place])
+    return wp.vec3(item(v.x, place), item(v.y, place), item(v.z, place))
 
 
 @wp.func
@@ -205,11 +217,8 @@ def item(m: Matrices, place: int) -> wp.mat33:
 
 @wp.func
 def with_item(v: Vectors, place: int, value: wp.vec3) -> Vectors:
-    x, y, z = Pack(v.x), Pack(v.y), Pack(v.z)
-    x[place] = value[0]
-    y[place] = value[1]
-    z[place] = value[2]
-    return Vectors(x, y, z)
+    x, y = with_item(v.x, place, value[0]), with_item(v.y, place, value[1])
+    return Vectors(x, y, with_item(v.z, place, value[2]))
 
 
 @wp.func

@@ -13,9 +13,8 @@ from .packs import CELLS_PER_PACK, number
 @wp.func
 def address_of(particle: int) -> tuple[int, int]:
     """Its pack, and its place there."""
-    cell = particle // PARTICLES_PER_CELL
-    pack = PARTICLES_PER_CELL * (cell // CELLS_PER_PACK) + particle % PARTICLES_PER_CELL
-    return pack, cell % CELLS_PER_PACK
+    cell, slot = particle >> 3, particle & 7  # a signed division is three times the work
+    return PARTICLES_PER_CELL * (cell >> 2) + slot, cell & 3
 
 
 @wp.func
@@ -59,5 +58,5 @@ def local_dent(flesh: Flesh, particle: int, lever: wp.vec3) -> wp.vec3:
 
 @wp.func
 def to_world_axes(skeletons: Skeletons, flesh: Flesh, particle: int, vector: wp.vec3) -> wp.vec3:
-    cell = flesh.cells[particle // PARTICLES_PER_CELL]
+    cell = flesh.cells[particle >> 3]
     return wp.quat_rotate(cell_rotation(skeletons, cell), vector)

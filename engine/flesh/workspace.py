@@ -9,45 +9,38 @@ from ..runtime.threads import GPU_BLOCK, on_each_device
 from .packs import PRELUDE, Matrices, Pack, Vectors
 
 WORKSPACE_ROWS = 108  # packs
-ROW = PRELUDE + on_each_device(
-    f"float& own = ((float*)workspace)[{GPU_BLOCK} * row];",
-    "float& own = ((float*)workspace)[4 * row];",
-)
+SHARED = f"__shared__ float all[{WORKSPACE_ROWS * GPU_BLOCK}];"
+# Each pack of a `value`, and its place from that row on.
+EACH_ROW = f"""{PRELUDE} const long long step = {on_each_device(str(GPU_BLOCK), "4")};
+float* rows = (float*)workspace + step * row;
+_Pragma("unroll") for (int n = 0; n < sizeof(value) / 16; ++n)"""
+RECALL = EACH_ROW + " P(((float*)&value)[4 * n]) = P(rows[step * n]);"
+KEEP = EACH_ROW + " P(rows[step * n]) = P(((float*)&value)[4 * n]);"
 
 
 @wp.func_native(
-    on_each_device(
-        f"__shared__ float all[{WORKSPACE_ROWS * GPU_BLOCK}]; return (wp::uint64)(all + threadIdx.x);",
-        "return (wp::uint64)rows.data;",
-    )
+    on_each_device(SHARED + "return (wp::uint64)(all + threadIdx.x);", "return (wp::uint64)rows.data;")
 )
 def workspace_in(rows: wp.array[Pack]) -> wp.uint64: ...
-@wp.func_native(ROW + "wp::vec4 out; P(out) = P(own); return out;")
-def recall(workspace: wp.uint64, row: int) -> Pack: ...
-@wp.func_native(ROW + "P(own) = P(value);")
-def keep(workspace: wp.uint64, row: int, value: Pack) -> None: ...
+@wp.func_native(RECALL)
+def read_vectors(workspace: wp.uint64, row: int, value: wp.ref[Vectors]) -> None: ...
+@wp.func_native(RECALL)
+def read_matrices(workspace: wp.uint64, row: int, value: wp.ref[Matrices]) -> None: ...
+@wp.func_native(KEEP)
+def keep(workspace: wp.uint64, row: int, value: Vectors) -> None: ...
+@wp.func_native(KEEP)
+def keep(workspace: wp.uint64, row: int, value: Matrices) -> None: ...
 
 
 @wp.func
 def recall_vectors(workspace: wp.uint64, row: int) -> Vectors:
-    return Vectors(recall(workspace, row), recall(workspace, row + 1), recall(workspace, row + 2))
+    value = Vectors()
+    read_vectors(workspace, row, value)
+    return value
 
 
 @wp.func
 def recall_matrices(workspace: wp.uint64, row: int) -> Matrices:
-    x, y = recall_vectors(workspace, row), recall_vectors(workspace, row + 3)
-    return Matrices(x, y, recall_vectors(workspace, row + 6))
-
-
-@wp.func
-def keep_vectors(workspace: wp.uint64, row: int, value: Vectors) -> None:
-    keep(workspace, row, value.x)
-    keep(workspace, row + 1, value.y)
-    keep(workspace, row + 2, value.z)
-
-
-@wp.func
-def keep_matrices(workspace: wp.uint64, row: int, value: Matrices) -> None:
-    keep_vectors(workspace, row, value.x)
-    keep_vectors(workspace, row + 3, value.y)
-    keep_vectors(workspace, row + 6, value.z)
+    value = Matrices()
+    read_matrices(workspace, row, value)
+    return value

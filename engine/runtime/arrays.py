@@ -17,6 +17,8 @@ from .threads import BLOCK, GPU_BLOCK, GPU_TEAM, Thread, share_of
 
 # Set before any kernel is declared: adjoints would triple the time to compile.
 wp.config.enable_backward = False
+# As on a GPU, a product and a sum are one instruction.
+wp.config.cpu_compiler_flags = f"{wp.config.cpu_compiler_flags} -ffp-contract=fast"
 
 Tables = dict[str, Array]  # host arrays, by name
 Starts = Counter[str]  # how many rows each table has so far

@@ -22,7 +22,8 @@ PRESSED = 2e-3  # m: skin that has given way this far can only slide
 @wp.func
 def dent_of(bodies: Bodies, skins: Skins, index: int) -> wp.vec3:
     """In the guide's axes, m."""
-    vertex, dent = skins.vertices[index], wp.vec3()
+    vertex = skins.vertices[index]
+    dent = wp.vec3()
     for k in range(8):
         own = local_dent(bodies.flesh, vertex.particles[k], vertex.levers[k])
         dent += vertex.particle_weights[k] * own
