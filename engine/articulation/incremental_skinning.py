@@ -10,6 +10,14 @@ from ..shot import FIRM_POSE
 from .arrays import Pose, Skeletons
 
 
+@wp.kernel
+def find_knot_rotations(guide: Guide, skeletons: Skeletons, thread: Thread) -> None:
+    number, knot = wp.tid()
+    link = own_item(thread, number)
+    axes = guide.knots[knot, skeletons.links[link].bone][:, :3]
+    skeletons.knot_rotations[knot, link] = closest_rotation(axes)
+
+
 @wp.func
 def animated_rotation(skeletons: Skeletons, clock: Clock, link: int, instant: int) -> wp.quat:
     knot, weight = knot_before(clock, instant)

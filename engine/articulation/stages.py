@@ -3,10 +3,16 @@
 from ..kinematics.guide import animate_bones
 from ..runtime.arrays import Arrays
 from ..runtime.graphs import Stage
+from ..shot import KNOTS_PER_FRAME
 from .dynamics import advance_links, solve_skeletons
-from .incremental_skinning import depart_bones, pose_links
+from .incremental_skinning import depart_bones, find_knot_rotations, pose_links
 
 SKELETON_BLOCK = 3  # fewer are not worth another core
+
+
+def knot_stage(arrays: Arrays) -> Stage:
+    """Once the guide has a frame's animation."""
+    return Stage(arrays.kernel(find_knot_rotations, ("links", KNOTS_PER_FRAME + 1), block=8))
 
 
 def pose_stage(arrays: Arrays) -> Stage:

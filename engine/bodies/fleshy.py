@@ -1,7 +1,7 @@
 """What avatars and soft props share: they are filled with particles, and sampled all over."""
 
 from abc import ABC, abstractmethod
-from functools import cached_property
+from functools import cached_property, partial
 from typing import ClassVar
 
 import numpy as np
@@ -23,6 +23,7 @@ from ..geometry.vectors import unit
 from ..kinematics.skinning import Skin
 from ..limits import MOST_PARTICLES, require_at_most
 from ..runtime.arrays import Starts, Tables
+from ..runtime.threads import side_by_side
 from ..shot import Array, Body, Quality
 from .prepared import Prepared
 from .spikes import FleshRange
@@ -56,7 +57,14 @@ class Fleshy(Prepared, ABC):
     def prepare(self, flesh: FleshRange) -> None:
         body, mesh, device = self.body, self.mesh, self.device
         spacing = self.particle_spacing(body, mesh.area(), self.quality)
-        volume = abs(np.linalg.det(mesh.vertices[mesh.triangles] - self.rig.joints).sum()) / 6
+        volume = (
+            abs(
+                (
+                    mesh.face_normals() * (mesh.vertices[mesh.triangles[:, 0]] - self.rig.joints)
+                ).sum()
+            )
+            / 3
+        )
         count = min(volume, mesh.area() ** 1.5 / 10) / spacing**3  # at most a ball of that area
         require_at_most(f"'{body.name}'", count, MOST_PARTICLES, "particles")
         if lattice_shape(mesh, spacing).prod(dtype=float) > MOST_LATTICE_POINTS:
@@ -64,12 +72,23 @@ class Fleshy(Prepared, ABC):
                 f"'{body.name}' has pieces too far apart, for their size, to be one body"
             )
         self.stride = self.spacing = SAMPLE_SPACING * spacing
-        self.sampling = sample_surface(mesh, self.spacing)
-        self.sample_skin = samples = self.skin.resampled(self.sampling.blend)
         # From the vertices' centres of rotation, m; 0 where nothing is to be corrected
         self.levers = np.zeros(self.skin.positions.shape)
+        filling = partial(fill, mesh, spacing, device, threads=self.threads)
+        building = partial(self._build_solid, side_by_side(self.threads, self._sample, filling)[1])
+        side_by_side(self.threads, building, self._measure_thicknesses)
 
-        filling = fill(mesh, spacing, device)
+    def _sample(self) -> None:
+        self.sampling = sample_surface(self.mesh, self.spacing)
+        self.sample_skin = self.skin.resampled(self.sampling.blend)
+
+    def _measure_thicknesses(self) -> None:
+        """Of the flesh at each sample, m; 0 on a sheet."""
+        points, normals = self.sampling.mesh.vertices, self.sampling.mesh.vertex_normals()
+        self.thicknesses = thicknesses_behind(points, normals, self.mesh, self.device)
+
+    def _build_solid(self, filling: Filling) -> None:
+        body, mesh, device, samples = self.body, self.mesh, self.device, self.sample_skin
         painter = Painter(body, mesh, self.sampling, filling, device)
         volumes = filling.volumes * painter.densities
         density = body.mass / volumes.sum() or self.density
@@ -82,11 +101,8 @@ class Fleshy(Prepared, ABC):
         cells = Skin(centres, nearest.bones, nearest.weights)
         self.rig = self.find_rig(filling, masses, cells, cell_masses)
         links = self.rig.bone_links[cells.bones[grid.particle_cells, 0]]
-        tissues, surface = self.find_tissues(painter), self.sampling.mesh
+        tissues = self.find_tissues(painter)
         self.solid = Solid(filling, masses, density, links, tissues, grid, cells, not self.is_soft)
-        self.thicknesses = thicknesses_behind(  # of the flesh at each sample, m; 0 on a sheet
-            surface.vertices, surface.vertex_normals(), mesh, device
-        )
 
     def tables(self, starts: Starts) -> Tables:
         """With each sample tied to its nearest particle."""

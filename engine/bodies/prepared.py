@@ -27,9 +27,11 @@ class Prepared:
     bounce_share = 1.0  # of a rigid body's bounce, that is left against this one
     density = 100.0  # kg/m³, when no mass is given
 
-    def __init__(self, body: Body, quality: Quality, flesh: FleshRange, device: wp.Device) -> None:
+    def __init__(
+        self, body: Body, quality: Quality, flesh: FleshRange, device: wp.Device, threads: int = 1
+    ) -> None:
         """A hard body must not slip between the samples of that `flesh`."""
-        self.body, self.quality, self.device = body, quality, device
+        self.body, self.quality, self.device, self.threads = body, quality, device, threads
         self.skin, self.animation = unskin(body)  # of the vertices; from reference space
         self.mesh = self.mended()  # in reference space
         self.size = self.mesh.size()  # m

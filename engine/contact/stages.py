@@ -1,6 +1,5 @@
 """The kernels that resolve a substep's contacts."""
 
-from ..flesh.stages import collecting_stage
 from ..runtime.arrays import Arrays
 from ..runtime.graphs import Stage
 from ..runtime.threads import WHOLE
@@ -27,7 +26,7 @@ def impulse_stage(arrays: Arrays, quality: Quality) -> Stage:
     ]
     for left in range(CONTACT_ITERATIONS[quality] * (arrays.counts["cells"] > 0), 0, -1):
         steps += [measuring[has_pairs * (left == BRACED_ITERATIONS)], *pushing, sweep]
-    return Stage(*steps, collecting_stage(arrays))
+    return Stage(*steps)
 
 
 def restitution_stage(arrays: Arrays) -> Stage:

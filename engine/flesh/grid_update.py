@@ -24,7 +24,6 @@ def collect(rows: wp.array2d[wp.vec4], first_row: int, node: int) -> wp.vec4:
 
 @wp.kernel
 def collect_velocities(flesh: Flesh, thread: Thread) -> None:
-    """Once all contacts have pushed."""
     node = own_item(thread, wp.tid())
     change = collect(flesh.node_velocities, 1, node)
     if wp.length_sq(change) > 0.0:

@@ -107,10 +107,15 @@ def load_momenta(
 
 
 @wp.func
-def load_stresses(flesh: Flesh, cells: Cells, material: Material, dt: float, swelling: Pack) -> None:
+def load_stresses(
+    flesh: Flesh, cells: Cells, material: Material, dt: float, swelling: Pack
+) -> None:
     """Likewise, in place of ∇₀w."""
     width = STENCIL_WIDTH * material.cell_size
-    lead, push = material.viscous_time / width, (flesh.recoveries[cells.body].loss - 1.0) * dt / width
+    lead, push = (
+        material.viscous_time / width,
+        (flesh.recoveries[cells.body].loss - 1.0) * dt / width,
+    )
     share = 0.25 * transfer_share(material, dt) / (STENCIL_WIDTH * STENCIL_WIDTH)
     for pack in range(cells.particles, cells.particles + PARTICLES_PER_CELL):
         _vector, row = rows_of(pack - cells.particles)

@@ -18,6 +18,7 @@ def block_of(arrays: Arrays, items: int) -> int:
 
 
 def collecting_stage(arrays: Arrays) -> Stage:
+    """Once all contacts have pushed."""
     nodes = arrays.counts["nodes"] * (arrays.counts["threads"] > 1)
     return Stage(arrays.kernel(collect_velocities, nodes, block=block_of(arrays, nodes)))
 

@@ -140,7 +140,9 @@ def gather(flesh: Flesh, cells: Cells) -> None:
 @wp.func
 def scatter_pair(workspace: wp.uint64, row: int) -> None:
     low, high = recall_matrices(workspace, row), recall_matrices(workspace, row + 9)
-    values = distribute(recall_vectors(workspace, row + 18), recall_vectors(workspace, row + 21), low.x, high.x)
+    values = distribute(
+        recall_vectors(workspace, row + 18), recall_vectors(workspace, row + 21), low.x, high.x
+    )
     dy, dz = distribute(low.y, high.y), distribute(low.z, high.z)
     keep(workspace, row, Matrices(values.x, dy.x, dz.x))
     keep(workspace, row + 9, Matrices(values.y, dy.y, dz.y))
@@ -154,7 +156,9 @@ def scatter_side(workspace: wp.uint64, row: int) -> tuple[Matrices, Matrices]:
 
 
 @wp.func
-def scatter_line(flesh: Flesh, cells: Cells, nodes: wp.array[wp.vec4], line: int, impulses: Matrices) -> None:
+def scatter_line(
+    flesh: Flesh, cells: Cells, nodes: wp.array[wp.vec4], line: int, impulses: Matrices
+) -> None:
     add_to_nodes(nodes, flesh.stencils, cells.first, line, 0, times(cells.axes, impulses.x))
     add_to_nodes(nodes, flesh.stencils, cells.first, line, 1, times(cells.axes, impulses.y))
     add_to_nodes(nodes, flesh.stencils, cells.first, line, 2, times(cells.axes, impulses.z))

@@ -19,7 +19,9 @@ KEEP = EACH_ROW + " P(rows[step * n]) = P(((float*)&value)[4 * n]);"
 
 
 @wp.func_native(
-    on_each_device(SHARED + "return (wp::uint64)(all + threadIdx.x);", "return (wp::uint64)rows.data;")
+    on_each_device(
+        SHARED + "return (wp::uint64)(all + threadIdx.x);", "return (wp::uint64)rows.data;"
+    )
 )
 def workspace_in(rows: wp.array[Pack]) -> wp.uint64: ...
 @wp.func_native(RECALL)

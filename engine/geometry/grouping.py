@@ -1,5 +1,6 @@
 """Sum, average and choose among rows that share a key. Needs only numpy."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,11 @@ from ..shot import Array
 
 def group_rows(keys: Array) -> Array:
     """Number the distinct rows of an integer array, in sorted order, and give each row's number."""
-    order = np.lexsort(keys.T[::-1])
+    columns = [column - column.min(initial=0) for column in np.ascontiguousarray(keys.T, np.int64)]
+    sizes = [int(column.max(initial=0)) + 1 for column in columns]
+    if math.prod(sizes) < 2**62:  # one key sorts several times as fast
+        return np.unique(np.ravel_multi_index(columns, sizes), return_inverse=True)[1]
+    order = np.lexsort(columns[::-1])
     starts_group = np.r_[False, (np.diff(keys[order], axis=0) != 0).any(axis=1)]
     groups = np.empty(len(keys), np.int64)
     groups[order] = np.cumsum(starts_group)
@@ -24,9 +29,13 @@ def group_sums(groups: Array, values: Array, count: int = 0) -> Array:
 
 
 def group_best(groups: Array, scores: Array) -> Array:
-    """The row with the highest score in each group."""
-    order = np.lexsort((scores, groups))
-    return order[np.cumsum(np.bincount(groups)) - 1]
+    """The row with the highest score in each group, or the last of those that tie."""
+    highest, scores = np.full(groups.max(initial=-1) + 1, -np.inf), scores.astype(float)
+    np.maximum.at(highest, groups, scores)
+    (rows,) = np.nonzero(~(scores < highest[groups]))
+    best = np.zeros(len(highest), np.int64)
+    np.maximum.at(best, groups[rows], rows)
+    return best
 
 
 def next_in_group(groups: Array) -> Array:

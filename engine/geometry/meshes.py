@@ -10,26 +10,41 @@ from scipy.sparse.csgraph import connected_components
 
 from ..shot import Array
 from .grouping import group_best, group_means, group_rows, group_sums, next_in_group
-from .vectors import unit
+from .vectors import box_corners, unit
 
 WIDEST_SEAM = 1e-4  # m
 FLAT = 1e-4  # rad; an edge that bends less touches nothing that its faces do not
 
 
+def read_only(values: Array) -> Array:
+    values.flags.writeable = False
+    return values
+
+
 @dataclass
 class Mesh:
+    """It remembers what is worked out from it, so its arrays must not change."""
+
     vertices: Array  # (V, 3) m
     triangles: Array  # (N, 3)
 
+    @cached_property
+    def _face_normals(self) -> Array:
+        a, b, c = (self.vertices[corners] for corners in self.triangles.T)
+        return read_only(0.5 * np.cross(b - a, c - a))
+
+    @cached_property
+    def _vertex_normals(self) -> Array:
+        per_corner = np.repeat(self.face_normals(), 3, axis=0)
+        return read_only(group_sums(self.triangles.ravel(), per_corner, len(self.vertices)))
+
     def face_normals(self) -> Array:
         """(N, 3), each as long as its face's area, m²."""
-        a, b, c = self.vertices[self.triangles].transpose(1, 0, 2)
-        return 0.5 * np.cross(b - a, c - a)
+        return self._face_normals
 
     def vertex_normals(self) -> Array:
         """(V, 3), each as long as the area of its faces, m²."""
-        per_corner = np.repeat(self.face_normals(), 3, axis=0)
-        return group_sums(self.triangles.ravel(), per_corner, len(self.vertices))
+        return self._vertex_normals
 
     def vertex_areas(self) -> Array:
         """(V,) m²."""
@@ -64,7 +79,19 @@ class Mesh:
 
     def size(self) -> float:
         """The longest side of the bounding box, m."""
-        return float(np.ptp(self.vertices[self.triangles.ravel()], axis=0).max())
+        return float(np.ptp(self.box, axis=0).max())
+
+    @cached_property
+    def box(self) -> Array:
+        """(2, 3) the lowest and the highest corner of a box around its faces, m."""
+        is_used = np.bincount(self.triangles.ravel(), minlength=len(self.vertices)) > 0
+        return box_corners(self.vertices[is_used])[[0, -1]]
+
+    def rim(self) -> Array:
+        """(E, 2, 3) the ends of the edges that are not run along equally often both ways, m."""
+        ends = np.c_[self.triangles.ravel(), np.roll(self.triangles, -1, axis=1).ravel()]
+        balances = np.bincount(self.edges, np.sign(ends[:, 1] - ends[:, 0]))
+        return self.vertices[ends[balances[self.edges] != 0]]
 
     def to_warp(self, device: wp.Device, winding: bool = False) -> wp.Mesh:
         points = wp.array(self.vertices, dtype=wp.vec3, device=device)

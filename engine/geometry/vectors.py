@@ -9,7 +9,7 @@ from ..shot import Array
 
 def box_corners(points: Array) -> Array:
     """(8, 3) of the box around (N, 3) points."""
-    ranges = zip(points.min(axis=0), points.max(axis=0), strict=True)
+    ranges = ((column.min(), column.max()) for column in points.T)  # far quicker than by axis
     return np.array(list(itertools.product(*ranges)))
 
 

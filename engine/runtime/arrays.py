@@ -199,3 +199,25 @@ class Arrays:
         """Over those items. It gets the systems that it names, `thread`, and then the `inputs`."""
         size = self._size(items if isinstance(items, tuple) else (items,))
         return Launch(kernel, size, self.systems, inputs, self.device, block)
+
+
+class Mirror:
+    """An array that the host reads or writes often. On a CPU, its `values` are the array itself."""
+
+    def __init__(self, array: wp.array) -> None:
+        self.array, self.values = array, array.numpy()
+
+    @classmethod
+    def of(cls, arrays: Arrays, shape: int | tuple[int, ...], dtype: Any) -> "Mirror":
+        return cls(wp.zeros(shape, dtype=dtype, device=arrays.device))
+
+    def send(self, values: Array | float | None = None) -> None:
+        if values is not None:
+            self.values[...] = values
+        if self.array.device.is_cuda:
+            self.array.assign(self.values)
+
+    def fetch(self) -> Array:
+        if self.array.device.is_cuda:
+            self.values = self.array.numpy()
+        return self.values

@@ -7,7 +7,11 @@ A GPU thread is slow by itself, so a team of them shares a long job, such as a s
 team has one member.
 """
 
+import operator
 import os
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
 
 import warp as wp
 
@@ -38,6 +42,13 @@ def total_of(rows: wp.array2d[float], item: int) -> float:
     for row in range(rows.shape[0]):
         total += rows[row, item]
     return total
+
+
+@wp.func
+def note_greatest(rows: wp.array2d[float], row: int, item: int, value: float) -> None:
+    """It seldom writes, so threads seldom wait for each other. What is no number is infinite."""
+    if not value <= rows[row, item]:
+        wp.atomic_max(rows, row, item, wp.where(value == value, value, wp.inf))
 
 
 def share_of(items: int, index: int, count: int, block: int) -> int:
@@ -77,3 +88,9 @@ def threads_for(device: wp.Device, samples: int, threads: int) -> int:
     """`threads` is what was asked for, or 0."""
     usual = min(cores(), max(samples // SAMPLES_PER_THREAD, 1))
     return 1 if device.is_cuda else threads or usual
+
+
+def side_by_side(threads: int, *jobs: Callable[[], Any]) -> list[Any]:
+    """Their results. NumPy, SciPy and Warp all let other threads run while they work."""
+    with ThreadPoolExecutor(threads) as pool:
+        return list(pool.map(operator.call, jobs))

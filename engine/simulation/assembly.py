@@ -1,5 +1,9 @@
 """Put a shot's bodies together as the arrays of the solver's systems."""
 
+from collections import ChainMap
+from collections.abc import Callable
+from functools import partial
+
 import numpy as np
 import warp as wp
 
@@ -19,11 +23,13 @@ from ..kinematics.looping import with_loop_as_lead_in
 from ..limits import MOST_PARTICLES, require_at_most
 from ..runtime.arrays import Arrays
 from ..runtime.devices import choose_device
-from ..runtime.threads import threads_for
+from ..runtime.graphs import Stage, capture
+from ..runtime.thread_pool import ThreadPool
+from ..runtime.threads import cores, side_by_side, threads_for
 from ..shot import Shot
 from ..skin.arrays import Skins
 from ..skin.stages import bulging_mesh
-from ..skin.tables import skin_tables
+from ..skin.tables import skin_jobs
 from .recording import Recording
 
 ROAMING_SPEED = 15.0  # m/s, that flesh which is free may average over a shot
@@ -47,15 +53,16 @@ def add_bodies(arrays: Arrays, shot: Shot) -> list[Prepared]:
     """In the shot's order. In the tables flesh comes first, and what is kinematic last."""
     kinds = [kind_of(body) for body in shot.bodies]
     ranks = [(not kind.has_flesh, kind.is_soft, kind.is_kinematic) for kind in kinds]
-    placed, particles, flesh = {}, 0, FleshRange()
+    placed, particles, flesh, threads = {}, 0, FleshRange(), shot.threads or cores()
     for index in sorted(range(len(kinds)), key=lambda index: ranks[index]):
         body = with_loop_as_lead_in(shot.bodies[index], shot)
-        placed[index] = prepared = kinds[index](body, shot.quality, flesh, arrays.device)
+        placed[index] = prepared = kinds[index](body, shot.quality, flesh, arrays.device, threads)
         if prepared.solid:
             widen(flesh, prepared, shot)
             particles += len(prepared.solid.masses)
         require_at_most(f"With '{body.name}', the shot", particles, MOST_PARTICLES, "particles")
-        tables = prepared.tables(arrays.counts) | skin_tables(prepared, arrays.counts)
+        jobs = [*skin_jobs(prepared, arrays.counts), partial(prepared.tables, arrays.counts)]
+        tables = dict(ChainMap(*side_by_side(threads, *jobs)))
         tables["materials"]["can_sleep"] &= shot.sleeping
         if prepared.sampling:
             tables |= patch_tables(prepared, tables["samples"], arrays.counts)
@@ -72,6 +79,7 @@ class Assembly:
         self.prepared, counts = add_bodies(arrays, shot), arrays.counts
         work = counts["samples"] + SAMPLES_PER_PROP * sum(each.is_rigid for each in self.prepared)
         counts["threads"] = threads_for(arrays.device, work, shot.threads)
+        self.device, self.threads = arrays.device, ThreadPool(counts["threads"])
         most = VERTEX_BUDGET // max(counts["vertices"], 1)
         counts["time_samples"] = int(np.clip(most, 2 * REGULAR_RECORDS[1], 128))
         counts["bulging_vertices"] = counts["vertices"] * bool(counts["zones"])
@@ -92,3 +100,7 @@ class Assembly:
         self.skins = arrays.build("skins", Skins, clock=clock)
         self.recording = arrays.build("recording", Recording, clock=clock)
         self.bulging = [bulging_mesh(arrays, each) for each in self.prepared if each.body.bulges]
+
+    def program(self, stages: list[Stage]) -> Callable[..., None]:
+        """See `graphs.capture`."""
+        return capture(stages, self.device, self.threads)

@@ -3,14 +3,16 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.spatial.transform import Rotation
 
+from ..articulation.stages import knot_stage
 from ..bodies.prepared import Prepared
 from ..collision.tuning import FLOOR_ZONE
 from ..geometry.vectors import box_corners
-from ..kinematics.skinning import matrices_at, rotations_of
+from ..kinematics.skinning import matrices_at
+from ..runtime.arrays import Mirror
 from ..shot import FIRM_POSE, KNOTS_PER_FRAME, Array
 from .assembly import Assembly
+from .residuals import Residuals
 
 CUT_SPEED, CUT_RATIO = 30.0, 10.0  # m/s; times the moves before and after
 
@@ -66,42 +68,50 @@ def is_present(prepared: Prepared, frame: int) -> bool:
 class Feeder:
     def __init__(self, assembly: Assembly) -> None:
         self.up, self.fps, self.prepared = assembly.up, assembly.shot.fps, assembly.prepared
-        guide, skeletons = assembly.guide, assembly.skeletons
-        self._targets = {
-            **{name: getattr(guide, name) for name in ("knots", "absent", "cuts", "bulges")},
-            "rotations": skeletons.knot_rotations,
-            "strengths": skeletons.strengths,
-            "jiggles": assembly.flesh.jiggles,
-            "samples": assembly.bodies.residuals,
-            "vertices": assembly.skins.residuals,
-            "floor_levels": assembly.collision.floor_levels,
-        }
-        # Copies on the host, since reading them back would make a GPU wait
-        self._fed = {name: array.numpy().copy() for name, array in self._targets.items()}
+        guide, targets = (
+            assembly.guide,
+            {
+                "strengths": assembly.skeletons.strengths,
+                "jiggles": assembly.flesh.jiggles,
+                "floor_levels": assembly.collision.floor_levels,
+            },
+        )
+        targets |= {name: getattr(guide, name) for name in ("knots", "absent", "cuts", "bulges")}
+        self._mirrors = {name: Mirror(array) for name, array in targets.items()}
+        self._fed = {name: mirror.values for name, mirror in self._mirrors.items()}
+        self._find_rotations = assembly.program([knot_stage(assembly.arrays)])
         self._boxes = {each: (leading_bones(each), link_corners(each)) for each in self.prepared}
-        self._residuals: dict[Prepared, tuple[int, Array, Array]] = {}
+        shaped = (each for each in self.prepared if each.animation.frames is not None)
+        self._residuals = {each: Residuals(assembly, each) for each in shaped}
+        links = assembly.arrays.counts["links"]
+        self._of_bones = Sweep(np.zeros((links, 8, 3)), np.zeros(links), np.zeros(links))
+        self._loaded: dict[Prepared, Array] = {}  # matrices
 
     def load(self, frame: int) -> Sweep:
         """Load the motion from `frame` to the next."""
-        links = self._fed["strengths"].shape[1]
-        sweep = Sweep(np.zeros((links, 8, 3)), np.zeros(links), np.zeros(links))
         for prepared in self.prepared:
-            self._load_bones(prepared, frame, sweep)
-            if prepared.animation.frames is not None:
-                self._load_residuals(prepared, frame, sweep)
+            matrices = prepared.animation.matrices
+            if len(matrices) > 1 or self._loaded.get(prepared) is not matrices:
+                self._load_bones(prepared, frame, self._of_bones)
+                self._loaded[prepared] = matrices
             self._load_settings(prepared, frame)
+        for mirror in self._mirrors.values():
+            mirror.send()
+        self._find_rotations()
+        sweep = Sweep(*(each.copy() for each in vars(self._of_bones).values()))
+        for prepared in self.prepared:
+            links = prepared.rows["links"]
+            if prepared in self._residuals:
+                change, sweep.slack[links] = self._residuals[prepared].load(frame)
+                sweep.travels[links] += change
             if self._fed["cuts"][prepared.index]:
-                sweep.travels[prepared.rows["links"]] = 0
-        for name, array in self._targets.items():
-            array.assign(self._fed[name])
+                sweep.travels[links] = 0
         return sweep
 
     def _load_bones(self, prepared: Prepared, frame: int, sweep: Sweep) -> None:
         fed, links, knots = self._fed, prepared.rows["links"], KNOTS_PER_FRAME + 1
         matrices = matrices_at(prepared.animation, frame + np.linspace(0, 1, knots))
         fed["knots"][:, prepared.rows["bones"]] = matrices
-        axes = rotations_of(matrices[:, prepared.rig.bones]).reshape(-1, 3, 3)
-        fed["rotations"][:, links] = Rotation.from_matrix(axes).as_quat().reshape(knots, -1, 4)
         path = self._box_corners(prepared, matrices[:: KNOTS_PER_FRAME // 8])
         steps = np.linalg.norm(np.diff(path, axis=0), axis=2)
         corners, travels = path[0].swapaxes(1, 2), steps.max(axis=(0, 2)) * len(steps)
@@ -109,15 +119,6 @@ class Feeder:
             corners, travels = box_corners(corners.reshape(-1, 3)), travels.max()
         sweep.corners[links], sweep.travels[links] = corners, travels
         fed["floor_levels"][prepared.index] = (self.up @ path).min() + FLOOR_ZONE * prepared.size
-
-    def _load_residuals(self, prepared: Prepared, frame: int, sweep: Sweep) -> None:
-        rows, samples = prepared.rows, self._fed["samples"][:, prepared.rows["samples"]]
-        for end in range(2):
-            samples[end], of_vertices = self._residuals_at(prepared, max(frame + end, 0))
-            if prepared.has_flesh:
-                self._fed["vertices"][end, rows["vertices"]] = of_vertices
-        sweep.travels[rows["links"]] += np.linalg.norm(np.diff(samples, axis=0), axis=2).max()
-        sweep.slack[rows["links"]] = np.abs(samples).max()
 
     def _load_settings(self, prepared: Prepared, frame: int) -> None:
         fed, body, index = self._fed, prepared.body, prepared.index
@@ -150,13 +151,3 @@ class Feeder:
         before, now, after = np.linalg.norm(moves, axis=2).max(axis=(1, 2))
         is_far = now > max(prepared.size, CUT_SPEED / self.fps, CUT_RATIO * max(before, after))
         return bool(is_far and strengths_at(prepared, frame)[:, 0].min() >= FIRM_POSE)
-
-    def _residuals_at(self, prepared: Prepared, frame: int) -> tuple[Array, Array]:
-        """What skinning leaves unexplained of the samples and of the vertices, m."""
-        if self._residuals.get(prepared, (-1,))[0] != frame:
-            assert prepared.sampling and prepared.sample_skin
-            mesh = prepared.animation.mesh_at(frame)
-            matrices = matrices_at(prepared.animation, np.array([frame]))[0]
-            of_samples = prepared.sampling.blend @ mesh - prepared.sample_skin.posed(matrices)
-            self._residuals[prepared] = (frame, of_samples, mesh - prepared.skin.posed(matrices))
-        return self._residuals[prepared][1:]

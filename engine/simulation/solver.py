@@ -13,8 +13,7 @@ from ..contact.arrays import POOLS
 from ..flesh.probing import probe_cells
 from ..kinematics.clock import INSTANTS, RECORD_ALL, Clock
 from ..runtime.arrays import Tables, table
-from ..runtime.graphs import Stage, capture
-from ..runtime.thread_pool import ThreadPool
+from ..runtime.graphs import Stage
 from ..runtime.threads import GPU_BLOCK
 from ..shot import Array, Shot
 from ..skin.stages import skin_stages
@@ -34,7 +33,6 @@ class Solver(Assembly):
 
     def __init__(self, shot: Shot) -> None:
         super().__init__(shot)
-        self.device, self.threads = self.arrays.device, ThreadPool(self.arrays.counts["threads"])
         self.feeder, self.planner = Feeder(self), Planner(self)
         self.frame = self.substeps_done = 0
         self.grove: Grove | None = None
@@ -58,9 +56,6 @@ class Solver(Assembly):
         modules = dict.fromkeys(launch.kernel.module for launch in Stage(*stages).launches())
         block = GPU_BLOCK if self.device.is_cuda else None
         wp.force_load(self.device, list(modules), block, max_workers=min(os.cpu_count() or 1, 4))
-
-    def program(self, stages: list[Stage]) -> Callable[..., None]:
-        return capture(stages, self.device, self.threads)
 
     def _capture(self, with_contact: bool) -> None:
         """Again whenever an array is replaced."""

@@ -3,7 +3,7 @@
 from ..articulation.stages import advance_stage, joint_stage, pose_stage
 from ..collision.stages import detection_stage, floor_stage, shape_stages
 from ..contact.stages import impulse_stage, restitution_stage
-from ..flesh.stages import jolt_stage, kabsch_stage, mpm_stages
+from ..flesh.stages import collecting_stage, jolt_stage, kabsch_stage, mpm_stages
 from ..kinematics.clock import RECORD_SKIN, tick
 from ..runtime.arrays import Arrays
 from ..runtime.graphs import Stage
@@ -29,7 +29,7 @@ def substep_stages(assembly: Assembly, with_contact: bool) -> list[Stage]:
     arrays, stages = assembly.arrays, [joint_stage(assembly.arrays)]
     if with_contact:
         stages += [floor_stage(arrays), detection_stage(arrays)]
-        stages += [impulse_stage(arrays, assembly.shot.quality)]
+        stages += [impulse_stage(arrays, assembly.shot.quality), collecting_stage(arrays)]
     stages += [restitution_stage(arrays)]
     if any(body.jiggles for body in assembly.shot.bodies):
         stages += [jolt_stage(arrays)]

@@ -11,6 +11,7 @@ from ..flesh.arrays import PARTICLES_PER_CELL
 from ..flesh.particles import unpacked
 from ..geometry.vectors import box_corners
 from ..kinematics.clock import REGULAR_RECORDS
+from ..runtime.arrays import Mirror
 from ..shot import Array
 from .assembly import Assembly
 from .feeding import Sweep
@@ -26,6 +27,8 @@ SWIFT = 0.25  # m in a frame: a limb that is knocked aside at that pace needs it
 class Planner:
     def __init__(self, assembly: Assembly) -> None:
         self.shot, self.assembly, prepared = assembly.shot, assembly, assembly.prepared
+        self._clock, self._links = Mirror(assembly.guide.clock), Mirror(assembly.skeletons.states)
+        self._statuses = Mirror(assembly.skeletons.statuses)
         self.least_substeps = max(self._substeps_for_sound(each) for each in prepared)
         bodies = assembly.arrays.table("links")["body"]
         in_order = sorted(prepared, key=lambda each: each.index)
@@ -49,11 +52,11 @@ class Planner:
         substeps = 2 * math.ceil(max(self.least_substeps, for_speed) / 2)
         record_every = math.ceil(substeps / records)
 
-        clock: Array = self.assembly.guide.clock.numpy().copy()
+        clock: Array = self._clock.fetch().copy()
         clock["substeps"], clock["record_every"] = substeps, record_every
         # Skin needs samples between frames only if it is free or astray, or may meet what moves.
         meets = first[self.is_flesh[first] & (travels[second] > 0)]
-        is_astray = self.assembly.skeletons.statuses.numpy()["is_astray"].any()
+        is_astray = self._statuses.fetch()["is_astray"].any()
         clock["skin_every"] = substeps // 2 if is_astray else substeps
         if len(meets) or self.is_free or (is_astray and travels[self.is_flesh].max() > SWIFT):
             clock["skin_every"] = record_every
@@ -79,7 +82,7 @@ class Planner:
 
     def _swept_boxes(self, sweep: Sweep, gravity: Array) -> tuple[Array, Array, Array]:
         """Corners (links, 3) of all that each link can reach in the frame, and its travel, m."""
-        flesh, links = self.assembly.flesh, self.assembly.skeletons.states.numpy()
+        flesh, links = self.assembly.flesh, self._links.fetch()
         departures = links["now"]["departure"]
         turns = Rotation.from_quat(departures[:, 3:]).as_matrix()
         corners = sweep.corners @ turns.swapaxes(1, 2) + departures[:, None, :3]

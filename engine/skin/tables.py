@@ -1,5 +1,8 @@
 """Set a body's rendered skin up."""
 
+from collections.abc import Callable
+from functools import partial
+
 import numpy as np
 import warp as wp
 from scipy.spatial import cKDTree
@@ -84,16 +87,29 @@ def vertex_rows(prepared: Fleshy, starts: Starts) -> Array:
     return rows
 
 
-def skin_tables(prepared: Prepared, starts: Starts) -> Tables:
+def facet_tables(prepared: Fleshy, starts: Starts) -> Tables:
+    facets = facet_rows(prepared.mesh, prepared.sampling, starts, prepared.device)
+    is_rigid = prepared.solid.tissues.rigid_vertices[facets["vertices"] - starts["vertices"]]
+    return {"facets": facets[~is_rigid.any(axis=1)]}
+
+
+def swelling_tables(prepared: Prepared, starts: Starts) -> Tables:
     tables = {"fields": table(Field, len(prepared.rig.bones), axis_start=prepared.rig.joints)}
-    if isinstance(prepared, Fleshy):
-        facets = facet_rows(prepared.mesh, prepared.sampling, starts, prepared.device)
-        is_rigid = prepared.solid.tissues.rigid_vertices[facets["vertices"] - starts["vertices"]]
-        tables["facets"] = facets[~is_rigid.any(axis=1)]
-        tables["vertices"] = vertices = vertex_rows(prepared, starts)
-        tables["swellings"] = table(Swelling, len(vertices))
-        tables["membranes"] = table(Membrane, len(vertices), twin=-1)
     if isinstance(prepared, Avatar) and prepared.body.bulges:
         tables["distances"] = add_fields(prepared, tables["fields"], starts)
         tables |= bulge_rows(prepared, tables["fields"], starts)
+    elif isinstance(prepared, Fleshy):
+        tables["swellings"] = table(Swelling, len(prepared.skin.positions))
+        tables["membranes"] = table(Membrane, len(prepared.skin.positions), twin=-1)
     return tables
+
+
+def skin_jobs(prepared: Prepared, starts: Starts) -> list[Callable[[], Tables]]:
+    """They make its tables, and may run side by side."""
+    jobs: list[Callable[[], Tables]] = [partial(swelling_tables, prepared, starts)]
+    if isinstance(prepared, Fleshy):
+        jobs += [
+            partial(facet_tables, prepared, starts),
+            lambda: {"vertices": vertex_rows(prepared, starts)},
+        ]
+    return jobs
