@@ -71,7 +71,7 @@ def cull_patches(bodies: Bodies, contacts: Contacts, collision: Collision, threa
 
     position = place_sample(bodies, patch.sample).position
     reach = patch.radius + search_radius(bodies, body) + depth
-    clearance = PATCH_LOOK_AHEAD * bodies.traits[body].spacing
+    clearance = PATCH_LOOK_AHEAD * wp.max(bodies.traits[body].spacing, 2.0 * bodies.clock[0].margin)
     count = bodies.traits.shape[0]
     for candidate in range(count + patch.end_limb - patch.first_limb):
         target = candidate

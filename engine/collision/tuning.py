@@ -2,7 +2,7 @@
 
 # How far to look, in sample spacings. What is clear by more is left alone until it could have
 # crossed that gap, by the clock's margin and the flesh's own stride in each substep.
-PATCH_LOOK_AHEAD = 4.0
+PATCH_LOOK_AHEAD = 4.0  # or twice as many margins, if that is more
 SAMPLE_LOOK_AHEAD = 1.5  # a wider search costs more than it saves
 FLESH_STRIDE = 0.1  # that skin gains on its skeleton in a substep, kept up
 FLESH_SPEED = 4.0  # m/s, that it may gain in any one: contacts that need more are dropped

@@ -12,7 +12,7 @@ from ..collision.tables import allow_overlaps
 from ..contact.arrays import POOLS
 from ..flesh.probing import probe_cells
 from ..kinematics.clock import INSTANTS, RECORD_ALL, Clock
-from ..runtime.arrays import Tables, table
+from ..runtime.arrays import Mirror, Tables, table
 from ..runtime.graphs import Stage
 from ..runtime.threads import GPU_BLOCK
 from ..shot import Array, Shot
@@ -34,6 +34,7 @@ class Solver(Assembly):
     def __init__(self, shot: Shot) -> None:
         super().__init__(shot)
         self.feeder, self.planner = Feeder(self), Planner(self)
+        self.clock, self._shortages = Mirror(self.guide.clock), Mirror(self.contacts.shortages)
         self.frame = self.substeps_done = 0
         self.grove: Grove | None = None
         self._compile(with_contact := self.arrays.counts["shapes"] > 1)
@@ -68,7 +69,7 @@ class Solver(Assembly):
     def _start(self) -> None:
         allow_overlaps(self.arrays, self.prepared)
         self.feeder.load(self.frame)
-        self.guide.clock.assign(table(Clock, 1, dt=1 / self.shot.fps, substeps=1))
+        self.clock.send(table(Clock, 1, dt=1 / self.shot.fps, substeps=1))
         self._pose()
 
     def _pre_roll(self) -> None:
@@ -91,7 +92,7 @@ class Solver(Assembly):
         if self.differ_at_start:
             clock = self.planner.plan(self.feeder.load(0), 0)
             clock["substeps"], clock["record_every"], clock["skin_every"] = (INSTANTS,) * 3
-            self.guide.clock.assign(clock)
+            self.clock.send(clock)
             stages = first_frame_stages(self.arrays, self.with_contact)
             self._run(lambda _: self.program(stages)(), 1)
             layers = wp.clone(self.skins.layers)
@@ -104,7 +105,7 @@ class Solver(Assembly):
         if self.feeder.is_after_cut(self.frame):
             clock["first_step"] = clock["step"]
             allow_overlaps(self.arrays, self.prepared)
-        self.guide.clock.assign(clock)
+        self.clock.send(clock)
         self._pose()
         if self.grove:
             self.grove.start_frame(self.frame, int(clock["substeps"][0]), *self.planner.boxes)
@@ -129,7 +130,7 @@ class Solver(Assembly):
             steps(count)
             if self.frame >= 0:
                 self._finish()
-            if not any(shortages := self.contacts.shortages.numpy().tolist()):
+            if not any(shortages := self._shortages.fetch().tolist()):
                 return
             self._undo()
             for name, wanted in zip(POOLS, shortages, strict=True):

@@ -50,12 +50,14 @@ class Listed:
 def offset_in(skins: Skins, listed: Listed, sample: int, vertex: int) -> wp.vec3:
     if listed.rows[sample] < 0:
         return listed.before[vertex]
-    return skins.offsets[listed.rows[sample], listed.first_vertex + vertex]
+    return skins.offsets[listed.rows[sample], skins.twins[listed.first_vertex + vertex]]
 
 
 @wp.kernel
 def measure_strays(skins: Skins, thread: Thread, listed: Listed, strays: wp.array2d[float]) -> None:
     vertex = own_item(thread, wp.tid())
+    if skins.twins[listed.first_vertex + vertex] != listed.first_vertex + vertex:
+        return
     start = listed.chord[0]
     end = listed.chord[1]
     first = offset_in(skins, listed, start, vertex)

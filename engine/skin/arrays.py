@@ -105,6 +105,14 @@ class Field:
 
 
 @wp.struct
+class Frame:
+    """From the world to a link's reference space."""
+
+    axes: wp.mat33
+    origin: wp.vec3  # m
+
+
+@wp.struct
 class Skinned:
     """A vertex in the tracked pose."""
 
@@ -126,6 +134,7 @@ class Skinned:
 class Skins:
     clock: wp.array[Clock]
     vertices: wp.array[Vertex]
+    twins: wp.array[int]  # (vertices,) itself, or the one that it is welded to, and moves as
     facets: wp.array[Facet]
     swellings: wp.array[Swelling]  # (vertices,)
     faces: wp.array[wp.vec3i] = fixed("skin_faces")  # of the avatars that bulge, wound outward
@@ -150,6 +159,8 @@ class Skins:
     risen: wp.array[wp.vec3] = scratch("vertices")  # that far from there, m
     meshes: wp.array[wp.uint64] = scratch("bodies")  # of those, for the bodies that bulge
     skinned: wp.array[Skinned] = scratch("bulging_vertices")
+    frames: wp.array[Frame] = scratch("links")
+    clear_rises: wp.array[wp.vec2] = scratch("vertices")  # between which it is in no crease, m
     retreats: wp.array[wp.vec3] = scratch("vertices")  # that its creases need, m
     folds: wp.array2d[wp.vec3] = scratch(2, "vertices")  # that it makes, m
     is_folding: wp.array[int] = scratch("vertices")

@@ -59,9 +59,12 @@ def skin_vertex(
 
 @wp.func
 def swept(start: wp.mat33, moves: wp.mat33) -> float:
-    """The volume that a triangle adds as its corners move straight, m³. Simpson's rule is exact."""
-    areas = area_normal(start) + 4.0 * area_normal(start + 0.5 * moves) + area_normal(start + moves)
-    return wp.dot(moves[0] + moves[1] + moves[2], areas) / 36.0
+    """The volume that a triangle adds as its corners move straight, m³."""
+    side, other_side = start[1] - start[0], start[2] - start[0]
+    change, other_change = moves[1] - moves[0], moves[2] - moves[0]
+    areas = wp.cross(side, 6.0 * other_side + 3.0 * other_change)
+    areas += wp.cross(change, 3.0 * other_side + 2.0 * other_change)
+    return wp.dot(moves[0] + moves[1] + moves[2], areas) * (1.0 / 36.0)
 
 
 @wp.func
@@ -177,7 +180,8 @@ def raise_zones(skins: Skins, thread: Thread) -> None:
 @wp.func
 def rise(skins: Skins, index: int) -> float:
     """In this round, m."""
-    swelling, height = skins.swellings[index], float(0.0)
+    swelling = skins.swellings[index]
+    height = float(0.0)
     for k in range(ZONES_PER_VERTEX):
         height += swelling.zone_weights[k] * skins.heights[swelling.zones[k]]
     return height

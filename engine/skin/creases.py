@@ -11,7 +11,7 @@ from ..bodies.arrays import Bodies
 from ..geometry.transforms import Affine, carry
 from ..kinematics.guide import SkinPoint, tracked_bone
 from ..shot import BONES_PER_VERTEX
-from .arrays import Field, Skins
+from .arrays import Field, Frame, Skins
 
 FAR = 1e3  # m
 # Of a link's radius
@@ -29,14 +29,6 @@ HINGE_STEPS = 2  # joints apart, of links that fold
 KEPT = 0.01  # of its depth, so that skin which is pressed flat keeps its order
 STEEPEST = 2.5  # times its depth: the furthest that it goes, so that a graze moves it little
 ITERATIONS, MOST_CROSSINGS = 5, 4
-
-
-@wp.struct
-class Frame:
-    """From the world to a link's reference space."""
-
-    axes: wp.mat33
-    origin: wp.vec3  # m
 
 
 @wp.struct
@@ -142,7 +134,7 @@ def links_near(bodies: Bodies, skins: Skins, body: int, point: wp.vec3, reach: f
     for link in range(first, wp.min(bodies.skeletons.models[body].end_link, first + 64)):
         field = skins.fields[link]
         if field.radius > 0.0:
-            gap = distance_in(skins, field, in_frame(frame_of(bodies, link), point))
+            gap = distance_in(skins, field, in_frame(skins.frames[link], point))
             if gap < reach + HALO * field.radius:
                 near |= wp.uint64(1) << wp.uint64(link - first)
     return near
@@ -222,7 +214,7 @@ def length_out(
 
 @wp.func
 def is_buried(skin: wp.uint64, point: wp.vec3, outward: wp.vec3, reach: float) -> bool:
-    """The links' shapes only say where a crease would be. SkinAt that can be seen is never cut."""
+    """The links' shapes only say where a crease would be. Skin that can be seen is never cut."""
     exits, gone = int(0), 1e-4 * reach
     for _ in range(MOST_CROSSINGS):
         hit = wp.mesh_query_ray(skin, point + gone * outward, outward, reach - gone)
@@ -243,26 +235,29 @@ def depth_of(skin: wp.uint64, point: wp.vec3, inward: wp.vec3, longest: float) -
 @wp.func
 def retreat(
     bodies: Bodies, skins: Skins, skin: SkinAt, own: int, other: int, point: wp.vec3
-) -> wp.vec3:
-    """What takes a point of one link's skin back to its side of another link, m."""
+) -> tuple[wp.vec3, float]:
+    """What takes a point of one link's skin back to its side of another link, m, and if it is on
+    that side already, about how far, m.
+    """
     radius, other_radius = skins.fields[own].radius, skins.fields[other].radius
-    other_frame, halo = frame_of(bodies, other), HALO * wp.max(radius, other_radius)
+    other_frame = skins.frames[other]
+    halo = HALO * wp.max(radius, other_radius)
     outside = distance_in(skins, skins.fields[other], in_frame(other_frame, point))
     share = 1.0 - wp.smoothstep(0.5 * halo, halo, outside)
     if share == 0.0:
-        return wp.vec3()
+        return wp.vec3(), outside - halo
     straight, fold = folds_between(bodies, skins, own, other)
-    crease = Crease(own, other, frame_of(bodies, own), other_frame, fold)
+    crease = Crease(own, other, skins.frames[own], other_frame, fold)
     depth = -lead_of(skins, crease, point)
     if depth <= 0.0:
-        return wp.vec3()
+        return wp.vec3(), -depth
 
     way = way_out(bodies, skins, crease, point)
     if fold.radius > 0.0:  # Only a limb that has bent creases, and only on the inside.
         share *= wp.smoothstep(0.0, BENT, wp.length(fold.inward) - wp.length(straight.inward))
         inward = wp.dot(point - fold.centre, wp.normalize(fold.inward)) / fold.radius
         share *= wp.smoothstep(-0.5, 0.0, inward)
-    else:  # SkinAt may stay as deep as it is at rest.
+    else:  # Skin may stay as deep as it is at rest.
         unmoved = Frame(wp.identity(3, float), wp.vec3())
         at_rest = Crease(own, other, unmoved, unmoved, fold)
         depth += wp.min(lead_of(skins, at_rest, skin.point.position), 0.0)
@@ -272,14 +267,14 @@ def retreat(
         thinnest = PASSING * wp.min(radius, other_radius)
         share *= 1.0 - wp.smoothstep(thinnest, 2.0 * thinnest, depth)
     if depth < 1e-5 or share == 0.0:
-        return wp.vec3()
+        return wp.vec3(), 0.0
 
     gain = (1.0 - KEPT) * depth + wp.min(CLEARANCE * other_radius, 0.2 * depth)
     longest = STEEPEST * gain
     if fold.radius == 0.0:
         if not is_buried(skin.mesh, point, -way, SEARCH * halo):
-            return wp.vec3()
-        # SkinAt that has only just gone in, from the side, must not jump.
+            return wp.vec3(), 0.0
+        # Skin that has only just gone in, from the side, must not jump.
         longest = wp.min(wp.min(longest, DEEPEST * radius), wp.max(-outside, 0.0))
         longest = depth_of(skin.mesh, point, way, longest)
-    return share * length_out(skins, crease, point, way, gain, longest) * way
+    return share * length_out(skins, crease, point, way, gain, longest) * way, 0.0

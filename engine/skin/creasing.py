@@ -14,12 +14,18 @@ from ..runtime.threads import Thread, own_item
 from ..shot import BONES_PER_VERTEX
 from .arrays import Skins
 from .bulging import padding_of, vertex_bulge
-from .creases import SkinAt, links_near, retreat, weight_on
+from .creases import FAR, SkinAt, frame_of, links_near, retreat, weight_on
 from .imprints import lift_off_seats
 
 SHARING = 0.2  # of the weights, to either side of a half
 HOVER = 0.025  # of a limb's radius: the most that skin is lifted clear of a seat
+SURE = 0.4  # of its distance from a crease, that a vertex may rise without looking again
 RELAXATIONS = 6  # even, so that they end in the first row
+
+
+@wp.kernel
+def find_frames(bodies: Bodies, skins: Skins) -> None:
+    skins.frames[wp.tid()] = frame_of(bodies, wp.tid())
 
 
 @wp.kernel
@@ -37,7 +43,11 @@ def find_neighbours(bodies: Bodies, skins: Skins, thread: Thread) -> None:
 @wp.func
 def retreat_of(bodies: Bodies, skins: Skins, index: int) -> wp.vec3:
     """What takes a vertex out of the other links of its body, m."""
-    point, push = skins.vertices[index].skin, wp.vec3()
+    rise, clear = skins.rises[index], skins.clear_rises[index]
+    if clear[0] < rise < clear[1]:
+        return wp.vec3()
+    point = skins.vertices[index].skin
+    push, room = wp.vec3(), float(FAR)
     second = int(point.link)
     for k in range(BONES_PER_VERTEX):
         if second == point.link:
@@ -47,17 +57,20 @@ def retreat_of(bodies: Bodies, skins: Skins, index: int) -> wp.vec3:
     ratio = wp.where(second == point.link, 1.0, weight / both)
     others = skins.neighbours[skins.swellings[index].zones[0]]
     skin = SkinAt(skins.meshes[point.body], point, skins.skinned[index].outward)
-    # SkinAt that two links share equally retreats for both, and so lies at the crease's bottom.
+    # Skin that two links share equally retreats for both, and so lies at the crease's bottom.
     for owner in range(wp.where(ratio < 0.5 + SHARING, 2, 1)):
         own, moved = wp.where(owner == 0, point.link, second), wp.vec3()
         left, other = wp.uint64(others), int(bodies.traits[point.body].first_link)
         while left != wp.uint64(0) and skins.fields[own].radius > 0.0:
             if left & wp.uint64(1) != wp.uint64(0) and other != own:
                 place = skins.risen[index] + push + moved
-                moved += retreat(bodies, skins, skin, own, other, place)
+                move, apart = retreat(bodies, skins, skin, own, other, place)
+                moved += move
+                room = wp.min(room, apart)
             left >>= wp.uint64(1)
             other += 1
         push += wp.smoothstep(0.5 - SHARING, 0.5, wp.where(owner == 0, ratio, 1.0 - ratio)) * moved
+    skins.clear_rises[index] = wp.vec2(rise - SURE * room, rise + SURE * room)
     return push
 
 
@@ -73,7 +86,7 @@ def find_retreats(bodies: Bodies, collision: Collision, skins: Skins, thread: Th
     index = own_item(thread, wp.tid())
     bulge = vertex_bulge(bodies, skins, index)
     push = wp.vec3()
-    if bulge * skins.swellings[index].give > 0.0 and skins.membranes[index].twin == index:
+    if skins.membranes[index].twin == index and bulge * skins.swellings[index].give > 0.0:
         push = bulge * skins.membranes[index].give * retreat_of(bodies, skins, index)
         sample = skins.vertices[index].sample
         if sample >= 0 and collision.patch_slots[collision.sample_patches[sample]] > 0:

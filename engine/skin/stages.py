@@ -7,7 +7,7 @@ from ..runtime.arrays import Arrays, Launch
 from ..runtime.graphs import Stage
 from .arrays import FACE_PASSES
 from .bulging import ROUNDS, add_threads, measure_volumes, raise_zones, share_volumes
-from .creasing import RELAXATIONS, find_neighbours, find_retreats, relax_folds
+from .creasing import RELAXATIONS, find_frames, find_neighbours, find_retreats, relax_folds
 from .imprints import clear_faces, measure_faces
 from .untangling import UNTANGLINGS, finish_untangling, measure_tangles, start_untangling, untangle
 from .vertices import blend_layers, press_vertices, raise_vertices, record_vertices
@@ -43,7 +43,7 @@ def bulging_stage(arrays: Arrays, meshes: list[wp.Mesh], press: Launch) -> Stage
         for turn in range(ROUNDS)
     )
     neighbours = on(find_neighbours, "zones", block=ZONE_BLOCK)
-    return Stage(neighbours, folding, *rounds, on(blend_layers, "vertices"))
+    return Stage(on(find_frames, "links"), neighbours, folding, *rounds, on(blend_layers, "vertices"))
 
 
 def untangling_stage(arrays: Arrays) -> Stage:

@@ -13,7 +13,7 @@ from ..bodies.prepared import Prepared
 from ..flesh.arrays import PARTICLES_PER_CELL
 from ..geometry.filling import thicknesses_behind
 from ..geometry.grouping import group_rows, nearest_shares
-from ..geometry.meshes import Mesh, edge_bends, far_corners
+from ..geometry.meshes import WIDEST_SEAM, Mesh, edge_bends, far_corners
 from ..geometry.sampling import Sampling
 from ..kinematics.skinning import Skin
 from ..runtime.arrays import Starts, Tables, table
@@ -66,6 +66,21 @@ def own_samples(skin: Skin, samples: Skin, spacing: float) -> Array:
     return cKDTree(places).query(vertices)[1]
 
 
+def twin_rows(prepared: Fleshy, starts: Starts) -> Array:
+    """Importers split vertices at every seam and sharp edge. Each is worked out only once."""
+    places, links = prepared.skin.parted(), prepared.rig.bone_links[prepared.skin.bones[:, 0]]
+    on_faces = (np.bincount(each.triangles.ravel(), minlength=len(places)) > 0 for each in (prepared.mesh, prepared.body))
+    is_used, was_used = on_faces
+    (used,), (welded,) = np.nonzero(is_used), np.nonzero(was_used & ~is_used)
+    distances, nearest = cKDTree(places[used]).query(places[welded])
+    is_twin = (distances < 2 * WIDEST_SEAM) & (links[used[nearest]] == links[welded])
+    is_rigid = prepared.solid.tissues.rigid_vertices
+    is_twin &= is_rigid[used[nearest]] == is_rigid[welded]
+    twins = np.arange(len(places))
+    twins[welded[is_twin]] = used[nearest[is_twin]]
+    return twins + starts["vertices"]
+
+
 def vertex_rows(prepared: Fleshy, starts: Starts) -> Array:
     solid, tissues, vertices = prepared.solid, prepared.solid.tissues, prepared.skin.positions
     near, weights = nearest_shares(cKDTree(solid.filling.positions), vertices, PARTICLES_PER_VERTEX)
@@ -93,6 +108,10 @@ def facet_tables(prepared: Fleshy, starts: Starts) -> Tables:
     return {"facets": facets[~is_rigid.any(axis=1)]}
 
 
+def vertex_tables(prepared: Fleshy, starts: Starts) -> Tables:
+    return {"vertices": vertex_rows(prepared, starts), "twins": twin_rows(prepared, starts)}
+
+
 def swelling_tables(prepared: Prepared, starts: Starts) -> Tables:
     tables = {"fields": table(Field, len(prepared.rig.bones), axis_start=prepared.rig.joints)}
     if isinstance(prepared, Avatar) and prepared.body.bulges:
@@ -108,8 +127,5 @@ def skin_jobs(prepared: Prepared, starts: Starts) -> list[Callable[[], Tables]]:
     """They make its tables, and may run side by side."""
     jobs: list[Callable[[], Tables]] = [partial(swelling_tables, prepared, starts)]
     if isinstance(prepared, Fleshy):
-        jobs += [
-            partial(facet_tables, prepared, starts),
-            lambda: {"vertices": vertex_rows(prepared, starts)},
-        ]
+        jobs += [partial(each, prepared, starts) for each in (facet_tables, vertex_tables)]
     return jobs

@@ -113,5 +113,5 @@ def untangle(bodies: Bodies, skins: Skins, thread: Thread) -> None:
 def finish_untangling(bodies: Bodies, skins: Skins, thread: Thread) -> None:
     index = own_item(thread, wp.tid())
     skins.is_folding[index] = 0
-    if skins.membranes[index].twin >= 0:
+    if skins.twins[index] == index and skins.membranes[index].twin >= 0:
         record_move(bodies, skins, index, skins.mends[skins.membranes[index].twin])

@@ -22,12 +22,12 @@ PRESSED = 2e-3  # m: skin that has given way this far can only slide
 @wp.func
 def dent_of(bodies: Bodies, skins: Skins, index: int) -> wp.vec3:
     """In the guide's axes, m."""
-    vertex = skins.vertices[index]
     dent = wp.vec3()
-    for k in range(8):
-        own = local_dent(bodies.flesh, vertex.particles[k], vertex.levers[k])
-        dent += vertex.particle_weights[k] * own
-    return at_most(dent, vertex.reach)
+    if skins.vertices[index].particle_weights[0] > 0.0:
+        for k in range(8):
+            own = local_dent(bodies.flesh, skins.vertices[index].particles[k], skins.vertices[index].levers[k])
+            dent += skins.vertices[index].particle_weights[k] * own
+    return at_most(dent, skins.vertices[index].reach)
 
 
 @wp.kernel
@@ -44,7 +44,11 @@ def record_vertices(
     if index == 0:
         for turn in range(FACE_PASSES):
             skins.face_passes[turn] = int(turn == 0)
-    skin, sample = skins.vertices[index].skin, skins.vertices[index].sample
+    if skins.twins[index] != index:
+        skins.passes[index] = -1
+        return
+    skin = skins.vertices[index].skin
+    sample = skins.vertices[index].sample
     bulges, offset = bulge_of(bodies.guide, skin.body) > 0.0, wp.vec3()
     is_dented = is_awake(bodies.flesh, skin.body)
     skins.passes[index] = wp.where(bulges or is_dented, 0, -1)
@@ -68,6 +72,7 @@ def record_vertices(
             if kind == RECORD_ALL:
                 skins.skinned[index] = skin_vertex(bodies, skins, index, animated, correction)
                 skins.skinned[index].is_struck = int(is_hit)
+                skins.clear_rises[index] = wp.vec2()
             else:
                 axes_now = bodies.skeletons.states[skin.link].now.animated
                 offset += wp.quat_rotate(axes_now, skins.layers[index])
@@ -81,7 +86,7 @@ def record_vertices(
 @wp.kernel
 def raise_vertices(bodies: Bodies, skins: Skins, thread: Thread) -> None:
     index = own_item(thread, wp.tid())
-    if vertex_bulge(bodies, skins, index) > 0.0:
+    if skins.twins[index] == index and vertex_bulge(bodies, skins, index) > 0.0:
         height = rise(skins, index)
         skins.rises[index] = skins.rises[index] + height
         skins.risen[index] = skins.risen[index] + height * skins.risings[index]
@@ -127,6 +132,8 @@ def press_vertices(
 def blend_layers(bodies: Bodies, skins: Skins, thread: Thread) -> None:
     """Ease the frame's earlier time samples from the old creases and bulges to the new."""
     index = own_item(thread, wp.tid())
+    if skins.twins[index] != index:
+        return
     layer = wp.vec3()
     if vertex_bulge(bodies, skins, index) > 0.0:
         layer = skins.risen[index] - skins.unpressed[index]
