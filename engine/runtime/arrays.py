@@ -17,8 +17,11 @@ from .threads import BLOCK, GPU_BLOCK, GPU_TEAM, Thread, share_of
 
 # Set before any kernel is declared: adjoints would triple the time to compile.
 wp.config.enable_backward = False
-# As on a GPU, a product and a sum are one instruction.
-wp.config.cpu_compiler_flags = f"{wp.config.cpu_compiler_flags} -ffp-contract=fast"
+# As on a GPU, a product and a sum are one instruction. And a kernel that was too long to be inlined
+# in its loop would load the addresses of all its arrays again for each item.
+wp.config.cpu_compiler_flags = f"{wp.config.cpu_compiler_flags} -ffp-contract=fast".replace(
+    "-inline-threshold=9000", "-inline-threshold=40000"
+)
 
 Tables = dict[str, Array]  # host arrays, by name
 Starts = Counter[str]  # how many rows each table has so far

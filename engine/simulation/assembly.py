@@ -21,15 +21,16 @@ from ..kinematics.clock import REGULAR_RECORDS
 from ..kinematics.guide import Guide
 from ..kinematics.looping import with_loop_as_lead_in
 from ..limits import MOST_PARTICLES, require_at_most
-from ..runtime.arrays import Arrays
+from ..runtime.arrays import Arrays, Tables
 from ..runtime.devices import choose_device
 from ..runtime.graphs import Stage, capture
 from ..runtime.thread_pool import ThreadPool
 from ..runtime.threads import cores, side_by_side, threads_for
-from ..shot import Shot
+from ..shot import Body, Shot
 from ..skin.arrays import Skins
 from ..skin.stages import bulging_mesh
 from ..skin.tables import skin_jobs
+from .last_bodies import LAST, Built, key_of, shelved
 from .recording import Recording
 
 ROAMING_SPEED = 15.0  # m/s, that flesh which is free may average over a shot
@@ -49,24 +50,39 @@ def widen(flesh: FleshRange, prepared: Prepared, shot: Shot) -> None:
     flesh.high = np.maximum(flesh.high, points.max(axis=0) + reach)
 
 
+def build_body(
+    body: Body, shot: Shot, arrays: Arrays, flesh: FleshRange, built: Built | None
+) -> tuple[Prepared, Tables, Tables]:
+    """With its own tables, and those of its skin."""
+    if built:
+        prepared = built.acting(body)
+        return prepared, prepared.tables(arrays.counts), built.skin_tables
+    threads = shot.threads or cores()
+    prepared = kind_of(body)(body, shot.quality, flesh, arrays.device, threads)
+    jobs = [*skin_jobs(prepared, arrays.counts), partial(prepared.tables, arrays.counts)]
+    *of_skin, tables = side_by_side(threads if prepared.has_flesh else 1, *jobs)
+    return prepared, tables, dict(ChainMap(*of_skin))
+
+
 def add_bodies(arrays: Arrays, shot: Shot) -> list[Prepared]:
     """In the shot's order. In the tables flesh comes first, and what is kinematic last."""
     kinds = [kind_of(body) for body in shot.bodies]
     ranks = [(not kind.has_flesh, kind.is_soft, kind.is_kinematic) for kind in kinds]
-    placed, particles, flesh, threads = {}, 0, FleshRange(), shot.threads or cores()
+    placed, particles, flesh, before = {}, 0, FleshRange(), dict(LAST)
+    LAST.clear()
     for index in sorted(range(len(kinds)), key=lambda index: ranks[index]):
         body = with_loop_as_lead_in(shot.bodies[index], shot)
-        placed[index] = prepared = kinds[index](body, shot.quality, flesh, arrays.device, threads)
+        key = key_of(body, shot, arrays.counts) if kinds[index].has_flesh else b""
+        prepared, tables, of_skin = build_body(body, shot, arrays, flesh, before.get(key))
         if prepared.solid:
+            LAST[key] = shelved(prepared, of_skin)
             widen(flesh, prepared, shot)
             particles += len(prepared.solid.masses)
         require_at_most(f"With '{body.name}', the shot", particles, MOST_PARTICLES, "particles")
-        jobs = [*skin_jobs(prepared, arrays.counts), partial(prepared.tables, arrays.counts)]
-        tables = dict(ChainMap(*side_by_side(threads, *jobs)))
         tables["materials"]["can_sleep"] &= shot.sleeping
         if prepared.sampling:
             tables |= patch_tables(prepared, tables["samples"], arrays.counts)
-        prepared.rows = arrays.add(tables)
+        placed[index], prepared.rows = prepared, arrays.add(tables | of_skin)
     return [placed[index] for index in range(len(kinds))]
 
 
