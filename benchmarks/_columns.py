@@ -11,12 +11,16 @@ YOUNG, POISSON_RATIO, DENSITY = 1e5, 0.3, 1000.0
 class Size:
     columns: int
     lattice: tuple[int, int, int]  # particles along each side of one
-    peer_cell: float  # m. Ours is always two particles wide: 3.1 cm, or 1.2 cm
 
     @property
     def spacing(self) -> float:
         """Between particles, m."""
         return float((VOLUME / prod(self.lattice)) ** (1 / 3))
+
+    @property
+    def cell(self) -> float:
+        """m, for us and for the peer."""
+        return 2 * self.spacing
 
     @property
     def sides(self) -> list[float]:
@@ -25,7 +29,7 @@ class Size:
 
 
 SIZES = {
-    "18k": Size(1, (12, 14, 108), 0.031),
-    "300k": Size(1, (32, 34, 276), 0.01),
-    "1.2M": Size(4, (32, 34, 276), 0.01),
+    "18k": Size(1, (12, 14, 108)),
+    "300k": Size(1, (32, 34, 276)),
+    "1.2M": Size(4, (32, 34, 276)),
 }

@@ -11,14 +11,14 @@ SUBSTEPS, SECONDS = 10, 6.0
 
 size = SIZES[sys.argv[1]]
 width, depth, height = size.sides
-room = 4 * size.peer_cell  # it keeps three cells clear of its bounds
+room = 4 * size.cell  # it keeps three cells clear of its bounds
 gs.init(backend=gs.cpu, performance_mode=True, logging_level="error")
 scene = gs.Scene(
     sim_options=gs.options.SimOptions(dt=SUBSTEPS * 2e-4, substeps=SUBSTEPS),
     mpm_options=gs.options.MPMOptions(
         lower_bound=(-width / 2 - room, -depth / 2 - room, -room),
         upper_bound=(width / 2 + room, depth / 2 + room, height + room),
-        grid_density=1 / size.peer_cell,
+        grid_density=1 / size.cell,
         particle_size=size.spacing,
     ),
     show_viewer=False,

@@ -1,12 +1,13 @@
 """The time of a substep. It needs no Blender, and takes a GPU if there is one.
 
-python tools/dev.py bench [solver -- 18k 300k 1.2M --genesis --device cpu]
+python tools/dev.py bench [solver -- 18k 300k 1.2M --genesis --scaling --device cpu]
 
 Columns sway as avatars, with every particle awake, while a ball is pressed into each.
 """
 
 import argparse
 import json
+import os
 import subprocess
 import sys
 import time
@@ -15,8 +16,10 @@ from pathlib import Path
 import numpy as np
 import warp as wp
 from _columns import POISSON_RATIO, SIZES, YOUNG, Size
+from _scaling import describe_gain
 from piavatar.engine.geometry.meshes import Mesh
 from piavatar.engine.geometry.sampling import split_long_edges
+from piavatar.engine.runtime.threads import cores
 from piavatar.engine.shot import Body, Shot
 from piavatar.engine.simulation.solver import Solver
 from scenes import animate, box, floor, moving_collider, shifted, sphere, turn_about
@@ -58,16 +61,16 @@ def column(x: float, size: Size) -> Body:
     )  # fmt: skip
 
 
-def make_shot(size: Size, device: str | None = None) -> Shot:
+def make_shot(size: Size, device: str | None = None, threads: int = 0) -> Shot:
     bodies = [floor()]
     for x in 0.6 * np.arange(size.columns):
         ball = sphere(0.11, np.array([x, -0.111 - size.sides[1] / 2, 1.0]))
         bodies += [column(x, size), moving_collider(ball, lambda t: (0, min(t, 0.04), 0), FRAMES)]
-    return Shot(bodies, FRAMES, device=device, sleeping=False)
+    return Shot(bodies, FRAMES, device=device, threads=threads, sleeping=False)
 
 
-def time_ours(size: Size, device: str | None) -> tuple[float, str]:
-    solver = Solver(make_shot(size, device))
+def time_ours(size: Size, device: str | None, threads: int = 0) -> tuple[float, str]:
+    solver = Solver(make_shot(size, device, threads))
     solver.step_frame()
     wp.synchronize()
     start, frames, substeps = time.perf_counter(), solver.frame, solver.substeps_done
@@ -89,8 +92,10 @@ def time_ours(size: Size, device: str | None) -> tuple[float, str]:
 
 
 def time_genesis(name: str) -> list[float]:
+    """On as many threads as we have. Left to itself, it takes one."""
+    env = os.environ | {"QD_NUM_THREADS": str(cores())}
     command = [environment("genesis", GENESIS), Path(__file__).with_name("_genesis.py"), name]
-    return list(json.loads(subprocess.check_output(command).splitlines()[-1]))  # type: ignore[arg-type]
+    return list(json.loads(subprocess.check_output(command, env=env).splitlines()[-1]))  # type: ignore[arg-type]
 
 
 if __name__ == "__main__":
@@ -98,11 +103,15 @@ if __name__ == "__main__":
     parser.add_argument("sizes", nargs="*", help=", ".join(SIZES))
     parser.add_argument("--device", help="a Warp device")
     parser.add_argument("--genesis", action="store_true", help="install it, and time it on the CPU")
+    parser.add_argument("--scaling", action="store_true", help="time it on one thread too")
     options = parser.parse_args()
     on_gpu = wp.get_device(options.device).is_cuda
     for name in options.sizes or list(SIZES)[: 3 if on_gpu else 2]:
-        ours, text = time_ours(SIZES[name], options.device)
+        ours, text = time_ours(SIZES[name], options.device, cores())
         print(f"RESULT {name}: {text}", flush=True)
+        if options.scaling:
+            gain = time_ours(SIZES[name], "cpu", 1)[0] / ours
+            print(f"RESULT {describe_gain(gain, cores())}", flush=True)
         if options.genesis and SIZES[name].columns == 1:
             count, theirs = time_genesis(name)
             print(f"RESULT Genesis, {count} particles: {theirs:.1f} ms, {theirs / ours:.1f}× ours")

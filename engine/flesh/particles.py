@@ -4,6 +4,7 @@ import numpy as np
 import warp as wp
 
 from ..articulation.arrays import Skeletons
+from ..runtime.arrays import dtype_of
 from ..shot import Array
 from .arrays import PARTICLES_PER_CELL, Flesh
 from .decoupling import cell_rotation
@@ -37,10 +38,10 @@ def strain_of(flesh: Flesh, particle: int) -> wp.mat33:
 
 
 def packed(values: Array, struct: type) -> Array:
-    """TimeSamples of a struct of packs, from its (particles, fields) numbers."""
+    """Rows of a struct of packs, from its (particles, fields) numbers."""
     cells = values.reshape(-1, CELLS_PER_PACK, PARTICLES_PER_CELL, values.shape[1])
     numbers = np.ascontiguousarray(cells.transpose(0, 2, 3, 1), np.float32)
-    return numbers.ravel().view(struct.numpy_dtype())  # type: ignore[attr-defined]
+    return numbers.ravel().view(dtype_of(struct))
 
 
 def unpacked(packs: Array) -> Array:

@@ -4,9 +4,11 @@ A system is a Warp struct of arrays. A function that is not inlined copies the s
 given, so long ones that run often are marked `inline=True`.
 """
 
+import threading
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -27,6 +29,7 @@ Tables = dict[str, Array]  # host arrays, by name
 Starts = Counter[str]  # how many rows each table has so far
 Rows = dict[str, slice]  # that one body has in each table
 Extent = tuple[str | int, ...]  # a name stands for the length of that table, or for that count
+PARSING = threading.Lock()
 CACHE_LINE = 128  # bytes
 
 
@@ -60,8 +63,14 @@ def system(declaration: type) -> Any:
     return struct
 
 
+@cache
+def dtype_of(struct: Any) -> np.dtype:
+    with PARSING:  # NumPy reads it as Python, which in 3.11 fails on two threads at once
+        return np.dtype(struct.numpy_dtype())
+
+
 def table(struct: Any, count: int, **columns: Any) -> Array:
-    rows = np.zeros(count, struct.numpy_dtype())
+    rows = np.zeros(count, dtype_of(struct))
     for name, column in columns.items():
         rows[name] = column
     return rows

@@ -7,7 +7,7 @@ from functools import cache
 import numpy as np
 import warp as wp
 
-from .arrays import Launch, table
+from .arrays import Launch, dtype_of, table
 from .thread_pool import Call, Task, ThreadPool, address
 
 LEAST_BRANCH = 5  # kernels; a GPU starts fewer for less than it takes to decide not to
@@ -73,7 +73,7 @@ class CpuProgram:
         self._add(stage)
         rows = np.array(self._tasks, np.int64).reshape(-1, 4)
         tasks = table(Task, len(rows), calls=rows[:, :2], flag=rows[:, 2], otherwise=rows[:, 3])
-        calls = np.array(self._calls, Call.numpy_dtype())
+        calls = np.array(self._calls, dtype_of(Call))
         self._arrays = wp.array(calls, Call, device="cpu"), wp.array(tasks, Task, device="cpu")
         self._run = pool.runner(*self._arrays)
 
