@@ -98,6 +98,7 @@ class Push:
     friction: float
     impulse: wp.vec3  # on the probe, N s; before the solve, that of the step before
     closing: float  # the speed at which the body comes at a probe that it reaches, m/s
+    rebound: float  # at which they are to part in this step, m/s
     # Of the solve
     claim: float  # its mass-splitting weight, N s; 0 if it does not push
     lag: wp.vec3  # the velocity that the probe and the body together still lack, m/s

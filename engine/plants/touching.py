@@ -178,7 +178,7 @@ def brush_past(
     push.normal = normal
     push.impulse = brush.impulse
     push.target -= spot.wind
-    rebound = brush.touch.impact_speed
+    push.rebound = brush.touch.impact_speed
     brush = brush_now(probe, brush.touch, body, nearest, gap, normal)
     meeting.brushes[index, slot] = brush
     gap += brush.touch.slack - probe.radius
@@ -188,7 +188,7 @@ def brush_past(
     if probe.is_wood and gap < dt * wp.dot(push.target, normal):
         push.closing = wp.dot(push.target, normal)
     parting = wp.min(least_speed(gap, dt), tuning.RECOVERY_SPEED)
-    push.target += normal * wp.where(rebound > 0.0, wp.max(parting, rebound), parting)
+    push.target += normal * wp.where(push.rebound > 0.0, wp.max(parting, push.rebound), parting)
     if not brush.is_let_go:
         meeting.pushes[wp.atomic_add(meeting.count, 0, 1)] = push
     return True
@@ -237,6 +237,7 @@ def push_back(bodies: Bodies, meeting: Meeting, pushes: wp.array[Push]) -> None:
         elif bodies.skeletons.models[body].motion != KEYED:
             response.apply_impulse(bodies, 0, push.point, -push.impulse, 0.0)
         if push.closing > SLOWEST_IMPACT and bodies.traits[body].is_rigid:
-            rebound = bodies.traits[body].bounce * push.closing
+            # Probes that split a prop's mass fall short in one step, so they get another.
+            rebound = wp.max(bodies.traits[body].bounce * push.closing, push.rebound)
             meeting.brushes[push.probe, push.slot].touch.impact_speed = rebound
             bodies.clock[0].impact_until = bodies.clock[0].step + IMPACT_SUBSTEPS
