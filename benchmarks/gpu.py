@@ -22,7 +22,7 @@ from piavatar.engine.simulation.trial_shot import trial_shot
 from solver import make_shot, time_ours
 
 ROOT = Path(__file__).parent.parent
-SYSTEMS = "articulation bodies collision contact flesh plants runtime simulation skin"
+SYSTEMS = "articulation bodies collision contact flesh geometry plants runtime simulation skin"
 LONGEST_TESTS = 420  # s
 
 
