@@ -12,7 +12,7 @@ from .common import settings
 from .common.extension import register_classes
 from .common.preferences import Preferences
 from .common.settings import KEYABLE
-from .jobs import command_line, live_preview, stale_bakes
+from .jobs import command_line, live_preview, stale_bakes, warm_worker
 from .wind.properties import Spot, WindSceneSettings, WindSettings
 
 
@@ -46,3 +46,6 @@ def register(undo: ExitStack) -> None:
     undo.callback(cache_files.delete_replaced_caches)
     stale_bakes.judge_soon()
     undo.callback(stale_bakes.stop)
+    undo.callback(warm_worker.stop)
+    sidebar = bpy.types.SpaceView3D.draw_handler_add(warm_worker.notice_tab, (), "UI", "POST_PIXEL")
+    undo.callback(bpy.types.SpaceView3D.draw_handler_remove, sidebar, "UI")

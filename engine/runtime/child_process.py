@@ -3,17 +3,16 @@
 import json
 import os
 import shutil
-import subprocess
 import sys
 import time
 from collections.abc import Iterable
-from contextlib import suppress
 from pathlib import Path
 from typing import Any, Self
 
 from ..errors import GO_ON, BakeError, MachineError
 from .machine_notes import remember
-from .protocol import Event, Home, load_record, save_record
+from .protocol import RELEASE, Event, Home, load_record, save_record
+from .worker_process import WorkerProcess, spare
 
 KILLED = -9  # as an exit status
 WINDOWS_CRASH = 0xC0000000  # the least such status
@@ -21,15 +20,6 @@ NEARLY_FULL = 1_000_000  # bytes
 LONGEST_TICK = 1.0  # s; a longer gap between two looks is the parent's, or the machine slept
 LOG_TAIL = 3000  # characters
 FULL_GPU = "The GPU ran out of memory"
-
-# The child sees neither the extension nor its wheels unless it is told where they are.
-BOOTSTRAP = """
-import importlib, importlib.util, json, sys
-root, sys.path, arguments = json.loads(sys.argv[1])
-spec = importlib.util.spec_from_file_location("piavatar", root)
-sys.modules["piavatar"] = importlib.util.module_from_spec(spec)
-importlib.import_module("piavatar.engine.runtime.worker").main(*arguments)
-"""
 
 
 class ChildProcess:
@@ -40,39 +30,36 @@ class ChildProcess:
         """
         self.task, self.folder, self.subject, self.home = task, folder, subject, home
         self.gpu_failure: MachineError | None = None  # that made it start again on the CPU
-        self._start("first", {})
+        self._starts = 0
+        process = spare.take(home)
+        self.is_warm = process is not None
+        self._start(process or WorkerProcess(home))
 
-    def _start(self, name: str, environment: dict[str, str]) -> None:
+    def _start(self, process: WorkerProcess) -> None:
         self.facts: dict[str, Any] = {}  # the latest that it has told of each
-        self._events, self._log = self.folder / f"{name}.events", self.folder / f"{name}.log"
+        self._process, self._log_start = process, process.log_size()
+        self._starts += 1
+        self._events = self.folder / f"{self._starts}.events"
         self._events.touch()
         self._bytes_read = self._bytes_written = 0
         self._silence, self._looked = 0.0, time.monotonic()
-        root, home = Path(__file__).parents[2] / "__init__.py", self.home
-        # Imports ignore whatever else other add-ons have put there.
-        paths = [os.path.abspath(path) for path in sys.path if isinstance(path, str)]
-        places = (self._events, home.kernels, home.unfinished, home.verdicts)
-        setup = [str(root), paths, [self.task, home.version, *map(os.path.abspath, places)]]
-        with open(self._log, "wb") as log:
-            self._process = subprocess.Popen(
-                [sys.executable, "-I", "-u", "-X", "utf8", "-c", BOOTSTRAP, json.dumps(setup)],
-                env={**os.environ, **environment},
-                stdin=subprocess.PIPE,
-                stdout=log,
-                stderr=log,
-                creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
-            )
+        process.order({"task": self.task, "events": os.path.abspath(self._events)})
+
+    def _start_again(self, environment: dict[str, str] | None = None) -> None:
+        self._process.stop()
+        self.is_warm = False
+        self._start(WorkerProcess(self.home, environment))
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._stop()
-
-    def _stop(self) -> None:
-        self._process.kill()
-        with suppress(subprocess.TimeoutExpired):  # one that is stuck in a driver can linger
-            self._process.communicate(timeout=5)
+        # One that took over from a GPU sees none, and the next job may.
+        if "finished" in self.facts and not self.gpu_failure:
+            self._process.order(RELEASE)
+            spare.keep(self._process)
+        else:
+            self._process.stop()
 
     def send(self, name: str, record: Any) -> None:
         save_record(record, self.folder, name)
@@ -88,7 +75,11 @@ class ChildProcess:
             self.facts |= event
         if "finished" in self.facts:
             return False
-        if cause := self._gpu_trouble(status):
+        # A spare may have ended as it was taken, or as it warmed up.
+        is_stillborn = self.is_warm and status is not None and not self.facts
+        if is_stillborn or "needs_new_process" in self.facts:
+            self._start_again()
+        elif cause := self._gpu_trouble(status):
             self._leave_gpu(cause)
         elif "error" in self.facts:
             raise (MachineError if self.facts["is_machine"] else BakeError)(self.facts["error"])
@@ -116,25 +107,24 @@ class ChildProcess:
         return "The GPU stopped answering" if self._silent_for() > facts["patience"] else ""
 
     def _leave_gpu(self, cause: str) -> None:
-        self._stop()
         if not self.facts["may_fall_back"]:
             raise self._with_log(f"{cause}. {GO_ON}")
         # Memory may be free another time: a render often has it.
         if self.facts.get("on_trial") and cause != FULL_GPU:
             remember(self.home.verdicts, self.facts["on_trial"], {"fault": cause})
         self.gpu_failure = self._with_log(cause)
-        self._start("second", {"CUDA_VISIBLE_DEVICES": "-1"})
+        self._start_again({"CUDA_VISIBLE_DEVICES": "-1"})
 
     def _silent_for(self) -> float:
         """s. Warp logs each module that it has built, so a slow first build is not silent."""
-        now, written = time.monotonic(), self._bytes_read + self._log.stat().st_size
+        now, written = time.monotonic(), self._bytes_read + self._process.log_size()
         tick = min(now - self._looked, LONGEST_TICK)
         self._silence = self._silence + tick if written == self._bytes_written else 0.0
         self._looked, self._bytes_written = now, written
         return self._silence
 
     def _with_log(self, message: str) -> MachineError:
-        error, log = MachineError(message), self._log.read_text("utf-8", "replace")
+        error, log = MachineError(message), self._process.log_from(self._log_start)
         error.add_note(log[-LOG_TAIL:])
         print(log, file=sys.stderr)
         return error

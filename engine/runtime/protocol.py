@@ -1,11 +1,12 @@
 """How a parent and its worker talk, through the files of one job folder. It knows no task.
 
-Requests and results are records: nested dataclasses, saved under a name. The worker starts before
-its request is saved, and loads its libraries meanwhile.
+Orders are lines of JSON on the worker's standard input. One with `events` starts a job, and one
+without has it warm up. Requests and results are records: nested dataclasses, saved under a name.
+A job starts before its request is saved, and loads its libraries meanwhile.
 
 A task is a generator of events, which are lines of JSON. The parent keeps the latest value of each
 key, as `facts`. The last event is `FINISHED`, where the task stays suspended, with any locks that
-it holds, until the parent stops the worker.
+it holds, until the parent sends `RELEASE`. The worker then waits for another job.
 """
 
 import itertools
@@ -24,7 +25,10 @@ from ..shot import Array
 
 Event = dict[str, Any]
 Events = Iterator[Event]
+Order = dict[str, Any]
 FINISHED: Event = {"finished": True}
+RELEASE: Order = {}
+IDLED = 0  # the exit status of a worker that has waited too long for a job
 
 
 @dataclass
@@ -35,6 +39,11 @@ class Home:
     kernels: Path
     unfinished: Path
     verdicts: Path  # a file, of the GPU's trials
+
+    @property
+    def compiled(self) -> Path:
+        """A file that is there once this version's kernels have been built."""
+        return self.kernels / f"compiled {self.version}"
 
 
 def save_record(record: Any, folder: Path, name: str) -> None:
@@ -54,7 +63,7 @@ def save_record(record: Any, folder: Path, name: str) -> None:
 def load_record(folder: Path, name: str, classes: Iterable[type], is_mapped: bool = False) -> Any:
     """Waits until it has been saved. Mapped arrays are read-only, and keep their files open."""
     while not (path := folder / f"{name}.json").exists():
-        time.sleep(0.01)
+        time.sleep(0.002)
 
     def get(file: str) -> Array:
         return np.asarray(np.load(folder / file, mmap_mode="r" if is_mapped else None))

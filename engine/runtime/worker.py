@@ -1,31 +1,43 @@
-"""The child process: run one task on a job folder, and log its events there. See `protocol`."""
+"""The child process: run one job after another, and warm up between them. See `protocol`."""
 
 import errno
+import faulthandler
 import gc
 import importlib
 import json
 import os
+import sys
 import threading
 import traceback
+from collections.abc import Callable, Iterator
+from contextlib import closing
 from pathlib import Path
+from queue import Empty, SimpleQueue
+from typing import Any
 
 from ..errors import BakeError, MachineError
-from .protocol import Event, Home
+from .protocol import IDLED, Event, Home, Order
+
+LONGEST_IDLE = 600.0  # s, after which it gives its memory back
+LONGEST_STEP = 180.0  # s, of warming up; a GPU's driver may hang
 
 
-def exit_with_parent() -> threading.Thread:
-    """The parent holds our standard input open for as long as it wants the result."""
+def orders_from_parent() -> SimpleQueue[Order]:
+    """The parent holds our standard input open for as long as it wants us."""
     # On Windows, libraries hang as they load while a thread is reading standard input itself.
-    pipe = os.dup(0)
+    pipe, orders = os.dup(0), SimpleQueue[Order]()
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
 
-    def watch() -> None:
-        os.read(pipe, 1)
-        os._exit(1)
+    def listen() -> None:
+        try:
+            with open(pipe, "rb") as lines:
+                for line in lines:
+                    orders.put(json.loads(line))
+        finally:
+            os._exit(1)
 
-    watcher = threading.Thread(target=watch, daemon=True)
-    watcher.start()
-    return watcher
+    threading.Thread(target=listen, daemon=True).start()
+    return orders
 
 
 def failure_of(error: Exception, home: Home) -> Event:
@@ -40,18 +52,55 @@ def failure_of(error: Exception, home: Home) -> Event:
     return {"failure": f"{type(error).__name__}: {error}"}
 
 
-def main(task: str, version: str, events: str, *places: str) -> None:
-    watcher, home = exit_with_parent(), Home(version, *map(Path, places))
-    gc.set_threshold(100_000)  # at the usual 700, it scans every kernel's syntax tree over and over
-    os.environ["WARP_CACHE_PATH"] = str(home.kernels)
-    with open(events, "a", buffering=1) as file:
-        try:
-            system, name = task.split(".")
-            tasks = importlib.import_module(f"...{system}.tasks", __name__)
-            for event in getattr(tasks, name)(Path(events).parent, home):
-                print(json.dumps(event), file=file)
+def task_named(task: str) -> Callable[..., Any]:
+    """For "trees.bake_wind", that function of engine/trees/tasks.py."""
+    system, name = task.split(".")
+    before = len(sys.modules)
+    tasks = importlib.import_module(f"...{system}.tasks", __name__)
+    if len(sys.modules) > before:
+        gc.freeze()  # or each collection would scan every kernel's syntax tree
+    return getattr(tasks, name)
+
+
+def run_job(task: str, events: Path, home: Home, orders: SimpleQueue[Order]) -> None:
+    def tell(event: Event) -> None:
+        with open(events, "a") as file:
+            print(json.dumps(event), file=file)
+
+    try:
+        tell({"begun": True})
+        with closing(task_named(task)(events.parent, home)) as steps:
+            for event in steps:
+                tell(event)
                 if "finished" in event:
-                    watcher.join()
-        except Exception as error:
-            traceback.print_exc()
-            print(json.dumps(failure_of(error, home)), file=file)
+                    gc.collect()  # which also closes the job's files, so that they can be deleted
+                    orders.get()
+    except Exception as error:
+        traceback.print_exc()
+        tell(failure_of(error, home))
+        sys.exit(1)  # it may be in any state
+
+
+def warm_until_needed(steps: Iterator[None], orders: SimpleQueue[Order]) -> None:
+    is_done = False
+    while orders.empty() and not is_done:
+        faulthandler.dump_traceback_later(LONGEST_STEP, exit=True)
+        is_done = next(steps, True) is True
+        faulthandler.cancel_dump_traceback_later()
+
+
+def main(version: str, *places: str) -> None:
+    orders, home = orders_from_parent(), Home(version, *map(Path, places))
+    gc.set_threshold(100_000)  # at the usual 700, importing kernels is mostly collecting
+    os.environ["WARP_CACHE_PATH"] = str(home.kernels)
+    warming = None
+    while True:
+        try:
+            order = orders.get(timeout=LONGEST_IDLE)
+        except Empty:
+            os._exit(IDLED)
+        if "events" in order:
+            run_job(order["task"], Path(order["events"]), home, orders)
+        else:
+            warming = warming or task_named(order["task"])(order["device"], home)
+            warm_until_needed(warming, orders)

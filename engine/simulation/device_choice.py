@@ -5,6 +5,7 @@ another worker, which sees no GPU.
 """
 
 import os
+import threading
 from collections.abc import Callable, Generator
 from dataclasses import asdict
 
@@ -19,6 +20,7 @@ from .gpu_trial import Verdict, judge, runs_on, size_of
 PATIENCE = 120.0  # s
 CPU_PACE = 2e-5  # s for a point and a frame
 PREPARING = 30  # as many frames as it costs
+VISIBLE_AT_START = os.environ.get("CUDA_VISIBLE_DEVICES")
 
 Attempt = Callable[[str], Events]  # takes a Warp device
 
@@ -41,10 +43,29 @@ def verdict_on(card: Card, home: Home) -> Generator[Event, None, Verdict]:
     return verdict
 
 
+def hide_cards() -> None:
+    """So that Warp does not start a faulty one. This process will then never see any."""
+    os.environ["CUDA_VISIBLE_DEVICES"] = "-1"
+
+
+def likely_card(device: str | None, home: Home) -> Card | None:
+    """The one that shots for that device may come to use."""
+    if device == "cpu":
+        hide_cards()
+    elif card := find_card(None):
+        use_ascii_paths()
+        if device or not recall(home.verdicts).get(key_of(card, home), {}).get("fault"):
+            return card
+    return None
+
+
 def choose_card(shot: Shot, home: Home) -> Generator[Event, None, Card | None]:
     if shot.device == "cpu":
-        os.environ["CUDA_VISIBLE_DEVICES"] = "-1"  # so that Warp does not start a faulty card
+        hide_cards()
         return None
+    if os.environ.get("CUDA_VISIBLE_DEVICES") != VISIBLE_AT_START:
+        yield {"needs_new_process": True}
+        threading.Event().wait()  # until the parent stops this one
     # Even looking for a card runs its driver.
     yield {"on_gpu": True, "may_fall_back": shot.device is None, "patience": PATIENCE}
     if not (card := find_card(shot.device)):
@@ -70,3 +91,4 @@ def on_best_device(attempt: Attempt, shot: Shot, home: Home, frames_per_event: i
     else:
         yield {"on_gpu": False, "device": "the CPU"}
     yield from attempt(card.device if card else "cpu")
+    home.compiled.touch()

@@ -11,6 +11,7 @@ from .device_choice import on_best_device
 from .estimate import estimate
 from .result_files import append_bend, append_cells, append_samples, save_particles
 from .resuming import Checkpoints, forget_old_bakes, lock_on, shot_key
+from .warming import warm_up as warm_up
 
 SHOT_RECORDS = (Shot, Body, Animation, Regions, TreeBody)
 

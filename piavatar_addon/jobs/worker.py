@@ -4,11 +4,13 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import ClassVar
 
 import bpy
 
 from ...engine.runtime.child_process import ChildProcess
 from ...engine.runtime.protocol import Home
+from ...engine.runtime.worker_process import spare
 from ...engine.shot import Shot
 from ..common.extension import addon_version, user_folder
 from ..common.reports import Report
@@ -16,17 +18,30 @@ from .bug_report import note_device, note_error, verdicts_file
 from .progress import Progress
 
 
+def this_home() -> Home:
+    return Home(addon_version(), user_folder("kernels"), user_folder("unfinished"), verdicts_file())
+
+
+def warm_spare(device: str | None) -> None:
+    """Not beside a job, whose cores it would take, and whose process will be the spare."""
+    if not Worker.running:
+        spare.warm(this_home(), "simulation.warm_up", device)
+
+
 class Worker(ChildProcess):
     """With a job folder of its own, which goes when it stops."""
 
+    running: ClassVar[set["Worker"]] = set()
+
     def __init__(self, task: str, subject: str) -> None:
-        kernels = user_folder("kernels")
-        self._must_compile = not any(kernels.iterdir())
-        home = Home(addon_version(), kernels, user_folder("unfinished"), verdicts_file())
+        home = this_home()
+        self._must_compile = not home.compiled.exists()
         self._folder = TemporaryDirectory(dir=bpy.app.tempdir, ignore_cleanup_errors=True)
         super().__init__(task, Path(self._folder.name), subject, home)
+        self.running.add(self)
 
     def __exit__(self, *_: object) -> None:
+        self.running.discard(self)
         super().__exit__()
         self._folder.cleanup()
         if "device" in self.facts:

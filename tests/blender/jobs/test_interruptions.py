@@ -6,10 +6,11 @@ import addon_utils
 import bpy
 import pytest
 from bl_ext.user_default.piavatar.engine.errors import BakeError
+from bl_ext.user_default.piavatar.engine.runtime.worker_process import spare
 from bl_ext.user_default.piavatar.piavatar_addon.common.extension import EXTENSION
 from bl_ext.user_default.piavatar.piavatar_addon.jobs.progress import run_to_end
 from bl_ext.user_default.piavatar.piavatar_addon.jobs.simulate import simulate_avatar
-from builders import add_floor, add_kick, furthest, played, report, simulate, snapshot
+from builders import add_ball, add_floor, add_kick, furthest, played, report, simulate, snapshot
 
 FRAMES = (7, 20, 40)
 
@@ -84,8 +85,13 @@ def test_disabling_the_addon_leaves_nothing_behind():
         return [f for each in lists for f in each if f.__module__.startswith(EXTENSION)]
 
     assert handlers()
+    add_ball((0, 0, 1))
+    simulate()
+    process = spare.process
+    assert process.poll() is None
     addon_utils.disable(EXTENSION)
     try:
+        assert process.poll() is not None
         assert not handlers()
         assert "check" not in dir(bpy.ops.piavatar)
     finally:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import bpy
 import pytest
-from bl_ext.user_default.piavatar.engine.runtime import child_process
+from bl_ext.user_default.piavatar.engine.runtime import child_process, worker_process
 from bl_ext.user_default.piavatar.piavatar_addon.jobs import command_line
 from bl_ext.user_default.piavatar.piavatar_addon.jobs.bug_report import bug_report, verdicts_file
 from builders import add_ball, positions, report, select
@@ -32,8 +32,8 @@ def test_the_bug_report_has_the_versions_the_device_and_the_last_error(scene, mo
 
 def test_a_bake_whose_gpu_crashes_is_made_on_the_cpu_and_says_so(monkeypatch):
     start = 'importlib.import_module("piavatar.engine.runtime.worker")'
-    with_stand_in = child_process.BOOTSTRAP.replace(start, f"import stand_in_gpu; {start}")
-    monkeypatch.setattr(child_process, "BOOTSTRAP", with_stand_in)
+    with_stand_in = worker_process.BOOTSTRAP.replace(start, f"import stand_in_gpu; {start}")
+    monkeypatch.setattr(worker_process, "BOOTSTRAP", with_stand_in)
     monkeypatch.syspath_prepend(Path(__file__).parents[2] / "engine")
     monkeypatch.setenv("STAND_IN", json.dumps({"slower": "CPU", "bake": "crash"}))
     ball = add_ball((0, 0, 0), wait_for_touch=False)

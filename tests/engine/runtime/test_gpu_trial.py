@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 import warp as wp
 from piavatar.engine.errors import BakeError, MachineError
-from piavatar.engine.runtime import child_process
+from piavatar.engine.runtime import worker_process
 from piavatar.engine.runtime.child_process import ChildProcess
 from piavatar.engine.runtime.machine_notes import recall, remember
 from piavatar.engine.runtime.protocol import Home, save_record
@@ -38,13 +38,14 @@ def home(tmp_path):
 def bake(home, tmp_path_factory, monkeypatch):
     """Returns the worker, once the ball has fallen as far as it should."""
     start = 'importlib.import_module("piavatar.engine.runtime.worker")'
-    with_stand_in = child_process.BOOTSTRAP.replace(start, f"import stand_in_gpu; {start}")
-    monkeypatch.setattr(child_process, "BOOTSTRAP", with_stand_in)
+    with_stand_in = worker_process.BOOTSTRAP.replace(start, f"import stand_in_gpu; {start}")
+    monkeypatch.setattr(worker_process, "BOOTSTRAP", with_stand_in)
     monkeypatch.setattr(sys, "path", [*sys.path, Path("another add-on")])
     monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
 
     def baked(shot=DROP, **plan):
         monkeypatch.setenv("STAND_IN", json.dumps(plan))
+        worker_process.spare.stop()  # which has the last plan
         save_record(shot, folder := tmp_path_factory.mktemp("job"), "shot")
         with ChildProcess("simulation.simulate", folder, "'Ball'", home) as worker:
             while worker.is_running():
