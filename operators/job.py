@@ -127,13 +127,14 @@ class JobOperator(SceneOperator):
 
     def _work(self) -> set[str]:
         """Run the job for a moment. Returns the operator's result once it has ended."""
-        deadline = time.monotonic() + SLICE
+        start = time.monotonic()
         try:
             while True:
                 self.progress = next(self._steps)
                 if not self.progress.finished:
                     live_preview.stop(bpy.context)
-                if self.progress.is_waiting or time.monotonic() > deadline:
+                longest = TICK if self.progress.is_waiting else SLICE
+                if self.progress.is_idle or time.monotonic() > start + longest:
                     return set()
         except StopIteration as finished:
             return self.conclude(finished.value)

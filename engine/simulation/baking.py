@@ -10,6 +10,7 @@ from ..flesh.arrays import PARTICLES_PER_CELL
 from ..flesh.particles import unpacked
 from ..shot import Array, Shot
 from .checks import check_shot
+from .growing_ranges import GrowingRanges
 from .overlaps import Overlap, Overlaps
 from .solver import Solver
 from .tracks import TimeSamples, Track
@@ -24,6 +25,7 @@ class Baking:
         movers = [(index, each) for index, each in enumerate(solver.prepared) if each.mass]
         self.tracks = {index: Track(solver, each) for index, each in movers}
         self.overlaps = Overlaps(solver.prepared)
+        self.ranges = GrowingRanges(solver)
 
     def __iter__(self) -> Iterator[list[TimeSamples | None]]:
         while self.solver.frame < self.solver.shot.frame_count - 1:
@@ -31,6 +33,7 @@ class Baking:
 
     def step(self) -> list[TimeSamples | None]:
         solver, frame = self.solver, self.solver.frame
+        self.ranges.load(frame + 1)
         solver.step_frame()
         count = solver.guide.clock.numpy()["recorded"][0]
         times = frame + solver.guide.record_times.numpy()[:count].astype(float)

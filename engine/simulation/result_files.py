@@ -55,10 +55,13 @@ def read_times(folder: Path, body: int) -> Array:
     return np.fromfile(folder / f"body{body}.times", "<f8")
 
 
-def read_sample(folder: Path, body: int, sample: int, shape: tuple[int, int]) -> Array:
-    count = shape[0] * shape[1]
-    path = folder / f"body{body}.values"
-    return np.fromfile(path, "<f4", count, offset=4 * count * sample).reshape(shape)
+def read_sample(
+    folder: Path, body: int, sample: int, shape: tuple[int, int], rows: slice = slice(None)
+) -> Array:
+    """Those `rows` of one that has that shape."""
+    (start, end, _), width = rows.indices(shape[0]), shape[1]
+    path, offset = folder / f"body{body}.values", 4 * width * (shape[0] * sample + start)
+    return np.fromfile(path, "<f4", width * (end - start), offset=offset).reshape(-1, width)
 
 
 def append_bend(folder: Path, tree: int, plant: int, frame: int, motions: Array) -> None:

@@ -1,97 +1,90 @@
-"""Keep a bake's finished frames, so that the same shot goes on from them after any interruption."""
+"""Checkpoints, from which a bake goes on after an interruption, an edit or a longer range."""
 
-import hashlib
 import os
-import shutil
 import time
 import zipfile
 from contextlib import suppress
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 import numpy as np
-from filelock import FileLock, Timeout
 
-from ..io.file_system import patiently, put_in_place
-from ..io.records import encode
-from ..shot import Array, Shot
+from ..io.file_system import discard, patiently, put_in_place
 from .baking import Baking
+from .digests import History
+from .takes import CHECKPOINTS, FINISHED
 
-CHECKPOINT, LOCK = "checkpoint.npz", "lock"
 RESULTS = ("body", "cells", "tree")  # how their files' names begin
-MOST_KEPT, LONGEST_KEPT = 4, 14 * 24 * 3600  # unfinished bakes; s
-LONGEST_EMPTY = 3600  # s, for a folder with no checkpoint
 CHECKPOINT_SHARE = 0.05  # of a bake's time
+MOST_CHECKPOINTS, MOST_BYTES = 32, 5e8  # that a take keeps, beside its latest
 
 
-def shot_key(shot: Shot) -> str:
-    """The same for the same input to the same solver, whatever the bodies are called."""
-
-    def put(array: Array) -> str:
-        return hashlib.sha256(np.ascontiguousarray(array).data).hexdigest()
-
-    nameless = replace(shot, bodies=[replace(body, name="") for body in shot.bodies])
-    nameless.trees = [replace(tree, name="") for tree in shot.trees]
-    digest = hashlib.sha256(encode(nameless, put).encode())
-    for source in sorted(Path(__file__).parents[1].rglob("*.py")):
-        digest.update(source.read_bytes())
-    return digest.hexdigest()[:24]
-
-
-def lock_on(folder: Path) -> FileLock | None:
-    """None if a running bake has it. The system lets go of it when the process ends."""
-    folder.mkdir(parents=True, exist_ok=True)
-    lock = FileLock(folder / LOCK)
-    with suppress(Timeout):
-        lock.acquire(blocking=False)
-    return lock if lock.is_locked else None
-
-
-def forget_old_bakes(store: Path, starting: Path) -> None:
-    with suppress(FileNotFoundError):  # another Blender may be tidying too
-        ages = sorted((time.time() - path.stat().st_mtime, path) for path in store.glob("*/"))
-        resumable = [path for _, path in ages if path != starting and (path / CHECKPOINT).exists()]
-        for age, folder in ages:
-            # Windows leaves the folder of a finished bake, since its lock is open to the end.
-            longest = LONGEST_KEPT if folder in resumable else LONGEST_EMPTY
-            is_surplus = folder in resumable[MOST_KEPT - 1 :]  # the bake that is starting is one
-            if (is_surplus or age > longest) and (lock := lock_on(folder)):
-                lock.release()
-                shutil.rmtree(folder, ignore_errors=True)
+def frame_of(checkpoint: Path) -> int:
+    return int(checkpoint.stem.split()[1])
 
 
 class Checkpoints:
-    """The solver's state at the end of a frame, and the length of each result file then."""
+    """Each has the solver's state at the end of a frame, and the length of each result file then.
+
+    It is named by that frame, and by the digest of all that led to it.
+    """
 
     def __init__(self, folder: Path, baking: Baking) -> None:
-        self.folder, self.baking = folder, baking
+        self.folder, self.baking, self.history = folder, baking, History(baking)
+        self._kept: list[Path] = []  # in order
         self._due = 0.0
 
     def _results(self) -> list[Path]:
         return [path for path in self.folder.iterdir() if path.name.startswith(RESULTS)]
 
+    def _path(self, frame: int) -> Path:
+        return self.folder / f"checkpoint {frame} {self.history.up_to(frame)}.npz"
+
     def save_if_due(self) -> None:
-        if (start := time.perf_counter()) >= self._due:
+        """The last that can be made is always due, for a longer range to go on from."""
+        frame, start = self.baking.solver.frame, time.perf_counter()
+        if frame == self.history.last or (frame < self.history.last and start >= self._due):
             sizes = {f"size {path.name}": path.stat().st_size for path in self._results()}
-            # If another program keeps either file open, the earlier checkpoint still holds.
+            path = self._path(frame)
+            start = time.perf_counter()  # digests take as long, however often they are asked for
+            # If another program keeps the file open, the earlier checkpoints still hold.
             with suppress(PermissionError):
                 with open(self.folder / "partial", "wb") as file:
                     np.savez(file, **self.baking.snapshot(), **sizes)  # type: ignore[arg-type]
-                put_in_place(self.folder / "partial", self.folder / CHECKPOINT)
+                put_in_place(self.folder / "partial", path)
+                self._kept.append(path)
+                self._thin(min(MOST_CHECKPOINTS, int(MOST_BYTES // path.stat().st_size)))
             self._due = start + (time.perf_counter() - start) / CHECKPOINT_SHARE
 
-    def restore(self) -> None:
-        """Go on from the checkpoint. If there is none that is whole and fits, start afresh."""
-        sizes: dict[Path, int] = {}
+    def _thin(self, most: int) -> None:
+        """Drop those that leave the shortest gaps."""
+        while len(self._kept) > most + 1:
+            frames = np.array([0, *map(frame_of, self._kept)])
+            discard(self._kept.pop(int((frames[2:] - frames[:-2]).argmin())))
+
+    def _load(self, checkpoint: Path) -> dict[Path, int]:
+        """Returns the lengths of the results, or nothing if it is not whole or does not fit."""
         damage = (OSError, EOFError, ValueError, zipfile.BadZipFile)
-        with suppress(*damage), np.load(self.folder / CHECKPOINT) as file:
+        with suppress(*damage), open(checkpoint, "rb") as raw, np.load(raw) as file:
             saved = dict(file)
-            wanted = {self.folder / n[5:]: int(saved[n]) for n in saved if n.startswith("size ")}
-            is_whole = all(path.stat().st_size >= size for path, size in wanted.items())
+            sizes = {self.folder / n[5:]: int(saved[n]) for n in saved if n.startswith("size ")}
+            is_whole = all(path.stat().st_size >= size for path, size in sizes.items())
             if is_whole and self.baking.restore(saved):
-                sizes = wanted
-        if not sizes:
-            patiently(partial((self.folder / CHECKPOINT).unlink, missing_ok=True))
+                return sizes
+        return {}
+
+    def restore(self) -> None:
+        """Go on from the last one that this shot would reach too. With none, start afresh."""
+        found = set(self.folder.glob(CHECKPOINTS))
+        for path in sorted(self.folder.glob("checkpoint *.npz"), key=frame_of):
+            if frame_of(path) > self.history.last or path != self._path(frame_of(path)):
+                break
+            self._kept.append(path)
+        sizes: dict[Path, int] = {}
+        while self._kept and not (sizes := self._load(self._kept[-1])):
+            self._kept.pop()
+        # These go first: none may outlast the results that it counts.
+        for path in (*found.difference(self._kept), self.folder / FINISHED):
+            patiently(partial(path.unlink, missing_ok=True))
         for path in self._results():
             patiently(partial(os.truncate, path, sizes.get(path, 0)))

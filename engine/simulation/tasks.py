@@ -1,6 +1,7 @@
 """What a worker does with a shot: bake it, check it, or match it to a goal."""
 
 from collections.abc import Callable
+from contextlib import ExitStack
 from dataclasses import asdict, replace
 from pathlib import Path
 
@@ -8,9 +9,11 @@ from ..runtime.protocol import FINISHED, Events, Home, load_record
 from ..shot import Animation, Body, Goal, Regions, Shot, TreeBody
 from .baking import Baking
 from .device_choice import on_best_device
+from .digests import shot_key
 from .estimate import estimate
 from .result_files import append_bend, append_cells, append_samples, save_particles
-from .resuming import Checkpoints, forget_old_bakes, lock_on, shot_key
+from .resuming import Checkpoints
+from .takes import forget_old, lock_on
 from .warming import warm_up as warm_up
 
 SHOT_RECORDS = (Shot, Body, Animation, Regions, TreeBody)
@@ -25,17 +28,19 @@ def with_shot(
 
 
 def simulate(folder: Path, home: Home) -> Events:
-    """Results go to a folder of their own, which outlasts the job unless the parent removes it."""
+    """Results go to a folder of their own, which outlasts the job: see `takes`."""
 
-    locks = []  # held until the parent has read the results
+    locks = ExitStack()  # held until the parent has read the results
 
     def attempt(shot: Shot) -> Events:
         baking, results = Baking(shot), home.unfinished / shot_key(shot)
-        locks.append(lock_on(results))
-        results = results if locks[-1] else folder  # another Blender is baking the same shot
+        if lock := lock_on(results):
+            locks.callback(lock.release)
+        else:  # another Blender is baking the same shot
+            results = folder
         checkpoints = Checkpoints(results, baking)
         checkpoints.restore()
-        forget_old_bakes(home.unfinished, results)
+        forget_old(home.unfinished, results)
         save_particles(results, *baking.particle_layout())
         if not (done := baking.solver.frame):
             append_cells(results, *baking.solver.probe())
@@ -52,8 +57,9 @@ def simulate(folder: Path, home: Home) -> Events:
             yield {"done": baking.solver.frame}
         yield {"overlap": (overlap := baking.deepest_overlap()) and asdict(overlap)}
 
-    yield from with_shot(folder, home, attempt)
-    yield FINISHED
+    with locks:
+        yield from with_shot(folder, home, attempt)
+        yield FINISHED
 
 
 def check(folder: Path, home: Home) -> Events:

@@ -11,6 +11,7 @@ import warp as wp
 from ..runtime.protocol import Home
 from .baking import Baking
 from .device_choice import likely_card
+from .digests import engine_digest
 from .trial_shot import trial_shot
 
 ENGINE = __name__.rsplit(".", 2)[0]
@@ -29,6 +30,7 @@ def load_kernels(device: str) -> Iterator[None]:
 
 def warm_up(device: str | None, home: Home) -> Iterator[None]:
     """A job may come between any two of its steps."""
+    engine_digest()
     yield
     card = likely_card(device, home)
     yield from load_kernels("cpu")

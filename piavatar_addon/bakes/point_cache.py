@@ -1,5 +1,6 @@
 """Play a mesh's bake from a PC2 file, through a Mesh Cache modifier."""
 
+import shutil
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -14,13 +15,18 @@ from .modifier_stack import SUBDIVIDERS
 from .record import record_of
 
 
-def write_point_caches(caches: Iterable[tuple[bpy.types.Object, Iterable[Array]]]) -> list[Path]:
-    """A file for each object's samples: all of them, or none."""
+def write_point_caches(
+    caches: Iterable[tuple[bpy.types.Object, Iterable[Array] | Path]],
+) -> list[Path]:
+    """A file for each object's samples, or a copy of its finished one: all of them, or none."""
     paths: list[Path] = []
     try:
         for obj, samples in caches:
             paths.append(new_cache_path(obj))
-            write_pc2(paths[-1], samples)
+            if isinstance(samples, Path):  # if it were moved, it would stay private to its owner
+                shutil.copyfile(samples, paths[-1])
+            else:
+                write_pc2(paths[-1], samples)
     except OSError as error:
         for path in paths:
             path.unlink(missing_ok=True)

@@ -60,7 +60,7 @@ def keep_particles(results: Path, take: Take, space: Space) -> None:
     with suppress(OSError):
         folder.mkdir(exist_ok=True)
         for name in PARTICLE_FILES:
-            shutil.move(results / name, folder / name)
+            shutil.copyfile(results / name, folder / name)
         last_particles.append(Particles(folder, take.frames, space, take.id))
 
 

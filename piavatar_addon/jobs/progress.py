@@ -13,7 +13,7 @@ from ..common.reports import Outcome
 if TYPE_CHECKING:
     from .finished_frames import FinishedFrames
 
-TICK = 0.02  # s between looks at a job that is waiting
+TICK = 0.01  # s between looks at a job that is waiting
 Result = TypeVar("Result")
 
 
@@ -24,6 +24,11 @@ class Progress:
     # While it only waits for the worker, the artist can go on working. Otherwise it has the scene.
     is_waiting: bool = False
     finished: "FinishedFrames | None" = None  # frames to preview
+    is_busy: bool = False  # it has more to do at once, though not with the scene
+
+    @property
+    def is_idle(self) -> bool:
+        return self.is_waiting and not self.is_busy
 
 
 def run_to_end(
@@ -32,7 +37,7 @@ def run_to_end(
     try:
         while True:
             show(progress := next(steps))
-            time.sleep(TICK * progress.is_waiting)
+            time.sleep(TICK * progress.is_idle)
     except StopIteration as finished:
         outcome: Outcome = finished.value
         return outcome

@@ -1,9 +1,9 @@
 """Simulate Avatar from start to finish, in short steps that a timer or a plain loop can run."""
 
-import shutil
 import time
 import uuid
 from collections.abc import Generator, Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -11,10 +11,10 @@ import bpy
 
 from ...engine.errors import BakeError, MachineError
 from ...engine.simulation.checks import check_shot
+from ...engine.simulation.takes import keep_for_retakes
 from ..avatar.cast import Actor, find_cast, has_trees
 from ..avatar.problems import errors_in, subject_of
 from ..avatar.reading.scene import Reading, SceneReader
-from ..avatar.writing.write_back import attach_result, convert_result
 from ..bakes.evaluation import Evaluator
 from ..bakes.record import Take
 from ..common.dependencies import with_sources
@@ -30,6 +30,7 @@ from .stale_bakes import inputs_now
 from .worker import Worker
 
 if TYPE_CHECKING:
+    from ..avatar.writing.skinned_cache import SkinnedCaches
     from .shot_trees import ShotTree
 
 READ, SIMULATED = 0.1, 0.9  # shares of the progress bar
@@ -85,19 +86,30 @@ def checked_cast(context: bpy.types.Context) -> list[Actor]:
     return cast
 
 
-def wait_for(worker: Worker, finished: FinishedFrames) -> Iterator[Progress]:
+def wait_for(
+    worker: Worker, finished: FinishedFrames, caches: "SkinnedCaches"
+) -> Iterator[Progress]:
+    """Meanwhile, the finished frames go into the `caches`."""
     frames = finished.reading.frames
     countdown = Countdown(len(frames) - 1)
 
     def progress() -> Progress:
         if not (done := worker.facts.get("done", 0)):
             countdown.restart()  # as the worker may, on the CPU
+            caches.restart()
+            finished.done = 0
             return Progress(worker.starting("Building flesh"), READ)
         finished.folder, finished.done = Path(worker.facts["results"]), done
         text = f"Frame {frames[done]} of {frames[-1]}{countdown.describe(done)}"
         return Progress(text, READ + (SIMULATED - READ) * done / countdown.total, finished=finished)
 
-    return worker.wait(progress)
+    converted = 0
+    for step in worker.wait(progress):
+        if finished.done != converted:
+            converted = finished.done
+            for _ in caches.catch_up(finished.folder, converted) if converted else ():
+                yield replace(step, is_busy=True)
+        yield step
 
 
 def report_on(worker: Worker, reading: Reading) -> Report:
@@ -132,7 +144,12 @@ def simulate_avatar(
             reading, trees = yield from read_shot(context, cast, frames, folder, machine, READ)
             worker.send("shot", reading.shot)
             take = Take(frames, uuid.uuid4().hex[:8], inputs_now(scene, cast))
-            yield from wait_for(worker, FinishedFrames(scene_mark.uid, reading))
+            # These load scipy, which can happen while the worker builds the flesh.
+            from ..avatar.writing.skinned_cache import SkinnedCaches
+            from ..avatar.writing.write_back import attach_result, convert_result
+
+            caches = SkinnedCaches(reading)
+            yield from wait_for(worker, FinishedFrames(scene_mark.uid, reading), caches)
             yield Progress("Writing the result", SIMULATED)  # which ends the preview
             yield from wait_for_object_mode(SIMULATED)
 
@@ -142,7 +159,7 @@ def simulate_avatar(
             layer = scene.view_layers.get(layer_name, scene.view_layers[0])
             with Evaluator(scene, layer) as evaluator:
                 pause_trees(evaluator, cast)
-                converting = convert_result(evaluator, reading, results)
+                converting = convert_result(evaluator, reading, results, caches)
                 result = yield from stage(converting, "Writing the result", SIMULATED, 1)
             if trees:
                 from .shot_trees import attach_trees, convert_trees
@@ -159,7 +176,7 @@ def simulate_avatar(
                 text = f"The bake of {subject} could not be written in '{folder}': {error.strerror}"
             raise MachineError(f"{text}. {KEPT}" if worker.facts.get("done") else text) from error
         keep_particles(results, take, reading.space)
-        shutil.rmtree(results, ignore_errors=True)
+        keep_for_retakes(worker.home.unfinished, results)
     for actor in cast:
         if actor.role == "AVATAR":  # which may have been only selected
             actor.owner.piavatar.role = actor.role
@@ -169,4 +186,6 @@ def simulate_avatar(
     scene.frame_set(scene.frame_current, subframe=scene.frame_subframe)
     bent = "".join(f", '{tree.read.body.name}'" for tree in trees if tree.plants)
     remarks = [f"Baked {subject}{bent}, frames {frames[0]} to {frames[-1]}", *report.warnings[:1]]
+    if report.resumed_at is not None:
+        remarks.insert(1, f"Frames up to {report.resumed_at} were kept from an earlier bake")
     return Outcome(". ".join(remarks), is_warning=bool(report.warnings))

@@ -59,6 +59,8 @@ def follow_frame(
     follow_arcs(evaluator, readers, (end - 1, end), before, after)
     for reader, count, first, last in zip(readers, counts, before, after, strict=True):
         if first is not last and all(np.array_equal(first, p) for p in reader.matrices[count:]):
+            if isinstance(reader, BodyReader) and not np.array_equal(first, last):
+                reader.is_stepped = True
             shares = (time - (end - 1) for time in reader.times[count:])
             reader.matrices[count:] = [first + share * (last - first) for share in shares]
 

@@ -1,5 +1,6 @@
 """Read an actor with bones or flesh: its meshes joined as one, and the bones that carry them."""
 
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,7 @@ from ....engine.io.array_files import FrameFile
 from ....engine.shot import BONES_PER_VERTEX, Animation, Array, Body, Kind, Regions
 from ...bakes.evaluation import Evaluator
 from ...common.hierarchy import deforming_rig
+from ...common.meshes import matrix_of
 from ..cast import Actor
 from ..skeleton import Skeleton, bone_scales
 from ..units import Space
@@ -44,14 +46,26 @@ def body_of(actor: Actor, space: Space, vertices: Array, triangles: Array, **mor
     )
 
 
+@dataclass
+class Skinning:
+    """Of a mesh that may be moved by nothing but its bones. Only its frames can tell."""
+
+    base: Array  # (V, 3) local, where the bake enters
+    to_rest: Array  # (4, 4) from there to the animation's rest space
+
+
 class BodyReader:
     """Made before the first frame is evaluated, so that its copies are evaluated with it."""
 
-    def __init__(self, actor: Actor, evaluator: Evaluator) -> None:
+    def __init__(self, actor: Actor, evaluator: Evaluator, first_frame: int) -> None:
         self.actor, self.evaluator = actor, evaluator
         self.meshes = [MeshReader(evaluator, obj, actor.has_flesh) for obj in actor.meshes]
         self.is_animated = actor.role != "PROP"
         self.root = deforming_rig(actor.owner) or actor.owner
+        is_avatar = actor.role == "AVATAR"
+        self._bases = [mesh.plain_base(first_frame) if is_avatar else None for mesh in self.meshes]
+        self.skinnings: list[Skinning | None] = []
+        self.is_stepped = False  # so that its bones are not where they are shown between frames
         self.times: list[float] = []
         self.matrices: list[Array] = []
         self.strengths: list[Array] = []
@@ -105,11 +119,22 @@ class BodyReader:
         self.vertex_weights = np.concatenate(weights)
         self.full_pose = self.pose()
         self._find_extents()
+        self.skinnings = [*map(self._skinning, self.meshes, self._bases, self.starts)]
         is_posed = self.root.pose and not np.allclose(self.full_pose, np.eye(3, 4), atol=1e-6)
         if self.actor.role == "AVATAR" and is_posed:
             with at_rest(self.evaluator, self.root, [mesh.cages[0] for mesh in self.meshes]):
                 self.rest_vertices = self._positions()
         self.frames: Any = FrameFile(frames_file, frame_count, len(self.vertices))
+
+    def _skinning(self, mesh: MeshReader, base: Array | None, start: int) -> Skinning | None:
+        if base is None or len(base) != mesh.counts[0] or not len(base):
+            return None
+        cage = mesh.cages[0]
+        to_rest = self.space.matrix @ matrix_of(self.evaluator.evaluated(cage).matrix_world)
+        if not any(modifier.type == "ARMATURE" for modifier in cage.modifiers):  # it is a child
+            carrier = np.r_[self.full_pose[self.vertex_bones[start, 0]], [[0, 0, 0, 1]]]
+            to_rest = np.linalg.pinv(carrier) @ to_rest
+        return Skinning(base, to_rest)
 
     def _find_extents(self) -> None:
         """A box around each bone's vertices, in rest space: its corners show how the bone moves."""

@@ -24,7 +24,8 @@ from ..cast import Actor
 from ..problems import cache_bytes, check_disks, placement_warnings, subject_of, warnings_about
 from ..units import Space
 from .arcs import Reader, follow_frame, read_poses, read_pre_roll
-from .bodies import BodyReader
+from .bodies import BodyReader, Skinning
+from .bones_alone import bones_alone
 from .collider_bodies import ColliderBodies
 from .full_size import full_frames
 from .instances import InstanceLister, parts_shown
@@ -32,6 +33,8 @@ from .reshaping import takes_cache
 from .scene_setup import Presences, prepare_scene, presence_of
 from .simulations import play_through
 from .solids import ColliderReader, count_vertices, read_rigid_prop
+
+MESHES = 0.3  # of the time that reading takes
 
 
 @dataclass
@@ -44,6 +47,7 @@ class Mover:
     pieces: list[dict[int | None, slice]] = field(default_factory=list)
     afters: list[str] = field(default_factory=list)  # by mesh: see `entry_index`
     bone_names: list[str] = field(default_factory=list)  # of its animation; "" is the object itself
+    skinnings: list[Skinning | None] = field(default_factory=list)  # by mesh
 
 
 @dataclass
@@ -97,7 +101,9 @@ class SceneReader:
         evaluator, cast = self.evaluator, self.cast
         self.presences = yield from prepare_scene(evaluator, cast, self.frames)
         skinned = [actor for actor in cast if actor.has_flesh or self._is_skinned(actor)]
-        self.skinned = {actor.owner: BodyReader(actor, evaluator) for actor in skinned}
+        self.skinned = {
+            actor.owner: BodyReader(actor, evaluator, self.frames[0]) for actor in skinned
+        }
         objects = [obj for actor in cast for obj in (*actor.meshes, *actor.instancers)]
         yield from play_through(evaluator, objects, self.frames[-1])
         self.lister = InstanceLister(evaluator, [a for a in cast if a.owner not in self.skinned])
@@ -110,9 +116,14 @@ class SceneReader:
         movers, props = self._start_bodies()
 
         start = perf_counter()
-        yield from self._read_frames([*rigged, *self.colliders])
-        pace = (perf_counter() - start) / len(self.frames)
-        read_pre_roll(evaluator, [*rigged], self.fps)
+        poses = yield from self._read_meshes(rigged)
+        with bones_alone(evaluator, cast, rigged):
+            yield from self._read_arcs(rigged, poses)
+            pace = (perf_counter() - start) / len(self.frames)
+            read_pre_roll(evaluator, [*rigged], self.fps)
+        for mover, actor in zip(movers, cast, strict=False):
+            if (reader := self.skinned.get(actor.owner)) and not reader.is_stepped:
+                mover.skinnings = reader.skinnings
         bodies = self._bodies(props)
         is_steady = len(set(self.gravities)) == 1
         shot = Shot(
@@ -198,23 +209,35 @@ class SceneReader:
             movers += [mover] * (actor.role != "COLLIDER")
         return movers, props
 
-    def _read_frames(self, readers: list[Reader]) -> Iterator[float]:
-        evaluator = self.evaluator
-        before: list[Array] = []
-        animated = [reader for reader in readers if reader.is_animated]
-        varies = animated or any(is_animated(self.scene, n) for n in ("gravity", "use_gravity"))
+    def _read_meshes(self, rigged: list[BodyReader]) -> Generator[float, None, list[list[Array]]]:
+        """And gravity, at whole frames. Returns each frame's poses."""
+        evaluator, poses = self.evaluator, []
+        varies = rigged or any(is_animated(self.scene, n) for n in ("gravity", "use_gravity"))
         for index, frame in enumerate(self.frames if varies else self.frames[:1]):
             evaluator.go_to(frame)
             self.gravities.append(gravity_of(evaluator.evaluated(self.scene)))
-            for reader in animated if index else readers:
+            for reader in rigged:
                 reader.read_frame()
-            if not index:
-                read_poses([reader for reader in readers if not reader.is_animated], index)
-            poses = read_poses(animated, index)
+            poses.append(read_poses([*rigged], index))
+            yield MESHES * (index + 1) / len(self.frames)
+        return poses
+
+    def _read_arcs(self, rigged: list[BodyReader], whole: list[list[Array]]) -> Iterator[float]:
+        """And the colliders. `whole` are the poses of the `rigged` at each frame."""
+        evaluator = self.evaluator
+        moving: list[Reader] = [reader for reader in self.colliders if reader.is_animated]
+        still: list[Reader] = [reader for reader in self.colliders if not reader.is_animated]
+        before: list[Array] = []
+        for index, frame in enumerate(self.frames if rigged or moving else self.frames[:1]):
+            if due := moving if index else [*moving, *still]:
+                evaluator.go_to(frame)
+            for reader in due:
+                reader.read_frame()
+            poses = (whole[index] if rigged else []) + read_poses(due, index)[: len(moving)]
             if index:
-                follow_frame(evaluator, animated, index, before, poses)
+                follow_frame(evaluator, [*rigged, *moving], index, before, poses)
             before = poses
-            yield (index + 1) / len(self.frames)
+            yield MESHES + (1 - MESHES) * (index + 1) / len(self.frames)
 
     def _bodies(self, props: dict[bpy.types.Object, Body]) -> list[tuple[Actor, Body]]:
         bodies = []

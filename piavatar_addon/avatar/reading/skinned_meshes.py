@@ -10,8 +10,8 @@ from ....engine.geometry.vectors import transformed
 from ....engine.shot import Array
 from ...bakes.evaluation import Evaluator
 from ...bakes.record import shown_for
-from ...common.hierarchy import deforming_rig, is_loose, with_cages
-from ...common.meshes import matrix_of, topology_of, triangles_of
+from ...common.hierarchy import binders_of, deforming_rig, is_loose, with_cages
+from ...common.meshes import local_positions, matrix_of, topology_of, triangles_of
 from ...common.vertex_groups import GroupWeights
 from .reshaping import CLOSE, last_to_follow, stands_out
 from .surface_binding import Binding
@@ -54,6 +54,21 @@ class MeshReader:
             self.surface = reshaped
         elif reshaped:
             evaluator.retire(reshaped)
+
+    def plain_base(self, frame: int) -> Array | None:
+        """(V, 3) local, where the bake enters, if no more than plain skinning comes after that."""
+        evaluator, entry = self.evaluator, self.evaluator.entry(self.obj)
+        cage, later = self.cages[0], self.cages[0].modifiers[entry:]
+        is_linear = all(m.type == "ARMATURE" and not m.use_deform_preserve_volume for m in later)
+        if self.after or binders_of(self.obj) or len(self.caps) > 1 or later[1:] or not is_linear:
+            return None
+        if not (entry or cage.data.shape_keys):
+            return local_positions(cage.data)
+        base = evaluator.base(self.obj)
+        evaluator.go_to(frame)
+        positions = local_positions(self._mesh(base))
+        evaluator.retire(base)
+        return positions
 
     @property
     def copies(self) -> list[bpy.types.Object]:

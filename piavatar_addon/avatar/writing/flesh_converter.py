@@ -11,9 +11,11 @@ from ....engine.simulation.result_files import read_sample, read_times
 from ...bakes.evaluation import Evaluator
 from ...common.dependencies import with_sources
 from ...common.hierarchy import binders_of
+from ...common.meshes import local_positions
 from ..reading.instances import can_change
 from ..reading.scene import Reading
 from .mesh_bake import MeshBake
+from .skinned_cache import SkinnedCaches
 from .unskinning import Unskinner
 
 # A time sample holds whole positions, and plays straight to the next. So a mesh that has already
@@ -23,7 +25,13 @@ SAMPLES_ON_ARCS = 8  # in a frame
 
 class FleshConverter:
     def __init__(
-        self, evaluator: Evaluator, reading: Reading, index: int, turns: list[Array], results: Path
+        self,
+        evaluator: Evaluator,
+        reading: Reading,
+        index: int,
+        turns: list[Array],
+        results: Path,
+        caches: SkinnedCaches,
     ) -> None:
         """`turns` are the frames at which the props that it hangs from change their course."""
         self.evaluator, self.index, self.results = evaluator, index, results
@@ -46,24 +54,34 @@ class FleshConverter:
         # Samples that all but coincide would be one key of the driver.
         self.times = np.union1d(self.solved, extra[~np.isin(extra.round(3), self.solved.round(3))])
 
-        self.unskinners: list[Unskinner] = []
         self.bakes: list[MeshBake] = []
-        self.pieces: list[slice] = []
-        for obj, pieces in zip(actor.meshes, self.mover.pieces, strict=True):
+        self.pending: list[tuple[Unskinner, MeshBake, slice]] = []  # with no cache yet
+        for mesh, (obj, pieces) in enumerate(zip(actor.meshes, self.mover.pieces, strict=True)):
             for cap, piece in pieces.items():
-                unskinner, after = Unskinner(evaluator, obj, cap), evaluator.after[obj]
-                file = reading.folder / f"mesh{index}_{len(self.bakes)}"
-                self.unskinners.append(unskinner)
-                self.pieces.append(piece)
-                self.bakes.append(
-                    MeshBake(obj, file, self.times, unskinner.base_varies, after, cap is not None)
+                base, file = (
+                    evaluator.base(obj, cap),
+                    reading.folder / f"mesh{index}_{len(self.bakes)}",
                 )
+                varies = bool(base.modifiers or base.data.shape_keys)
+                bake = MeshBake(
+                    obj, file, self.times, varies, evaluator.after[obj], cap is not None
+                )
+                self.bakes.append(bake)
+                if caches.holds(index, mesh, len(self.times)):
+                    evaluator.go_to(frames[0])
+                    cache = caches.caches[index, mesh]
+                    # The artist may have edited the mesh meanwhile.
+                    if np.array_equal(local_positions(evaluator.evaluated(base).data), cache.base):
+                        bake.cache = cache.finish(len(self.times))
+                        evaluator.retire(base)
+                if not bake.cache:
+                    self.pending.append((Unskinner(evaluator, obj, cap, base), bake, piece))
 
     def start(self) -> None:
         """A prop's offsets are from where it started, whatever its keys or its parents do."""
         if self.is_prop:
             self.evaluator.go_to(self.mover.start)
-            self.starts = [self.evaluator.world_positions(each.guide) for each in self.unskinners]
+            self.starts = [self.evaluator.world_positions(each.guide) for each, *_ in self.pending]
 
     def _sample(self, sample: int) -> Array:
         if sample < self.blank_samples:
@@ -83,8 +101,8 @@ class FleshConverter:
     def convert(self, time: float) -> None:
         """Once for each of its times, in order."""
         moved = self._moved(time)
-        for number, (unskinner, bake) in enumerate(zip(self.unskinners, self.bakes, strict=True)):
-            offsets = moved[self.pieces[number]]
+        for number, (unskinner, bake, piece) in enumerate(self.pending):
+            offsets = moved[piece]
             if time == self.times[0] or self.is_prop or bake.base_varies or offsets.any():
                 self.evaluator.go_to(time)
             base = unskinner.base_positions()

@@ -8,6 +8,7 @@ from pathlib import Path
 import bpy
 import numpy as np
 
+from ....engine.io.point_caches import pc2_header
 from ....engine.shot import Array
 from ...bakes.influence import HOLD, follow_lead, within
 from ...bakes.modifier_stack import entry_index
@@ -30,6 +31,7 @@ class MeshBake:
     base_varies: bool  # the artist's shape keys or modifiers come before the bake
     after: str = ""  # see `entry_index`
     is_simplified: bool = False  # for the fewer vertices that Simplify leaves the viewport
+    cache: Path | None = None  # in place of `file`: a finished one, of a base that is steady
 
     def append(self, base: Array, offsets: Array) -> None:
         with open(self.file, "ab") as file:
@@ -37,6 +39,14 @@ class MeshBake:
 
     def samples(self) -> Iterator[Array]:
         """Each sample's (2, V, 3): local positions where the bake enters, and its offsets."""
+        if self.cache:
+            start = len(pc2_header(0, 0))
+            size = (self.cache.stat().st_size - start) // (len(self.times) + 2)
+            base = np.fromfile(self.cache, "<f4", size // 4, offset=start)
+            for row in range(1, 1 + len(self.times)):
+                points = np.fromfile(self.cache, "<f4", size // 4, offset=start + row * size)
+                yield np.array([base, points - base]).reshape(2, -1, 3)
+            return
         with open(self.file, "rb") as file:
             for _ in self.times:
                 yield np.load(file)

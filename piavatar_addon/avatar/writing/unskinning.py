@@ -18,20 +18,26 @@ LEAST_STRETCH = 0.003
 
 def solve_damped(columns: Array, offsets: Array, least: float = LEAST_STRETCH) -> Array:
     """(V, 3) x with Σ x[k] columns[k] = offsets, for (3, V, 3) columns."""
-    x, y, z = columns = columns.astype(np.float32)
-    cofactors = np.stack([np.cross(y, z), np.cross(z, x), np.cross(x, y)])
-    determinants = np.einsum("vi,vi->v", x, cofactors[0])
-    damping = least * (np.einsum("kvi,kvi->v", columns, columns) / 3) ** 1.5 + 1e-18
+    # Coordinate by coordinate, which numpy does several times as fast as vertex by vertex.
+    axes = np.ascontiguousarray(columns.swapaxes(1, 2), np.float32)
+    cofactors = np.empty_like(axes)
+    for k, i in np.ndindex(3, 3):
+        a, b = axes[k - 2], axes[k - 1]
+        np.subtract(a[i - 2] * b[i - 1], a[i - 1] * b[i - 2], out=cofactors[k, i])
+    determinants = np.einsum("iv,iv->v", axes[0], cofactors[0])
+    squares = np.einsum("kiv,kiv->v", axes, axes) / 3
+    damping = least * squares * np.sqrt(squares) + 1e-18
     inverses = determinants / (determinants**2 + damping**2)
-    return np.einsum("kvi,vi->vk", cofactors, offsets.astype(np.float32)) * inverses[:, None]
+    wanted = np.ascontiguousarray(offsets.T, np.float32)
+    return (np.einsum("kiv,iv->kv", cofactors, wanted) * inverses).T
 
 
 class Unskinner:
-    def __init__(self, evaluator: Evaluator, obj: bpy.types.Object, cap: int | None) -> None:
-        self.evaluator = evaluator
-        self.base, self.guide = evaluator.base(obj, cap), evaluator.guide(obj, cap)
-        # Whether what reaches the bake can differ from frame to frame.
-        self.base_varies = bool(self.base.modifiers or self.base.data.shape_keys)
+    def __init__(
+        self, evaluator: Evaluator, obj: bpy.types.Object, cap: int | None, base: bpy.types.Object
+    ) -> None:
+        """`base` is its copy with the modifiers that come before the bake."""
+        self.evaluator, self.base, self.guide = evaluator, base, evaluator.guide(obj, cap)
         own = local_positions(obj.data)
         self.nudge = NUDGE * (float(np.ptp(own, axis=0).max() if len(own) else 0) or 1.0)
         self.nudged = []
@@ -48,9 +54,11 @@ class Unskinner:
 
     def local_offsets(self, offsets: Array) -> Array:
         """(V, 3) local, for (V, 3) in the world, now."""
-        if self.nudged:
-            ends = np.array([self.evaluator.world_positions(copy) for copy in self.nudged])
-            columns = (ends - self.evaluator.world_positions(self.guide)) / self.nudge
-            return solve_damped(columns, offsets)
         world = matrix_of(self.evaluator.evaluated(self.guide).matrix_world)
+        if self.nudged:
+            meshes = [self.evaluator.evaluated(each).data for each in (self.guide, *self.nudged)]
+            ends = np.array([local_positions(mesh).T for mesh in meshes])
+            axes = (world[:3, :3] / self.nudge).astype(np.float32)
+            columns = np.einsum("ij,kjv->kiv", axes, ends[1:] - ends[0]).swapaxes(1, 2)
+            return solve_damped(columns, offsets)
         return offsets @ np.linalg.pinv(world[:3, :3]).T

@@ -25,6 +25,7 @@ from ..scene_sharing import claim, rivals, set_aside
 from . import mesh_bake
 from .flesh_converter import FleshConverter
 from .rigid_motion import RigidMotion, attach_rigid_motion, follow, make_empties
+from .skinned_cache import SkinnedCaches
 
 
 @dataclass
@@ -60,7 +61,7 @@ def rehearse(evaluator: Evaluator, motion: RigidMotion) -> None:
 
 
 def convert_result(
-    evaluator: Evaluator, reading: Reading, results: Path
+    evaluator: Evaluator, reading: Reading, results: Path, caches: SkinnedCaches
 ) -> Generator[float, None, Result]:
     """Yields the share done. The worker's files are in `results`."""
     cast = reading.cast
@@ -75,19 +76,20 @@ def convert_result(
         sources = with_sources(actor.meshes) if actor.role == "PROP" else []
         above = {motion.obj: motion for motion in result.rigid if motion.obj in sources}
         turns = [motion.times for motion in above.values()]
-        converters.append(FleshConverter(evaluator, reading, index, turns, results))
+        converters.append(FleshConverter(evaluator, reading, index, turns, results, caches))
         parents |= above
         if names := reading.movers[index].bone_names:
             departures = read_bones(results, index, len(names))
             pose = pose_record(names, departures, reading.space.matrix)
             result.poses.append((actor.meshes[0], pose))
     flesh = [obj for actor in cast if actor.has_flesh for obj in actor.meshes]
-    yield from play_through(evaluator, flesh, reading.frames[-1])
+    if any(converter.pending for converter in converters):
+        yield from play_through(evaluator, flesh, reading.frames[-1])
     due = defaultdict(list)  # by time, so that bodies share the evaluation of a frame
     for converter in converters:
         converter.start()
         result.flesh.append(converter.bakes)
-        for time in converter.times:
+        for time in converter.times if converter.pending else ():
             due[time].append(converter)
     for motion in parents.values():
         rehearse(evaluator, motion)
@@ -114,7 +116,7 @@ def attach_result(result: Result, scene: bpy.types.Scene, take: Take) -> None:
     as_cache = scene.piavatar.output == "POINT_CACHE"
     bakes = [(bake, body[0].obj) for body in result.flesh for bake in body]
     bakes = [(bake, lead) for bake, lead in bakes if as_cache or not bake.is_simplified]
-    caches = ((bake.obj, mesh_bake.cache_samples(bake)) for bake, _ in bakes)
+    caches = ((bake.obj, bake.cache or mesh_bake.cache_samples(bake)) for bake, _ in bakes)
     paths = write_point_caches(caches) if as_cache else []
     objects = [obj for actor in result.cast for obj in actor.baked]
     parts = [obj for actor in result.cast if actor.role == "PROP" for obj in actor.meshes]

@@ -1,0 +1,131 @@
+"""Make a mesh's point cache while the worker still runs, if nothing but its bones moves it.
+
+The map from where the bake enters to the world is then the blend of those bones, which have been
+read already. So this needs nothing of the scene, where the artist may be at work. Any other mesh
+is converted afterward, by `flesh_converter.py`.
+"""
+
+import os
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+from scipy import sparse
+
+from ....engine.io.point_caches import pc2_header
+from ....engine.kinematics.skinning import matrices_at
+from ....engine.shot import Array
+from ....engine.simulation.result_files import read_sample, read_times
+from ..reading.scene import Reading
+from .unskinning import solve_damped
+
+SKINNING_ERROR = 1e-5  # of the body's size, which is rounding
+# Between frames the bones are blended from those that were read. The angle that this is off by
+# does not show on offsets up to this share of the body's size.
+FURTHEST_OFFSET = 0.05
+STEP = 400_000  # vertices that are converted between two looks at the worker
+MOST_THREADS = 8
+
+
+class SkinnedCache:
+    """Its samples are those of `mesh_bake.cache_samples`."""
+
+    def __init__(self, reading: Reading, index: int, mesh: int) -> None:
+        mover, body = reading.movers[index], reading.shot.bodies[index]
+        skinning, self.piece = mover.skinnings[mesh], mover.pieces[mesh][None]
+        assert body.animation and skinning
+        self.index, self.animation, self.shape = index, body.animation, body.vertices.shape
+        self.base, self.to_rest = skinning.base, skinning.to_rest
+        self.file = reading.folder / f"mesh{index}_{mesh}.pc2"
+        self.size = float(np.ptp(body.vertices, axis=0).max())  # m
+        self.holds = True  # until a frame shows that something else moves it, or flesh goes far
+        weights = body.animation.vertex_weights[self.piece].astype(np.float32)
+        vertices, ranks = np.nonzero(weights)
+        bones = body.animation.vertex_bones[self.piece][vertices, ranks]
+        shape = (len(weights), len(body.animation.parents))
+        self._weights = sparse.csr_matrix((weights[vertices, ranks], (vertices, bones)), shape)
+        self._base = np.ascontiguousarray(self.base.T)
+        self.file.write_bytes(b"")
+
+    def _columns(self, bones: Array) -> Array:
+        """(4, 3, V) of each vertex's mean of the bones' (B, 3, 4) matrices."""
+        blended = self._weights @ bones.swapaxes(1, 2).reshape(-1, 12).astype(np.float32)
+        return np.ascontiguousarray(blended.T).reshape(4, 3, -1)
+
+    def _write(self, row: int, positions: Array) -> None:
+        with open(self.file, "r+b") as file:
+            file.seek(len(pc2_header(0, 0)) + row * self.base.nbytes)
+            file.write(np.ascontiguousarray(positions, "<f4").data)
+
+    def convert(self, time: float, row: int, offsets: Array) -> None:
+        """(V, 3) in the world, m, that many frames after the first. Threads may call it at once."""
+        is_whole, is_moved = time % 1 == 0, offsets.any()
+        if is_whole or is_moved:
+            bones = matrices_at(self.animation, np.array([time]))[0] @ self.to_rest
+            columns = self._columns(bones)
+        if is_whole:
+            skinned = (columns[:3] * self._base[:, None]).sum(axis=0) + columns[3]
+            error = np.abs(skinned.T - self.animation.mesh_at(int(time))[self.piece]).max()
+            is_sound = error <= SKINNING_ERROR * max(self.size, np.abs(bones[..., 3]).max())
+        else:
+            is_sound = np.abs(offsets).max() <= FURTHEST_OFFSET * self.size
+        if not is_sound:
+            self.holds = False
+        if is_moved:
+            offsets = solve_damped(columns[:3].swapaxes(1, 2), offsets)
+        self._write(row, self.base + offsets)
+
+    def finish(self, samples: int) -> Path:
+        for row in (0, samples + 1):
+            self._write(row, self.base)
+        with open(self.file, "r+b") as file:
+            file.write(pc2_header(len(self.base), samples + 2))
+            file.truncate(file.tell() + (samples + 2) * self.base.nbytes)
+        return self.file
+
+
+class SkinnedCaches:
+    """Of all the meshes of a reading that may have one."""
+
+    def __init__(self, reading: Reading) -> None:
+        self.caches = {
+            (index, mesh): SkinnedCache(reading, index, mesh)
+            for index, mover in enumerate(reading.movers)
+            for mesh, skinning in enumerate(mover.skinnings)
+            if skinning
+        }
+        self.restart()
+
+    def restart(self) -> None:
+        self._done = dict.fromkeys(self.caches, 0)  # samples
+
+    def catch_up(self, results: Path, frames: int) -> Iterator[float]:
+        """With a worker that has finished that many frames. Yields the share done."""
+        for number, (key, cache) in enumerate(self.caches.items()):
+            solved = read_times(results, cache.index)
+            solved = solved[: np.searchsorted(solved, frames, side="right")]
+            times, step = np.union1d(0, solved), max(STEP // len(cache.base), MOST_THREADS)
+            while cache.holds and (start := self._done[key]) < len(times):
+                self._done[key] = min(start + step, len(times))
+                self._convert(cache, results, times, range(start, self._done[key]), len(solved))
+                yield (number + self._done[key] / len(times)) / len(self.caches)
+
+    def _convert(
+        self, cache: SkinnedCache, results: Path, times: Array, samples: range, solved: int
+    ) -> None:
+        def convert(sample: int) -> None:
+            offsets = np.zeros(cache.base.shape, np.float32)
+            if (stored := sample - (len(times) - solved)) >= 0:  # the first may be blank
+                offsets = read_sample(results, cache.index, stored, cache.shape, cache.piece)
+            cache.convert(float(times[sample]), 1 + sample, offsets)
+
+        # A few come while the solver has the other cores, and many once it is ahead or done.
+        count = min(os.cpu_count() or 1, MOST_THREADS) if len(samples) >= MOST_THREADS else 1
+        with ThreadPoolExecutor(count) as threads:
+            list(threads.map(convert, samples))
+
+    def holds(self, index: int, mesh: int, samples: int) -> bool:
+        """Whether that mesh of that body has one, with all those samples."""
+        cache = self.caches.get((index, mesh))
+        return bool(cache and cache.holds and self._done[index, mesh] == samples)
