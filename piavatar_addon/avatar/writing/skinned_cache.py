@@ -8,6 +8,7 @@ is converted afterward, by `flesh_converter.py`.
 import os
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -21,9 +22,9 @@ from ..reading.scene import Reading
 from .unskinning import solve_damped
 
 SKINNING_ERROR = 1e-5  # of the body's size, which is rounding
-# Between frames the bones are blended from those that were read. The angle that this is off by
-# does not show on offsets up to this share of the body's size.
-FURTHEST_OFFSET = 0.05
+# Between frames the bones are blended from those that were read, which turns an offset by up to
+# 0.3% of its length. That is within playback's tolerance up to this share of the body's size.
+FURTHEST_OFFSET = 0.15
 STEP = 400_000  # vertices that are converted between two looks at the worker
 MOST_THREADS = 8
 
@@ -58,8 +59,11 @@ class SkinnedCache:
             file.seek(len(pc2_header(0, 0)) + row * self.base.nbytes)
             file.write(np.ascontiguousarray(positions, "<f4").data)
 
-    def convert(self, time: float, row: int, offsets: Array) -> None:
-        """(V, 3) in the world, m, that many frames after the first. Threads may call it at once."""
+    def convert(self, results: Path, times: Array, blanks: int, sample: int) -> None:
+        """The worker's `results` lack the first `blanks` of them. Threads may call it at once."""
+        time, offsets = times[sample], np.zeros(self.base.shape, np.float32)  # world, m
+        if sample >= blanks:
+            offsets = read_sample(results, self.index, sample - blanks, self.shape, self.piece)
         is_whole, is_moved = time % 1 == 0, offsets.any()
         if is_whole or is_moved:
             bones = matrices_at(self.animation, np.array([time]))[0] @ self.to_rest
@@ -74,7 +78,7 @@ class SkinnedCache:
             self.holds = False
         if is_moved:
             offsets = solve_damped(columns[:3].swapaxes(1, 2), offsets)
-        self._write(row, self.base + offsets)
+        self._write(1 + sample, self.base + offsets)
 
     def finish(self, samples: int) -> Path:
         for row in (0, samples + 1):
@@ -100,30 +104,21 @@ class SkinnedCaches:
     def restart(self) -> None:
         self._done = dict.fromkeys(self.caches, 0)  # samples
 
-    def catch_up(self, results: Path, frames: int) -> Iterator[float]:
-        """With a worker that has finished that many frames. Yields the share done."""
-        for number, (key, cache) in enumerate(self.caches.items()):
+    def catch_up(self, results: Path, frames: int) -> Iterator[None]:
+        """With a worker that has finished that many frames, in short steps."""
+        for key, cache in self.caches.items():
             solved = read_times(results, cache.index)
             solved = solved[: np.searchsorted(solved, frames, side="right")]
             times, step = np.union1d(0, solved), max(STEP // len(cache.base), MOST_THREADS)
-            while cache.holds and (start := self._done[key]) < len(times):
-                self._done[key] = min(start + step, len(times))
-                self._convert(cache, results, times, range(start, self._done[key]), len(solved))
-                yield (number + self._done[key] / len(times)) / len(self.caches)
-
-    def _convert(
-        self, cache: SkinnedCache, results: Path, times: Array, samples: range, solved: int
-    ) -> None:
-        def convert(sample: int) -> None:
-            offsets = np.zeros(cache.base.shape, np.float32)
-            if (stored := sample - (len(times) - solved)) >= 0:  # the first may be blank
-                offsets = read_sample(results, cache.index, stored, cache.shape, cache.piece)
-            cache.convert(float(times[sample]), 1 + sample, offsets)
-
-        # A few come while the solver has the other cores, and many once it is ahead or done.
-        count = min(os.cpu_count() or 1, MOST_THREADS) if len(samples) >= MOST_THREADS else 1
-        with ThreadPoolExecutor(count) as threads:
-            list(threads.map(convert, samples))
+            convert = partial(cache.convert, results, times, len(times) - len(solved))
+            while cache.holds and (samples := range(self._done[key], len(times))[:step]):
+                if len(samples) < step:  # it is keeping up, and the solver has the other cores
+                    list(map(convert, samples))
+                else:
+                    with ThreadPoolExecutor(min(os.cpu_count() or 1, MOST_THREADS)) as threads:
+                        list(threads.map(convert, samples))
+                self._done[key] = samples.stop
+                yield
 
     def holds(self, index: int, mesh: int, samples: int) -> bool:
         """Whether that mesh of that body has one, with all those samples."""
