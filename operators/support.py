@@ -3,6 +3,7 @@
 import bpy
 
 from ..engine.io.file_system import discard
+from ..piavatar_addon.common.extension import user_folder
 from ..piavatar_addon.common.preferences import this_machine
 from ..piavatar_addon.jobs.bug_report import bug_report, verdicts_file
 
@@ -17,6 +18,22 @@ class PIAVATAR_OT_copy_bug_report(bpy.types.Operator):
         context.window_manager.clipboard = bug_report(machine.device, machine.threads)
         self.report({"INFO"}, "Copied. Paste it into your bug report")
         return {"FINISHED"}
+
+
+class PIAVATAR_OT_forget_takes(bpy.types.Operator):
+    bl_idname = "piavatar.forget_takes"
+    bl_label = "Delete Kept Frames"
+    bl_description = "Free the disk of the frames that are kept for retakes. Your bakes still play"
+
+    def execute(self, context: bpy.types.Context) -> set[str]:
+        from ..engine.simulation.takes import forget_all
+
+        forget_all(user_folder("unfinished"))
+        return {"FINISHED"}
+
+    def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> set[str]:
+        self.report({"INFO"}, "The next bake will start from its first frame")
+        return self.execute(context)
 
 
 class PIAVATAR_OT_retest_gpu(bpy.types.Operator):

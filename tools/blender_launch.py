@@ -20,8 +20,15 @@ def enable_addon(*_: object) -> None:
         raise RuntimeError(f"{ADDON} could not be enabled")
 
 
-enable_addon()
-bpy.app.handlers.load_post.append(enable_addon)
+@bpy.app.handlers.persistent
+def forget_takes(*_: object) -> None:
+    """Or a bake that a script times could be a retake of an earlier one."""
+    bpy.ops.piavatar.forget_takes()
+
+
+for handler in (enable_addon, forget_takes):
+    handler()
+    bpy.app.handlers.load_post.append(handler)
 script, *arguments = sys.argv[sys.argv.index("--") + 1 :]
 sys.argv = [script, "--", *arguments]  # where scripts for Blender look for their arguments
 sys.path.insert(0, str(Path(script).parent))

@@ -139,6 +139,8 @@ class ChildProcess:
         return f"it ended with status {status}"
 
     def _new_events(self) -> list[Event]:
+        if self._events.stat().st_size == self._bytes_read:
+            return []
         with open(self._events, "rb") as file:
             file.seek(self._bytes_read)
             lines = [line for line in file if line.endswith(b"\n")]

@@ -8,6 +8,7 @@ import os
 import threading
 from collections.abc import Callable, Generator
 from dataclasses import asdict
+from functools import cache
 
 from ..runtime.devices import NO_GPU, Card, cuda_problem, find_card
 from ..runtime.kernel_paths import use_ascii_paths
@@ -43,6 +44,12 @@ def verdict_on(card: Card, home: Home) -> Generator[Event, None, Verdict]:
     return verdict
 
 
+@cache
+def card_for(device: str | None) -> Card | None:
+    """Asking for the driver's version starts a program."""
+    return find_card(device)
+
+
 def hide_cards() -> None:
     """So that Warp does not start a faulty one. This process will then never see any."""
     os.environ["CUDA_VISIBLE_DEVICES"] = "-1"
@@ -52,7 +59,7 @@ def likely_card(device: str | None, home: Home) -> Card | None:
     """The one that shots for that device may come to use."""
     if device == "cpu":
         hide_cards()
-    elif card := find_card(None):
+    elif card := card_for(None):
         use_ascii_paths()
         if device or not recall(home.verdicts).get(key_of(card, home), {}).get("fault"):
             return card
@@ -68,7 +75,7 @@ def choose_card(shot: Shot, home: Home) -> Generator[Event, None, Card | None]:
         threading.Event().wait()  # until the parent stops this one
     # Even looking for a card runs its driver.
     yield {"on_gpu": True, "may_fall_back": shot.device is None, "patience": PATIENCE}
-    if not (card := find_card(shot.device)):
+    if not (card := card_for(shot.device)):
         if (problem := cuda_problem()) != NO_GPU:
             yield {"warning": f"{problem}. The CPU was used"}
         return None

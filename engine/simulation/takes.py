@@ -16,14 +16,15 @@ LONGEST_KEPT = 14 * 24 * 3600  # s
 LONGEST_EMPTY = 3600  # s, for a folder with no checkpoint
 MOST_BYTES = 2e9  # of all finished takes
 LEAST_FREE = 5e9  # bytes; on a fuller disk, none that is finished is kept
+LETTING_GO = 0.5  # s that a worker may need to free its lock, after its bake has ended
 
 
-def lock_on(folder: Path) -> FileLock | None:
+def lock_on(folder: Path, wait: float = 0.0) -> FileLock | None:
     """None if a running bake has it. The system lets go of it when the process ends."""
     folder.mkdir(parents=True, exist_ok=True)
     lock = FileLock(folder / LOCK)
     with suppress(Timeout):
-        lock.acquire(blocking=False)
+        lock.acquire(timeout=wait, poll_interval=0.005)
     return lock if lock.is_locked else None
 
 
@@ -31,16 +32,16 @@ def bytes_in(folder: Path) -> int:
     return sum(path.stat().st_size for path in folder.iterdir())
 
 
-def forget(take: Path) -> None:
+def forget(take: Path, wait: float = 0.0) -> None:
     """Unless a running bake has it."""
-    if lock := lock_on(take):
+    if lock := lock_on(take, wait):
         lock.release()
         shutil.rmtree(take, ignore_errors=True)
 
 
 def forget_all(store: Path) -> None:
     for take in store.glob("*/"):
-        forget(take)
+        forget(take, LETTING_GO)
 
 
 def forget_old(store: Path, own: Path) -> None:

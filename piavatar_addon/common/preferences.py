@@ -50,6 +50,7 @@ class Preferences(bpy.types.AddonPreferences):
         self.layout.prop(self, "threads", text="CPU Threads" if self.threads else "Threads (Auto)")
         self.layout.prop(self, "cache_folder", placeholder="Beside the .blend file")
         buttons = self.layout.row()
+        buttons.operator("piavatar.forget_takes", icon="TRASH")
         buttons.operator("piavatar.retest_gpu", icon="FILE_REFRESH")
         buttons.operator("piavatar.copy_bug_report", icon="COPYDOWN")
 

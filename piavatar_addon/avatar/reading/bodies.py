@@ -13,6 +13,7 @@ from ....engine.shot import BONES_PER_VERTEX, Animation, Array, Body, Kind, Regi
 from ...bakes.evaluation import Evaluator
 from ...common.hierarchy import deforming_rig
 from ...common.meshes import matrix_of
+from ...common.vertex_groups import GroupWeights
 from ..cast import Actor
 from ..skeleton import Skeleton, bone_scales
 from ..units import Space
@@ -52,6 +53,7 @@ class Skinning:
 
     base: Array  # (V, 3) local, where the bake enters
     to_rest: Array  # (4, 4) from there to the animation's rest space
+    weights: Array  # (E, 3) each a vertex, a bone of the animation and a weight; not only four
 
 
 class BodyReader:
@@ -119,14 +121,16 @@ class BodyReader:
         self.vertex_weights = np.concatenate(weights)
         self.full_pose = self.pose()
         self._find_extents()
-        self.skinnings = [*map(self._skinning, self.meshes, self._bases, self.starts)]
+        self.skinnings = [*map(self._skinning, self.meshes, self._bases, self.starts, by_mesh)]
         is_posed = self.root.pose and not np.allclose(self.full_pose, np.eye(3, 4), atol=1e-6)
         if self.actor.role == "AVATAR" and is_posed:
             with at_rest(self.evaluator, self.root, [mesh.cages[0] for mesh in self.meshes]):
                 self.rest_vertices = self._positions()
         self.frames: Any = FrameFile(frames_file, frame_count, len(self.vertices))
 
-    def _skinning(self, mesh: MeshReader, base: Array | None, start: int) -> Skinning | None:
+    def _skinning(
+        self, mesh: MeshReader, base: Array | None, start: int, groups: list[GroupWeights]
+    ) -> Skinning | None:
         if base is None or len(base) != mesh.counts[0] or not len(base):
             return None
         cage = mesh.cages[0]
@@ -134,13 +138,20 @@ class BodyReader:
         if not any(modifier.type == "ARMATURE" for modifier in cage.modifiers):  # it is a child
             carrier = np.r_[self.full_pose[self.vertex_bones[start, 0]], [[0, 0, 0, 1]]]
             to_rest = np.linalg.pinv(carrier) @ to_rest
-        return Skinning(base, to_rest)
+        places, own = {name: n for n, name in enumerate(self.bone_names())}, groups[0]
+        bones = np.array([places.get(name, -1) for name in own.names], int)[own.groups]
+        weights = np.c_[own.vertices, bones, own.weights][(bones >= 0) & (own.rig == self.root)]
+        bare = np.flatnonzero(np.bincount(weights[:, 0].astype(int), minlength=len(base)) == 0)
+        carried = np.c_[bare, self.vertex_bones[start + bare, 0], np.ones(len(bare))]
+        return Skinning(base, to_rest, np.r_[weights, carried])
 
     def _find_extents(self) -> None:
         """A box around each bone's vertices, in rest space: its corners show how the bone moves."""
         self.extents = np.ones((len(self.used), 4, 8))
-        for bone, matrix in enumerate(self.full_pose):
-            corners = box_corners(self.vertices[(self.vertex_bones == bone).any(axis=1)])
+        order = np.argsort(self.vertex_bones.ravel().astype(np.int32), kind="stable")
+        ends = np.cumsum(np.bincount(self.vertex_bones.ravel()))
+        for bone, rows in enumerate(np.split(order // BONES_PER_VERTEX, ends[:-1])):
+            corners, matrix = box_corners(self.vertices[rows]), self.full_pose[bone]
             self.extents[bone, :3] = np.linalg.pinv(matrix[:, :3]) @ (corners - matrix[:, 3]).T
 
     def _positions(self) -> Array:

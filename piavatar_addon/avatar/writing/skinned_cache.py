@@ -41,11 +41,10 @@ class SkinnedCache:
         self.file = reading.folder / f"mesh{index}_{mesh}.pc2"
         self.size = float(np.ptp(body.vertices, axis=0).max())  # m
         self.holds = True  # until a frame shows that something else moves it, or flesh goes far
-        weights = body.animation.vertex_weights[self.piece].astype(np.float32)
-        vertices, ranks = np.nonzero(weights)
-        bones = body.animation.vertex_bones[self.piece][vertices, ranks]
-        shape = (len(weights), len(body.animation.parents))
-        self._weights = sparse.csr_matrix((weights[vertices, ranks], (vertices, bones)), shape)
+        (vertices, bones), weights = skinning.weights[:, :2].T.astype(int), skinning.weights[:, 2]
+        shares = (weights / np.bincount(vertices, weights)[vertices]).astype(np.float32)
+        shape = (len(self.base), len(body.animation.parents))
+        self._weights = sparse.csr_matrix((shares, (vertices, bones)), shape)
         self._base = np.ascontiguousarray(self.base.T)
         self.file.write_bytes(b"")
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 import pytest
 from piavatar.engine.runtime.protocol import Home, save_record
 from piavatar.engine.shot import Shot
-from piavatar.engine.simulation import resuming, tasks
+from piavatar.engine.simulation import resuming, takes, tasks
 from scenes import ball, floor, kicking, leg
 
 BODIES = [
@@ -53,8 +53,8 @@ def interrupt(events, frame):
 def test_a_resumed_bake_is_the_same_to_the_bit(start, tmp_path):
     overlap = facts_of(start())["overlap"]
     whole = results_in(tmp_path)
-    (checkpoint,) = tmp_path.glob("*/checkpoint.npz")
-    checkpoint.write_bytes(checkpoint.read_bytes()[:999])
+    for checkpoint in tmp_path.glob("*/checkpoint*.npz"):
+        checkpoint.write_bytes(checkpoint.read_bytes()[:999])
     interrupt(start(), 6)
     with open(checkpoint.with_name("body0.values"), "ab") as file:
         file.write(b"half of a frame")
@@ -70,7 +70,7 @@ def test_a_changed_shot_starts_afresh_and_only_a_few_are_kept(start, tmp_path):
         events = start(Shot([ball((0, 0, 1), mass=mass)], 4, device="cpu"))
         assert until(events, 1)["resumed"] == 0
         events.close()
-    assert len(list(tmp_path.iterdir())) == resuming.MOST_KEPT
+    assert len(list(tmp_path.iterdir())) == takes.MOST_KEPT
 
 
 def test_two_bakes_of_one_shot_at_once_do_not_share_files(start):
@@ -82,9 +82,9 @@ def test_two_bakes_of_one_shot_at_once_do_not_share_files(start):
 
 def test_folders_with_nothing_to_resume_do_not_push_out_those_that_have(start, tmp_path):
     interrupt(start(Shot([ball((0, 0, 1))], 4, device="cpu")), 2)
-    for number in range(resuming.MOST_KEPT + 1):
+    for number in range(takes.MOST_KEPT + 1):
         (tmp_path / f"finished {number}").mkdir()
-    os.utime(tmp_path / "finished 0", (0, time.time() - 2 * resuming.LONGEST_EMPTY))
+    os.utime(tmp_path / "finished 0", (0, time.time() - 2 * takes.LONGEST_EMPTY))
     interrupt(start(Shot([ball((0, 0, 2))], 4, device="cpu")), 1)
     assert until(start(Shot([ball((0, 0, 1))], 4, device="cpu")), 3)["resumed"] == 2
     assert not (tmp_path / "finished 0").exists()
@@ -92,5 +92,5 @@ def test_folders_with_nothing_to_resume_do_not_push_out_those_that_have(start, t
 
 def test_a_bake_outlasts_another_program_that_holds_its_checkpoint(start, tmp_path):
     until(events := start(Shot([ball((0, 0, 1))], 3, device="cpu")), 1)
-    with open(next(tmp_path.glob("*/checkpoint.npz")), "rb"):
+    with open(next(tmp_path.glob("*/checkpoint*.npz")), "rb"):
         assert facts_of(events)["finished"]
