@@ -9,6 +9,7 @@ from dataclasses import replace
 import warp as wp
 
 from ..runtime.protocol import Home
+from ..runtime.threads import GPU_BLOCK
 from .baking import Baking
 from .device_choice import likely_card
 from .digests import engine_digest
@@ -24,7 +25,7 @@ def load_kernels(device: str) -> Iterator[None]:
     files = [module for name, module in sys.modules.copy().items() if name.startswith(ENGINE)]
     kernels = [each for file in files for each in vars(file).values() if type(each) is wp.Kernel]
     for module in dict.fromkeys(kernel.module for kernel in kernels):
-        wp.force_load(device, [module])
+        wp.force_load(device, [module], None if device == "cpu" else GPU_BLOCK)
         yield
 
 
