@@ -32,19 +32,20 @@ def command_for(home: Home) -> list[str]:
 class WorkerProcess(subprocess.Popen[bytes]):
     def __init__(self, home: Home, environment: dict[str, str] | None = None) -> None:
         self._log = tempfile.TemporaryFile("a+b", buffering=0)  # noqa: SIM115
+        # We keep its end open too: writing to a pipe that has lost its reader would kill Blender.
+        self._its_end, our_end = os.pipe()
         super().__init__(
             command_for(home),
             env={**os.environ, **(environment or {})},
-            stdin=subprocess.PIPE,
+            stdin=self._its_end,
             stdout=self._log,
             stderr=self._log,
             creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
         )
+        self.orders = open(our_end, "wb", buffering=0)  # noqa: SIM115
 
     def order(self, order: Order) -> None:
-        with suppress(OSError):  # that it has died shows in its status
-            assert self.stdin
-            os.write(self.stdin.fileno(), f"{json.dumps(order)}\n".encode())
+        self.orders.write(f"{json.dumps(order)}\n".encode())
 
     def log_size(self) -> int:
         return os.fstat(self._log.fileno()).st_size
@@ -57,7 +58,9 @@ class WorkerProcess(subprocess.Popen[bytes]):
         if not self._log.closed:
             self.kill()
             with suppress(subprocess.TimeoutExpired):  # one that is stuck in a driver can linger
-                self.communicate(timeout=5)
+                self.wait(timeout=5)
+            os.close(self._its_end)
+            self.orders.close()
             self._log.close()
 
 

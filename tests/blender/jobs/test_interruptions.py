@@ -73,10 +73,18 @@ def test_a_worker_ends_when_its_blender_does(scene):
     add_kick()
     scene.frame_end = 400
     steps, process, _ = bake_until(1)
-    process.stdin.close()  # as the system does when Blender dies
+    process.orders.close()  # as the system does when Blender dies
     assert process.wait(10) == 1
-    process.stdin = None
     steps.close()
+
+
+def test_blender_outlives_an_order_to_a_worker_that_has_died():
+    add_ball((0, 0, 1))
+    simulate()
+    spare.process.kill()
+    spare.process.wait()
+    spare.process.order({})
+    simulate()
 
 
 def test_disabling_the_addon_leaves_nothing_behind():
