@@ -49,6 +49,7 @@ def test_a_bake_goes_on_from_where_it_was_interrupted(scene):
     simulate()
     whole, before = played(leg, ball, frames=FRAMES), snapshot()
     assert report()["resumed_at"] is None
+    bpy.ops.piavatar.forget_takes()
     for frames, interrupt in ((5, press_escape), (10, kill), (15, fill_the_disk)):
         steps, process, _ = bake_until(frames)
         interrupt(steps, process)
