@@ -60,12 +60,19 @@ def save_record(record: Any, folder: Path, name: str) -> None:
     put_in_place(folder / "partial", folder / f"{name}.json")
 
 
-def load_record(folder: Path, name: str, classes: Iterable[type], is_mapped: bool = False) -> Any:
-    """Waits until it has been saved. Mapped arrays are read-only, and keep their files open."""
-    while not (path := folder / f"{name}.json").exists():
+def first_saved(folder: Path, *names: str) -> str:
+    """Waits until one of those records has been saved."""
+    while not (saved := [name for name in names if (folder / f"{name}.json").exists()]):
         time.sleep(0.002)
+    return saved[0]
+
+
+def load_record(folder: Path, name: str, classes: Iterable[type], is_mapped: bool = False) -> Any:
+    """Waits for it. Only a `FrameFile` is mapped: it is then read-only, and keeps its file open."""
+    path = folder / f"{first_saved(folder, name)}.json"
 
     def get(file: str) -> Array:
-        return np.asarray(np.load(folder / file, mmap_mode="r" if is_mapped else None))
+        mode: Any = "r" if is_mapped and not file.startswith(name) else None
+        return np.asarray(np.load(folder / file, mmap_mode=mode))
 
     return decode(patiently(path.read_text), get, classes)

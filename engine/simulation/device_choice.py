@@ -98,4 +98,3 @@ def on_best_device(attempt: Attempt, shot: Shot, home: Home, frames_per_event: i
     else:
         yield {"on_gpu": False, "device": "the CPU"}
     yield from attempt(card.device if card else "cpu")
-    home.compiled.touch()

@@ -1,13 +1,18 @@
 """What a worker does with a shot: bake it, check it, or match it to a goal."""
 
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import asdict, replace
 from pathlib import Path
 
-from ..runtime.protocol import FINISHED, Events, Home, load_record
+from ..errors import BakeError
+from ..runtime.arrays import Arrays
+from ..runtime.devices import choose_device
+from ..runtime.protocol import FINISHED, Events, Home, first_saved, load_record
 from ..shot import Animation, Body, Goal, Regions, Shot, TreeBody
+from .assembly import add_bodies
 from .baking import Baking
+from .checks import check_shot
 from .device_choice import on_best_device
 from .digests import shot_key
 from .estimate import estimate
@@ -24,7 +29,26 @@ def with_shot(
 ) -> Events:
     shot = load_record(folder, "shot", SHOT_RECORDS, is_mapped=True)
     frames = 1 if is_frame_by_frame else shot.frame_count
-    return on_best_device(lambda device: attempt(replace(shot, device=device)), shot, home, frames)
+    yield from on_best_device(lambda on: attempt(replace(shot, device=on)), shot, home, frames)
+    home.compiled.touch()
+
+
+def build_ahead(folder: Path, home: Home) -> Events:
+    """The flesh of the shot's opening, if that comes while the rest is still being read.
+
+    `last_bodies` keeps it for the shot itself.
+    """
+
+    def attempt(device: str) -> Events:
+        # What is wrong is told once the whole shot has been checked.
+        with suppress(BakeError):
+            check_shot(opening)
+            add_bodies(Arrays(choose_device(device)), replace(opening, device=device))
+        return iter(())
+
+    if first_saved(folder, "shot", "opening") == "opening":
+        opening = load_record(folder, "opening", SHOT_RECORDS)
+        yield from on_best_device(attempt, opening, home)
 
 
 def simulate(folder: Path, home: Home) -> Events:
@@ -57,6 +81,7 @@ def simulate(folder: Path, home: Home) -> Events:
             yield {"done": baking.solver.frame}
         yield {"overlap": (overlap := baking.deepest_overlap()) and asdict(overlap)}
 
+    yield from build_ahead(folder, home)
     with locks:
         yield from with_shot(folder, home, attempt)
         yield FINISHED

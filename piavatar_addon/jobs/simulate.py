@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 import bpy
 
 from ...engine.errors import BakeError, MachineError
+from ...engine.shot import Shot
 from ...engine.simulation.checks import check_shot
 from ...engine.simulation.takes import keep_for_retakes
 from ..avatar.cast import Actor, find_cast, has_trees
@@ -53,18 +54,28 @@ def read_shot(
     folder: Path,
     machine: Machine,
     share: float,
+    worker: Worker | None = None,
 ) -> Generator[Progress, None, tuple[Reading, list["ShotTree"]]]:
-    """Checked, and set to run on this machine. Reading is that `share` of the job."""
+    """Checked, and set to run on this machine. Reading is that `share` of the job.
+
+    A `worker` is sent the shot's opening, and so builds the flesh while the rest is read.
+    """
+    device = DEVICES[machine.device]
+
+    def send_opening(opening: Shot) -> None:
+        if worker and opening.bodies:
+            worker.send("opening", replace(opening, device=device, threads=machine.threads))
+
     with Evaluator(context.scene, context.view_layer) as evaluator:
         pause_trees(evaluator, cast)
-        steps = SceneReader(evaluator, cast, frames, folder).read()
+        steps = SceneReader(evaluator, cast, frames, folder, send_opening).read()
         reading = yield from stage(steps, "Reading the scene", 0, share)
         trees = []
         if has_trees(context.scene):
             from .shot_trees import read_trees  # scipy would slow every other bake
 
             trees = yield from stage(read_trees(evaluator, reading), "Reading wind", share, share)
-    reading.shot.device, reading.shot.threads = DEVICES[machine.device], machine.threads
+    reading.shot.device, reading.shot.threads = device, machine.threads
     check_shot(reading.shot)
     return reading, trees
 
@@ -141,7 +152,9 @@ def simulate_avatar(
     with Worker("simulation.simulate", subject) as worker:
         folder, machine = worker.folder, machine or this_machine()
         try:
-            reading, trees = yield from read_shot(context, cast, frames, folder, machine, READ)
+            reading, trees = yield from read_shot(
+                context, cast, frames, folder, machine, READ, worker
+            )
             worker.send("shot", reading.shot)
             take = Take(frames, uuid.uuid4().hex[:8], inputs_now(scene, cast))
             # These load scipy, which can happen while the worker builds the flesh.

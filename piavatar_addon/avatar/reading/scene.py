@@ -1,7 +1,7 @@
 """Step through the frame range, and turn the scene into a shot."""
 
 import math
-from collections.abc import Generator, Iterator
+from collections.abc import Callable, Generator, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from time import perf_counter
@@ -89,8 +89,15 @@ class SceneReader:
     """Its steps yield the share done. The meshes of each frame go to files in `folder`."""
 
     def __init__(
-        self, evaluator: Evaluator, cast: list[Actor], frames: range, folder: Path
+        self,
+        evaluator: Evaluator,
+        cast: list[Actor],
+        frames: range,
+        folder: Path,
+        on_opening: Callable[[Shot], None] | None = None,
     ) -> None:
+        """`on_opening` gets the bodies of flesh, held in their first pose, once that is read."""
+        self.on_opening = on_opening
         self.evaluator, self.scene, self.cast = evaluator, evaluator.scene, cast
         self.frames, self.folder = frames, folder
         self.fps = fps_of(self.scene) / stretch_of(self.scene)  # stretched time is slow motion
@@ -219,8 +226,16 @@ class SceneReader:
             for reader in rigged:
                 reader.read_frame()
             poses.append(read_poses([*rigged], index))
+            if not index and self.on_opening:
+                self.on_opening(self._opening())
             yield MESHES * (index + 1) / len(self.frames)
         return poses
+
+    def _opening(self) -> Shot:
+        bodies = [self.skinned[actor.owner].body(None) for actor in self.cast if actor.has_flesh]
+        for animation in filter(None, (body.animation for body in bodies)):
+            animation.frames = None  # whose file is still growing
+        return Shot(bodies, 2, self.fps, self.scene.piavatar.quality)
 
     def _read_arcs(self, rigged: list[BodyReader], whole: list[list[Array]]) -> Iterator[float]:
         """And the colliders. `whole` are the poses of the `rigged` at each frame."""

@@ -5,9 +5,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from piavatar.engine.bodies.fleshy import Fleshy
 from piavatar.engine.runtime.protocol import Home, save_record
 from piavatar.engine.shot import Shot, TreeBody
-from piavatar.engine.simulation import growing_ranges, resuming, takes, tasks
+from piavatar.engine.simulation import growing_ranges, last_bodies, resuming, takes, tasks
 from piavatar.engine.simulation.baking import Baking
 from scenes import FPS, ball, box, floor, leg, leg_pose, moving_collider
 
@@ -115,6 +116,18 @@ def test_an_edit_that_reaches_back_to_the_start_is_baked_from_there(bake, tmp_pa
     ):
         bake(before, tmp_path)
         assert bake(after, tmp_path) == bake(after)
+
+
+def test_flesh_is_built_from_an_opening_before_the_shot_comes(bake, tmp_path, monkeypatch):
+    shot = shot_with(4)
+    last_bodies.LAST.clear()
+    _, expected = bake(shot)
+    last_bodies.LAST.clear()
+    opening = [body for body in shot_with(1).bodies if body.kind in ("AVATAR", "SOFT")]
+    save_record(Shot(opening, 2, device="cpu", threads=2), tmp_path, "opening")
+    list(tasks.build_ahead(tmp_path, Home("1", tmp_path, tmp_path, tmp_path / "verdicts")))
+    monkeypatch.setattr(Fleshy, "prepare", None)
+    assert bake(shot)[1] == expected
 
 
 def test_ranges_grow_to_hold_a_later_pose():
