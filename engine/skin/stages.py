@@ -43,7 +43,9 @@ def bulging_stage(arrays: Arrays, meshes: list[wp.Mesh], press: Launch) -> Stage
         for turn in range(ROUNDS)
     )
     neighbours = on(find_neighbours, "zones", block=ZONE_BLOCK)
-    return Stage(on(find_frames, "links"), neighbours, folding, *rounds, on(blend_layers, "vertices"))
+    return Stage(
+        on(find_frames, "links"), neighbours, folding, *rounds, on(blend_layers, "vertices")
+    )
 
 
 def untangling_stage(arrays: Arrays) -> Stage:

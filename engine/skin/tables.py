@@ -69,7 +69,10 @@ def own_samples(skin: Skin, samples: Skin, spacing: float) -> Array:
 def twin_rows(prepared: Fleshy, starts: Starts) -> Array:
     """Importers split vertices at every seam and sharp edge. Each is worked out only once."""
     places, links = prepared.skin.parted(), prepared.rig.bone_links[prepared.skin.bones[:, 0]]
-    on_faces = (np.bincount(each.triangles.ravel(), minlength=len(places)) > 0 for each in (prepared.mesh, prepared.body))
+    on_faces = (
+        np.bincount(each.triangles.ravel(), minlength=len(places)) > 0
+        for each in (prepared.mesh, prepared.body)
+    )
     is_used, was_used = on_faces
     (used,), (welded,) = np.nonzero(is_used), np.nonzero(was_used & ~is_used)
     distances, nearest = cKDTree(places[used]).query(places[welded])

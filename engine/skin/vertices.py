@@ -25,7 +25,9 @@ def dent_of(bodies: Bodies, skins: Skins, index: int) -> wp.vec3:
     dent = wp.vec3()
     if skins.vertices[index].particle_weights[0] > 0.0:
         for k in range(8):
-            own = local_dent(bodies.flesh, skins.vertices[index].particles[k], skins.vertices[index].levers[k])
+            own = local_dent(
+                bodies.flesh, skins.vertices[index].particles[k], skins.vertices[index].levers[k]
+            )
             dent += skins.vertices[index].particle_weights[k] * own
     return at_most(dent, skins.vertices[index].reach)
 

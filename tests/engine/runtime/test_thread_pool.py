@@ -39,7 +39,9 @@ def test_each_item_goes_to_exactly_one_thread(seed):
     visits = on_cpu(np.zeros((threads, items)))
     stage = Stage(ARRAYS.kernel(visit, items, visits, block=block))
     capture([stage], ARRAYS.device, ThreadPool(threads))()
-    assert visits.numpy().tolist() == np.eye(threads)[:, np.arange(items) // block % threads].tolist()
+    assert (
+        visits.numpy().tolist() == np.eye(threads)[:, np.arange(items) // block % threads].tolist()
+    )
 
 
 @pytest.mark.parametrize("has_workers", [True, False])
