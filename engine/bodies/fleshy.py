@@ -75,7 +75,7 @@ class Fleshy(Prepared, ABC):
         # From the vertices' centres of rotation, m; 0 where nothing is to be corrected
         self.levers = np.zeros(self.skin.positions.shape)
         filling = partial(fill, mesh, spacing, device, threads=self.threads)
-        building = partial(self._build_solid, side_by_side(self.threads, self._sample, filling)[1])
+        building = partial(self.build_solid, side_by_side(self.threads, self._sample, filling)[1])
         side_by_side(self.threads, building, self._measure_thicknesses)
 
     def _sample(self) -> None:
@@ -87,7 +87,9 @@ class Fleshy(Prepared, ABC):
         points, normals = self.sampling.mesh.vertices, self.sampling.mesh.vertex_normals()
         self.thicknesses = thicknesses_behind(points, normals, self.mesh, self.device)
 
-    def _build_solid(self, filling: Filling) -> None:
+    def build_solid(self, filling: Filling) -> None:
+        """All that its mass and its stiffness bear on."""
+        vars(self).pop("link_moments", None)
         body, mesh, device, samples = self.body, self.mesh, self.device, self.sample_skin
         painter = Painter(body, mesh, self.sampling, filling, device)
         volumes = filling.volumes * painter.densities

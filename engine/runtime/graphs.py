@@ -104,9 +104,8 @@ class CpuProgram:
                 bounds, *values = command.params
                 block = parameter_block(tuple(map(type, values)))(*values)
                 self._kept += [command, block]
-                calls.append(
-                    (address(command.hooks.forward), *map(ctypes.addressof, (bounds, block)))
-                )
+                function = address(command.hooks.forward)
+                calls.append((function, ctypes.addressof(bounds), ctypes.addressof(block)))
             self._ranges[launch] = self._add_calls(calls)
         self._tasks.append([*self._ranges[launch], 0, 0])
 

@@ -20,11 +20,10 @@ EMPTY, TAKEN = wp.constant(wp.uint64(0)), wp.constant(wp.uint64(1))  # else, a c
 IS_RUNNING = 0  # the leader's mailbox says this instead
 MAILBOX_WIDTH = 16  # numbers, so that no two share a line of cache
 SPINS = 256  # looks at a mailbox, before the core is offered to another thread
-YIELD = (
-    ctypes.windll.kernel32.SwitchToThread
-    if sys.platform == "win32"
-    else ctypes.CDLL(None).sched_yield
-)
+if sys.platform == "win32":
+    YIELD = ctypes.windll.kernel32.SwitchToThread
+else:
+    YIELD = ctypes.CDLL(None).sched_yield
 
 
 @wp.struct

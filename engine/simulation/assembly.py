@@ -9,6 +9,7 @@ import warp as wp
 
 from ..articulation.arrays import Skeletons
 from ..bodies.arrays import Bodies
+from ..bodies.fleshy import Fleshy
 from ..bodies.kinds import kind_of
 from ..bodies.prepared import Prepared
 from ..bodies.spikes import FleshRange
@@ -59,7 +60,8 @@ def build_body(
         return prepared, prepared.tables(arrays.counts), built.skin_tables
     threads = shot.threads or cores()
     prepared = kind_of(body)(body, shot.quality, flesh, arrays.device, threads)
-    jobs = [*skin_jobs(prepared, arrays.counts), partial(prepared.tables, arrays.counts)]
+    jobs = skin_jobs(prepared, arrays.counts)
+    jobs.append(partial(prepared.tables, arrays.counts))
     *of_skin, tables = side_by_side(threads if prepared.has_flesh else 1, *jobs)
     return prepared, tables, dict(ChainMap(*of_skin))
 
@@ -74,7 +76,7 @@ def add_bodies(arrays: Arrays, shot: Shot) -> list[Prepared]:
         body = with_loop_as_lead_in(shot.bodies[index], shot)
         key = key_of(body, shot, arrays.counts) if kinds[index].has_flesh else b""
         prepared, tables, of_skin = build_body(body, shot, arrays, flesh, before.get(key))
-        if prepared.solid:
+        if isinstance(prepared, Fleshy):
             LAST[key] = shelved(prepared, of_skin)
             widen(flesh, prepared, shot)
             particles += len(prepared.solid.masses)

@@ -15,7 +15,7 @@ LIMB, *OTHERS = SHOT.bodies
 
 def baked(limb):
     baking = Baking(replace(SHOT, bodies=[limb, *OTHERS]))
-    return baking.solver.prepared[0].solid, [frame[0].values[-1] for frame in baking]
+    return baking.solver.prepared[0].sampling, [frame[0].values[-1] for frame in baking]
 
 
 def faster():
@@ -28,17 +28,17 @@ def faster():
     ("change", "is_kept"),
     [
         ({"animation": faster(), "jiggle": 0.5, "pose_strength": 0.6, "name": "Other"}, True),
-        ({"stiffness": 3e4}, False),
+        ({"stiffness": 3e4, "mass": 3.0, "friction": 0.4}, True),
         ({"bulge": 0.0}, False),
         ({"vertices": LIMB.vertices * (1, 1, 1.1)}, False),
         ({"regions": Regions(follow=(LIMB.vertices[:, 0] > 0) * 1.0)}, False),
     ],
 )
 def test_a_bake_is_the_same_whatever_was_baked_before(change, is_kept):
-    first_solid, first = baked(LIMB)
-    solid, second = baked(replace(LIMB, **change))
+    first_sampling, first = baked(LIMB)
+    sampling, second = baked(replace(LIMB, **change))
     LAST.clear()
-    assert (solid is first_solid) == is_kept
+    assert (sampling is first_sampling) == is_kept
     assert np.array_equal(second, baked(replace(LIMB, **change))[1])
     assert not np.array_equal(second, first)
 

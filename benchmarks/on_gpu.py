@@ -1,6 +1,6 @@
 """All that needs a GPU, in under ten minutes: the solver's time, its results, and its tests.
 
-python tools/dev.py bench gpu -- [time] [compare] [test]
+python tools/dev.py bench on_gpu -- [time] [compare] [test]
 
 It needs no Blender.
 """
