@@ -1,9 +1,10 @@
 """Accuracy and speed on real characters, from the operator.
 
-python tools/dev.py bench characters -- FOLDER [follow] [walk] [kick] [peers] [punch] [faint]
+python tools/dev.py bench characters -- FOLDER [follow] [walk] [kick] [speed] [peers]
+    [punch] [faint]
 
 FOLDER holds .glb characters. `walk` and `punch` need Mesh2Motion's m2m_human_anims.glb, and
-`kick` and `peers` GDQuest's mannequiny.glb.
+`kick`, `speed` and `peers` GDQuest's mannequiny.glb.
 """
 
 import sys
@@ -17,10 +18,13 @@ import bmesh
 import bpy
 import numpy as np
 from _clips import load, play
+from _scaling import describe_gain
 from bl_ext.user_default.piavatar.engine.runtime import child_process
+from bl_ext.user_default.piavatar.engine.runtime.threads import cores
 from bl_ext.user_default.piavatar.examples.measuring import misfit
 from bl_ext.user_default.piavatar.examples.meeting import judge_punch
 from bl_ext.user_default.piavatar.examples.staging import key
+from bl_ext.user_default.piavatar.piavatar_addon.common.extension import EXTENSION
 from mathutils.bvhtree import BVHTree
 
 sys.path.append(str(Path(__file__).parent.parent / "tests" / "blender"))
@@ -39,13 +43,14 @@ FOLDER, *CHOSEN = sys.argv[sys.argv.index("--") + 1 :]
 PEER_SETTINGS = {
     "CLOTH": {
         "vertex_group_mass": "Held", "use_dynamic_mesh": True, "use_internal_springs": True,
-        "quality": 20, "mass": 0.3,
+        "mass": 0.3,
     },
     "SOFT_BODY": {
         "vertex_group_goal": "Held", "goal_default": 1.0, "goal_spring": 0.99, "goal_friction": 5.0,
         "mass": 0.1, "bend": 1.0,
     },
 }  # fmt: skip
+KICK_FRAMES, REPEATS = 29, 5
 OUTPUTS = ("POINT_CACHE", "SHAPE_KEYS")
 
 
@@ -99,24 +104,28 @@ def surface_gaps(body: bpy.types.Object, ball: bpy.types.Object, frames: Iterabl
     )
 
 
-def kick_once(quality: str, mass: float, frame: float) -> None:
-    body = load(Path(FOLDER) / "mannequiny.glb", "fight_kick")[0]
-    scene = bpy.context.scene
-    scene.frame_end, scene.piavatar.quality = 29, quality
+def weights_on_foot(body: bpy.types.Object) -> np.ndarray:
     groups = {group.index for group in body.vertex_groups if group.name in ("foot.r", "ball.r")}
+    return np.array(
+        [sum(g.weight for g in v.groups if g.group in groups) for v in body.data.vertices]
+    )
 
-    def foot_weight(vertex: bpy.types.MeshVertex) -> float:
-        return sum(group.weight for group in vertex.groups if group.group in groups)
 
-    foot = [vertex.index for vertex in body.data.vertices if foot_weight(vertex) > 0.5]
-    frames = np.arange(1, 29.1, 0.25)
-    animation = track(body, frames)
-    path = animation[:, foot].mean(axis=1)
-    ball = add_ball(positions(body, frame)[foot].mean(axis=0), mass=mass)
+def stage_kick(quality: str, mass: float, frame: float) -> list[bpy.types.Object]:
+    """The body, and a ball that waits where its foot is at that frame."""
+    body = load(Path(FOLDER) / "mannequiny.glb", "fight_kick")[0]
+    bpy.context.scene.frame_end, bpy.context.scene.piavatar.quality = KICK_FRAMES, quality
+    ball = add_ball(positions(body, frame)[weights_on_foot(body) > 0.5].mean(axis=0), mass=mass)
     add_floor()
-    start = time.perf_counter()
+    return [body, ball]
+
+
+def kick_once(quality: str, mass: float, frame: float) -> None:
+    (body, ball), scene = stage_kick(quality, mass, frame), bpy.context.scene
+    weights, frames = weights_on_foot(body), np.arange(1, KICK_FRAMES + 0.1, 0.25)
+    foot = weights > 0.5
+    path = track(body, frames)[:, foot].mean(axis=1)
     simulate()
-    pace = (time.perf_counter() - start) / 29
 
     centres = track(ball, frames).mean(axis=1)
     hit = int(np.argmax(np.linalg.norm(centres - centres[0], axis=1) > 1e-3))
@@ -127,7 +136,7 @@ def kick_once(quality: str, mass: float, frame: float) -> None:
     impact = np.arange(frames[hit - 1] - 0.1, frames[hit] + 0.5, 0.005)
     gaps = surface_gaps(body, ball, impact)
     near = np.linalg.norm(positions(body, frames[hit - 1]) - centres[0], axis=1) < 0.25
-    rigid = [v.index for v in body.data.vertices if near[v.index] and foot_weight(v) > 0.99]
+    rigid = near & (weights > 0.99)
     struck = track(body, impact)[:, rigid]
     lag = np.linalg.norm(track(body, frames)[:, foot].mean(axis=1) - path, axis=1).max()
     body.modifiers["PIAvatar"].factor = 0
@@ -137,7 +146,7 @@ def kick_once(quality: str, mass: float, frame: float) -> None:
         f"{speed / at_impact:.2f}× the foot at impact, "
         f"{speed / over_frame:.2f}× its fastest frame; "
         f"leg held back {1e3 * lag:.0f} mm; dent {1e3 * dent:.1f} mm; "
-        f"closest {1e3 * gaps.min():.1f} mm; {pace:.3f} s/frame"
+        f"closest {1e3 * gaps.min():.1f} mm"
     )
 
 
@@ -147,8 +156,10 @@ def kick() -> None:
             kick_once(quality, mass, 15)
 
 
-def time_blenders_own(kind: str) -> float:
-    """Seconds a frame for the same kick, with the mesh welded and held to its animation."""
+def time_blenders_own(kind: str, **chosen: int) -> tuple[float, float]:
+    """For the same kick, with the mesh welded and held to its animation: seconds a frame, and the
+    furthest that it is from that animation, m.
+    """
     body = load(Path(FOLDER) / "mannequiny.glb", "fight_kick")[0]
     welded = bmesh.new()
     welded.from_mesh(body.data)
@@ -156,19 +167,51 @@ def time_blenders_own(kind: str) -> float:
     welded.to_mesh(body.data)
     held = body.vertex_groups.new(name="Held")
     held.add(range(len(body.data.vertices)), 0.8 if kind == "CLOTH" else 0.99, "REPLACE")
+    animation = track(body, frames := range(2, KICK_FRAMES + 1))
     settings = body.modifiers.new("Peer", kind).settings
-    for name, value in PEER_SETTINGS[kind].items():
+    for name, value in (PEER_SETTINGS[kind] | chosen).items():
         setattr(settings, name, value)
     positions(body, 1)
     start = time.perf_counter()
-    track(body, range(2, 30))
-    return (time.perf_counter() - start) / 28
+    simulated = track(body, frames)
+    return (time.perf_counter() - start) / len(frames), furthest(simulated, animation)
+
+
+def time_kick(body: bpy.types.Object, is_new: bool) -> float:
+    """Seconds a frame for a whole bake, of a body that the worker has built before or has not."""
+    paces = []
+    for _ in range(REPEATS):
+        bpy.ops.piavatar.forget_takes()
+        body.data.vertices[0].co.x += 1e-5 * is_new
+        start = time.perf_counter()
+        bpy.ops.piavatar.simulate_avatar()
+        paces.append((time.perf_counter() - start) / KICK_FRAMES)
+    return float(np.median(paces))
+
+
+def speed() -> dict[str, float]:
+    paces, preferences = {}, bpy.context.preferences.addons[EXTENSION].preferences
+    for quality in ("DRAFT", "FINAL"):
+        body = stage_kick(quality, 0.45, 15)[0]
+        simulate()  # which starts the worker
+        for label, is_new in (("a new body", True), ("the same body", False)):
+            paces[name := f"{quality}, {label}"] = time_kick(body, is_new)
+            print(f"RESULT {name}: {paces[name]:.4f} s/frame", flush=True)
+        preferences.threads = 1
+        gain = time_kick(body, True) / paces[f"{quality}, a new body"]
+        preferences.threads = 0
+        print(f"RESULT {quality}: {describe_gain(gain, cores())}", flush=True)
+    return paces
 
 
 def peers() -> None:
-    kick_once("DRAFT", 0.45, 15)
-    for kind in PEER_SETTINGS:
-        print(f"RESULT {kind}, with no ball: {time_blenders_own(kind):.3f} s/frame")
+    ours = {name: pace for name, pace in speed().items() if name.startswith("DRAFT")}
+    for kind, chosen in (("CLOTH", {"quality": 20}), ("CLOTH", {"quality": 5}), ("SOFT_BODY", {})):
+        pace, lag = time_blenders_own(kind, **chosen)
+        ratios = ", and ".join(f"{pace / own:.1f}× {name}" for name, own in ours.items())
+        print(
+            f"RESULT {kind} {chosen}, with no ball: {pace:.3f} s/frame, {1e3 * lag:.0f} mm off; {ratios}"
+        )
 
 
 def stage_punch(quality: str) -> list[bpy.types.Object]:
@@ -225,6 +268,6 @@ def faint() -> None:
         )
 
 
-for benchmark in (follow, walk, kick, peers, punch, faint):
-    if not CHOSEN or benchmark.__name__ in CHOSEN:
+for benchmark in (follow, walk, kick, speed, peers, punch, faint):
+    if benchmark.__name__ in CHOSEN or not (CHOSEN or benchmark is speed):
         benchmark()

@@ -4,7 +4,7 @@ python tools/dev.py bench kicks -- FOLDER
 
 FOLDER holds .glb characters. Each plays a clip with "kick" in its name, or else a run or its first.
 The ball waits in the way of its fastest low point, clear of its first pose.
-Each time is the least of three.
+Each is baked twice: as a body that is new to the worker, and again.
 """
 
 import sys
@@ -57,18 +57,22 @@ def scenes(folder: Path) -> Iterator[tuple[str, float]]:
 
 
 def bake() -> float:
+    bpy.ops.piavatar.forget_takes()
     start = time.perf_counter()
     bpy.ops.piavatar.simulate_avatar()
     return time.perf_counter() - start
 
 
 if __name__ == "__main__":
+    build_kick()
+    bpy.context.scene.piavatar.quality, bpy.context.scene.frame_end = "FINAL", 2
+    bake()  # which starts the worker
     for name, unit in scenes(Path(sys.argv[-1])):
-        seconds, scene = min(bake() for _ in range(3)), bpy.context.scene
+        first, again, scene = bake(), bake(), bpy.context.scene
         centres = track(bpy.data.objects["Ball"], range(1, scene.frame_end + 1)).mean(axis=1)
         speed = furthest(np.diff(centres, axis=0)) * scene.render.fps / unit
         print(
-            f"RESULT {name}: {seconds:.2f} s for {scene.frame_end} frames; the ball reaches "
+            f"RESULT {name}: {first:.2f} s and then {again:.2f} s for {scene.frame_end} frames; the ball reaches "
             f"{speed:.1f} m/s. {report_of(scene).overlap_text()}",
             flush=True,
         )
