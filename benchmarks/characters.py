@@ -210,7 +210,7 @@ def peers() -> None:
         pace, lag = time_blenders_own(kind, **chosen)
         ratios = ", and ".join(f"{pace / own:.1f}× {name}" for name, own in ours.items())
         print(
-            f"RESULT {kind} {chosen}, with no ball: {pace:.3f} s/frame, {1e3 * lag:.0f} mm off; {ratios}"
+            f"RESULT {kind} {chosen}: {pace:.3f} s/frame, {1e3 * lag:.0f} mm off; {ratios}"
         )
 
 

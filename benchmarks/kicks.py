@@ -72,7 +72,7 @@ if __name__ == "__main__":
         centres = track(bpy.data.objects["Ball"], range(1, scene.frame_end + 1)).mean(axis=1)
         speed = furthest(np.diff(centres, axis=0)) * scene.render.fps / unit
         print(
-            f"RESULT {name}: {first:.2f} s and then {again:.2f} s for {scene.frame_end} frames; the ball reaches "
-            f"{speed:.1f} m/s. {report_of(scene).overlap_text()}",
+            f"RESULT {name}: {first:.2f} s and then {again:.2f} s for {scene.frame_end} frames; "
+            f"the ball reaches {speed:.1f} m/s. {report_of(scene).overlap_text()}",
             flush=True,
         )

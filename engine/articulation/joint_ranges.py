@@ -52,8 +52,10 @@ def joint_ranges(rig: Rig, animation: Animation, centres: Array, size: float) ->
     count = len(rig.bones)
     axes = rotations_of(animation.matrices[:: len(animation.times) // MOST_POSES + 1, rig.bones])
     relative = axes[:, np.maximum(rig.parents, 0)].swapaxes(2, 3) @ axes
-    turns = [Rotation.from_matrix(relative[:, link]) for link in range(count)]
-    middles = np.array([turn.mean().as_rotvec() for turn in turns])
+    turns = Rotation.from_matrix(relative.reshape(-1, 3, 3))
+    quaternions = turns.as_quat().reshape(-1, count, 4).swapaxes(0, 1)
+    means = np.linalg.eigh(quaternions.swapaxes(1, 2) @ quaternions)[1][..., -1]  # Markley's
+    middles = Rotation.from_quat(means).as_rotvec()
     lengthwise = unit(centres - rig.joints)
     across = unit(np.cross(lengthwise, np.eye(3)[np.abs(lengthwise).argmin(axis=1)]))
     halves = np.tile(STIFF, (count, 1))
@@ -76,9 +78,8 @@ def joint_ranges(rig: Rig, animation: Animation, centres: Array, size: float) ->
     middle = Rotation.from_rotvec(middles)
     frames = np.stack([across, np.cross(lengthwise, across), lengthwise], axis=1)
     frames = frames @ middle.as_matrix().swapaxes(1, 2)
-    seen = np.array(
-        [(turn * middle[n].inv()).as_rotvec() @ frames[n].T for n, turn in enumerate(turns)]
-    )
+    away = (turns * middle.inv()[np.tile(np.arange(count), len(axes))]).as_rotvec()
+    seen = away.reshape(-1, count, 3).swapaxes(0, 1) @ frames.swapaxes(1, 2)
     room = np.minimum(halves, STIFF) / 2
     return {
         "middle_turn": middle.as_quat(),

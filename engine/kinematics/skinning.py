@@ -74,17 +74,17 @@ def matrices_at(animation: Animation, times: Array) -> Array:
 
 def rotations_of(matrices: Array) -> Array:
     """(..., 3, 3) the rotations nearest to (..., 3, 4) matrices."""
-    axes = matrices[..., :3]
-    if (
-        np.abs(axes.swapaxes(-1, -2) @ axes - np.eye(3)).max(initial=0) < NEARLY_RIGID
-        and (np.linalg.det(axes) > 0).all()
-    ):
-        for _ in range(2):  # Newton-Schulz, which is far quicker than an SVD
-            axes = 1.5 * axes - 0.5 * axes @ axes.swapaxes(-1, -2) @ axes
-        return axes
-    left, _, right = np.linalg.svd(axes)
+    axes = matrices[..., :3].reshape(-1, 3, 3)
+    turns = axes / (np.linalg.norm(axes, axis=(1, 2), keepdims=True) / np.sqrt(3) + 1e-30)
+    squares = turns.swapaxes(1, 2) @ turns
+    is_far = np.abs(squares - np.eye(3)).max(axis=(1, 2), initial=0) >= NEARLY_RIGID
+    is_far |= (turns[:, 0] * np.cross(turns[:, 1], turns[:, 2])).sum(axis=1) <= 0
+    for _ in range(2):  # Newton-Schulz, which is far quicker than an SVD
+        turns = 1.5 * turns - 0.5 * turns @ (turns.swapaxes(1, 2) @ turns)
+    left, _, right = np.linalg.svd(axes[is_far])
     left[..., 2] *= np.sign(np.linalg.det(left @ right))[..., None]
-    return left @ right
+    turns[is_far] = left @ right
+    return turns.reshape(*matrices.shape[:-1], 3)
 
 
 def unskin(body: Body) -> tuple[Skin, Animation]:

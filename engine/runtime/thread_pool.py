@@ -19,7 +19,7 @@ from .threads import on_each_device
 EMPTY, TAKEN = wp.constant(wp.uint64(0)), wp.constant(wp.uint64(1))  # else, a call's address
 IS_RUNNING = 0  # the leader's mailbox says this instead
 MAILBOX_WIDTH = 16  # numbers, so that no two share a line of cache
-SPINS = 256  # looks at a mailbox, before the core is offered to another thread
+SPINS = 200_000  # looks at a mailbox, in about 0.1 ms, before the core is offered to another thread
 if sys.platform == "win32":
     YIELD = ctypes.windll.kernel32.SwitchToThread
 else:

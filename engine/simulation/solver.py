@@ -125,7 +125,7 @@ class Solver(Assembly):
     def _run(self, steps: Callable[[int], None], count: int) -> None:
         """If any of its contacts found no room, undo it, make more, and run it again."""
         while True:
-            for array, spare in self._spares:
+            for array, spare in self._spares * (self.frame >= 0):  # a pre-roll has no contacts
                 wp.copy(spare, array)
             steps(count)
             if self.frame >= 0:
