@@ -209,9 +209,7 @@ def peers() -> None:
     for kind, chosen in (("CLOTH", {"quality": 20}), ("CLOTH", {"quality": 5}), ("SOFT_BODY", {})):
         pace, lag = time_blenders_own(kind, **chosen)
         ratios = ", and ".join(f"{pace / own:.1f}× {name}" for name, own in ours.items())
-        print(
-            f"RESULT {kind} {chosen}: {pace:.3f} s/frame, {1e3 * lag:.0f} mm off; {ratios}"
-        )
+        print(f"RESULT {kind} {chosen}: {pace:.3f} s/frame, {1e3 * lag:.0f} mm off; {ratios}")
 
 
 def stage_punch(quality: str) -> list[bpy.types.Object]:

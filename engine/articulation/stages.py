@@ -7,7 +7,7 @@ from ..shot import KNOTS_PER_FRAME
 from .dynamics import advance_links, solve_skeletons
 from .incremental_skinning import depart_bones, find_knot_rotations, pose_links
 
-SKELETON_BLOCK = 3  # fewer are not worth another core
+SKELETON_BLOCK = 2  # one alone is not worth another core
 
 
 def knot_stage(arrays: Arrays) -> Stage:

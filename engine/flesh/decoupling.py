@@ -13,6 +13,8 @@ from .packs import Matrices, Vectors, times, transposed
 def cell_rotation(skeletons: Skeletons, cell: Cell) -> wp.quat:
     """Fᵏ: how the guide has turned a cell's flesh."""
     first = link_rotation(skeletons, cell.link)
+    if cell.second_weight == 0.0:
+        return first
     second = link_rotation(skeletons, cell.second_link)
     return blend_rotations(first, second, cell.second_weight)
 

@@ -40,16 +40,17 @@ def jolt_links(guide: Guide, skeletons: Skeletons, flesh: Flesh, thread: Thread)
 
 
 @wp.func
-def felt_jolt(skeletons: Skeletons, flesh: Flesh, cell: Cell, thread: int) -> wp.vec3:
+def felt_jolt(skeletons: Skeletons, flesh: Flesh, cell: Cell, share: float, thread: int) -> wp.vec3:
     """The change of velocity that a cell's flesh lags behind in this substep, m/s.
 
     It levels off smoothly, since a pose that snaps is no blow.
     """
-    share = keyed_value(flesh.jiggles, flesh.clock[0], cell.body)
     if share * cell.jiggle_mass == 0.0:
         return wp.vec3()
-    first, second = flesh.jolts[cell.link].change, flesh.jolts[cell.second_link].change
-    jolt = wp.lerp(carry(first, cell.centre), carry(second, cell.centre), cell.second_weight)
+    jolt = carry(flesh.jolts[cell.link].change, cell.centre)
+    if cell.second_weight > 0.0:
+        second = carry(flesh.jolts[cell.second_link].change, cell.centre)
+        jolt = wp.lerp(jolt, second, cell.second_weight)
     greatest = cell.greatest_acceleration * flesh.clock[0].dt
     jolt *= share * greatest / wp.sqrt(greatest * greatest + wp.length_sq(jolt) + 1e-30)
     # Its link already carries this mass, and must not be dragged by it a second time.

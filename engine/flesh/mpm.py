@@ -8,6 +8,7 @@ still, so there w is all of it.
 import warp as wp
 
 from ..articulation.arrays import Skeletons
+from ..kinematics.clock import keyed_value
 from ..kinematics.guide import Guide
 from ..runtime.threads import Thread, own_item
 from . import packs
@@ -136,11 +137,13 @@ def transfer_cells(guide: Guide, skeletons: Skeletons, flesh: Flesh, thread: Thr
     body = flesh.cells[first].body
     if not is_awake(flesh, body) or is_waiting(guide, flesh, body):
         return
-    axes, jolts = Matrices(), Vectors()
-    for place in range(packs.cells_per_thread()):
-        cell = flesh.cells[first + place]
-        axes = packs.with_item(axes, place, wp.quat_to_matrix(cell_rotation(skeletons, cell)))
-        jolts = packs.with_item(jolts, place, -felt_jolt(skeletons, flesh, cell, thread.index))
+    axes, jolts, jiggle = Matrices(), Vectors(), keyed_value(flesh.jiggles, flesh.clock[0], body)
+    for place in range(packs.CELLS_PER_PACK):  # unrolled, so that each place is a constant
+        if place < packs.cells_per_thread():
+            cell = flesh.cells[first + place]
+            axes = packs.with_item(axes, place, wp.quat_to_matrix(cell_rotation(skeletons, cell)))
+            jolt = felt_jolt(skeletons, flesh, cell, jiggle, thread.index)
+            jolts = packs.with_item(jolts, place, -jolt)
     workspace = workspace_in(flesh.workspaces[thread.index])
     cells = Cells(first, PARTICLES_PER_CELL * pack, first_place, body, axes, workspace)
     material, dt = flesh.materials[body], flesh.clock[0].dt

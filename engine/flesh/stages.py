@@ -9,12 +9,12 @@ from .kabsch import track_bones
 from .mpm import transfer_cells
 from .packs import CELLS_PER_PACK
 
-# For each thread. Cells and nodes are in the same order, so with few, most nodes stay on one core.
-BLOCKS = 3
+# The fewest for each thread. With more, threads end closer together, but share more nodes.
+BLOCKS = 6
 
 
 def block_of(arrays: Arrays, items: int) -> int:
-    return max(-(-items // (BLOCKS * arrays.counts["threads"])), 1)
+    return 1 << max((items // (BLOCKS * arrays.counts["threads"])).bit_length() - 1, 0)
 
 
 def collecting_stage(arrays: Arrays) -> Stage:

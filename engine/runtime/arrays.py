@@ -92,7 +92,8 @@ class Launch:
         names = self.kernel.adj.arg_types
         for index in range(threads if "thread" in names else 1):
             thread, size = Thread(), self.size
-            thread.index, thread.count, thread.block = index, threads, self.block
+            thread.index, thread.count = index, threads
+            thread.block_bits = self.block.bit_length() - 1
             if "thread" in names:
                 size = (share_of(size[0], index, threads, self.block), *size[1:])
             known = self.systems | {"thread": thread}

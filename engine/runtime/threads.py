@@ -15,7 +15,7 @@ from typing import Any
 
 import warp as wp
 
-BLOCK = 64  # neighbouring items that usually go to one thread
+BLOCK = 64  # neighbouring items that usually go to one thread; always a power of two
 WHOLE = 0  # as a block: every thread gets every item
 MOST_THREADS = 8
 SAMPLES_PER_THREAD = 1500  # with fewer, a thread costs more than it saves
@@ -27,13 +27,14 @@ GPU_BLOCK = 64  # threads; small blocks spread a small kernel over the whole car
 class Thread:
     index: int
     count: int
-    block: int
+    block_bits: int  # a division would cost more than all the rest of a short kernel
 
 
 @wp.func
 def own_item(thread: Thread, number: int) -> int:
     """The item that has that number among a thread's own."""
-    return number + thread.block * (thread.index + (thread.count - 1) * (number // thread.block))
+    blocks = thread.index + (thread.count - 1) * (number >> thread.block_bits)
+    return number + (blocks << thread.block_bits)
 
 
 @wp.func

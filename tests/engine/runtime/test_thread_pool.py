@@ -35,7 +35,8 @@ def on_cpu(values):
 
 @pytest.mark.parametrize("seed", range(12))
 def test_each_item_goes_to_exactly_one_thread(seed):
-    threads, block, items = np.random.default_rng(seed).integers(1, (6, 40, 300)).tolist()
+    threads, bits, items = np.random.default_rng(seed).integers((1, 0, 1), (6, 6, 300)).tolist()
+    block = 2**bits
     visits = on_cpu(np.zeros((threads, items)))
     stage = Stage(ARRAYS.kernel(visit, items, visits, block=block))
     capture([stage], ARRAYS.device, ThreadPool(threads))()
