@@ -5,7 +5,8 @@ from contextlib import ExitStack
 import bpy
 
 from ..piavatar_addon.common.extension import classes_in, register_classes
-from . import avatar, drag, examples, export, marking, shot, support, wind
+from ..piavatar_addon.live import running
+from . import avatar, drag, examples, export, live, marking, shot, support, wind
 from .job import JobOperator
 
 MENU_ENTRIES = (
@@ -17,7 +18,7 @@ MENU_ENTRIES = (
 
 
 def register(undo: ExitStack) -> None:
-    for module in (avatar, shot, wind, marking, drag, export, examples, support):
+    for module in (avatar, shot, live, wind, marking, drag, export, examples, support):
         register_classes(undo, classes_in(module))
     for menu, entry in MENU_ENTRIES:
         getattr(bpy.types, menu).append(entry)
@@ -25,3 +26,7 @@ def register(undo: ExitStack) -> None:
     bpy.utils.register_tool(drag.DragBranchTool, separator=True)
     undo.callback(bpy.utils.unregister_tool, drag.DragBranchTool)
     undo.callback(JobOperator.cancel_any)
+    for event, handler in running.HANDLERS.items():
+        getattr(bpy.app.handlers, event).append(handler)
+        undo.callback(getattr(bpy.app.handlers, event).remove, handler)
+    undo.callback(running.unregister)

@@ -4,11 +4,13 @@ from typing import Any
 
 import bpy
 
+from ..operators.job import JobOperator
 from ..piavatar_addon.avatar.cast import marked_in
 from ..piavatar_addon.avatar.properties import ROLE_ICONS, ROLES
 from ..piavatar_addon.bakes.record import is_generated
 from ..piavatar_addon.common.reports import report_of
 from ..piavatar_addon.jobs import stale_bakes
+from ..piavatar_addon.live.running import Live
 from .bake import draw_staleness
 from .sidebar import SidebarPanel, draw_message
 
@@ -40,7 +42,13 @@ class PIAVATAR_PT_avatar(SidebarPanel):
 
     def draw(self, context: bpy.types.Context) -> None:
         scene, layout = context.scene, self.layout
-        self.draw_job_button("piavatar.simulate_avatar", "PHYSICS")
+        row = self.draw_job_button("piavatar.simulate_avatar", "PHYSICS")
+        if not JobOperator.running:
+            toggle = row.row(align=True)
+            toggle.ui_units_x = 2.5
+            toggle.operator("piavatar.live", depress=Live.session is not None)
+        if Live.error or Live.status:
+            draw_message(layout, Live.error or Live.status, "CANCEL" if Live.error else "TIME")
         layout.row().prop(scene.piavatar, "quality", expand=True)
         draw_staleness(layout, list(stale_bakes.frames))
         if count := len(marked_in(scene)):

@@ -20,9 +20,9 @@ class SidebarPanel(bpy.types.Panel):
         layout.use_property_decorate = False
         return layout
 
-    def draw_job_button(self, operator: str, icon: str, height: float = 1.5) -> None:
-        """The button, or the progress bar in its place while its job runs."""
-        row = self.layout.row()
+    def draw_job_button(self, operator: str, icon: str, height: float = 1.5) -> bpy.types.UILayout:
+        """The button, or the progress bar in its place while its job runs. Returns its row."""
+        row = self.layout.row(align=True)
         row.scale_y = height
         job = JobOperator.running
         if job and type(job).bl_idname == operator:
@@ -30,6 +30,7 @@ class SidebarPanel(bpy.types.Panel):
             self.layout.label(text="Press Esc to cancel")
         else:
             row.operator(operator, icon=icon)
+        return row
 
 
 def draw_message(layout: bpy.types.UILayout, text: str, icon: str) -> None:

@@ -66,8 +66,11 @@ class Evaluator:
                 remove_with_data(copy)
         # Blender 4.3 counts one user too many for a copied mesh's keys, so they outlive it.
         bpy.data.batch_remove([keys for keys in bpy.data.shape_keys if keys.user is None])
-        self.scene.frame_set(self._frame[0], subframe=self._frame[1])
+        self.go_back()
         self._paused.close()
+
+    def go_back(self) -> None:
+        self.scene.frame_set(self._frame[0], subframe=self._frame[1])
 
     def temporary(self, data: bpy.types.ID) -> bpy.types.ID:
         """Have new data removed at the end."""
