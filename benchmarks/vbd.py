@@ -132,7 +132,9 @@ def error(paths: np.ndarray, converged: np.ndarray) -> float:
     return float(1e3 * np.sqrt(((paths - converged) ** 2).sum(axis=2).mean()))
 
 
-def good_enough(peer: Peer, sweep: list[Setting], converged: np.ndarray, most: float) -> list[Setting]:
+def good_enough(
+    peer: Peer, sweep: list[Setting], converged: np.ndarray, most: float
+) -> list[Setting]:
     found: list[Setting] = []
     for setting in sweep:
         if found and setting.work > SEARCH_ON * found[0].work:
@@ -146,7 +148,7 @@ def compare(peer: Peer) -> None:
     near, ours = (kept(str(n), engine, lambda: our_paths("FINAL", n)) for n in OUR_FINE)  # noqa: B023
     peer_near, theirs = map(peer.paths, PEER_FINE)
     print(
-        f"RESULT the markers move {error(CORNER + SIDE * MARKERS, ours):.1f} mm. The converged runs "
+        f"RESULT the points move {error(CORNER + SIDE * MARKERS, ours):.1f} mm. The converged runs "
         f"are {error(ours, theirs):.2f} mm apart. At two thirds of their resolution, ours is "
         f"{error(near, ours):.2f} mm off, and Newton's {error(peer_near, theirs):.2f} mm",
         flush=True,

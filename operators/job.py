@@ -11,6 +11,7 @@ from ..piavatar_addon.common.reports import Outcome
 from ..piavatar_addon.jobs import live_preview, stale_bakes
 from ..piavatar_addon.jobs.bug_report import note_error
 from ..piavatar_addon.jobs.progress import TICK, Progress, run_to_end
+from ..piavatar_addon.live.running import stop as stop_live
 
 SLICE = 0.25  # s of work between redraws
 REDRAW = 0.1  # s between redraws while a job only waits, since drawing takes from its cores
@@ -70,9 +71,11 @@ class JobOperator(SceneOperator):
         raise NotImplementedError
 
     def act(self, context: bpy.types.Context) -> Outcome:
+        stop_live()
         return run_to_end(self.start(context))
 
     def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> set[str]:
+        stop_live()
         live_preview.pause(context)
         self._steps, self._redrawn = self.start(context), 0.0
         if result := self._work():

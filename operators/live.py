@@ -5,7 +5,7 @@ from typing import ClassVar
 import bpy
 
 from ..piavatar_addon.live import running
-from .job import JobOperator, SceneOperator
+from .job import SceneOperator
 
 
 class PIAVATAR_OT_live(SceneOperator):
@@ -29,4 +29,4 @@ class PIAVATAR_OT_live(SceneOperator):
         if running.Live.session:
             running.stop()
         else:
-            running.start(context, must_end=lambda: JobOperator.running)
+            running.start(context)

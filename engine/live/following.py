@@ -13,9 +13,9 @@ from ..contact.arrays import POOLS
 from ..errors import BakeError
 from ..flesh.hysteresis import ELASTIC_BOUNCE
 from ..runtime.arrays import Tables
+from ..runtime.graphs import Stage
 from ..shot import Array, Body, Shot
 from ..simulation.checks import check_shot
-from ..simulation.feeding import Sweep
 from ..simulation.solver import Solver
 from ..simulation.time_step import Planner
 from .holding import gap_to, place, steer
@@ -29,12 +29,12 @@ REBUILD_DELAY = 8  # frames for which a setting stays as it is, before the solve
 CLOCK = "guide.clock"
 
 
-class LivePlanner(Planner):
-    def plan(self, sweep: Sweep, frame: int) -> Array:
-        """Only whole frames are shown."""
-        clock = super().plan(sweep, frame)
-        clock["record_every"] = clock["skin_every"] = clock["substeps"]
-        return clock
+class LiveSolver(Solver):
+    """Only whole frames are shown, so it records no skin between them."""
+
+    def _programs(self, with_contact: bool) -> list[list[Stage]]:
+        programs, between = super()._programs(with_contact), self.guide.is_skin_due
+        return [[stage for stage in stages if stage.when is not between] for stages in programs]
 
 
 def structure_of(body: Body) -> tuple[object, ...]:
@@ -59,8 +59,7 @@ class LiveShot:
         bodies = [replace(b, jiggle=1.0, bulge=1.0, loops=False) for b in self.shot.bodies]
         for body in bodies:
             body.presence = None
-        self.solver = solver = Solver(replace(self.shot, bodies=bodies, device="cpu"))
-        solver.planner = LivePlanner(solver)
+        self.solver = solver = LiveSolver(replace(self.shot, bodies=bodies, device="cpu"))
         self.structure = self.wanted = list(map(structure_of, bodies))
         self.fresh = solver.save()
         self.retuners = [Retuner(solver, each) for each in solver.prepared]
@@ -90,7 +89,7 @@ class LiveShot:
                 setattr(body, name, value)
                 setattr(prepared.body, name, value)
         if any([each.retune(self.fresh) for each in self.retuners]):  # noqa: C419
-            self.solver.planner = LivePlanner(self.solver)
+            self.solver.planner = Planner(self.solver)
             self._allow_ragdolls()
         wanted, self.wanted = self.wanted, list(map(structure_of, self.shot.bodies))
         is_waiting = wanted == self.wanted != self.structure

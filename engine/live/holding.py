@@ -51,7 +51,7 @@ def steer(solver: Solver, prepared: Prepared, motion: Array, gravity: Array) -> 
     is_falling = solver.skeletons.statuses.numpy()["is_falling"][prepared.index]
     velocity = fps * gap_to(solver, prepared, motion) - is_falling * gravity / (2 * fps)
     if solid := prepared.solid:
-        nodes = solver.flesh.node_velocities.numpy()[rows["nodes"]]
+        nodes = solver.flesh.node_velocities.numpy()[0, rows["nodes"], :3]
         nodes += velocity - np.average(nodes, axis=0, weights=solid.grid.node_masses)
         return
     states = solver.skeletons.states.numpy()[rows["links"]]

@@ -81,7 +81,8 @@ class Retuner:
         for (system, field), layout in arrays._layouts.items():
             if isinstance(name := layout.start, str) and name in tables:
                 if layout.lasts:
-                    fresh[f"{system}.{field}"][rows[name]] = tables[name]
+                    saved = fresh[f"{system}.{field}"]
+                    (saved[0] if layout.shape[0] == "threads" else saved)[rows[name]] = tables[name]
                 else:
                     getattr(arrays.systems[system], field).assign(arrays.table(name))
         states = self.solver.skeletons.states.numpy()

@@ -6,11 +6,23 @@ from contextlib import suppress
 from multiprocessing.connection import Listener
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 from ..runtime.protocol import FINISHED, Events, Home
 from ..shot import Shot
 from .following import LiveShot
 from .messages import Response, as_bytes, from_bytes
+
+
+def answer(connection: Any) -> None:
+    with connection, suppress(EOFError, ConnectionError):
+        while True:
+            request = from_bytes(connection.recv_bytes())
+            if isinstance(request, Shot):
+                live, response = LiveShot(request), Response([])
+            else:
+                response = live.advance(request)
+            connection.send_bytes(as_bytes(response))
 
 
 def follow(folder: Path, home: Home) -> Events:
@@ -21,12 +33,5 @@ def follow(folder: Path, home: Home) -> Events:
         with Listener(address, authkey=key.encode()) as listener:
             yield {"address": listener.address, "key": key}
             connection = listener.accept()
-    with connection, suppress(EOFError, ConnectionError):
-        while True:
-            request = from_bytes(connection.recv_bytes())
-            if isinstance(request, Shot):
-                live, response = LiveShot(request), Response([])
-            else:
-                response = live.advance(request)
-            connection.send_bytes(as_bytes(response))
+    answer(connection)
     yield FINISHED

@@ -42,7 +42,10 @@ def setup_digest(scene: bpy.types.Scene, layer: bpy.types.ViewLayer, cast: list[
     items: list[Any] = [settings.quality, settings.real_size, scene.unit_settings.scale_length]
     items += [fps_of(scene), stretch_of(scene), render.use_simplify, render.simplify_subdivision]
     for actor in cast:
-        items += [actor.role, *(x for obj in objects_of(actor) for x in setup_of(obj, actor, layer))]
+        items += [
+            actor.role,
+            *(x for obj in objects_of(actor) for x in setup_of(obj, actor, layer)),
+        ]
     return fingerprints.digest(items)
 
 

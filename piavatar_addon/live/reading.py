@@ -92,9 +92,10 @@ class LiveReader:
 
     def read(self) -> tuple[Shot, list[Follower]]:
         present, cast, scene = self.present, self.cast, self.present.scene
-        for _ in prepare_scene(present, cast, range(scene.frame_current, scene.frame_current + 1)):
+        frame = scene.frame_current
+        for _ in prepare_scene(present, cast, range(frame, frame + 1)):
             pass
-        readers = {actor.owner: BodyReader(actor, present) for actor in filter(is_skinned, cast)}
+        readers = {a.owner: BodyReader(a, present, frame) for a in filter(is_skinned, cast)}
         self.plain = {
             obj: self._unbaked(obj) for actor in cast if actor.has_flesh for obj in actor.meshes
         }

@@ -3,7 +3,7 @@
 import inspect
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
@@ -25,7 +25,6 @@ SHAPES = (bpy.types.Mesh, bpy.types.Curve, bpy.types.MetaBall)
 
 class Live:
     session: "Session | None" = None
-    must_end: Callable[[], object] = bool
     status = error = ""  # for the panel
     is_edited = is_reshaped = False  # perhaps, since the last look
     is_unsafe = False  # until the next look, objects may be gone or have other bones
@@ -33,10 +32,10 @@ class Live:
     next_look = next_frame = 0.0  # s
 
 
-def start(context: bpy.types.Context, must_end: Callable[[], object]) -> None:
+def start(context: bpy.types.Context) -> None:
     from .session import Session  # numpy would slow Blender's start
 
-    Live.error, Live.session, Live.must_end = "", Session(context), must_end
+    Live.error, Live.session = "", Session(context)
     Live.is_edited = Live.is_reshaped = Live.is_unsafe = False
     wake()
 
@@ -131,7 +130,7 @@ def tick() -> float | None:
             (window.scene.session_uid, window.view_layer.name) == (session.scene.uid, session.layer)
             for window in windows
         )
-        if Live.must_end() or not is_seen:
+        if not is_seen:
             stop()
             return None
         with ending_on_error():

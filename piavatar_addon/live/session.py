@@ -25,7 +25,7 @@ from .reading import LiveReader, Present
 from .showing import View
 from .timekeeping import LONGEST_WAIT, Now, Timekeeper
 
-LAST_WORDS = 1.0  # s, for a worker that has hung up to say why
+LAST_WORDS = 0.5  # s, for a worker to say how it has ended, once either side has hung up
 
 
 def check_cast(scene: bpy.types.Scene, cast: list[Actor]) -> None:
@@ -59,10 +59,8 @@ class Session(ExitStack):
         self.asked: Shot | Moment | None = None  # and not yet answered
         self.is_ready = False  # the worker has built the last shot that was read
         self.find_objects()
-        with ExitStack() as undo:
-            self.worker = undo.enter_context(Worker("live.follow", subject_of(cast)))
-            undo.callback(self.give_back)
-            self.push(undo.pop_all())
+        self.worker = self.enter_context(Worker("live.follow", subject_of(cast)))
+        self.callback(self.give_back)
         try:
             self.read(cast)
         except BaseException:
@@ -114,14 +112,24 @@ class Session(ExitStack):
         if is_edited or (with_shapes and shape_digest(cast) != self.shapes):
             self.read(cast)
 
+    def _hear_out(self) -> None:
+        deadline = time.monotonic() + LAST_WORDS
+        while self.worker.is_running() and time.monotonic() < deadline:
+            time.sleep(0.005)
+
+    def _hang_up(self) -> None:
+        """A worker that ends cleanly stays warm for the next job."""
+        self.connection.close()
+        if not isinstance(self.asked, Shot):
+            with suppress(BakeError):
+                self._hear_out()
+
     @contextmanager
     def _talking(self) -> Iterator[None]:
         try:
             yield
         except (EOFError, OSError) as error:
-            deadline = time.monotonic() + LAST_WORDS
-            while self.worker.is_running() and time.monotonic() < deadline:
-                time.sleep(0.01)
+            self._hear_out()
             raise MachineError(f"The solver failed on {self.worker.subject}: it hung up") from error
 
     def _send(self, request: Shot | Moment) -> None:
@@ -137,7 +145,8 @@ class Session(ExitStack):
                 return False
             with self._talking():
                 key = self.worker.facts["key"].encode()
-                self.connection = self.enter_context(Client(address, authkey=key))
+                self.connection = Client(address, authkey=key)
+            self.callback(self._hang_up)
         is_new = False
         with self._talking():
             response = self.connection.poll(seconds) and from_bytes(self.connection.recv_bytes())

@@ -1,4 +1,4 @@
-"""Live in real scenes. With no window, these take the steps that Blender's timer and handlers do."""
+"""Live in real scenes. With no window, they take the steps of its timer and its handlers."""
 
 import time
 
@@ -52,7 +52,7 @@ def settle():
 
 
 def turn_on():
-    running.start(bpy.context, must_end=bool)
+    running.start(bpy.context)
     settle()
 
 
@@ -77,7 +77,7 @@ def size_of(offsets):
 
 
 def test_it_plays_as_a_bake_does_and_changes_nothing(scene, tmp_path):
-    rig, leg, ball = add_kick()
+    _, leg, ball = add_kick()
     add_floor()
     frames, before = range(2, 13), snapshot()
     plain = played(leg, frames=frames)
@@ -91,8 +91,8 @@ def test_it_plays_as_a_bake_does_and_changes_nothing(scene, tmp_path):
     step()
     assert np.allclose(seen(ball).mean(axis=0), ball.location, atol=1e-4)
 
-    running.stop()
     simulate()
+    assert Live.session is None
     baked, baked_flight = played(leg, frames=frames), played(ball, frames=frames).mean(axis=1)
     assert size_of(flesh - baked) < 0.3 * size_of(baked - plain)
     travel = np.linalg.norm(baked_flight[-1] - baked_flight[0])
@@ -183,7 +183,7 @@ def test_it_stands_in_for_a_bake(scene, output):
 
 
 def test_it_outlasts_edits_and_undo_and_ends_with_its_worker_or_its_file(scene):
-    rig, leg, ball = add_kick()
+    _, leg, ball = add_kick()
     bpy.ops.ed.undo_push()
     turn_on()
     select(leg)
@@ -206,10 +206,10 @@ def test_it_outlasts_edits_and_undo_and_ends_with_its_worker_or_its_file(scene):
     run_timer(lambda _: False)
     assert "The solver failed on 'Leg Rig', 'Ball'" in Live.error
 
-    running.start(bpy.context, must_end=bool)
+    running.start(bpy.context)
     reopen()
     assert Live.session is None
     bpy.data.objects["Leg Rig"].piavatar.role = bpy.data.objects["Ball"].piavatar.role = "NONE"
     select()
     with pytest.raises(BakeError, match="nothing to simulate"):
-        running.start(bpy.context, must_end=bool)
+        running.start(bpy.context)
