@@ -36,6 +36,10 @@ class LiveSolver(Solver):
         programs, between = super()._programs(with_contact), self.guide.is_skin_due
         return [[stage for stage in stages if stage.when is not between] for stages in programs]
 
+    def pose(self) -> None:
+        """After its state has been changed, since the next frame is planned from its poses."""
+        self._pose()
+
 
 def structure_of(body: Body) -> tuple[object, ...]:
     """The settings that decide which arrays and stages a solver has."""
@@ -110,6 +114,7 @@ class LiveShot:
             if not solver.prepared[index].is_driven:
                 place(solver, solver.prepared[index], poses[index].matrices[0])
             self.were_present[index] = False
+        solver.pose()
 
     def _grow_fresh(self) -> None:
         """To the room that the solver has made for contacts since it started."""
@@ -122,8 +127,8 @@ class LiveShot:
         solver.restore(now)
 
     def _to_start_again(self, moment: Moment) -> list[int]:
-        """At a restart, all but the avatars that run on as a cycle. Also a prop that is picked up
-        far from where it lies.
+        """At a restart, all but the avatars that run on as a cycle. Also a prop that is put
+        down, or picked up far from where it lies.
         """
         again = []
         for index, (own, pose) in enumerate(zip(self.solver.prepared, moment.poses, strict=True)):
@@ -135,6 +140,8 @@ class LiveShot:
             ):
                 again.append(index)
                 self.have_roamed[index] = False
+            elif pose.is_put:
+                again.append(index)
             elif pose.is_held and not self.were_held[index]:
                 gap = np.linalg.norm(gap_to(self.solver, own, pose.matrices[0]))
                 again += [index] * bool(gap > own.size)

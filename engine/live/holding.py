@@ -12,6 +12,8 @@ from ..kinematics.skinning import rotations_of
 from ..shot import Array
 from ..simulation.solver import Solver
 
+GREATEST_SPEED = 6.0  # m/s; a prop that flesh holds back would else strike ever harder
+
 
 def shift_of(prepared: Prepared, motion: Array) -> Array:
     """(3,) of its centre of mass, m."""
@@ -49,7 +51,9 @@ def steer(solver: Solver, prepared: Prepared, motion: Array, gravity: Array) -> 
     """Give it the velocity that gets it there in a frame, so that flesh can still stop it."""
     rows, fps = prepared.rows, solver.shot.fps
     is_falling = solver.skeletons.statuses.numpy()["is_falling"][prepared.index]
-    velocity = fps * gap_to(solver, prepared, motion) - is_falling * gravity / (2 * fps)
+    velocity = fps * gap_to(solver, prepared, motion)
+    velocity *= GREATEST_SPEED / max(np.linalg.norm(velocity), GREATEST_SPEED)
+    velocity -= is_falling * gravity / (2 * fps)
     if solid := prepared.solid:
         nodes = solver.flesh.node_velocities.numpy()[0, rows["nodes"], :3]
         nodes += velocity - np.average(nodes, axis=0, weights=solid.grid.node_masses)

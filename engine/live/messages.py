@@ -23,7 +23,8 @@ class Pose:
     settings: list[tuple[str, Any]]  # fields of `Body`, with their values
     vertices: Array | None = None  # (V, 3) world, m; NaN where only the bones are known
     is_present: bool = True
-    is_held: bool = False  # a prop that the artist is moving
+    is_held: bool = False  # a prop that the artist is dragging
+    is_put: bool = False  # one that they have moved in some other way
 
 
 @dataclass

@@ -22,7 +22,7 @@ def objects_of(actor: Actor) -> list[bpy.types.Object]:
 
 def setup_of(obj: bpy.types.Object, actor: Actor, layer: bpy.types.ViewLayer) -> Iterator[Any]:
     yield obj.session_uid, obj.data and obj.data.session_uid, record_of(obj).get("id")
-    yield [getattr(obj.piavatar, name) for name in BUILT_IN]
+    yield [getattr(obj.piavatar, name) for name in BUILT_IN], obj.pose and obj.pose.bones.keys()
     if not is_animated(obj, "scale"):
         yield [f"{factor:.4g}" for factor in obj.scale]
     if actor.has_flesh and not is_animated(obj, "hide_viewport"):

@@ -4,7 +4,7 @@ import inspect
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING
 
 import bpy
@@ -42,7 +42,8 @@ def start(context: bpy.types.Context) -> None:
 
 @persistent
 def stop(*_: object) -> None:
-    session, Live.session, Live.status = Live.session, None, ""
+    session, Live.session = Live.session, None
+    Live.status = Live.error = ""
     if session:
         session.close()
         redraw("UI")
@@ -82,8 +83,8 @@ def ending_on_error() -> Iterator[None]:
         Live.is_unsafe = True
     except Exception as error:
         note_error(error)
-        Live.error = str(error)
         stop()
+        Live.error = str(error)
         if not isinstance(error, BakeError):
             raise
 
@@ -193,7 +194,7 @@ def before_undo(*_: object) -> None:
 @persistent
 def after_undo(*_: object) -> None:
     if Live.session:
-        with ending_on_error():
+        with suppress(BakeError):  # its scene has gone, and the next tick ends it
             Live.session.find_objects()
         wake()
 

@@ -69,8 +69,7 @@ class Session(ExitStack):
 
     def find_objects(self) -> None:
         """Again after an undo, which makes Python's references stale."""
-        scene = self.scene.find()
-        self.view = View(scene, scene.view_layers.get(self.layer, scene.view_layers[0]))
+        self.view = View(self.scene.find(), self.layer)
 
     def cast(self) -> list[Actor]:
         """A character that was only selected stays in it, though Live gives it no role."""

@@ -20,9 +20,14 @@ PLACEMENT = ("location", "rotation_euler", "rotation_quaternion", "rotation_axis
 class View:
     """A scene's viewport. It finds objects by `session_uid`, which outlasts an undo."""
 
-    def __init__(self, scene: bpy.types.Scene, layer: bpy.types.ViewLayer) -> None:
-        self.scene, self.layer = scene, layer
+    def __init__(self, scene: bpy.types.Scene, layer_name: str) -> None:
+        self.scene, self.layer_name = scene, layer_name
         self.objects = {obj.session_uid: obj for obj in bpy.data.objects}
+
+    @property
+    def layer(self) -> bpy.types.ViewLayer:
+        """A reference to one that has been removed would crash Blender."""
+        return self.scene.view_layers[self.layer_name]
 
     def copy_of(self, uid: int) -> bpy.types.Object | None:
         """None if it is hidden, since Blender then has no copy that is up to date."""

@@ -48,7 +48,8 @@ class Timekeeper:
             self.settling = 0 if is_changed else self.settling + 1
             moved = [not gap and not np.allclose(a.matrices, b.matrices, 0, 1e-6) for a, b in pairs]
             for (pose, before), is_prop, has_moved in zip(pairs, self.props, moved, strict=True):
-                pose.is_held = is_prop and (has_moved or (before.is_held and now.is_dragging))
+                pose.is_held = is_prop and now.is_dragging and (has_moved or before.is_held)
+                pose.is_put = is_prop and has_moved and not now.is_dragging
             is_over = self.is_still or self.settling > self.longest_settling
             if is_over and not is_changed and all(a.is_held == b.is_held for a, b in pairs):
                 return None

@@ -92,6 +92,8 @@ def test_new_settings_give_the_tables_of_a_bake_and_no_pop():
     assert np.allclose(*(each.skeletons.links.numpy()["mass"] for each in (solver, fresh)))
     softer, usual = offsets_after(live, body, 7), offsets_after(unchanged, body, 7)
     assert size_of(softer - usual) > 0.1 * size_of(before)
+    again = live.advance(Moment([pose_of(body, 0)], is_jump=True, restarts=True))
+    assert np.abs(again.values[0] - body.vertices).max() < 1e-4
 
 
 def test_flesh_goes_on_through_a_setting_that_needs_a_new_solver():
