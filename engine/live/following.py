@@ -17,6 +17,7 @@ from ..runtime.graphs import Stage
 from ..shot import Array, Body, Shot
 from ..simulation.checks import check_shot
 from ..simulation.solver import Solver
+from ..simulation.thinning import SkinSamples
 from ..simulation.time_step import Planner
 from .holding import gap_to, place, steer
 from .messages import Moment, Pose, Response
@@ -69,7 +70,7 @@ class LiveShot:
         self.retuners = [Retuner(solver, each) for each in solver.prepared]
         given = (b.animation.matrices[0] if b.animation else np.eye(3, 4)[None] for b in bodies)
         self.motions = list(map(Motion, solver.prepared, given))
-        self.vertex_links = solver.skins.vertices.numpy()["skin"]["link"].copy()
+        self.skins = {each: SkinSamples(solver, each) for each in solver.prepared if each.has_flesh}
         self._allow_ragdolls()
 
     def _allow_ragdolls(self) -> None:
@@ -155,7 +156,7 @@ class LiveShot:
             is_present &= not moment.props_wait
             if pose.is_held:
                 steer(solver, prepared, pose.matrices[0], np.array(moment.gravity))
-        else:
+        elif not motion.stands_still(pose.matrices):
             is_first = frames_left == moment.frames
             if is_first and motion.is_cut(pose.matrices, moment.is_jump, moment.frames):
                 motion.teleport(pose.matrices)
@@ -177,9 +178,7 @@ class LiveShot:
             if not np.isfinite(departure).all():
                 return np.full((3, 4), np.nan)
             return np.c_[Rotation.from_quat(departure[3:]).as_matrix(), departure[:3]]
-        axes = Rotation.from_quat(solver.recording.animated.numpy()[row]).as_matrix().astype("f")
-        offsets = solver.skins.offsets.numpy()[row, rows["vertices"]]
-        offsets = np.einsum("nij,nj->ni", axes[self.vertex_links[rows["vertices"]]], offsets)
+        (offsets,), _ = self.skins[prepared].in_world([row])
         return offsets if pose.vertices is not None else offsets + self.motions[index].positions()
 
     def advance(self, moment: Moment) -> Response:

@@ -42,6 +42,16 @@ class Motion:
         is_flipped = (turns.sum(axis=(1, 2)).min() - 1) / 2 < LEAST_TURN_COSINE
         return bool(is_flipped or self._distance(self.now, goal) > limit)
 
+    def stands_still(self, matrices: Array) -> bool:
+        """Whether it is scenery, which needs no window for as long as that lasts."""
+        animation, goal = self.prepared.animation, matrices / self.scales
+        if animation.frames is not None or self.prepared.is_driven:
+            return False
+        is_still = np.array_equal(self.before, goal) and np.array_equal(self.now, goal)
+        if is_still and len(animation.times) > 1:
+            animation.times, animation.matrices = np.zeros(1), goal[None]
+        return is_still
+
     def teleport(self, matrices: Array) -> None:
         self.before = self.now = matrices / self.scales
         self.vertices = None
@@ -49,14 +59,14 @@ class Motion:
     def load(self, frame: int, matrices: Array, vertices: Array | None, share: float) -> None:
         """From `frame` to the next, it goes that `share` of the way to the pose."""
         animation, goal = self.prepared.animation, matrices / self.scales
-        after = self.now + share * (goal - self.now)
+        after = goal + (1 - share) * (self.now - goal)
         # A parabola through the last three poses gives arcs, and a speed with hardly a step in it.
         bend = (after - 2 * self.now + self.before) / 2
         animation.times = frame + SHARES.ravel()
         animation.matrices = self.now + SHARES * (after - self.now + (SHARES - 1) * bend)
         if animation.frames is not None:
             if vertices is None:
-                vertices = self.prepared.skin.posed(after)
+                vertices = self.prepared.skin.posed(goal)
             elif (is_unknown := np.isnan(vertices[:, 0])).any():
                 vertices = vertices.copy()
                 vertices[is_unknown] = self.prepared.skin.take(is_unknown).posed(goal)
