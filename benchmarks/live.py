@@ -7,6 +7,7 @@ It plays the demo's kick, or that character's with a ball (see kicks.py). With n
 """
 
 import os
+import subprocess
 import sys
 import time
 import traceback
@@ -16,17 +17,28 @@ from typing import Any
 
 import bpy
 import numpy as np
-from bl_ext.user_default.piavatar.examples.kick import build_kick
 from bl_ext.user_default.piavatar.examples.measuring import track
 from bl_ext.user_default.piavatar.piavatar_addon.avatar.cast import find_cast
 from bl_ext.user_default.piavatar.piavatar_addon.common.meshes import world_positions
 from bl_ext.user_default.piavatar.piavatar_addon.live import running
 from bl_ext.user_default.piavatar.piavatar_addon.live.running import Live
-from kicks import stage
 
 Steps = Iterator[float]  # the seconds for which Blender is left to work and draw
 LAPS, REST = 3, 2.0  # s
-FILES = [Path(name) for name in sys.argv[sys.argv.index("--") + 1 :]]
+FILES = sys.argv[sys.argv.index("--") + 1 :]
+
+
+def open_scene() -> None:
+    """Another Blender builds it, since a script loses its window once it has opened a file."""
+    path = str(Path(bpy.app.tempdir) / "live.blend")
+    demo = "bpy.ops.wm.read_homefile(use_empty=True); kicks.build_kick()"
+    script = (
+        f"import bpy, sys; sys.path.append({str(Path(__file__).parent)!r}); import kicks; "
+        f"{f'kicks.stage(kicks.Path({FILES[0]!r}))' if FILES else demo}; "
+        f"bpy.ops.wm.save_as_mainfile(filepath={path!r})"
+    )
+    subprocess.run([bpy.app.binary_path, "-b", "--python-expr", script], check=True)
+    bpy.ops.wm.open_mainfile(filepath=path, load_ui=False)
 
 
 def in_window() -> Any:
@@ -35,13 +47,22 @@ def in_window() -> Any:
     return bpy.context.temp_override(window=window, area=area, region=area.regions[-1])
 
 
+def draw_cheaply(space: bpy.types.SpaceView3D) -> None:
+    """With no graphics card, drawing takes its time from the same cores."""
+    bpy.context.preferences.system.viewport_aa = "OFF"
+    bpy.context.preferences.system.use_overlay_smooth_wire = False
+    space.overlay.show_overlays = space.show_gizmo = space.show_region_toolbar = False
+    space.shading.light, space.shading.show_object_outline = "MATCAP", False
+
+
 def frame_rate(label: str) -> Steps:
     """Over whole laps of the range, after one to warm up."""
-    scene, times, paces = bpy.context.scene, [], []
+    scene, times, paces, own = bpy.context.scene, [], [], []
     count = scene.frame_end - scene.frame_start + 1
 
     def note(*_: object) -> None:
         times.append(time.perf_counter())
+        own.append(time.process_time())
         paces.append(Live.session.keeper.pace if Live.session else 0.0)
 
     bpy.app.handlers.frame_change_post.append(note)
@@ -62,7 +83,8 @@ def frame_rate(label: str) -> Steps:
     gaps = 1e3 * np.diff(times[count : (LAPS + 1) * count + 1])
     print(
         f"RESULT {label}: {1e3 / gaps.mean():.1f} frames a second. A frame takes {gaps.mean():.1f} "
-        f"ms, and at most {gaps.max():.0f}. The worker's takes {1e3 * np.mean(paces[count:]):.1f}",
+        f"ms, and at most {gaps.max():.0f}. The worker's takes {1e3 * np.mean(paces[count:]):.1f}, "
+        f"and Blender uses {1e3 * np.diff(own[count:]).mean():.1f} ms of processor time",
         flush=True,
     )
 
@@ -131,7 +153,9 @@ def beside_a_bake(meshes: list[bpy.types.Object], ball: bpy.types.Object, unit: 
 
 
 def measure(unit: float) -> Steps:
-    avatar, ball = find_cast(bpy.context)[0], bpy.data.objects["Ball"]
+    with in_window():
+        avatar, ball = find_cast(bpy.context)[0], bpy.data.objects["Ball"]
+    avatar.owner.piavatar.role = "AVATAR"
     bpy.context.scene.frame_set(1)
     if not bpy.app.background:
         yield 0.5
@@ -141,8 +165,9 @@ def measure(unit: float) -> Steps:
                 obj.select_set(obj in avatar.meshes)
             bpy.ops.view3d.view_selected()
             bpy.ops.object.select_all(action="DESELECT")
-            bpy.context.space_data.region_3d.view_distance *= 2
+            draw_cheaply(bpy.context.space_data)
         yield 1.0
+        bpy.app.use_event_simulate = False  # with which Blender never sleeps
     yield from frame_rate("without Live")
     for label in ("cold", "warm"):
         running.stop()
@@ -180,12 +205,8 @@ def advance(steps: Steps) -> float | None:
 
 
 bpy.context.preferences.use_preferences_save = False
-if FILES:
-    STEPS = measure(stage(FILES[0]))
-else:
-    bpy.ops.wm.read_homefile(use_empty=True)
-    build_kick()
-    STEPS = measure(1.0)
+open_scene()
+STEPS = measure(1 / bpy.context.scene.unit_settings.scale_length)
 if bpy.app.background:
     for pause in STEPS:
         time.sleep(pause)

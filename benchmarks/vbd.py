@@ -60,9 +60,9 @@ class Setting(NamedTuple):
 
 PEER_FINE = (Setting(8, 400, 2, 10), Setting(12, 600, 2, 10))
 SWEEP = itertools.product(
-    (1, 2, 3, 4, 5, 6, 8), (6, 10, 16, 24, 40, 60, 90, 130, 200, 300), (1, 2, 4, 10), (1, 3, 10, 30)
+    (1, 2, 3, 4, 5, 6, 8), (6, 10, 16, 20, 24, 40, 60, 90, 130, 200), (1, 2, 4), (3, 10, 30, 100)
 )
-SEARCH_ON = 2.0  # times the work of the first setting that is good enough
+SEARCH_ON = 1.5  # times the work of the first setting that is good enough
 
 
 def cube() -> tuple[np.ndarray, np.ndarray, np.ndarray]:
