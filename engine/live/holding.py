@@ -52,7 +52,7 @@ def steer(solver: Solver, prepared: Prepared, motion: Array, gravity: Array) -> 
     rows, fps = prepared.rows, solver.shot.fps
     is_falling = solver.skeletons.statuses.numpy()["is_falling"][prepared.index]
     velocity = fps * gap_to(solver, prepared, motion)
-    velocity *= GREATEST_SPEED / max(np.linalg.norm(velocity), GREATEST_SPEED)
+    velocity *= GREATEST_SPEED / max(float(np.linalg.norm(velocity)), GREATEST_SPEED)
     velocity -= is_falling * gravity / (2 * fps)
     if solid := prepared.solid:
         nodes = solver.flesh.node_velocities.numpy()[0, rows["nodes"], :3]

@@ -1,5 +1,7 @@
 """Live in real scenes. With no window, they take the steps of its timer and its handlers."""
 
+import os
+import signal
 import time
 
 import bpy
@@ -201,6 +203,13 @@ def test_it_outlasts_edits_and_undo_and_ends_with_its_worker_or_its_file(scene):
     assert play([bpy.data.objects["Ball"]], range(2, 10))[-1, :, 1].mean() > 0.5
 
     process = Live.session.worker._process
+    if os.name == "posix":  # playback goes on past a worker that is stuck, and queues nothing
+        settle()
+        process.send_signal(signal.SIGSTOP)
+        for frame in (3, 4, 5):
+            bpy.context.scene.frame_set(frame)
+            Live.session.play_frame()
+        assert Live.session.keeper.frame == 3
     process.kill()
     bpy.context.scene.frame_set(10)
     run_timer(lambda _: False)

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from piavatar.engine.bake import bake
+from piavatar.engine.contact.arrays import POOLS
 from piavatar.engine.kinematics.skinning import matrices_at
 from piavatar.engine.live.following import REBUILD_DELAY, LiveShot
 from piavatar.engine.live.messages import Moment, Pose, as_bytes, from_bytes
@@ -118,7 +119,8 @@ def test_a_limp_avatar_falls_and_stands_again_at_a_restart():
 
 
 @pytest.mark.parametrize("kind", ["RIGID", "SOFT"])
-def test_a_prop_waits_falls_is_carried_and_starts_again(kind):
+def test_a_prop_waits_falls_is_carried_and_starts_again(kind, monkeypatch):
+    monkeypatch.setitem(POOLS, "contacts", 2)  # so that it must make room before it starts again
     prop = ball((0, 0, 0.5), kind=kind, mass=4.0, stiffness=2e4, spacing=0.03)
     live = live_shot(prop, floor())
 
