@@ -13,7 +13,7 @@ from ...engine.live.messages import Moment, as_bytes, from_bytes
 from ...engine.shot import Shot
 from ...engine.simulation.checks import check_shot
 from ..avatar.cast import Actor, actor_for, find_cast, marked_cast
-from ..avatar.problems import check_actor, subject_of
+from ..avatar.problems import errors_in, subject_of
 from ..avatar.reading.scene import gravity_of
 from ..common.preferences import this_machine
 from ..common.timeline import frames_of
@@ -29,12 +29,8 @@ LAST_WORDS = 0.5  # s, for a worker to say how it has ended, once either side ha
 
 
 def check_cast(scene: bpy.types.Scene, cast: list[Actor]) -> None:
-    if all(actor.role == "COLLIDER" for actor in cast):
-        raise BakeError(
-            "There is nothing to simulate: select a rigged character, or mark an avatar or a prop"
-        )
-    for actor in cast:
-        check_actor(scene, actor)
+    for error in errors_in(scene, cast):
+        raise error
 
 
 def set_gpu_subdivision(is_on: bool) -> None:
