@@ -51,7 +51,9 @@ class Baking:
 
     def snapshot(self) -> dict[str, Array]:
         """All that one frame hands to the next."""
-        tracks = {f"track {index}": track.last_points for index, track in self.tracks.items()}
+        tracks = {
+            f"track {index}": track.last_points.copy() for index, track in self.tracks.items()
+        }
         overlap = np.array(json.dumps(self.overlaps.deepest and asdict(self.overlaps.deepest)))
         return {"overlap": overlap, **tracks, **self.solver.save()}
 

@@ -109,11 +109,12 @@ class History:
         self._baking, self._digest = baking, hashlib.sha256()
         self._frames: list[str] = []
         self.last = baking.solver.shot.frame_count - 1 - LOOK_AHEAD  # frame that has a digest
-        for values in start_of(baking):
-            add_array(self._digest, values)
+        self._start = list(start_of(baking))  # digested later, so as not to delay the first frame
 
     def up_to(self, frame: int) -> str:
         """Two bakes of one key that have the same digest have the same state at that frame."""
+        while self._start:
+            add_array(self._digest, self._start.pop())
         while len(self._frames) <= frame + LOOK_AHEAD:
             for values in inputs_at(self._baking, len(self._frames)):
                 add_array(self._digest, values)

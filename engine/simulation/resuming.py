@@ -15,7 +15,8 @@ from .digests import History
 from .takes import CHECKPOINTS, FINISHED
 
 RESULTS = ("body", "cells", "tree")  # how their files' names begin
-CHECKPOINT_SHARE = 0.05  # of a bake's time
+CHECKPOINT_SHARE = 0.03  # of a bake's time
+USUAL_COST = 0.006  # s of one, until that has been measured
 MOST_CHECKPOINTS, MOST_BYTES = 32, 5e8  # that a take keeps, beside its latest
 
 
@@ -32,7 +33,7 @@ class Checkpoints:
     def __init__(self, folder: Path, baking: Baking) -> None:
         self.folder, self.baking, self.history = folder, baking, History(baking)
         self._kept: list[Path] = []  # in order
-        self._due = 0.0
+        self._due = time.perf_counter() + USUAL_COST / CHECKPOINT_SHARE
 
     def _results(self) -> list[Path]:
         return [path for path in self.folder.iterdir() if path.name.startswith(RESULTS)]
