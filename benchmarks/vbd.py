@@ -6,7 +6,7 @@ A cube of flesh is dropped on a floor (see _block.py). An error is the root mean
 98 points of its surface from a converged run of the same solver, over all frames. For the error of
 each of our qualities, Newton's settings are searched for the quickest that has no more.
 
-Paths are kept in the development cache, since the first run takes about ten minutes. Times never are.
+Paths are kept in the development cache, since the first run takes minutes. Times never are.
 """
 
 import hashlib
