@@ -18,14 +18,16 @@ def coulomb(contact: Contact, mobility: wp.mat33) -> wp.vec3:
     held = wp.dot(contact.impulse, normal)
     shortfall = contact.least_speed - wp.dot(contact.velocity, normal)
     pushing = wp.max(held + shortfall / wp.dot(per_push, normal), 0.0)
+    if contact.friction * pushing == 0.0:
+        return normal * pushing - contact.impulse
     velocity = contact.velocity + per_push * (pushing - held)
     slip = velocity - normal * wp.dot(velocity, normal)
     # The largest mobility in the plane, so that friction opposes the slip exactly.
-    across = wp.identity(3, float) - wp.outer(normal, normal)
-    planar = across * mobility * across
-    mean = 0.5 * wp.trace(planar)
-    largest = mean + wp.sqrt(wp.max(0.5 * wp.ddot(planar, planar) - mean * mean, 0.0))
-    grip = contact.impulse - normal * held - slip / largest
+    along = wp.dot(per_push, normal)
+    mean = 0.5 * (wp.trace(mobility) - along)
+    squares = wp.ddot(mobility, mobility) - 2.0 * wp.length_sq(per_push) + along * along
+    largest = mean + wp.sqrt(wp.max(0.5 * squares - mean * mean, 0.0))
+    grip = contact.impulse - normal * held - slip * (1.0 / largest)
     return normal * pushing + at_most(grip, contact.friction * pushing) - contact.impulse
 
 

@@ -1,13 +1,13 @@
 """Give the solver a body's next frame of animation, knowing only its poses so far."""
 
 import numpy as np
-from scipy.spatial.transform import Rotation
 
 from ..bodies.prepared import Prepared
 from ..geometry.vectors import transformed
 from ..kinematics.skinning import rotations_of
 from ..shot import Array
 from ..simulation.feeding import leading_bones, link_corners
+from ..simulation.growing_ranges import angles_in
 
 SHARES = np.linspace(0, 1, 17)[:, None, None, None]  # of a frame, at which bones are given
 LEAST_TURN_COSINE = -0.3  # a bone that turns further in one frame has no clear way to go
@@ -87,12 +87,7 @@ class Motion:
 
     def widen_ranges(self, links: Array) -> bool:
         """So that those rows of `Link` hold this frame's poses, as a bake's hold all of its own."""
-        rig = self.prepared.rig
-        axes = rotations_of(self.prepared.animation.matrices[4::4, rig.bones])
-        relative = axes[:, np.maximum(rig.parents, 0)].swapaxes(2, 3) @ axes
-        relative = relative @ Rotation.from_quat(links["middle_turn"]).as_matrix().swapaxes(1, 2)
-        turns = Rotation.from_matrix(relative.reshape(-1, 3, 3)).as_rotvec()
-        angles = np.einsum("lij,tlj->tli", links["range_axes"], turns.reshape(len(axes), -1, 3))
+        angles = angles_in(self.prepared, links, -np.inf, np.inf)
         low, high = angles.min(axis=0) - RANGE_ROOM, angles.max(axis=0) + RANGE_ROOM
         is_wider = (low < links["range_low"]).any() or (high > links["range_high"]).any()
         links["range_low"] = np.minimum(links["range_low"], low)

@@ -17,9 +17,9 @@ from ..flesh.painting import Painter
 from ..flesh.tissues import plain_tissues
 from ..runtime.arrays import Tables
 from ..shot import Body
+from ..simulation.growing_ranges import RANGES
 from ..simulation.solver import Solver
 
-RANGES = ("middle_turn", "range_axes", "range_low", "range_high")
 MOMENTA = ("momentum", "spin", "guide_momentum", "guide_spin")
 
 

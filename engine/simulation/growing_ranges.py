@@ -10,6 +10,7 @@ from scipy.spatial.transform import Rotation
 
 from ..articulation.joint_ranges import HINGE, STIFF, joint_ranges, limb_joints
 from ..bodies.avatar import Avatar
+from ..bodies.prepared import Prepared
 from ..kinematics.skinning import rotations_of
 from ..shot import Array, Shot
 from .assembly import Assembly
@@ -34,7 +35,7 @@ def opening_ranges(avatar: Avatar, whole: Array, shot: Shot) -> Columns | None:
     return None if (was_found & ~is_found).any() else ranges
 
 
-def angles_in(avatar: Avatar, rows: Array, start: float, end: float) -> Array:
+def angles_in(avatar: Prepared, rows: Array, start: float, end: float) -> Array:
     """(T, links, 3) its joints' poses after one time and up to another, about the ranges' axes."""
     poses = slice(*np.searchsorted(avatar.animation.times, [start, end], side="right"))
     axes = rotations_of(avatar.animation.matrices[poses][:, avatar.rig.bones])
