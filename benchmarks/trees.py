@@ -113,11 +113,17 @@ def time_grown(count: int, generator: str) -> None:
         pull.show()
         bpy.context.view_layer.update()
 
+    def ringing_step(_: int) -> None:
+        pull.push(1 / 60)
+        pull.show()
+        bpy.context.view_layer.update()
+
     print(
         f"RESULT {count} points, {generator}: import {importing:.1f} s, "
         f"bake {baking:.1f} s in {memory:.2f} GB, "
         f"adds {added / 1e6:.0f} MB, a frame {1e3 * playing:.1f} ms, first grab {grabbing:.2f} s, "
-        f"a drag step {1e3 * timed(drag_step, 60):.1f} ms"
+        f"a drag step {1e3 * timed(drag_step, 60):.1f} ms, "
+        f"and {1e3 * timed(ringing_step, 60):.1f} ms once it is let go"
     )
 
 

@@ -111,12 +111,17 @@ class ModalResponse:
     def __init__(self, basis: Basis, voxel: int) -> None:
         gives = (basis.shapes[:, voxel].astype(float) ** 2).sum(axis=1) / basis.frequencies**2
         moved = gives >= FAINTEST_MODE * gives.max()
-        frequencies, self.shapes = basis.frequencies[moved], basis.shapes[moved]
+        frequencies = basis.frequencies[moved]
+        self.shapes = np.ascontiguousarray(basis.shapes[moved])
         self.rates = 2 * np.pi * frequencies  # (R,) rad/s
         self.dampings = np.where(frequencies < 0.99 * tuning.BUZZ, tuning.DRAG_DAMPING, 0.9)
         self.at_point = self.shapes[:, voxel].astype(float)  # (R, 3)
         self.peaks = np.abs(self.shapes).max(axis=(1, 2))
         self.amounts, self.speeds = np.zeros((2, len(self.rates)))
+        # A point that is held bends the tree in only three ways, which are quicker to sum.
+        self._bends = np.linalg.qr(self.at_point / self.rates[:, None] ** 2)[0]  # (R, 3)
+        self._bent = np.einsum("rb,rni->bni", self._bends.astype(np.float32), self.shapes)
+        self._is_held = False
 
     def balance(self, force: Array) -> Array:
         """(R,) the amounts at which the modes hold a force, N."""
@@ -126,14 +131,14 @@ class ModalResponse:
         """Hold the point this far from rest, m. Along a unit `view` it goes where is easiest."""
         across = np.eye(3) if view is None else np.eye(3) - np.outer(view, view)
         compliance = across @ self.at_point.T @ (self.at_point / self.rates[:, None] ** 2) @ across
-        gives, directions = eigh(compliance)
+        gives, directions = np.linalg.eigh(compliance)
         gives, directions = (part[..., gives > 1e-9 * gives[-1]] for part in (gives, directions))
         per_metre = self.at_point @ directions / gives / self.rates[:, None] ** 2
         # Where the point hardly gives, as up a trunk, following would fling the rest about.
         leverage = np.linalg.norm(self.peaks[:, None] * per_metre, axis=0)
         shares = np.minimum(GREATEST_LEVERAGE / leverage, 1) ** 2
         self.amounts = per_metre @ (offset @ directions * shares)
-        self.speeds = np.zeros_like(self.amounts)
+        self.speeds, self._is_held = np.zeros_like(self.amounts), True
 
     def step(self, dt: float, force: Array | None = None) -> None:
         """Advance by `dt` s, under a steady force, N."""
@@ -142,6 +147,7 @@ class ModalResponse:
         away = self.amounts - rest
         phasors = (away - 1j * (self.speeds - poles.real * away) / poles.imag) * np.exp(poles * dt)
         self.amounts, self.speeds = rest + phasors.real, (poles * phasors).real
+        self._is_held = False
 
     def energy(self) -> float:
         """J."""
@@ -149,7 +155,12 @@ class ModalResponse:
 
     def offsets(self) -> Array:
         """(n, 3) of the voxels, m."""
-        return np.einsum("r,rni->ni", self.amounts.astype(np.float32), self.shapes)
+        amounts, shapes = (
+            (self.amounts @ self._bends, self._bent)
+            if self._is_held
+            else (self.amounts, self.shapes)
+        )
+        return np.einsum("r,rni->ni", amounts.astype(np.float32), shapes)
 
 
 def condense(amounts: Array, shapes: Array, most: int = 8) -> tuple[Array, Array]:

@@ -101,9 +101,13 @@ def on_voxels(rig: TreeRig, maps: Array) -> Array:
 
 
 def response_of(
-    states: Sequence[Array], rigs: Sequence[TreeRig], speeds: Array, heading: float, cycles: Array
+    states: Sequence[Array], rigs: Sequence[TreeRig], wind: Wind, heading: float, cycles: Array
 ) -> Response:
-    """From each plant's (S, HEADINGS, rows, J, 4, 3) maps, which start at that `heading`."""
+    """From each plant's (S, HEADINGS, rows, J, 4, 3) maps, which start at that `heading`.
+
+    That wind itself moves only the first 1 + 2 K shapes, so playback can mostly skip the others.
+    """
+    speeds = knots_of(wind)
     # Quick motions show more than their size says, and so do those in a light wind.
     paces = np.repeat(
         np.r_[np.sqrt(cycles), [FLUTTER_WEIGHT * np.sqrt(cycles[-1])] * tuning.FLUTTER_BINS], 2
@@ -111,11 +115,15 @@ def response_of(
     by_heading = np.where(HEADINGS == 0, OWN_HEADING, 1)
     weights = np.einsum("s,h,r->shr", speeds[-1] / speeds, by_heading, np.r_[1, paces]).ravel()
     mixes = principal_mixes(states, rigs, weights)
-    mixing = (weights[:, None] * mixes).T.astype(np.float32)
+    amounts = (mixes / weights[:, None]).reshape(*states[0].shape[:3], -1)
+    table = np.einsum("th,shrb->strb", np.linalg.inv(harmonics(heading + HEADINGS)), amounts)
+    lean, waves = Response(np.zeros(0), speeds, table).amounts(
+        wind.speed, heading, wind.gustiness, wind.flutter
+    )
+    turn = np.linalg.qr(np.r_[[lean], waves.real, waves.imag].T, "complete")[0]
+    mixing = (weights[:, None] * mixes @ turn).T.astype(np.float32)
     shapes = [
         on_voxels(rig, np.tensordot(mixing, maps.reshape(len(weights), *maps.shape[3:]), 1))
         for maps, rig in zip(states, rigs, strict=True)
     ]
-    amounts = (mixes / weights[:, None]).reshape(*states[0].shape[:3], -1)
-    table = np.einsum("th,shrb->strb", np.linalg.inv(harmonics(heading + HEADINGS)), amounts)
-    return Response(np.concatenate(shapes, axis=1), speeds, table.astype(np.float32))
+    return Response(np.concatenate(shapes, axis=1), speeds, (table @ turn).astype(np.float32))

@@ -21,7 +21,7 @@ from .fronts import Fronts, fronts_of
 from .generating import Generator
 from .leaves import Leaves, find_leaves, on_stalks
 from .planting import Stance, find_plant, survey_tree
-from .response import Response, knots_of, response_of
+from .response import Response, response_of
 from .rigging import TreeRig, attach_floaters, rig_plant
 from .spectrum import Voxels, VoxelSpectrum
 from .timing import Timing, choose_cycles, choose_timing, share_loop
@@ -68,14 +68,16 @@ class WindBake:
         """Of the loop, at a frame of keys and drivers."""
         return (frame - self.weather.first) / self.timing.loop_frames
 
-    def offsets(self, frame: float, to_rig: Array, place: Array) -> Array:
-        """(n, 3) of the voxels, for a copy that stands at a (3,) place, m from the baked plant.
-
-        The (3, 3) `to_rig` takes the world to its rig space.
-        """
-        speed, heading, gustiness, flutter, _ = self.weather.at(frame)
+    def heading(self, frame: float, to_rig: Array) -> float:
+        """The wind's, in rig space, rad. The (3, 3) `to_rig` takes the world there."""
+        heading = self.weather.at(frame)[1]
         x, y, _ = to_rig @ (np.cos(heading), np.sin(heading), 0)
-        lean, waves = self.response.amounts(speed, np.arctan2(y, x), gustiness, flutter)
+        return float(np.arctan2(y, x))
+
+    def offsets(self, frame: float, to_rig: Array, place: Array) -> Array:
+        """(n, 3) of the voxels, for a copy that stands at a (3,) place, m from the baked plant."""
+        speed, _, gustiness, flutter, _ = self.weather.at(frame)
+        lean, waves = self.response.amounts(speed, self.heading(frame, to_rig), gustiness, flutter)
         phases = self.cycles * self.phase(frame) + self.fronts.shifts(place)
         amounts = lean + (np.exp(2j * np.pi * phases) @ waves).real
         return np.tensordot(amounts.astype(np.float32), self.response.shapes, 1)
@@ -141,7 +143,7 @@ def finished(
 ) -> WindBake:
     """From each plant's generator and its states. The `rig` has all of them."""
     wind, rigs = tree.wind, [generator.rig for generator in generators]
-    response = response_of(states, rigs, knots_of(wind), rig.stance.heading(wind.direction), cycles)
+    response = response_of(states, rigs, wind, rig.stance.heading(wind.direction), cycles)
     flutter = hang_leaves(rig, tree, leaves, timing) if leaves else None
     used = generators[0].used
     return WindBake(rig, response, wind, Weather.of(wind), cycles, timing, used, flutter=flutter)

@@ -89,6 +89,14 @@ class Nodes:
         inputs = {"Geometry": geometry, "Name": name, "Value": value}
         return self.add("GeometryNodeStoreNamedAttribute", inputs, data_type=kind)[0]
 
+    def captured(self, geometry: Socket, *vectors: Socket) -> tuple[Socket, list[Socket]]:
+        """Fields of vectors, evaluated together and once, and the geometry that now has them."""
+        node = self.add("GeometryNodeCaptureAttribute", {"Geometry": geometry})[0].node
+        names = [node.capture_items.new("VECTOR", f"Vector {n}").name for n in range(len(vectors))]
+        for name, vector in zip(names, vectors, strict=True):
+            self.tree.links.new(vector, node.inputs[name])
+        return node.outputs["Geometry"], [node.outputs[name] for name in names]
+
     def sample(
         self,
         geometry: Socket,

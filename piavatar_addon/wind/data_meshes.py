@@ -19,6 +19,7 @@ from ..common.fcurves import keys_on
 from ..common.keyframes import new_curve, set_keys
 from ..common.meshes import get_attribute, new_points, set_attribute, values_of
 from .gusting import Tables, make_tables
+from .holding import end_live
 from .migration import from_spectrum
 from .reading import Piece
 
@@ -56,6 +57,7 @@ def kept_drags(lead: Piece, bake: WindBake) -> bpy.types.Object:
         before = get_attribute(data_mesh(obj, "Voxels").data, "position")
         layer = data_mesh(obj, "Drags")
         if np.array_equal(before, places.astype(np.float32)):
+            end_live(layer)
             return layer
     drags = new_points(f".{obj.name} Drags", 0 * places)
     if nodes_of(obj) and layer.data.shape_keys and has_same_shape(obj):

@@ -11,12 +11,13 @@ from ...engine.trees.modal_response import BranchModes, ModalResponse, condense,
 from ...engine.trees.wind_bake import WindBake
 from ..bakes.record import modifier_of
 from ..common.keyframes import new_curve, set_keys
-from ..common.meshes import matrix_of, point_count, world_positions
+from ..common.meshes import matrix_of, point_count, set_attribute, world_positions
 from ..common.timeline import fps_of
 from .data_meshes import CELL, data_mesh, load_bake, wind_nodes_of
+from .holding import LIVE, end_live, hold_wind
+from .played import stance_of, strength_of
 from .selection import TESSELLATED
 
-LIVE = "Live"
 SETTLED = 1e-5  # of the most energy that the pull had
 FURTHEST_PICK, PICK_SLACK = 80, 4  # pixels
 LONGEST_RINGING = 120.0  # s
@@ -74,6 +75,12 @@ class Pull:
             basis = modes.basis(voxel, follows_cursor)
         self.response = ModalResponse(basis, voxel)
         self.times, self.amounts, self.most_energy = [0.0], [self.response.amounts], 0.0
+        # The nodes of an older bake do not read it, and sum their shapes in every step.
+        frame, strength = scene.frame_current_final, strength_of(obj)
+        turn, root = stance_of(obj, scene, bake)
+        instant = (frame, bake.heading(frame, turn), strength)
+        self._wind = (strength * bake.offsets(frame, turn, root), instant, root)
+        self._is_shown = False
 
     def hold(self, dt: float, offset: Array, view: Array | None = None) -> None:
         turn = self.to_rig[:3, :3]
@@ -110,10 +117,19 @@ class Pull:
         return key
 
     def show(self) -> None:
-        self._key(LIVE, self.response.offsets(), reuse=True)
+        mesh = self.layer.data
+        if not self._is_shown:
+            self._is_shown = True
+            hold_wind(mesh, *self._wind)
+        if mesh.shape_keys:  # which take the place of its own positions, and are slower
+            self._key(LIVE, self.response.offsets(), reuse=True)
+        else:
+            set_attribute(mesh, "position", "FLOAT_VECTOR", self.response.offsets())
+            mesh.update_tag()
 
     def hide(self) -> None:
-        self.layer.shape_key_remove(self._key(LIVE, self.response.offsets(), reuse=True))
+        self._is_shown = False
+        end_live(self.layer)
 
     def record(self, start: float) -> None:
         """Let the tree ring down, and key all of the pull from the frame `start` on."""
@@ -122,6 +138,7 @@ class Pull:
             self.push(0.5 / self.fps)
         if self.most_energy == 0:
             return
+        self.hide()
         weights, shapes = condense(
             np.array([*self.amounts, 0 * self.amounts[0]]), self.response.shapes
         )
@@ -147,7 +164,7 @@ def apply_force(
 
 
 def clear_drags(obj: bpy.types.Object) -> None:
-    layer = data_mesh(obj, "Drags")
+    end_live(layer := data_mesh(obj, "Drags"))
     keys = layer.data.shape_keys
     action = keys and keys.animation_data and keys.animation_data.action
     layer.shape_key_clear()

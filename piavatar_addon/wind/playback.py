@@ -6,18 +6,21 @@ import numpy as np
 from ...engine.geometry.vectors import transformed
 from ...engine.shot import Array
 from ...engine.trees.flutter import Flutter
-from ...engine.trees.spectrum import CORNERS
 from ...engine.trees.wind_bake import WindBake
 from ..common.meshes import new_points, set_attribute
 from ..common.nodes import Nodes, Socket
 from ..common.splats import carry_splats, harmonic_count, has_splats
-from .data_meshes import CELL, CORNER, PER_SIZE, SHAPE, DataMeshes
+from .cell_maps import CellMaps
+from .data_meshes import CELL, SHAPE, DataMeshes
 from .fluttering import leaf_offsets
 from .gusting import Now, row_weights, shape_amounts, weather_now
+from .holding import held_or
 from .modifier_stack import move_with_instances
 from .reading import Piece
 
 IN_FOREST = "In Forest"
+ROUNDING = 1e-6  # of the height
+WHOLE_FLOATS = 2**24  # up to here, single precision has every whole number
 
 
 def wind_group(name: str, **inputs: str) -> tuple[Nodes, list[Socket]]:
@@ -43,51 +46,29 @@ def standing(nodes: Nodes, now: Now, bake: WindBake, piece: Piece) -> tuple[Sock
     return nodes.math("ARCTAN2", y, x), nodes.weighted_sum((moved, piece.unit))
 
 
-def cell_transforms(nodes: Nodes, voxels: Socket, size: float | None, to_rig: Array) -> Socket:
-    """The affine map that fits each cell's eight voxels, in the object's own space.
+def summed_shapes(nodes: Nodes, bake: WindBake, amounts: list[Socket]) -> Socket:
+    """A field on the voxels. Only a turned tree or other weather needs the later shapes."""
+    terms = [(nodes.attribute(SHAPE.format(n)), amount) for n, amount in enumerate(amounts)]
+    usual = 1 + 2 * len(bake.cycles)  # see `response_of`
+    total, later = nodes.weighted_sum(*terms[:usual]), bake.response.shapes[usual:]
+    if not len(later):
+        return total
+    square: Socket = 0.0
+    for amount in amounts[usual:]:
+        square = nodes.math("MULTIPLY_ADD", amount, amount, square)
+    reach = np.sqrt(np.einsum("bni,bni->n", later, later).max())  # m, for amounts of length 1
+    most = nodes.math("MULTIPLY", nodes.math("SQRT", square), reach)
+    inputs = {
+        "Switch": nodes.math("GREATER_THAN", most, ROUNDING * bake.rig.stance.height),
+        "False": total,
+        "True": nodes.vector("ADD", total, nodes.weighted_sum(*terms[usual:])),
+    }
+    return nodes.add("GeometryNodeSwitch", inputs, input_type="VECTOR")[0]
 
-    The voxels' positions are their offsets there. With no `size`, each cell has its own.
-    """
-    position = nodes.position()
-    sums = [
-        nodes.sample(voxels, position, nodes.attribute(CORNER.format(n), "INT"))
-        for n in range(len(CORNERS))
-    ]
 
-    def pairwise(operation: str, values: list[Socket]) -> list[Socket]:
-        return [
-            nodes.vector(operation, *pair) for pair in zip(values[1::2], values[::2], strict=True)
-        ]
-
-    # Halve the corners along Z, Y and X in turn: each halving adds one axis's difference.
-    differences: list[list[Socket]] = []
-    while len(sums) > 1:
-        differences = [
-            pairwise("SUBTRACT", sums),
-            *(pairwise("ADD", other) for other in differences),
-        ]
-        sums = pairwise("ADD", sums)
-    if size is None:
-        size, scale = 1.0, nodes.attribute(PER_SIZE, "FLOAT")
-        differences = [[nodes.weighted_sum((change, scale))] for (change,) in differences]
-    slopes = [
-        nodes.weighted_sum(
-            *(
-                (change, w)
-                for (change,), w in zip(differences, weights, strict=True)
-                if abs(w) > 1e-6 * max(map(abs, weights))
-            )
-        )
-        for weights in (to_rig[:3, :3].T / (4 * size)).tolist()
-    ]
-    to_origin = nodes.transformed(position, nodes.matrix(-np.linalg.inv(to_rig)[:3].T))
-    shift = nodes.weighted_sum(
-        (sums[0], 1 / len(CORNERS)), *zip(slopes, nodes.split(to_origin), strict=True)
-    )
-    columns = [
-        nodes.vector("ADD", slope, axis) for slope, axis in zip(slopes, np.eye(3), strict=True)
-    ]
-    return nodes.matrix([nodes.split(column) for column in (*columns, shift)])
+def own_index(nodes: Nodes, count: int) -> Socket:
+    """For `count` points. Sample Index is twice as fast if it is given the result of a sum."""
+    return nodes.math("ADD", nodes.index(), 0) if count <= WHOLE_FLOATS else nodes.index()
 
 
 def wind_nodes(
@@ -97,21 +78,24 @@ def wind_nodes(
     obj, to_rig = piece.obj, bake.rig.stance.to_rig @ piece.to_tree
     nodes, (geometry, strength, in_forest) = wind_group(f"{obj.name} Wind", **{IN_FOREST: "Float"})
     nodes.tree.interface.items_tree[IN_FOREST].hide_in_modifier = True
+    nodes.tree["to_rig"] = to_rig.ravel().tolist()
 
     now = weather_now(nodes, bake, meshes.tables.weather)
-    weights = row_weights(nodes, now, *standing(nodes, now, bake, piece), in_forest)
-    count = len(bake.response.shapes)
+    heading, place = standing(nodes, now, bake, piece)
+    weights = row_weights(nodes, now, heading, place, in_forest)
+    count, grid = len(bake.response.shapes), bake.rig.voxels
     amounts = shape_amounts(nodes, meshes.tables, nodes.times(weights, strength), count)
-    offsets = nodes.weighted_sum(
-        *((nodes.attribute(SHAPE.format(n)), amount) for n, amount in enumerate(amounts))
+    drags, voxel = nodes.geometry_of(meshes.drags, "Drags"), own_index(nodes, len(grid.positions))
+    instant = nodes.combine(nodes.add("GeometryNodeInputSceneTime")["Frame"], heading, strength)
+    blown = held_or(nodes, summed_shapes(nodes, bake, amounts), drags, voxel, instant, place)
+    maps = CellMaps(
+        nodes,
+        nodes.geometry_of(meshes.cells, "Cells"),
+        nodes.geometry_of(meshes.voxels, "Voxels"),
+        nodes.vector("ADD", blown, nodes.sample(drags, nodes.position(), voxel)),
+        None if bake.plants else grid.size,
+        to_rig,
     )
-    dragged = nodes.sample(
-        nodes.geometry_of(meshes.drags, "Drags"), nodes.position(), nodes.index()
-    )
-    offsets = nodes.vector("ADD", offsets, dragged)
-    offsets = nodes.directed(offsets, nodes.matrix(np.linalg.inv(to_rig)[:3].T))
-    voxels = nodes.placed(nodes.geometry_of(meshes.voxels, "Voxels"), offsets)
-    local = cell_transforms(nodes, voxels, None if bake.plants else bake.rig.voxels.size, to_rig)
 
     # The artist's mesh is never altered, so each point's cell is kept on a data mesh too.
     points = new_points(f".{obj.name} Points", piece.points * piece.is_generated)
@@ -120,16 +104,20 @@ def wind_nodes(
     if piece.is_generated:  # points are found by place
         index = nodes.add("GeometryNodeSampleNearest", {0: bound})[0]
     else:
-        index = nodes.index()
-    cell = nodes.sample(bound, nodes.attribute(CELL, "INT"), index, "INT")
-    transform = nodes.sample(nodes.geometry_of(meshes.cells, "Cells"), local, cell, "FLOAT4X4")
+        index = own_index(nodes, len(cells))
+    cell, turned = nodes.sample(bound, nodes.attribute(CELL, "INT"), index, "INT"), None
     if flutter:
         turned = leaf_offsets(nodes, now, flutter, points, np.linalg.inv(to_rig[:3, :3]))
         turned = nodes.weighted_sum((nodes.sample(bound, turned, index), strength))
+    if not (piece.is_generated or has_splats(obj)):
+        point = nodes.vector("ADD", nodes.position(), turned) if turned else nodes.position()
+        return nodes.finish(maps.moved(geometry, cell, point))
+
+    transform = maps.transform(cell)
+    if turned:
         shift = nodes.add("FunctionNodeCombineTransform", {"Translation": turned})[0]
         transform = nodes.product(transform, shift)
     if has_splats(obj):
         geometry = carry_splats(nodes, geometry, transform, harmonic_count(obj.data))
-    nodes.tree["to_rig"] = to_rig.ravel().tolist()
     move = move_with_instances if piece.is_generated else Nodes.moved
     return nodes.finish(move(nodes, geometry, transform))
