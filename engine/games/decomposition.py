@@ -8,8 +8,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from ..geometry.grains import thin
+from ..runtime.cores import thread_pool
 from ..shot import Array
 from .skin import INFLUENCES, Skin, fit_motions, misses
 from .weights import fit_weights, smoothed
@@ -105,12 +107,20 @@ def fit_clip(clip: Clip, poses: Array, extra: Array, cheap: int) -> Decompositio
     motions, emphasis = grow_bones(rest[samples], offsets[samples], shares[samples], cheap)
     skin = smoothed(fit_weights(rest, offsets, motions), rest, clip.edges)
     blend, parts, by_frame, by_vertex = skin.blend(rest), [], [], np.zeros(len(rest))
-    for start in range(0, clip.frames, POSES):
-        offsets = clip.read(np.arange(start, min(start + POSES, clip.frames)))
+
+    def key(offsets: Array) -> None:
         parts.append(fit_motions(skin[samples], rest[samples], offsets[samples], emphasis))
         errors = misses(blend, parts[-1], offsets)
         by_frame.append((shares[:, None] * errors).max(axis=0))
-        by_vertex = np.maximum(by_vertex, errors.max(axis=1))
+        np.maximum(by_vertex, errors.max(axis=1), out=by_vertex)
+
+    first, *others = np.split(np.arange(clip.frames), range(POSES, clip.frames, POSES))
+    offsets = clip.read(first)
+    with thread_pool(1) as thread:  # which keys some frames while the next are read
+        for numbers in others:
+            keying, offsets = thread.submit(key, offsets), clip.read(numbers)
+            keying.result()
+    key(offsets)
     return Decomposition(skin, np.concatenate(parts, axis=2), by_vertex, np.concatenate(by_frame))
 
 
@@ -119,16 +129,17 @@ def decompose(clip: Clip, cheap: int) -> Decomposition:
     golden = (np.arange(POSES) * 0.618034 % 1 * clip.frames).astype(int)  # in step with no rhythm
     poses = np.unique(golden) if clip.frames > POSES else np.arange(clip.frames)
     extra = np.zeros(0, int)
-    best = fit_clip(clip, poses, extra, cheap)
-    # A brief drag can fall between the poses, and a thin twig between the samples.
-    for _ in range(REFITS):
-        if best.is_close:
-            break
-        counted = best.misses * np.where(clip.flutters, LEAF_SHARE, 1)
-        poses = np.union1d(poses, np.argsort(-best.by_frame)[:WORST_POSES])
-        extra = np.union1d(extra, np.argsort(-counted)[:WORST_SAMPLES])
-        fit = fit_clip(clip, poses, extra, cheap)
-        if fit.by_frame.max() > (1 - LEAST_GAIN) * best.by_frame.max():
-            break
-        best = fit
+    with threadpool_limits(1):
+        best = fit_clip(clip, poses, extra, cheap)
+        # A brief drag can fall between the poses, and a thin twig between the samples.
+        for _ in range(REFITS):
+            if best.is_close:
+                break
+            counted = best.misses * np.where(clip.flutters, LEAF_SHARE, 1)
+            poses = np.union1d(poses, np.argsort(-best.by_frame)[:WORST_POSES])
+            extra = np.union1d(extra, np.argsort(-counted)[:WORST_SAMPLES])
+            fit = fit_clip(clip, poses, extra, cheap)
+            if fit.by_frame.max() > (1 - LEAST_GAIN) * best.by_frame.max():
+                break
+            best = fit
     return best

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
+from ..geometry.products import product
 from ..shot import Array
 
 INFLUENCES = 4  # bones on a vertex, which every engine takes
@@ -12,6 +13,7 @@ SWEEPS = 6  # a fixed number, so that a pose always gives the same bones, and a 
 # How much a bone keeps to its own vertices. With none, a thinly blended one leaves its branch.
 AFFINITY = 0.02
 STEADYING = 1e-3  # of a bone's spread. Vertices along a line do not say how it twists
+WEIGHTLESS = 1e-12
 
 
 @dataclass
@@ -57,19 +59,32 @@ def misses(blend: sparse.csr_matrix, motions: Array, offsets: Array) -> Array:
     return np.sqrt(np.einsum("vfi,vfi->vf", left, left))
 
 
-def procrustes(gram: Array, moments: Array) -> Array:
-    """(4, poses, 3) the rigid motions nearest to solving (4, 4) gram @ motion = moments."""
-    if gram[3, 3] < 1e-12:
-        return np.zeros_like(moments)
-    centre, shift = gram[3, :3] / gram[3, 3], moments[3] / gram[3, 3]
-    spread = gram[:3, :3] - np.outer(centre, gram[3, :3])
-    spread += (STEADYING * np.trace(spread) + 1e-9 * gram[3, 3]) * np.eye(3)
+def procrustes(grams: Array, moments: Array) -> Array:
+    """(B, 4, poses, 3) the rigid motions nearest to solving (B, 4, 4) grams @ motions = moments."""
+    totals, firsts = grams[:, 3:, 3:], grams[:, 3:, :3]
+    masses = np.maximum(totals, WEIGHTLESS)
+    centres, shifts = firsts / masses, moments[:, 3] / masses
+    spreads = grams[:, :3, :3] - centres.swapaxes(1, 2) * firsts
+    spreads += (STEADYING * np.einsum("bii", spreads)[:, None, None] + 1e-9 * masses) * np.eye(3)
     u, _, vt = np.linalg.svd(
-        spread + moments[:3].swapaxes(0, 1) - gram[3, :3, None] * shift[:, None]
+        spreads[:, None] + moments[:, :3].swapaxes(1, 2) - firsts[..., None] * shifts[:, :, None]
     )
-    u[:, :, 2] *= np.sign(np.linalg.det(u @ vt))[:, None]
+    u[..., 2] *= np.sign(np.linalg.det(u @ vt))[..., None]
     turns = u @ vt - np.eye(3)
-    return np.concatenate([turns.swapaxes(0, 1), [shift - centre @ turns]])
+    shifts = shifts - (centres[:, None] @ turns)[:, :, 0]
+    motions = np.concatenate([turns.swapaxes(1, 2), shifts[:, None]], axis=1)
+    return motions * (totals[..., None] >= WEIGHTLESS)
+
+
+def rounds_of(are_joined: Array) -> list[Array]:
+    """All bones but the root, as sets in which none shares a vertex, by that (B, B) table.
+
+    To fit set after set is the same as to fit bone after bone.
+    """
+    rounds = np.zeros(len(are_joined), int)
+    for bone in range(1, len(rounds)):
+        rounds[bone] = 1 + rounds[:bone][are_joined[bone, :bone]].max(initial=0)
+    return [np.flatnonzero(rounds == number) for number in range(1, rounds.max() + 1)]
 
 
 def fit_motions(skin: Skin, rest: Array, offsets: Array, emphasis: Array) -> Array:
@@ -78,16 +93,17 @@ def fit_motions(skin: Skin, rest: Array, offsets: Array, emphasis: Array) -> Arr
     Each bone first follows its own vertices, and then makes up for what the others leave.
     """
     rest, flat = rest.astype(float), offsets.reshape(len(rest), -1)
-    blend, shape = skin.blend(rest), (skin.count, 4, *offsets.shape[1:])
-    weighted = blend.T @ sparse.diags(emphasis)
+    blend, count, shape = skin.blend(rest), skin.count, (-1, 4, *offsets.shape[1:])
+    weighted = (blend.T @ sparse.diags(emphasis)).tocsr()
     gram, moments = (weighted @ blend).toarray(), (weighted @ flat).reshape(shape)
     alone = (weighted @ homogeneous(rest)).reshape(-1, 4, 4)
-    motions = np.zeros(shape)
-    for bone in range(1, skin.count):
-        motions[bone] = procrustes(alone[bone], moments[bone])
-    for bone in [*range(1, skin.count)] * SWEEPS:
-        own, motions[bone] = slice(4 * bone, 4 * bone + 4), 0
-        others = gram[own] @ motions.reshape(len(gram), -1)
-        left = (1 + AFFINITY) * moments[bone] - others.reshape(shape[1:])
-        motions[bone] = procrustes(gram[own, own] + AFFINITY * alone[bone], left)
+    blocks, bones = gram.reshape(count, 4, count, 4), np.arange(count)
+    own = blocks[bones, :, bones] + AFFINITY * alone
+    blocks[bones, :, bones] = 0
+    motions = procrustes(alone, moments)
+    motions[0] = 0
+    for some in rounds_of(blocks.any(axis=(1, 3))) * SWEEPS:
+        others = product(blocks[some].reshape(-1, len(gram)), motions.reshape(len(gram), -1))
+        left = (1 + AFFINITY) * moments[some] - others.reshape(shape)
+        motions[some] = procrustes(own[some], left)
     return motions

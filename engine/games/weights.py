@@ -4,13 +4,15 @@ import numpy as np
 from scipy import sparse
 
 from ..geometry.grouping import group_heaviest, group_rows
+from ..geometry.products import product
+from ..runtime.cores import thread_pool
 from ..shot import Array
 from .skin import INFLUENCES, Skin, homogeneous
 
 CANDIDATES = 8  # the bones that would each carry a vertex best by themselves
 # The cost of a bone, as a share of its own miss. It spreads weights smoothly, and over near bones.
 RIDGE = 0.02
-BLOCK = 4096  # vertices at a time
+BLOCK = 640  # vertices at a time, whose candidates stay in a core's cache
 REACH = 0.01  # of the height: an edge this short ties its ends as much as their fit holds them
 ROUNDS, STEP = 30, 0.8  # whole steps would swap the weights of neighbours for ever
 # Of a weight. Each is whole in 16 bits, and large enough that Blender's exporter keeps it.
@@ -22,10 +24,9 @@ def rigid_misses(points: Array, offsets: Array, motions: Array) -> Array:
     """(V, bones) squared, less each vertex's own constant. `motions` is (bones, 4, 3 poses)."""
     squares = (motions @ motions.swapaxes(1, 2)).reshape(len(motions), -1)
     pairs = (points[:, :, None] * points[:, None]).reshape(len(points), -1)
-    products = offsets @ motions.reshape(-1, motions.shape[2]).T
-    return pairs @ squares.T - 2 * np.einsum(
-        "vbi,vi->vb", products.reshape(len(points), -1, 4), points
-    )
+    rows = product(offsets, motions.swapaxes(0, 1).reshape(-1, motions.shape[2]).T)
+    along = np.einsum("vib,vi->vb", rows.reshape(len(points), 4, -1), points)
+    return product(pairs, squares.T) - 2 * along
 
 
 def on_simplex(costs: Array) -> tuple[Array, Array]:
@@ -53,8 +54,8 @@ def fit_weights(rest: Array, offsets: Array, motions: Array) -> Skin:
     count, shape = len(motions), (len(rest), INFLUENCES)
     skin = Skin(np.zeros(shape, np.int32), np.zeros(shape, np.float32), count)
     motions = motions.reshape(count, 4, -1).astype(np.float32)
-    for start in range(0, len(rest), BLOCK):
-        block = slice(start, start + BLOCK)
+
+    def fit(block: slice) -> None:
         points = homogeneous(rest[block])
         moved = offsets[block].reshape(len(points), -1)
         near = np.argsort(rigid_misses(points, moved, motions), axis=1)[:, :CANDIDATES]
@@ -63,6 +64,9 @@ def fit_weights(rest: Array, offsets: Array, motions: Array) -> Skin:
         costs += np.eye(near.shape[1]) * (RIDGE * costs + 1e-14)
         columns, skin.weights[block] = on_simplex(costs)
         skin.bones[block] = np.take_along_axis(near, columns, axis=1)
+
+    with thread_pool() as threads:
+        list(threads.map(fit, [slice(n, n + BLOCK) for n in range(0, len(rest), BLOCK)]))
     return skin
 
 

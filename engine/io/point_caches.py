@@ -22,7 +22,7 @@ def write_pc2(path: Path, samples: Iterable[Array]) -> None:
         count = vertices = 0
         file.write(pc2_header(vertices, count))
         for sample in samples:
-            file.write(sample.astype("<f4").tobytes())
+            file.write(sample.astype("<f4", "C", copy=False).data)
             count, vertices = count + 1, len(sample)
         file.seek(0)
         file.write(pc2_header(vertices, count))

@@ -1,8 +1,6 @@
 """Bake wind onto a tree, or onto each plant of a whole capture."""
 
-import os
 from collections import abc
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -10,6 +8,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from ..errors import BakeError
+from ..runtime.cores import thread_pool
 from ..shot import Array
 from .branches import Branches
 from .captures import joining
@@ -74,12 +73,16 @@ class WindBake:
         x, y, _ = to_rig @ (np.cos(heading), np.sin(heading), 0)
         return float(np.arctan2(y, x))
 
-    def offsets(self, frame: float, to_rig: Array, place: Array) -> Array:
-        """(n, 3) of the voxels, for a copy that stands at a (3,) place, m from the baked plant."""
+    def amounts(self, frame: float, to_rig: Array, place: Array) -> Array:
+        """(B,) of the shapes, for a copy that stands at a (3,) place, m from the baked plant."""
         speed, _, gustiness, flutter, _ = self.weather.at(frame)
         lean, waves = self.response.amounts(speed, self.heading(frame, to_rig), gustiness, flutter)
         phases = self.cycles * self.phase(frame) + self.fronts.shifts(place)
-        amounts = lean + (np.exp(2j * np.pi * phases) @ waves).real
+        return lean + (np.exp(2j * np.pi * phases) @ waves).real
+
+    def offsets(self, frame: float, to_rig: Array, place: Array) -> Array:
+        """(n, 3) of the voxels, for those `amounts`."""
+        amounts = self.amounts(frame, to_rig, place)
         return np.tensordot(amounts.astype(np.float32), self.response.shapes, 1)
 
     def plant_of(self, voxel: int) -> int:
@@ -154,8 +157,7 @@ def capture_steps(tree: Tree, capture: Capture, sampler: Sampler | None) -> Step
     numbers = split_by(capture.owners, np.arange(len(capture.owners)), capture.owners.max() + 1)
     details, plants = joining.details_of(np.array([len(each) for each in numbers])), []
     # The plants fill the cores, so BLAS's own threads would only wait for each other.
-    cores = min(os.cpu_count() or 1, MOST_THREADS)
-    with threadpool_limits(1), ThreadPoolExecutor(cores) as threads:
+    with threadpool_limits(1), thread_pool(MOST_THREADS) as threads:
         found = threads.map(lambda *own: joining.plant_alone(capture, tree, *own), numbers, details)
         for done, plant in enumerate(found, 1):
             plants += [plant] if plant else []

@@ -15,7 +15,7 @@ from ...engine.games.vertex_textures import write_layouts
 from ...engine.geometry.vectors import transformed
 from ...engine.io.glb import Shading, add_morph_normals
 from ...engine.io.morph_normals import Target, shaded_targets
-from ...engine.io.morphs import MOST_TARGETS, Morphs
+from ...engine.io.morphs import BATCH, MOST_TARGETS, Morphs
 from ...engine.shot import Array
 from ..avatar.skeleton import Skeleton
 from ..avatar.units import Space
@@ -31,7 +31,7 @@ from ..common.timeline import stretch_of
 from ..common.vertex_groups import GroupWeights
 from .normal_fans import NormalFans
 from .request import ExportRequest
-from .through_blender import call, require, set_scene_range
+from .through_blender import call, require, set_scene_range, skin_for_export
 from .tree_copies import calm, copy_trees, is_tree
 from .tree_skeleton import add_skeleton
 from .tree_textures import write_textures
@@ -65,13 +65,22 @@ class MorphedMesh:
         self.rest = self._unskinned(evaluator.world_positions(source))
         self.morphs = Morphs(self.rest.shape, TOLERANCE * np.ptp(self.rest, axis=0).max())
         self.shading: Shading | None = None  # once it is built, if it has targets
+        self._batch: list[Array] = []
 
     def _unskinned(self, positions: Array) -> Array:
-        skins = np.einsum("vb,vbij->jvi", self.weights, self.skeleton.matrices()[self.bones])
+        matrices = self.skeleton.matrices()
+        if len(matrices) == 1:  # no bones, so one map takes all vertices back
+            columns = np.repeat(matrices[0].T[:3, None], 3, axis=1)
+            back = self.from_world[:3, :3] @ solve_damped(columns, np.eye(3), 1e-5).T
+            return transformed(np.c_[back, self.from_world[:3, 3]], positions - matrices[0, :, 3])
+        skins = np.einsum("vb,vbij->jvi", self.weights, matrices[self.bones])
         return transformed(self.from_world, solve_damped(skins[:3], positions - skins[3], 1e-5))
 
-    def add_frame(self, positions: Array) -> None:
-        self.morphs.add(self._unskinned(positions) - self.rest)
+    def add_frame(self, positions: Array, is_last: bool) -> None:
+        self._batch.append((self._unskinned(positions) - self.rest).astype(np.float32))
+        if is_last or len(self._batch) == BATCH:
+            self.morphs.add(np.array(self._batch))
+            self._batch.clear()
         if self.morphs.count > MOST_TARGETS:
             raise BakeError(
                 f"'{self.obj.name}' needs more than {MOST_TARGETS} morph targets: bake a shorter "
@@ -93,6 +102,8 @@ class MorphedMesh:
             set_keys(new_curve(key.id_data, key.path_from_id("value"), 0), times, target.weights)
         if self.mesh.shape_keys:
             self.evaluator.temporary(self.mesh.shape_keys.animation_data.action)
+        # The exporter plays the clip only to read the keys' values, so nothing need be deformed.
+        plain.show_only_shape_key = True
         self.evaluator.scene.collection.objects.link(plain)
         return plain
 
@@ -120,7 +131,7 @@ class MorphedMesh:
 
     def _on_rig(self) -> bpy.types.Object:
         plain = self.evaluator.temporary(bpy.data.objects.new("Plain", self.mesh))
-        plain.parent = plain.modifiers.new("Armature", "ARMATURE").object = self.rig
+        skin_for_export(plain, self.rig)
         plain.vertex_groups.clear()
         groups = [plain.vertex_groups.new(name=bone.name) for bone in self.skeleton.bones]
         for vertex, slot in np.argwhere((self.weights > 0) & (self.bones < len(groups))).tolist():
@@ -135,9 +146,9 @@ def morphed_meshes(request: ExportRequest) -> tuple[list[bpy.types.Object], dict
     evaluator.go_to(request.frames[0])
     pairs = zip(request.objects, sources, strict=True)
     meshes = [MorphedMesh(evaluator, obj, source) for obj, source in pairs]
-    for positions in request.each_time(sources) if sources else ():
+    for number, positions in enumerate(request.each_time(sources) if sources else (), 1):
         for mesh, points in zip(meshes, positions, strict=True):
-            mesh.add_frame(points)
+            mesh.add_frame(points, number == len(request.times))
     plain = [mesh.build(request.frames) for mesh in meshes]
     for copy, obj in zip(plain, request.objects, strict=True):
         copy.name = copy.data.name = f"{original_of(obj).name}_baked"
@@ -158,7 +169,7 @@ def write_gltf(request: ExportRequest) -> None:
     trees = [] if has_morphs else copy_trees(request, has_textures or not is_one_clip)
     layouts = [layout for tree in trees if has_textures for layout in write_textures(request, tree)]
     objects += [add_skeleton(request, tree) for tree in trees if not has_textures]
-    calm(request.evaluator.changes, [obj for obj in request.objects if obj not in others])
+    calm(request.evaluator.changes, list(filter(is_tree, request.objects)))
     parts = [part for tree in trees for part in tree.parts]
     call(
         bpy.ops.export_scene.gltf,

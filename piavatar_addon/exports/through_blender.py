@@ -33,6 +33,13 @@ def select_only(
     layer.objects.active = objects[0]  # exporters take the active object out of Pose Mode
 
 
+def skin_for_export(plain: bpy.types.Object, rig: bpy.types.Object) -> None:
+    """Exporters play the clip only to read the bones, so the mesh need not follow them."""
+    modifier = plain.modifiers.new("Armature", "ARMATURE")
+    plain.parent = modifier.object = rig
+    modifier.show_viewport = False
+
+
 def set_scene_range(request: ExportRequest, label: str) -> None:
     """Until the export ends."""
     scene, frames = request.evaluator.scene, request.frames

@@ -19,7 +19,7 @@ from ..common.meshes import matrix_of
 from ..common.timeline import stretch_of
 from ..wind.selection import BRANCHES
 from .request import ExportRequest
-from .through_blender import select_only
+from .through_blender import select_only, skin_for_export
 from .tree_clips import read_clip
 from .tree_copies import Part, TreeCopy
 
@@ -75,16 +75,18 @@ def add_rig(tree: TreeCopy, origin: Array, joints: Joints, names: list[str]) -> 
 def bind(part: Part, rig: bpy.types.Object, skin: Skin, names: dict[int, str]) -> None:
     """`names` are by the skin's bones."""
     plain = part.plain
-    plain.parent = plain.modifiers.new("Armature", "ARMATURE").object = rig
+    skin_for_export(plain, rig)
     plain.matrix_basis = Matrix.Translation(-rig.location) @ Matrix(part.matrix.tolist())
     groups = {bone: plain.vertex_groups.new(name=name) for bone, name in names.items()}
     vertices, slots = np.nonzero(skin.weights)
     bones, weights = skin.bones[vertices, slots], skin.weights[vertices, slots]
     # Blender takes one weight in a call, for any number of vertices.
     order = np.lexsort((weights, bones))
-    changes = np.flatnonzero(np.diff(bones[order]) | (np.diff(weights[order]) != 0)) + 1
-    for run in np.split(order, changes):
-        groups[bones[run[0]]].add(vertices[run].tolist(), weights[run[0]], "REPLACE")
+    numbers, bones, weights = vertices[order].tolist(), bones[order], weights[order]
+    starts = np.flatnonzero(np.diff(bones, prepend=-1) | (np.diff(weights, prepend=-1) != 0))
+    runs = (starts, np.r_[starts[1:], len(order)], bones[starts], weights[starts])
+    for start, end, bone, weight in zip(*(each.tolist() for each in runs), strict=True):
+        groups[bone].add(numbers[start:end], weight, "REPLACE")
 
 
 def key_rig(

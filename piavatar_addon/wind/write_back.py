@@ -13,6 +13,7 @@ from scipy import sparse
 from ...engine.errors import BakeError
 from ...engine.geometry.vectors import transformed
 from ...engine.shot import Array
+from ...engine.trees.posing import posed_frames
 from ...engine.trees.weather import Weather
 from ...engine.trees.wind_bake import WindBake
 from ..bakes import point_cache
@@ -64,15 +65,10 @@ class Bound:
 
     def samples(self, frames: range) -> Iterator[Array]:
         """Its points at each, and at one more for the times between the last and a loop's seam."""
-        bake, spread, weather = self.bake, self.spread(), self.bake.weather
+        weather, points = self.bake.weather, self.piece.points
         stretch = 1 if weather.is_steady else weather.stretch
-        turned: Array | float = 0.0
-        for frame in (stretch * whole for whole in range(frames.start, frames.stop + 1)):
-            offsets = bake.offsets(frame, bake.rig.stance.to_rig[:3, :3], np.zeros(3))
-            if self.flutter:
-                turned = self.flutter.offsets(bake.phase(frame), weather.at(frame)[-1])
-                spread = self.spread(turned)
-            yield self.piece.points + (spread @ offsets + turned) @ self.back
+        times = [stretch * whole for whole in range(frames.start, frames.stop + 1)]
+        return posed_frames(self.bake, points, self.cells, self.flutter, self.to_rig, times)
 
     def keys(self, phase: str) -> Iterator[tuple[str, Array, str]]:
         """Each shape key's name, its offsets in rig space, and its driver."""

@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg.blas import sgemm
 from scipy.special import softmax
 
+from ...geometry.products import product
 from ...shot import Array
 from .pyramid import Pyramid
 
@@ -40,9 +40,9 @@ class Weights:
 
 
 def times(features: Array, matrix: Array) -> Array:
-    """features @ matrix.T. Blender's numpy may have no fast BLAS, and scipy brings its own."""
+    """features @ matrix.T."""
     rows = features.reshape(-1, features.shape[-1])
-    return sgemm(1.0, matrix.T, rows.T, trans_a=True).T.reshape(*features.shape[:-1], -1)
+    return product(rows.astype(np.float32, copy=False), matrix.T).reshape(*features.shape[:-1], -1)
 
 
 def linear(layer: Weights, features: Array) -> Array:
