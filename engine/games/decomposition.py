@@ -11,7 +11,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from ..geometry.grains import thin
-from ..runtime.cores import thread_pool
+from ..runtime.cores import array_threads
 from ..shot import Array
 from .skin import INFLUENCES, Skin, fit_motions, misses
 from .weights import fit_weights, smoothed
@@ -116,7 +116,7 @@ def fit_clip(clip: Clip, poses: Array, extra: Array, cheap: int) -> Decompositio
 
     first, *others = np.split(np.arange(clip.frames), range(POSES, clip.frames, POSES))
     offsets = clip.read(first)
-    with thread_pool(1) as thread:  # which keys some frames while the next are read
+    with array_threads(1) as thread:  # which keys some frames while the next are read
         for numbers in others:
             keying, offsets = thread.submit(key, offsets), clip.read(numbers)
             keying.result()

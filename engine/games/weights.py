@@ -5,7 +5,7 @@ from scipy import sparse
 
 from ..geometry.grouping import group_heaviest, group_rows
 from ..geometry.products import product
-from ..runtime.cores import thread_pool
+from ..runtime.cores import array_threads
 from ..shot import Array
 from .skin import INFLUENCES, Skin, homogeneous
 
@@ -65,7 +65,7 @@ def fit_weights(rest: Array, offsets: Array, motions: Array) -> Skin:
         columns, skin.weights[block] = on_simplex(costs)
         skin.bones[block] = np.take_along_axis(near, columns, axis=1)
 
-    with thread_pool() as threads:
+    with array_threads() as threads:
         list(threads.map(fit, [slice(n, n + BLOCK) for n in range(0, len(rest), BLOCK)]))
     return skin
 

@@ -24,7 +24,7 @@ class Morphs:
         self._weights: list[Array] = []
 
     def _project(self, left: Array, first: int) -> Array:
-        """Takes the targets from the `first` on out of (F, 3 V), and gives their (F, count) part."""
+        """Takes the targets from the `first` on out of (F, 3 V). Returns (F, count) weights."""
         basis, weights = self._basis[first : self.count], np.zeros((len(left), self.count))
         for _ in range(2 if len(basis) else 0):  # once is not orthogonal enough in single precision
             along = product(left, basis.T)

@@ -4,6 +4,6 @@ import os
 from concurrent.futures import ThreadPoolExecutor
 
 
-def thread_pool(most: int = 8) -> ThreadPoolExecutor:
+def array_threads(most: int = 8) -> ThreadPoolExecutor:
     """A thread for each core. BLAS's own would wait for them, so limit those to one meanwhile."""
     return ThreadPoolExecutor(min(os.cpu_count() or 1, most))

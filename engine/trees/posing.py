@@ -7,7 +7,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from ..geometry.products import product
-from ..runtime.cores import thread_pool
+from ..runtime.cores import array_threads
 from ..shot import Array
 from .flutter import Flutter
 from .spectrum import Voxels
@@ -75,7 +75,7 @@ def posed_frames(
         return threads.map(lambda b, part: b.pose(offsets, turns, out[:, part]), blocks, parts)
 
     # Each batch is worked out while the caller takes the one before it.
-    with threadpool_limits(1), thread_pool() as threads:
+    with threadpool_limits(1), array_threads() as threads:
         blocks, done = list(threads.map(block_of, parts)), np.zeros(0)
         for first in range(0, len(frames), count):
             batch = frames[first : first + count]

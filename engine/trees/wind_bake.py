@@ -8,7 +8,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from ..errors import BakeError
-from ..runtime.cores import thread_pool
+from ..runtime.cores import array_threads
 from ..shot import Array
 from .branches import Branches
 from .captures import joining
@@ -157,7 +157,7 @@ def capture_steps(tree: Tree, capture: Capture, sampler: Sampler | None) -> Step
     numbers = split_by(capture.owners, np.arange(len(capture.owners)), capture.owners.max() + 1)
     details, plants = joining.details_of(np.array([len(each) for each in numbers])), []
     # The plants fill the cores, so BLAS's own threads would only wait for each other.
-    with threadpool_limits(1), thread_pool(MOST_THREADS) as threads:
+    with threadpool_limits(1), array_threads(MOST_THREADS) as threads:
         found = threads.map(lambda *own: joining.plant_alone(capture, tree, *own), numbers, details)
         for done, plant in enumerate(found, 1):
             plants += [plant] if plant else []

@@ -10,7 +10,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from ...errors import BakeError
-from ...runtime.cores import thread_pool
+from ...runtime.cores import array_threads
 from ...shot import Array
 from .cloud import Cloud
 from .layers import Weights
@@ -84,7 +84,7 @@ class SpectrumModel:
             return sample(denoise, canvas, self.sampler.steps, rngs)
 
         batches = np.split(np.arange(len(ratios)), range(BATCH, len(ratios), BATCH))
-        with thread_pool(MOST_THREADS) as pool:
+        with array_threads(MOST_THREADS) as pool:
             fields = np.concatenate(list(pool.map(draw, batches)))
         spectra = (fields * envelope(coarse_shapes)).view(np.complex64)
         # Few steps leave a field smaller than it should be.
