@@ -9,9 +9,11 @@ from bayes_opt import BayesianOptimization
 from bayes_opt.acquisition import ExpectedImprovement
 
 from ..bodies.kinds import kind_of
+from ..geometry.reusing import Reuse
 from ..geometry.vectors import up_from
 from ..shot import Array, Body, Goal, Shot
 from .baking import Baking
+from .overlaps import Overlaps
 from .tracks import TimeSamples
 
 MOST_TRIALS = 19  # and then comes the bake that is kept
@@ -64,28 +66,37 @@ def landing_place(baking: Baking, goal: Goal) -> Array:
     return place
 
 
-def try_out(shot: Shot, goal: Goal, value: float) -> Trial:
-    """A mass of 0 is the one that follows from the volume."""
+def trial_bake(shot: Shot, goal: Goal, value: float, reuse: Reuse) -> Baking:
+    """It reads only the body that the goal is about, and measures no overlaps."""
     bodies = list(shot.bodies)
     bodies[goal.varied] = replace(bodies[goal.varied], **{goal.quantity: value})  # type: ignore[arg-type]
-    baking = Baking(replace(shot, bodies=bodies, quality="DRAFT"))
+    with reuse.use():
+        baking = Baking(replace(shot, bodies=bodies, quality="DRAFT"))
+    baking.tracks, baking.overlaps = {goal.body: baking.tracks[goal.body]}, Overlaps([])
+    return baking
+
+
+def try_out(shot: Shot, goal: Goal, value: float, reuse: Reuse | None = None) -> Trial:
+    """A mass of 0 is the one that follows from the volume."""
+    baking = trial_bake(shot, goal, value, reuse or Reuse())
     value = value or baking.solver.prepared[goal.varied].mass
     if goal.kind == "DENT":
         for _ in baking:
             pass
         dent = baking.deepest_dent(goal.body)
         return Trial(value, abs(dent - goal.depth), abs(np.log(dent / goal.depth + 1e-3)))
-    up, start = up_from(shot.gravity), bodies[goal.body].vertices.mean(axis=0)
+    up, vertices = up_from(shot.gravity), shot.bodies[goal.body].vertices
     miss, flight = (
         float(np.linalg.norm(np.cross(up, place - goal.place)))
-        for place in (landing_place(baking, goal), start)
+        for place in (landing_place(baking, goal), vertices.mean(axis=0))
     )
-    return Trial(value, miss, np.log1p(miss / (flight + np.ptp(bodies[goal.body].vertices[:, 0]))))
+    return Trial(value, miss, np.log1p(miss / (flight + np.ptp(vertices[:, 0]))))
 
 
 def match(shot: Shot, goal: Goal) -> Iterator[Trial]:
     """Each Draft bake's trial, from the value that the body has. The best has the least error."""
-    trials = [try_out(shot, goal, getattr(shot.bodies[goal.varied], goal.quantity))]
+    reuse = Reuse()
+    trials = [try_out(shot, goal, getattr(shot.bodies[goal.varied], goal.quantity), reuse)]
     yield trials[0]
     first = np.log(trials[0].value)
     low, high = first - np.log(MASS_RANGE), first + np.log(MASS_RANGE)
@@ -108,5 +119,5 @@ def match(shot: Shot, goal: Goal) -> Iterator[Trial]:
         best = min(trials, key=lambda trial: trial.error)
         if len(trials) >= LEAST_TRIALS and abs(log - np.log(best.value)) < SETTLED:
             return
-        trials.append(try_out(shot, goal, float(np.exp(log))))
+        trials.append(try_out(shot, goal, float(np.exp(log)), reuse))
         yield trials[-1]
