@@ -1,4 +1,4 @@
-"""Set a shot up again with another mass or stiffness, and reuse all that follows from its shapes."""
+"""Set a shot up again with another mass or stiffness, and reuse what follows from its shapes."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager

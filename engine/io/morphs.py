@@ -45,6 +45,11 @@ class Morphs:
                 self._basis[self.count], weights = own / length, np.r_[weights, length]
                 self.count += 1
             self._weights.append(weights)
+        if 0 < known < self.count:  # rounding has left some of the earlier targets in the new ones
+            old, new = self._basis[:known], self._basis[known : self.count]
+            new -= product(overlaps := product(new, old.T), old)
+            for weights in self._weights[-len(left) :]:
+                weights[:known] += weights[known:] @ overlaps[: len(weights) - known]
 
     def _table(self, frames: slice = slice(None)) -> Array:
         """(F, count) weights."""

@@ -34,11 +34,6 @@ class Flutter:
         own, gusts = np.sin(2 * np.pi * phase * self.beats[:, ::2] + self.beats[:, 1::2]).T
         return own * (1 - LULL + LULL * gusts)
 
-    def offsets(self, phase: float, amount: float) -> Array:
-        """(N, 3) m."""
-        turns = amount * self.turns(phase)[self.groups, None]
-        return turns * (self.swings + turns * self.curls)
-
     def part(self, points: slice) -> "Flutter | None":
         """None if those have no leaves."""
         own = Flutter(self.groups[points], self.swings[points], self.curls[points], self.beats)

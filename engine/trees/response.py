@@ -8,7 +8,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.linalg import eigh
 
+from ..geometry.products import product
+from ..runtime.cores import array_threads
 from ..shot import Array
 from . import tuning
 from .rigging import TreeRig
@@ -82,9 +85,9 @@ def principal_mixes(states: Sequence[Array], rigs: Sequence[TreeRig], weights: A
         some = rng.permutation(maps.shape[-3])[: max(SAMPLED_NODES // len(rigs), 60)]
         levers = np.array([1, *[GIRTH * rig.stance.height] * 3], np.float32)
         seen = (maps[..., some, :, :] * levers[:, None]).reshape(len(weights), -1).astype(float)
-        own = np.outer(weights, weights) * (seen @ seen.T)
+        own = np.outer(weights, weights) * product(seen, seen.T)
         gram += own / (np.trace(own) or 1)
-    energies, mixes = np.linalg.eigh(gram)
+    energies, mixes = eigh(gram, driver="evd")
     count = (np.cumsum(energies) > TOLERANCE**2 * energies.sum()).sum()
     speeds, _, rows = states[0].shape[:3]
     return mixes[:, ::-1][:, : np.clip(count, 1, rows + SPARE_SHAPES + MORE_SHAPES * (speeds - 1))]
@@ -122,8 +125,10 @@ def response_of(
     )
     turn = np.linalg.qr(np.r_[[lean], waves.real, waves.imag].T, "complete")[0]
     mixing = (weights[:, None] * mixes @ turn).T.astype(np.float32)
-    shapes = [
-        on_voxels(rig, np.tensordot(mixing, maps.reshape(len(weights), *maps.shape[3:]), 1))
-        for maps, rig in zip(states, rigs, strict=True)
+    mixed = [
+        product(mixing, maps.reshape(len(weights), -1)).reshape(-1, *maps.shape[3:])
+        for maps in states
     ]
+    with array_threads() as threads:
+        shapes = list(threads.map(on_voxels, rigs, mixed))
     return Response(np.concatenate(shapes, axis=1), speeds, (table @ turn).astype(np.float32))

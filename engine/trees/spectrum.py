@@ -12,6 +12,8 @@ from ..shot import Array
 RESOLUTION = 128  # voxels along the tree's longest side
 FREQUENCIES = 16
 CORNERS = np.array(list(itertools.product((0, 1), repeat=3)))  # of a cell, in voxels
+# (4, 8) from the values at those corners: that at the centre, and its rise along each axis.
+AFFINE_FIT = np.r_[np.full((1, len(CORNERS)), 1 / len(CORNERS)), (CORNERS - 0.5).T / 2]
 
 
 @dataclass
@@ -33,13 +35,26 @@ class Voxels:
         """(m, 1) of each cell."""
         return np.broadcast_to(self.size, len(self.cells))[:, None]
 
+    def from_centres(self, points: Array) -> Array:
+        """(N, 3) points, from the centres of their cells, in those cells' sizes."""
+        firsts = self.positions[self.cells[self.point_cells, 0]]
+        return (points - firsts) / self.sizes[self.point_cells] - 0.5
+
     def spread(self, points: Array) -> sparse.csr_matrix:
         """(N, n), which devoxelises: it takes the voxels' offsets to the (N, 3) points'."""
-        corners = self.cells[self.point_cells]
-        from_centre = (points - self.positions[corners[:, 0]]) / self.sizes[self.point_cells] - 0.5
-        weights = 1 / 8 + from_centre @ (CORNERS - 0.5).T / 2
-        entries = (weights.ravel(), corners.ravel(), len(CORNERS) * np.arange(len(points) + 1))
-        return sparse.csr_matrix(entries, shape=(len(points), len(self.positions)))
+        weights = AFFINE_FIT[0] + self.from_centres(points) @ AFFINE_FIT[1:]
+        return by_rows(weights, self.cells[self.point_cells], len(self.positions))
+
+    def cell_maps(self) -> sparse.csr_matrix:
+        """(4 m, n), which takes the voxels' offsets to the four parts of each cell's affine map."""
+        weights = np.tile(AFFINE_FIT, (len(self.cells), 1))
+        return by_rows(weights, np.repeat(self.cells, 4, axis=0), len(self.positions))
+
+
+def by_rows(weights: Array, columns: Array, width: int) -> sparse.csr_matrix:
+    """(N, width), from the (N, k) entries of each row."""
+    starts = weights.shape[1] * np.arange(len(weights) + 1)
+    return sparse.csr_matrix((weights.ravel(), columns.ravel(), starts), (len(weights), width))
 
 
 @dataclass
