@@ -84,7 +84,8 @@ def posed_frames(
 
     # Each batch is worked out while the caller takes the one before it.
     with threadpool_limits(1), array_threads() as threads:
-        blocks, done = list(threads.map(block_of, parts)), np.zeros(0)
+        blocks = list(threads.map(block_of, parts))
+        done: Array = np.zeros((0, len(points), 3))
         for first in range(0, len(frames), count):
             batch = frames[first : first + count]
             posing = start(batch, out := np.empty((len(batch), len(points), 3), np.float32))
