@@ -1,5 +1,8 @@
 """Set a body's rendered skin up."""
 
+from collections.abc import Callable
+from functools import partial
+
 import numpy as np
 import warp as wp
 from scipy.spatial import cKDTree
@@ -10,7 +13,7 @@ from ..bodies.prepared import Prepared
 from ..flesh.arrays import PARTICLES_PER_CELL
 from ..geometry.filling import thicknesses_behind
 from ..geometry.grouping import group_rows, nearest_shares
-from ..geometry.meshes import Mesh, edge_bends, far_corners
+from ..geometry.meshes import WIDEST_SEAM, Mesh, edge_bends, far_corners
 from ..geometry.sampling import Sampling
 from ..kinematics.skinning import Skin
 from ..runtime.arrays import Starts, Tables, table
@@ -63,6 +66,21 @@ def own_samples(skin: Skin, samples: Skin, spacing: float) -> Array:
     return cKDTree(places).query(vertices)[1]
 
 
+def twin_rows(prepared: Fleshy, starts: Starts) -> Array:
+    """Importers split vertices at every seam and sharp edge. Each is worked out only once."""
+    places, links = prepared.skin.parted(), prepared.rig.bone_links[prepared.skin.bones[:, 0]]
+    on_faces = (np.bincount(each.triangles.ravel(), minlength=len(places)) > 0 for each in (prepared.mesh, prepared.body))
+    is_used, was_used = on_faces
+    (used,), (welded,) = np.nonzero(is_used), np.nonzero(was_used & ~is_used)
+    distances, nearest = cKDTree(places[used]).query(places[welded])
+    is_twin = (distances < 2 * WIDEST_SEAM) & (links[used[nearest]] == links[welded])
+    is_rigid = prepared.solid.tissues.rigid_vertices
+    is_twin &= is_rigid[used[nearest]] == is_rigid[welded]
+    twins = np.arange(len(places))
+    twins[welded[is_twin]] = used[nearest[is_twin]]
+    return twins + starts["vertices"]
+
+
 def vertex_rows(prepared: Fleshy, starts: Starts) -> Array:
     solid, tissues, vertices = prepared.solid, prepared.solid.tissues, prepared.skin.positions
     near, weights = nearest_shares(cKDTree(solid.filling.positions), vertices, PARTICLES_PER_VERTEX)
@@ -84,16 +102,30 @@ def vertex_rows(prepared: Fleshy, starts: Starts) -> Array:
     return rows
 
 
-def skin_tables(prepared: Prepared, starts: Starts) -> Tables:
+def facet_tables(prepared: Fleshy, starts: Starts) -> Tables:
+    facets = facet_rows(prepared.mesh, prepared.sampling, starts, prepared.device)
+    is_rigid = prepared.solid.tissues.rigid_vertices[facets["vertices"] - starts["vertices"]]
+    return {"facets": facets[~is_rigid.any(axis=1)]}
+
+
+def vertex_tables(prepared: Fleshy, starts: Starts) -> Tables:
+    return {"vertices": vertex_rows(prepared, starts), "twins": twin_rows(prepared, starts)}
+
+
+def swelling_tables(prepared: Prepared, starts: Starts) -> Tables:
     tables = {"fields": table(Field, len(prepared.rig.bones), axis_start=prepared.rig.joints)}
-    if isinstance(prepared, Fleshy):
-        facets = facet_rows(prepared.mesh, prepared.sampling, starts, prepared.device)
-        is_rigid = prepared.solid.tissues.rigid_vertices[facets["vertices"] - starts["vertices"]]
-        tables["facets"] = facets[~is_rigid.any(axis=1)]
-        tables["vertices"] = vertices = vertex_rows(prepared, starts)
-        tables["swellings"] = table(Swelling, len(vertices))
-        tables["membranes"] = table(Membrane, len(vertices), twin=-1)
     if isinstance(prepared, Avatar) and prepared.body.bulges:
         tables["distances"] = add_fields(prepared, tables["fields"], starts)
         tables |= bulge_rows(prepared, tables["fields"], starts)
+    elif isinstance(prepared, Fleshy):
+        tables["swellings"] = table(Swelling, len(prepared.skin.positions))
+        tables["membranes"] = table(Membrane, len(prepared.skin.positions), twin=-1)
     return tables
+
+
+def skin_jobs(prepared: Prepared, starts: Starts) -> list[Callable[[], Tables]]:
+    """They make its tables, and may run side by side."""
+    jobs: list[Callable[[], Tables]] = [partial(swelling_tables, prepared, starts)]
+    if isinstance(prepared, Fleshy):
+        jobs += [partial(each, prepared, starts) for each in (facet_tables, vertex_tables)]
+    return jobs
