@@ -1,60 +1,63 @@
 """Set a shot up again with another mass or stiffness, and reuse what follows from its shapes."""
 
-from collections.abc import Callable, Iterator
+import hashlib
+from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
-from contextvars import ContextVar
 from copy import deepcopy
+from dataclasses import fields, is_dataclass
 from functools import wraps
-from typing import Any, ParamSpec, TypeVar
+from typing import Any, ClassVar, TypeVar, cast
 
-Arguments = ParamSpec("Arguments")
-Result = TypeVar("Result")
+import numpy as np
+
+Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 class Reuse:
-    """Keeps what `reusable` functions return in its first use, and gives it back in later ones.
+    """While it is in use, on any thread, it keeps and gives back what marked functions return.
 
-    Calls are matched by their order, so each use must set up the same bodies at the same quality.
+    It is for one shot at one quality.
     """
 
+    current: ClassVar["Reuse | None"] = None
+
     def __init__(self) -> None:
-        self._results: list[Any] = []
-        self._calls = 0
+        self.results: dict[Hashable, Any] = {}
 
     @contextmanager
     def use(self) -> Iterator[None]:
-        self._calls = 0
-        with in_use(self):
+        Reuse.current = self
+        try:
             yield
-
-    def result(self, work: Callable[[], Result]) -> Result:
-        if self._calls == len(self._results):
-            with in_use(None):  # what it calls in turn will not be called again
-                self._results.append(work())
-        self._calls += 1
-        return deepcopy(self._results[self._calls - 1])  # since callers add to them
+        finally:
+            Reuse.current = None
 
 
-CURRENT: ContextVar[Reuse | None] = ContextVar("reuse", default=None)
+def fingerprint(value: Any) -> Hashable:
+    if isinstance(value, np.ndarray):
+        return value.shape, value.dtype, hashlib.sha256(value.tobytes()).digest()
+    if is_dataclass(value):
+        return fingerprint([getattr(value, field.name) for field in fields(value)])
+    return tuple(map(fingerprint, value)) if isinstance(value, list | tuple) else repr(value)
 
 
-@contextmanager
-def in_use(reuse: Reuse | None) -> Iterator[None]:
-    token = CURRENT.set(reuse)
-    try:
-        yield
-    finally:
-        CURRENT.reset(token)
-
-
-def reusable(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
-    """For one that changes nothing, and whose result depends on no body's mass or stiffness."""
-
+def kept_by(function: Function, key_of: Callable[..., Hashable]) -> Function:
     @wraps(function)
-    def reusing(*arguments: Arguments.args, **options: Arguments.kwargs) -> Result:
-        reuse = CURRENT.get()
-        if reuse is None:
+    def reusing(*arguments: Any, **options: Any) -> Any:
+        if not (reuse := Reuse.current):
             return function(*arguments, **options)
-        return reuse.result(lambda: function(*arguments, **options))
+        if (key := (function, key_of(*arguments, **options))) not in reuse.results:
+            reuse.results[key] = function(*arguments, **options)
+        return deepcopy(reuse.results[key])  # since callers add to it
 
-    return reusing
+    return cast(Function, reusing)
+
+
+def reusable(function: Function) -> Function:
+    """Marks one that changes nothing, and takes only numbers, arrays and dataclasses of those."""
+    return kept_by(function, lambda *given, **named: fingerprint([given, list(named.items())]))
+
+
+def reusable_by_body(function: Function) -> Function:
+    """Marks one of a body and its `starts`, whose tables depend on no mass or stiffness."""
+    return kept_by(function, lambda _, starts: starts["bodies"])
