@@ -61,9 +61,9 @@ def measure(path: Path, wind: str) -> None:
     sway = max(np.linalg.norm(pose - rest, axis=1).max() for _, pose in poses)
     for motion in OPTIONS.motions:
         (folder := OPTIONS.out / f"{name}_{motion.lower()}").mkdir(parents=True, exist_ok=True)
-        start = time.process_time()
+        start = time.perf_counter()
         bpy.ops.piavatar.export_bake(filepath=str(folder / "tree.glb"), tree_motion=motion)
-        seconds, player = time.process_time() - start, Player(folder / "tree.glb")
+        seconds, player = time.perf_counter() - start, Player(folder / "tree.glb")
         size = sum(file.stat().st_size for file in folder.glob("tree*"))
         report = (
             f"RESULT {folder.name}: {len(frames)} frames, moves {sway / height:.1%}; "

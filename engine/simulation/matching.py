@@ -9,7 +9,6 @@ from bayes_opt import BayesianOptimization
 from bayes_opt.acquisition import ExpectedImprovement
 
 from ..bodies.kinds import kind_of
-from ..geometry.reusing import Reuse
 from ..geometry.vectors import up_from
 from ..shot import Array, Body, Goal, Shot
 from .baking import Baking
@@ -66,19 +65,18 @@ def landing_place(baking: Baking, goal: Goal) -> Array:
     return place
 
 
-def trial_bake(shot: Shot, goal: Goal, value: float, reuse: Reuse) -> Baking:
+def trial_bake(shot: Shot, goal: Goal, value: float) -> Baking:
     """It reads only the body that the goal is about, and measures no overlaps."""
     bodies = list(shot.bodies)
     bodies[goal.varied] = replace(bodies[goal.varied], **{goal.quantity: value})  # type: ignore[arg-type]
-    with reuse.use():
-        baking = Baking(replace(shot, bodies=bodies, quality="DRAFT"))
+    baking = Baking(replace(shot, bodies=bodies, quality="DRAFT"))
     baking.tracks, baking.overlaps = {goal.body: baking.tracks[goal.body]}, Overlaps([])
     return baking
 
 
-def try_out(shot: Shot, goal: Goal, value: float, reuse: Reuse | None = None) -> Trial:
+def try_out(shot: Shot, goal: Goal, value: float) -> Trial:
     """A mass of 0 is the one that follows from the volume."""
-    baking = trial_bake(shot, goal, value, reuse or Reuse())
+    baking = trial_bake(shot, goal, value)
     value = value or baking.solver.prepared[goal.varied].mass
     if goal.kind == "DENT":
         for _ in baking:
@@ -95,8 +93,7 @@ def try_out(shot: Shot, goal: Goal, value: float, reuse: Reuse | None = None) ->
 
 def match(shot: Shot, goal: Goal) -> Iterator[Trial]:
     """Each Draft bake's trial, from the value that the body has. The best has the least error."""
-    reuse = Reuse()
-    trials = [try_out(shot, goal, getattr(shot.bodies[goal.varied], goal.quantity), reuse)]
+    trials = [try_out(shot, goal, getattr(shot.bodies[goal.varied], goal.quantity))]
     yield trials[0]
     first = np.log(trials[0].value)
     low, high = first - np.log(MASS_RANGE), first + np.log(MASS_RANGE)
@@ -119,5 +116,5 @@ def match(shot: Shot, goal: Goal) -> Iterator[Trial]:
         best = min(trials, key=lambda trial: trial.error)
         if len(trials) >= LEAST_TRIALS and abs(log - np.log(best.value)) < SETTLED:
             return
-        trials.append(try_out(shot, goal, float(np.exp(log)), reuse))
+        trials.append(try_out(shot, goal, float(np.exp(log))))
         yield trials[-1]
