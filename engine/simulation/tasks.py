@@ -1,16 +1,25 @@
 """What a worker does with a shot: bake it, check it, or match it to a goal."""
 
 from collections.abc import Callable
+from contextlib import ExitStack, suppress
 from dataclasses import asdict, replace
 from pathlib import Path
 
-from ..runtime.protocol import FINISHED, Events, Home, load_record
+from ..errors import BakeError
+from ..runtime.arrays import Arrays
+from ..runtime.devices import choose_device
+from ..runtime.protocol import FINISHED, Events, Home, first_saved, load_record
 from ..shot import Animation, Body, Goal, Regions, Shot, TreeBody
+from .assembly import add_bodies
 from .baking import Baking
+from .checks import check_shot
 from .device_choice import on_best_device
+from .digests import shot_key
 from .estimate import estimate
 from .result_files import append_bend, append_cells, append_samples, save_particles
-from .resuming import Checkpoints, forget_old_bakes, lock_on, shot_key
+from .resuming import Checkpoints
+from .takes import forget_old, lock_on
+from .warming import warm_up as warm_up
 
 SHOT_RECORDS = (Shot, Body, Animation, Regions, TreeBody)
 
@@ -20,21 +29,42 @@ def with_shot(
 ) -> Events:
     shot = load_record(folder, "shot", SHOT_RECORDS, is_mapped=True)
     frames = 1 if is_frame_by_frame else shot.frame_count
-    return on_best_device(lambda device: attempt(replace(shot, device=device)), shot, home, frames)
+    yield from on_best_device(lambda on: attempt(replace(shot, device=on)), shot, home, frames)
+    home.compiled.touch()
+
+
+def build_ahead(folder: Path, home: Home) -> Events:
+    """The flesh of the shot's opening, if that comes while the rest is still being read.
+
+    `last_bodies` keeps it for the shot itself.
+    """
+
+    def attempt(device: str) -> Events:
+        # What is wrong is told once the whole shot has been checked.
+        with suppress(BakeError):
+            check_shot(opening)
+            add_bodies(Arrays(choose_device(device)), replace(opening, device=device))
+        return iter(())
+
+    if first_saved(folder, "shot", "opening") == "opening":
+        opening = load_record(folder, "opening", SHOT_RECORDS)
+        yield from on_best_device(attempt, opening, home)
 
 
 def simulate(folder: Path, home: Home) -> Events:
-    """Results go to a folder of their own, which outlasts the job unless the parent removes it."""
+    """Results go to a folder of their own, which outlasts the job: see `takes`."""
 
-    locks = []  # held until the parent has read the results
+    locks = ExitStack()  # held until the parent has read the results
 
     def attempt(shot: Shot) -> Events:
         baking, results = Baking(shot), home.unfinished / shot_key(shot)
-        locks.append(lock_on(results))
-        results = results if locks[-1] else folder  # another Blender is baking the same shot
+        if lock := lock_on(results):
+            locks.callback(lock.release)
+        else:  # another Blender is baking the same shot
+            results = folder
         checkpoints = Checkpoints(results, baking)
         checkpoints.restore()
-        forget_old_bakes(home.unfinished, results)
+        forget_old(home.unfinished, results)
         save_particles(results, *baking.particle_layout())
         if not (done := baking.solver.frame):
             append_cells(results, *baking.solver.probe())
@@ -51,8 +81,10 @@ def simulate(folder: Path, home: Home) -> Events:
             yield {"done": baking.solver.frame}
         yield {"overlap": (overlap := baking.deepest_overlap()) and asdict(overlap)}
 
-    yield from with_shot(folder, home, attempt)
-    yield FINISHED
+    yield from build_ahead(folder, home)
+    with locks:
+        yield from with_shot(folder, home, attempt)
+        yield FINISHED
 
 
 def check(folder: Path, home: Home) -> Events:

@@ -6,10 +6,11 @@ import addon_utils
 import bpy
 import pytest
 from bl_ext.user_default.piavatar.engine.errors import BakeError
+from bl_ext.user_default.piavatar.engine.runtime.worker_process import spare
 from bl_ext.user_default.piavatar.piavatar_addon.common.extension import EXTENSION
 from bl_ext.user_default.piavatar.piavatar_addon.jobs.progress import run_to_end
 from bl_ext.user_default.piavatar.piavatar_addon.jobs.simulate import simulate_avatar
-from builders import add_floor, add_kick, furthest, played, report, simulate, snapshot
+from builders import add_ball, add_floor, add_kick, furthest, played, report, simulate, snapshot
 
 FRAMES = (7, 20, 40)
 
@@ -48,6 +49,7 @@ def test_a_bake_goes_on_from_where_it_was_interrupted(scene):
     simulate()
     whole, before = played(leg, ball, frames=FRAMES), snapshot()
     assert report()["resumed_at"] is None
+    bpy.ops.piavatar.forget_takes()
     for frames, interrupt in ((5, press_escape), (10, kill), (15, fill_the_disk)):
         steps, process, _ = bake_until(frames)
         interrupt(steps, process)
@@ -72,10 +74,18 @@ def test_a_worker_ends_when_its_blender_does(scene):
     add_kick()
     scene.frame_end = 400
     steps, process, _ = bake_until(1)
-    process.stdin.close()  # as the system does when Blender dies
+    process.orders.close()  # as the system does when Blender dies
     assert process.wait(10) == 1
-    process.stdin = None
     steps.close()
+
+
+def test_blender_outlives_an_order_to_a_worker_that_has_died():
+    add_ball((0, 0, 1))
+    simulate()
+    spare.process.kill()
+    spare.process.wait()
+    spare.process.order({})
+    simulate()
 
 
 def test_disabling_the_addon_leaves_nothing_behind():
@@ -84,8 +94,13 @@ def test_disabling_the_addon_leaves_nothing_behind():
         return [f for each in lists for f in each if f.__module__.startswith(EXTENSION)]
 
     assert handlers()
+    add_ball((0, 0, 1))
+    simulate()
+    process = spare.process
+    assert process.poll() is None
     addon_utils.disable(EXTENSION)
     try:
+        assert process.poll() is not None
         assert not handlers()
         assert "check" not in dir(bpy.ops.piavatar)
     finally:

@@ -1,6 +1,6 @@
 """All that needs a GPU, in under ten minutes: the solver's time, its results, and its tests.
 
-python tools/dev.py bench gpu -- [time] [compare] [test]
+python tools/dev.py bench on_gpu -- [time] [compare] [test]
 
 It needs no Blender.
 """
@@ -22,7 +22,7 @@ from piavatar.engine.simulation.trial_shot import trial_shot
 from solver import make_shot, time_ours
 
 ROOT = Path(__file__).parent.parent
-SYSTEMS = "articulation bodies collision contact flesh plants runtime simulation skin"
+SYSTEMS = "articulation bodies collision contact flesh geometry plants runtime simulation skin"
 LONGEST_TESTS = 420  # s
 
 
