@@ -22,6 +22,7 @@ FAR = 1e6
 def press(file: str, operator: str, options: dict[str, Any], times: list[Any]) -> Iterator[float]:
     """Adds the seconds until the result is there, and the longest that the window stood still."""
     bpy.ops.wm.open_mainfile(filepath=file, load_ui=False)
+    bpy.ops.piavatar.forget_takes()
     window = bpy.context.window_manager.windows[0]
     area = next(area for area in window.screen.areas if area.type == "VIEW_3D")
     # It looks away, or a computer with no graphics card would spend its cores on drawing.

@@ -88,17 +88,12 @@ class Trial:
             (inputs.folder / "out").mkdir(exist_ok=True)
             self.options["filepath"] = str(inputs.scan(file) if is_read else inputs.folder / file)
 
-    def start_file(self, way: str) -> Path:
-        """A shot differs a little each time, so that no bake finds its frames already done."""
-        path = self.inputs.scene(self.feature.scene)
-        if self.feature.operator in ("simulate_avatar", "match_target"):
-            bpy.ops.wm.open_mainfile(filepath=str(path))
-            bpy.data.objects["Ball"].piavatar.mass *= 1 + 1e-3 * np.random.default_rng().random()
-            bpy.ops.wm.save_as_mainfile(filepath=str(path := path.with_stem(f"{self.name}_{way}")))
-        return path
+    @property
+    def start_file(self) -> Path:
+        return self.inputs.scene(self.feature.scene)
 
     def by_script(self) -> None:
-        bpy.ops.wm.open_mainfile(filepath=str(self.start_file("script")))
+        bpy.ops.wm.open_mainfile(filepath=str(self.start_file))
         bpy.context.view_layer.update()
         start = time.perf_counter()
         getattr(bpy.ops.piavatar, self.feature.operator)(**self.options)
@@ -108,13 +103,14 @@ class Trial:
             self.cells["frame"] = f"{1e3 * frame_time():.1f}"
 
     def by_command(self) -> None:
-        path, operator = self.start_file("command"), self.feature.operator
+        path, operator = self.start_file, self.feature.operator
         own = ["--command", "piavatar"]
         bake = [*own, "bake", "--save-as", str(path.with_stem("baked"))]
         arguments = {"check": [*own, "check"], "simulate_avatar": bake}.get(operator)
         if operator == "bake_wind":
             bpy.ops.wm.open_mainfile(filepath=str(path))
             arguments = [*bake, "--tree", *(obj.name for obj in bpy.context.selected_objects)]
+        bpy.ops.piavatar.forget_takes()  # or it would be a retake of the script's bake
         call = f"import bpy; bpy.ops.piavatar.{operator}(**{self.options!r})"
         start = time.perf_counter()
         blender("--background", str(path), *(arguments or ["--python-expr", call]))
@@ -139,7 +135,7 @@ def frame_time() -> float:
 
 def by_buttons(trials: list[Trial], plan: Path) -> None:
     """All in one window, as in an artist's session."""
-    presses = [(str(t.start_file("button")), t.feature.operator, t.options) for t in trials]
+    presses = [(str(t.start_file), t.feature.operator, t.options) for t in trials]
     plan.write_text(json.dumps(presses))
     blender("--python", str(Path(__file__).with_name("_feature_buttons.py")), "--", str(plan))
     for trial, (seconds, frozen) in zip(trials, json.loads(plan.read_text()), strict=True):
