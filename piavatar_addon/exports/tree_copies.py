@@ -11,7 +11,7 @@ from ...engine.geometry.vectors import transformed, unit
 from ...engine.shot import Array
 from ...engine.trees.up_axis import upright
 from ..bakes.evaluation import Evaluator
-from ..bakes.record import baked_frames, lead_of, modifier_of, original_of, record_of
+from ..bakes.record import baked_frames, lead_of, modifier_of, nodes_of, original_of, record_of
 from ..common import splats
 from ..common.changes import Changes
 from ..common.hierarchy import is_points
@@ -57,6 +57,13 @@ def calm(changes: Changes, objects: list[bpy.types.Object]) -> None:
     """Turn their wind off. Exporters evaluate the whole scene at each frame, so it saves time."""
     for modifier in filter(None, map(modifier_of, objects)):
         changes.assign(modifier, "show_viewport", False)
+
+
+def move_only(changes: Changes, obj: bpy.types.Object) -> None:
+    """Have its wind leave the splats' turns and sizes, which take most of a frame, as they are."""
+    for node in getattr(nodes_of(obj), "nodes", ()):
+        if node.type == "STORE_NAMED_ATTRIBUTE":
+            changes.assign(node, "mute", True)
 
 
 def shown_copy(evaluator: Evaluator, obj: bpy.types.Object, is_baked: bool) -> bpy.types.Object:
@@ -213,6 +220,8 @@ def copy_trees(request: ExportRequest, has_own_frames: bool) -> list[TreeCopy]:
         with Changes() as changes:
             calm(changes, objects)  # leaves may follow the bark's own object
             parts = [copy_part(evaluator, obj, frames[0]) for obj in objects]
+        for obj in filter(splats.has_splats, objects):
+            move_only(evaluator.changes, obj)
         evaluator.forget_frame()
         trees.append(tree := TreeCopy(evaluator, lead, [p for p in parts if len(p.rest)], frames))
         if not tree.parts:

@@ -289,6 +289,7 @@ def test_splats_are_exported_as_coloured_points(tmp_path):
         assert (green > 2 * red).all()
     with pytest.raises(RuntimeError, match="not a tree with faces, so it needs glTF"):
         bpy.ops.piavatar.export_bake(filepath=str(tmp_path / "plant.fbx"))
+    assert not any(node.mute for group in bpy.data.node_groups for node in group.nodes)
 
 
 def test_beside_an_avatar_a_tree_is_in_the_shots_clip_and_pose_mode_is_kept(storm, tmp_path):
