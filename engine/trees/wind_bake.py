@@ -1,8 +1,6 @@
 """Bake wind onto a tree, or onto each plant of a whole capture."""
 
-import os
 from collections import abc
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -10,6 +8,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from ..errors import BakeError
+from ..runtime.cores import array_threads
 from ..shot import Array
 from .branches import Branches
 from .captures import joining
@@ -21,7 +20,7 @@ from .fronts import Fronts, fronts_of
 from .generating import Generator
 from .leaves import Leaves, find_leaves, on_stalks
 from .planting import Stance, find_plant, survey_tree
-from .response import Response, knots_of, response_of
+from .response import Response, response_of
 from .rigging import TreeRig, attach_floaters, rig_plant
 from .spectrum import Voxels, VoxelSpectrum
 from .timing import Timing, choose_cycles, choose_timing, share_loop
@@ -68,16 +67,22 @@ class WindBake:
         """Of the loop, at a frame of keys and drivers."""
         return (frame - self.weather.first) / self.timing.loop_frames
 
-    def offsets(self, frame: float, to_rig: Array, place: Array) -> Array:
-        """(n, 3) of the voxels, for a copy that stands at a (3,) place, m from the baked plant.
-
-        The (3, 3) `to_rig` takes the world to its rig space.
-        """
-        speed, heading, gustiness, flutter, _ = self.weather.at(frame)
+    def heading(self, frame: float, to_rig: Array) -> float:
+        """The wind's, in rig space, rad. The (3, 3) `to_rig` takes the world there."""
+        heading = self.weather.at(frame)[1]
         x, y, _ = to_rig @ (np.cos(heading), np.sin(heading), 0)
-        lean, waves = self.response.amounts(speed, np.arctan2(y, x), gustiness, flutter)
+        return float(np.arctan2(y, x))
+
+    def amounts(self, frame: float, to_rig: Array, place: Array) -> Array:
+        """(B,) of the shapes, for a copy that stands at a (3,) place, m from the baked plant."""
+        speed, _, gustiness, flutter, _ = self.weather.at(frame)
+        lean, waves = self.response.amounts(speed, self.heading(frame, to_rig), gustiness, flutter)
         phases = self.cycles * self.phase(frame) + self.fronts.shifts(place)
-        amounts = lean + (np.exp(2j * np.pi * phases) @ waves).real
+        return lean + (np.exp(2j * np.pi * phases) @ waves).real
+
+    def offsets(self, frame: float, to_rig: Array, place: Array) -> Array:
+        """(n, 3) of the voxels, for those `amounts`."""
+        amounts = self.amounts(frame, to_rig, place)
         return np.tensordot(amounts.astype(np.float32), self.response.shapes, 1)
 
     def plant_of(self, voxel: int) -> int:
@@ -141,7 +146,7 @@ def finished(
 ) -> WindBake:
     """From each plant's generator and its states. The `rig` has all of them."""
     wind, rigs = tree.wind, [generator.rig for generator in generators]
-    response = response_of(states, rigs, knots_of(wind), rig.stance.heading(wind.direction), cycles)
+    response = response_of(states, rigs, wind, rig.stance.heading(wind.direction), cycles)
     flutter = hang_leaves(rig, tree, leaves, timing) if leaves else None
     used = generators[0].used
     return WindBake(rig, response, wind, Weather.of(wind), cycles, timing, used, flutter=flutter)
@@ -152,8 +157,7 @@ def capture_steps(tree: Tree, capture: Capture, sampler: Sampler | None) -> Step
     numbers = split_by(capture.owners, np.arange(len(capture.owners)), capture.owners.max() + 1)
     details, plants = joining.details_of(np.array([len(each) for each in numbers])), []
     # The plants fill the cores, so BLAS's own threads would only wait for each other.
-    cores = min(os.cpu_count() or 1, MOST_THREADS)
-    with threadpool_limits(1), ThreadPoolExecutor(cores) as threads:
+    with threadpool_limits(1), array_threads(MOST_THREADS) as threads:
         found = threads.map(lambda *own: joining.plant_alone(capture, tree, *own), numbers, details)
         for done, plant in enumerate(found, 1):
             plants += [plant] if plant else []
