@@ -77,7 +77,8 @@ def kick(frames: int = 0) -> bpy.types.Object:
         weights = [sum(g.weight for g in v.groups if g.group in groups) for v in body.data.vertices]
         foot = positions(body, 15)[np.array(weights) > 0.5].mean(axis=0)
         add_ball("Ball", foot, 0.11, mass=0.45, wait_for_touch=True)
-        add_pitch()
+        bpy.ops.mesh.primitive_plane_add(size=40)
+        bpy.context.object.piavatar.role = "COLLIDER"
     else:
         body = kick_with(25_000)
     scene = bpy.context.scene
@@ -186,7 +187,7 @@ def stages() -> None:
 
 def retake() -> None:
     """A bone turns further from 11/12 of the way, and then the range grows by a twelfth."""
-    for frames in (48, 240):
+    for frames in (48, 228):
         body, scene = kick(frames + frames // 12), bpy.context.scene
         scene.frame_end = frames
         bake()

@@ -55,12 +55,16 @@ class Baking:
             f"track {index}": track.last_points.copy() for index, track in self.tracks.items()
         }
         overlap = np.array(json.dumps(self.overlaps.deepest and asdict(self.overlaps.deepest)))
-        return {"overlap": overlap, **tracks, **self.solver.save()}
+        # Time samples between frames take their padding from the last whole frame's skin.
+        skinned = self.solver.skins.skinned.numpy().copy()
+        return {"overlap": overlap, "skinned": skinned, **tracks, **self.solver.save()}
 
     def restore(self, saved: dict[str, Array]) -> bool:
         """Whether it fits: one from another number of threads does not."""
         if not self.solver.restore(saved):
             return False
+        if len(saved["skinned"]):
+            self.solver.skins.skinned.assign(saved["skinned"])
         overlap = json.loads(str(saved["overlap"]))
         self.overlaps.deepest = overlap and Overlap(**overlap)
         for index, track in self.tracks.items():
