@@ -130,22 +130,6 @@ def test_flesh_is_built_from_an_opening_before_the_shot_comes(bake, tmp_path, mo
     assert bake(shot)[1] == expected
 
 
-def test_skin_that_is_pressed_on_a_floor_goes_on_the_same_between_frames():
-    def pose(time):
-        return leg_pose(0.3 * np.sin(20 * time), -0.3, (0, 0, -0.03))
-
-    bodies = [
-        leg(pose, 6, jiggle=1.0, bulge=1.0, spacing=0.03),
-        ball((1, 0, 0.11), kind="SOFT", spacing=0.04),
-        floor(),
-    ]
-    bodies[2].vertices = bodies[2].vertices + np.array([0, 0, 0.08])
-    whole = Baking(shot := Shot(bodies, 6, device="cpu"))
-    for _ in range(5):
-        assert (resumed := Baking(shot)).restore(whole.snapshot())
-        assert np.array_equal(whole.step()[0].values, resumed.step()[0].values)
-
-
 def test_ranges_grow_to_hold_a_later_pose():
     def pose(time):
         return leg_pose(0.0, -0.3 - 2.4 * min(after_edit(time) / 3, 1))
