@@ -20,7 +20,7 @@ import numpy as np
 from _clips import load, play
 from _scaling import describe_gain
 from bl_ext.user_default.piavatar.engine.runtime import child_process
-from bl_ext.user_default.piavatar.engine.runtime.threads import cores
+from bl_ext.user_default.piavatar.engine.runtime.cores import cores
 from bl_ext.user_default.piavatar.examples.measuring import misfit
 from bl_ext.user_default.piavatar.examples.meeting import judge_punch
 from bl_ext.user_default.piavatar.examples.staging import key

@@ -19,7 +19,7 @@ from _columns import POISSON_RATIO, SIZES, YOUNG, Size
 from _scaling import describe_gain
 from piavatar.engine.geometry.meshes import Mesh
 from piavatar.engine.geometry.sampling import split_long_edges
-from piavatar.engine.runtime.threads import cores
+from piavatar.engine.runtime.cores import cores
 from piavatar.engine.shot import Body, Shot
 from piavatar.engine.simulation.solver import Solver
 from scenes import animate, box, floor, moving_collider, shifted, sphere, turn_about

@@ -23,7 +23,7 @@ from ..geometry.vectors import unit
 from ..kinematics.skinning import Skin
 from ..limits import MOST_PARTICLES, require_at_most
 from ..runtime.arrays import Starts, Tables
-from ..runtime.threads import side_by_side
+from ..runtime.cores import side_by_side
 from ..shot import Array, Body, Quality
 from .prepared import Prepared
 from .spikes import FleshRange

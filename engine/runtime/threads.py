@@ -7,17 +7,12 @@ A GPU thread is slow by itself, so a team of them shares a long job, such as a s
 team has one member.
 """
 
-import operator
-import os
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
-from typing import Any
-
 import warp as wp
+
+from .cores import cores
 
 BLOCK = 64  # neighbouring items that usually go to one thread; always a power of two
 WHOLE = 0  # as a block: every thread gets every item
-MOST_THREADS = 8
 SAMPLES_PER_THREAD = 1500  # with fewer, a thread costs more than it saves
 GPU_TEAM = 32  # a warp
 GPU_BLOCK = 64  # threads; small blocks spread a small kernel over the whole card
@@ -80,18 +75,7 @@ def meet_team() -> None:
 def team_sum(own: float) -> float: ...
 
 
-def cores() -> int:
-    found = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return min(found or 1, MOST_THREADS)
-
-
 def threads_for(device: wp.Device, samples: int, threads: int) -> int:
     """`threads` is what was asked for, or 0."""
     usual = min(cores(), max(samples // SAMPLES_PER_THREAD, 1))
     return 1 if device.is_cuda else threads or usual
-
-
-def side_by_side(threads: int, *jobs: Callable[[], Any]) -> list[Any]:
-    """Their results. NumPy, SciPy and Warp all let other threads run while they work."""
-    with ThreadPoolExecutor(threads) as pool:
-        return list(pool.map(operator.call, jobs))

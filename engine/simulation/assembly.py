@@ -23,10 +23,11 @@ from ..kinematics.guide import Guide
 from ..kinematics.looping import with_loop_as_lead_in
 from ..limits import MOST_PARTICLES, require_at_most
 from ..runtime.arrays import Arrays, Tables
+from ..runtime.cores import cores, side_by_side
 from ..runtime.devices import choose_device
 from ..runtime.graphs import Stage, capture
 from ..runtime.thread_pool import ThreadPool
-from ..runtime.threads import cores, side_by_side, threads_for
+from ..runtime.threads import threads_for
 from ..shot import Body, Shot
 from ..skin.arrays import Skins
 from ..skin.stages import bulging_mesh

@@ -1,6 +1,5 @@
 """The host side of the solver: plan each frame, and replay one captured substep through it."""
 
-import os
 from collections.abc import Callable
 from itertools import pairwise
 from typing import TYPE_CHECKING
@@ -13,6 +12,7 @@ from ..contact.arrays import POOLS
 from ..flesh.probing import probe_cells
 from ..kinematics.clock import INSTANTS, RECORD_ALL, Clock
 from ..runtime.arrays import Mirror, Tables, table
+from ..runtime.cores import cores
 from ..runtime.graphs import Stage
 from ..runtime.threads import GPU_BLOCK
 from ..shot import Array, Shot
@@ -56,7 +56,7 @@ class Solver(Assembly):
         stages = (Stage(*program) for program in self._programs(with_contact))
         modules = dict.fromkeys(launch.kernel.module for launch in Stage(*stages).launches())
         block = GPU_BLOCK if self.device.is_cuda else None
-        wp.force_load(self.device, list(modules), block, max_workers=min(os.cpu_count() or 1, 4))
+        wp.force_load(self.device, list(modules), block, max_workers=min(cores(), 4))
 
     def _capture(self, with_contact: bool) -> None:
         """Again whenever an array is replaced."""

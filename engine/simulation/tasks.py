@@ -5,6 +5,8 @@ from contextlib import ExitStack, suppress
 from dataclasses import asdict, replace
 from pathlib import Path
 
+from threadpoolctl import ThreadpoolController
+
 from ..errors import BakeError
 from ..runtime.arrays import Arrays
 from ..runtime.devices import choose_device
@@ -22,6 +24,8 @@ from .takes import forget_old, lock_on
 from .warming import warm_up as warm_up
 
 SHOT_RECORDS = (Shot, Body, Animation, Regions, TreeBody)
+# Its threads spin for a while after each product, on the cores that the solver's need.
+BLAS = ThreadpoolController()
 
 
 def with_shot(
@@ -29,7 +33,8 @@ def with_shot(
 ) -> Events:
     shot = load_record(folder, "shot", SHOT_RECORDS, is_mapped=True)
     frames = 1 if is_frame_by_frame else shot.frame_count
-    yield from on_best_device(lambda on: attempt(replace(shot, device=on)), shot, home, frames)
+    with BLAS.limit(limits=1):
+        yield from on_best_device(lambda on: attempt(replace(shot, device=on)), shot, home, frames)
     home.compiled.touch()
 
 
@@ -41,7 +46,7 @@ def build_ahead(folder: Path, home: Home) -> Events:
 
     def attempt(device: str) -> Events:
         # What is wrong is told once the whole shot has been checked.
-        with suppress(BakeError):
+        with suppress(BakeError), BLAS.limit(limits=1):
             check_shot(opening)
             add_bodies(Arrays(choose_device(device)), replace(opening, device=device))
         return iter(())

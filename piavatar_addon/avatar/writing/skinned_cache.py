@@ -5,9 +5,7 @@ read already. So this needs nothing of the scene, where the artist may be at wor
 is converted afterward, by `flesh_converter.py`.
 """
 
-import os
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
@@ -16,6 +14,7 @@ from scipy import sparse
 
 from ....engine.io.point_caches import pc2_header
 from ....engine.kinematics.skinning import matrices_at
+from ....engine.runtime.cores import MOST_THREADS, array_threads
 from ....engine.shot import Array
 from ....engine.simulation.result_files import read_sample, read_times
 from ..reading.scene import Reading
@@ -26,7 +25,6 @@ SKINNING_ERROR = 1e-5  # of the body's size, which is rounding
 # 0.3% of its length. That is within playback's tolerance up to this share of the body's size.
 FURTHEST_OFFSET = 0.15
 STEP = 400_000  # vertices that are converted between two looks at the worker
-MOST_THREADS = 8
 
 
 class SkinnedCache:
@@ -114,7 +112,7 @@ class SkinnedCaches:
                 if len(samples) < step:  # it is keeping up, and the solver has the other cores
                     list(map(convert, samples))
                 else:
-                    with ThreadPoolExecutor(min(os.cpu_count() or 1, MOST_THREADS)) as threads:
+                    with array_threads() as threads:
                         list(threads.map(convert, samples))
                 self._done[key] = samples.stop
                 yield
