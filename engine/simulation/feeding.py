@@ -22,6 +22,7 @@ class Sweep:
     """A box around each link, and how the animation moves it in one frame."""
 
     corners: Array  # (links, 8, 3) at the start, m
+    path: Array  # (2, links, 3) the lowest and the highest that any of those gets, m
     travels: Array  # (links,) at the frame's greatest speed, m
     slack: Array  # (links,) how far the surface may lie outside the box, m
 
@@ -84,7 +85,7 @@ class Feeder:
         shaped = (each for each in self.prepared if each.animation.frames is not None)
         self._residuals = {each: Residuals(assembly, each) for each in shaped}
         links = assembly.arrays.counts["links"]
-        self._of_bones = Sweep(np.zeros((links, 8, 3)), np.zeros(links), np.zeros(links))
+        self._of_bones = Sweep(*map(np.zeros, ((links, 8, 3), (2, links, 3), links, links)))
         self._loaded: dict[Prepared, Array] = {}  # matrices
 
     def load(self, frame: int) -> Sweep:
@@ -115,9 +116,12 @@ class Feeder:
         path = self._box_corners(prepared, matrices[:: KNOTS_PER_FRAME // 8])
         steps = np.linalg.norm(np.diff(path, axis=0), axis=2)
         corners, travels = path[0].swapaxes(1, 2), steps.max(axis=(0, 2)) * len(steps)
+        lows, highs = path.min(axis=(0, 3)), path.max(axis=(0, 3))
         if len(corners) > len(prepared.rig.bones):
+            lows, highs = lows.min(axis=0), highs.max(axis=0)
             corners, travels = box_corners(corners.reshape(-1, 3)), travels.max()
         sweep.corners[links], sweep.travels[links] = corners, travels
+        sweep.path[0, links], sweep.path[1, links] = lows, highs
         fed["floor_levels"][prepared.index] = (self.up @ path).min() + FLOOR_ZONE * prepared.size
 
     def _load_settings(self, prepared: Prepared, frame: int) -> None:

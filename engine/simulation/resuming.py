@@ -15,7 +15,7 @@ from .digests import History
 from .takes import CHECKPOINTS, FINISHED
 
 RESULTS = ("body", "cells", "tree")  # how their files' names begin
-CHECKPOINT_SHARE = 0.05  # of a bake's time
+CHECKPOINT_SHARE = 0.03  # of a bake's time
 USUAL_COST = 0.006  # s of one, until that has been measured
 MOST_CHECKPOINTS, MOST_BYTES = 32, 5e8  # that a take keeps, beside its latest
 
