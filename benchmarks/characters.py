@@ -18,13 +18,10 @@ import bmesh
 import bpy
 import numpy as np
 from _clips import load, play
-from _scaling import describe_gain
 from bl_ext.user_default.piavatar.engine.runtime import child_process
-from bl_ext.user_default.piavatar.engine.runtime.cores import cores
 from bl_ext.user_default.piavatar.examples.measuring import misfit
 from bl_ext.user_default.piavatar.examples.meeting import judge_punch
 from bl_ext.user_default.piavatar.examples.staging import key
-from bl_ext.user_default.piavatar.piavatar_addon.common.extension import EXTENSION
 from mathutils.bvhtree import BVHTree
 
 sys.path.append(str(Path(__file__).parent.parent / "tests" / "blender"))
@@ -190,17 +187,13 @@ def time_kick(body: bpy.types.Object, is_new: bool) -> float:
 
 
 def speed() -> dict[str, float]:
-    paces, preferences = {}, bpy.context.preferences.addons[EXTENSION].preferences
+    paces = {}
     for quality in ("DRAFT", "FINAL"):
         body = stage_kick(quality, 0.45, 15)[0]
         simulate()  # which starts the worker
         for label, is_new in (("a new body", True), ("the same body", False)):
             paces[name := f"{quality}, {label}"] = time_kick(body, is_new)
             print(f"RESULT {name}: {paces[name]:.4f} s/frame", flush=True)
-        preferences.threads = 1
-        gain = time_kick(body, True) / paces[f"{quality}, a new body"]
-        preferences.threads = 0
-        print(f"RESULT {quality}: {describe_gain(gain, cores())}", flush=True)
     return paces
 
 

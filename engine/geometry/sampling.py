@@ -54,6 +54,24 @@ def split_long_edges(mesh: Mesh, spacing: float) -> tuple[Array, Array]:
     return np.concatenate(done_faces), np.concatenate(done_corners)
 
 
+def cut_across(corners: Array, spacing: float) -> Array:
+    """(N, 3, 3) pieces of a thin triangle, like a ladder's rungs. Bisection would make N² of them.
+
+    Each edge is cut by its own length alone, so neighbours still share their vertices.
+    """
+    lengths = np.linalg.norm(np.roll(corners, -1, axis=0) - corners, axis=1)
+    start, end, apex = np.roll(corners, -lengths.argmax(), axis=0)
+    base, rising, falling = (
+        np.linspace(a, b, 1 + int(np.ceil(np.linalg.norm(b - a) / spacing)))
+        for a, b in ((start, end), (start, apex), (apex, end))
+    )
+    back = np.r_[rising, falling[1:]]
+    on_base = np.argsort(np.r_[base[1:], back[1:]] @ (end - start), kind="stable") < len(base) - 1
+    low, high = np.cumsum(on_base) - on_base, np.cumsum(~on_base) - ~on_base
+    ahead = np.where(on_base[:, None], base[low + on_base], back[high + ~on_base])
+    return np.stack([base[low], ahead, back[high]], axis=1)
+
+
 def without_slivers(mesh: Mesh) -> Mesh:
     """In single precision, the nearest point of a long, thin face is centimetres off."""
     corners = mesh.vertices[mesh.triangles]
@@ -63,8 +81,9 @@ def without_slivers(mesh: Mesh) -> Mesh:
     is_sliver = (longest * aspects**2 > SLIVER_ERROR) & (longest > spacing)
     if not is_sliver.any():
         return mesh
-    faces, shares = split_long_edges(Mesh(mesh.vertices, mesh.triangles[is_sliver]), spacing)
-    points = (shares @ corners[is_sliver][faces]).reshape(-1, 3)
+    points = np.concatenate([cut_across(each, spacing) for each in corners[is_sliver]]).reshape(
+        -1, 3
+    )
     pieces = len(mesh.vertices) + np.arange(len(points)).reshape(-1, 3)
     return weld(Mesh(np.r_[mesh.vertices, points], np.r_[mesh.triangles[~is_sliver], pieces]))
 

@@ -1,4 +1,4 @@
-"""The shortcuts of filling and grouping, against the long way."""
+"""The shortcuts of filling, grouping and cutting meshes, against the long way."""
 
 import numpy as np
 import pytest
@@ -6,7 +6,9 @@ import warp as wp
 from piavatar.engine.geometry.filling import fill
 from piavatar.engine.geometry.grouping import group_best, group_rows
 from piavatar.engine.geometry.meshes import Mesh
-from scenes import sphere
+from piavatar.engine.geometry.sampling import without_slivers
+from scenes import box, sphere
+from scipy.spatial.transform import Rotation
 
 
 def winding_numbers(mesh, points):
@@ -42,3 +44,16 @@ def test_rows_are_grouped_in_order_however_large_their_numbers(most):
     assert groups.tolist() == np.unique(keys, axis=0, return_inverse=True)[1].ravel().tolist()
     best = [scores[groups == group].max() for group in range(groups.max() + 1)]
     assert scores[group_best(groups, scores)].tolist() == best
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_long_rod_is_cut_into_few_short_faces_and_stays_closed(seed):
+    rng = np.random.default_rng(seed)
+    vertices, faces = box(np.r_[rng.uniform(20, 200), rng.uniform(0.02, 0.1, 2)], (0, 0, 0))
+    rod = Mesh(Rotation.random(None, rng).apply(vertices), faces)
+    cut = without_slivers(rod)
+    corners = cut.vertices[cut.triangles]
+    assert np.linalg.norm(corners - np.roll(corners, 1, axis=1), axis=2).max() < 1.01
+    assert len(corners) < 20 * np.ptp(vertices)
+    assert not len(cut.rim())
+    assert cut.area() == pytest.approx(rod.area())
