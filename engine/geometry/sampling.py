@@ -67,7 +67,8 @@ def cut_across(corners: Array, spacing: float) -> Array:
     )
     back = np.r_[rising, falling[1:]]
     on_base = np.argsort(np.r_[base[1:], back[1:]] @ (end - start), kind="stable") < len(base) - 1
-    low, high = np.cumsum(on_base) - on_base, np.cumsum(~on_base) - ~on_base
+    low: Array = np.cumsum(on_base) - on_base
+    high = np.arange(len(low)) - low
     ahead = np.where(on_base[:, None], base[low + on_base], back[high + ~on_base])
     return np.stack([base[low], ahead, back[high]], axis=1)
 

@@ -85,7 +85,9 @@ class Feeder:
         shaped = (each for each in self.prepared if each.animation.frames is not None)
         self._residuals = {each: Residuals(assembly, each) for each in shaped}
         links = assembly.arrays.counts["links"]
-        self._of_bones = Sweep(*map(np.zeros, ((links, 8, 3), (2, links, 3), links, links)))
+        self._of_bones = Sweep(
+            np.zeros((links, 8, 3)), np.zeros((2, links, 3)), *np.zeros((2, links))
+        )
         self._loaded: dict[Prepared, Array] = {}  # matrices
 
     def load(self, frame: int) -> Sweep:

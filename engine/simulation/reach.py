@@ -24,8 +24,8 @@ class Reach:
     undisturbed: Array  # around its course, if nothing touches it
 
 
-def widened(lows: Array, highs: Array, by: Array) -> Array:
-    return np.array([lows - by[:, None], highs + by[:, None]])
+def widened(boxes: Array, by: Array) -> Array:
+    return boxes + np.array([-by, by])[..., None]
 
 
 class Reaches:
@@ -59,14 +59,14 @@ class Reaches:
         fall = self._moves * np.linalg.norm(gravity) / fps
         travels = sweep.travels * ~is_ragdoll + (speeds + fall) / fps
         room = sweep.slack + 2 * np.where(self._moves, self.spacings, 0)
-        lows, highs = corners.min(axis=1), corners.max(axis=1)
-        anywhere = widened(lows, highs, travels + room)
+        boxes = np.array([corners.min(axis=1), corners.max(axis=1)])
+        anywhere = widened(boxes, travels + room)
 
         departed = np.abs(corners - sweep.corners).max(axis=(1, 2))
-        acted = widened(*sweep.path, SAG * sweep.travels + departed + (speeds + fall) / fps + room)
+        acted = widened(sweep.path, SAG * sweep.travels + departed + (speeds + fall) / fps + room)
         tumbling = np.linalg.norm(spinning, axis=2).max(axis=1) + fall
-        ends = lows + drifts.clip(max=0) / fps, highs + drifts.clip(0) / fps
-        flown = widened(*ends, tumbling / fps + room)
+        ends = boxes + np.array([drifts.clip(max=0), drifts.clip(0)]) / fps
+        flown = widened(ends, tumbling / fps + room)
         course = np.where(self._is_rigid[:, None], flown, acted)
         has_course = self._has_course & (links["ragdoll"] == 0)
         return Reach(travels, anywhere, np.where(has_course[:, None], course, anywhere))
