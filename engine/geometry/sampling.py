@@ -12,7 +12,7 @@ from .simplifying import cluster
 
 # A face's length times its aspect squared, which rounding errors grow with.
 SLIVER_ERROR = 1000.0  # m
-LONGEST_SLIVER, MOST_SLIVER_PIECES = 1.0, 10_000  # m
+LONGEST_SLIVER, MOST_SLIVER_PIECES = 1.0, 50_000  # m
 
 
 @dataclass
@@ -82,9 +82,8 @@ def without_slivers(mesh: Mesh) -> Mesh:
     is_sliver = (longest * aspects**2 > SLIVER_ERROR) & (longest > spacing)
     if not is_sliver.any():
         return mesh
-    points = np.concatenate([cut_across(each, spacing) for each in corners[is_sliver]]).reshape(
-        -1, 3
-    )
+    ladders = [cut_across(each, spacing) for each in corners[is_sliver]]
+    points = np.concatenate(ladders).reshape(-1, 3)
     pieces = len(mesh.vertices) + np.arange(len(points)).reshape(-1, 3)
     return weld(Mesh(np.r_[mesh.vertices, points], np.r_[mesh.triangles[~is_sliver], pieces]))
 

@@ -63,11 +63,12 @@ def test_a_box_that_is_driven_into_flesh_corner_first_stays_out_of_it():
 
 
 @pytest.mark.parametrize("kind", ["RIGID", "SOFT"])
-def test_a_2_cm_prop_stays_on_a_floor_of_slivers(kind):
+@pytest.mark.parametrize("place", [(3, 1), (5, -2), (4, 4)])
+def test_a_2_cm_prop_stays_on_a_floor_of_slivers(kind, place):
     rim = np.c_[np.cos(turn := np.linspace(0, 2 * np.pi, 3000)), np.sin(turn), 0 * turn]
     fan = np.c_[np.zeros(2999, int), 1:3000, 2:3001]
     slivers = Body("Fan", "COLLIDER", np.r_[[[0, 0, 0]], 8 * rim], fan)
-    pea = ball((3, 1, 0.1), 0.01, kind, velocity=(0.5, 0, -4), mass=0.004, stiffness=3e4)
+    pea = ball((*place, 0.1), 0.01, kind, velocity=(0.5, 0, -4), mass=0.004, stiffness=3e4)
     playback = Playback(Shot([pea, slivers], 4))
     assert abs(min(playback.mesh(0, frame)[:, 2].min() for frame in np.arange(0, 3, 0.02))) < 2e-3
 
