@@ -7,7 +7,6 @@ FILE is GDQuest's mannequiny.glb. With it, its kick stands in for the demo's whe
 what is measured.
 """
 
-import resource
 import sys
 import tempfile
 import time
@@ -34,6 +33,7 @@ if "start" in CHOSEN or not CHOSEN:
     print(f"RESULT enabling the add-on: {time.perf_counter() - began:.3f} s")
 
 from _clips import load  # noqa: E402
+from _memory import worker_memory  # noqa: E402
 from bl_ext.user_default.piavatar.engine.runtime.worker_process import spare  # noqa: E402
 from bl_ext.user_default.piavatar.examples.kick import add_pitch, build_kick  # noqa: E402
 from bl_ext.user_default.piavatar.examples.measuring import furthest, go_to, positions, track  # noqa: E402
@@ -236,18 +236,12 @@ def rain(players: int, frames: int) -> None:
     bpy.context.scene.frame_end = frames
 
 
-def greatest_memory() -> float:
-    """MB, of any worker so far."""
-    spare.stop()
-    return resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1e3
-
-
 def memory() -> None:
     body, peaks = kick(), []
     for bakes in (3, 30):
         for _ in range(bakes):
             as_new(body)
-        peaks.append(greatest_memory())
+        peaks.append(1e3 * worker_memory())
     print(f"RESULT a worker, over 3 and 30 bakes: {peaks[0]:.0f} and {peaks[1]:.0f} MB at most")
 
 
@@ -257,7 +251,7 @@ def growth() -> None:
         rain(players, frames)
         warm_up()
         seconds.append(bake().whole)
-        memories.append(greatest_memory())
+        memories.append(1e3 * worker_memory())
     warm_up()
     for vertices in (10_000, 100_000):
         kick_with(vertices)

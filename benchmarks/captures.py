@@ -6,7 +6,6 @@ A garden has grown trees, a house, a car, posts and more. The large plot has 10 
 """
 
 import argparse
-import resource
 import sys
 import tempfile
 import time
@@ -17,6 +16,7 @@ import bl_ext.user_default.piavatar as addon
 import bpy
 import numpy as np
 import plyfile
+from _memory import worker_memory
 from bl_ext.user_default.piavatar.examples.filming import render_clip, stage
 from bl_ext.user_default.piavatar.piavatar_addon.common.meshes import world_positions
 from bl_ext.user_default.piavatar.piavatar_addon.wind.selection import findings
@@ -42,10 +42,10 @@ def imported(points: Any) -> Any:
 def baked(name: str, obj: Any) -> None:
     start = time.perf_counter()
     bpy.ops.piavatar.bake_wind()
-    seconds, memory = time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN)
+    seconds = time.perf_counter() - start
     print(
         f"RESULT {name}: {len(obj.data.vertices)} points, {findings(obj)['plants']} plants, "
-        f"{seconds:.1f} s, and {memory.ru_maxrss / 1e6:.1f} GB in the largest worker so far"
+        f"{seconds:.1f} s, and {worker_memory():.1f} GB in the largest worker so far"
     )
     if options.clips:
         middle, size = np.mean(obj.bound_box, axis=0), max(obj.dimensions)

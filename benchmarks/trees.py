@@ -5,7 +5,6 @@ python tools/dev.py bench trees -- [FILE ...]
 Each FILE is a scan or a glTF tree. With none, it times grown trees of 100k to 1M points.
 """
 
-import resource
 import sys
 import time
 from pathlib import Path
@@ -13,6 +12,7 @@ from typing import Any
 
 import bpy
 import numpy as np
+from _memory import worker_memory
 from bl_ext.user_default.piavatar.engine.trees.growing import grow
 from bl_ext.user_default.piavatar.engine.trees.tree import GENERATORS
 from bl_ext.user_default.piavatar.piavatar_addon.wind.dragging import Pull
@@ -48,11 +48,6 @@ def load_for(path: Path, generator: str) -> list[bpy.types.Object]:
     for obj in objects:
         obj.piavatar.generator = generator
     return objects
-
-
-def worker_memory() -> float:
-    """GB, of the largest so far."""
-    return resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1e6
 
 
 def measure(path: Path, generator: str) -> None:

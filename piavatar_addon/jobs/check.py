@@ -19,7 +19,7 @@ from .stale_bakes import why_contact_stale, why_stale
 from .worker import Worker
 
 TRIAL_FRAMES = 3
-START_UP = 2.0  # s
+START_UP = 0.3  # s, since the check leaves its worker running, with the flesh built
 WRITING = 2.0  # times as long as reading takes, at most
 IMPACTS = 1.5  # times as many substeps as flesh needs, over a lively shot
 
