@@ -4,15 +4,16 @@ An operator that opens a file browser is run as that browser's button would run 
 """
 
 import json
-import os
 import sys
 import time
-import traceback
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import bpy
+
+sys.path.append(str(Path(__file__).parent.parent / "tools"))
+from window_steps import run_steps
 
 PLAN = Path(sys.argv[-1])
 SETTLING, TICK = 0.3, 0.005  # s
@@ -47,17 +48,11 @@ def press(file: str, operator: str, options: dict[str, Any], times: list[Any]) -
 
 def presses() -> Iterator[float]:
     times: list[Any] = []
-    try:
-        for file, operator, options in json.loads(PLAN.read_text()):
-            yield from press(file, operator, options, times)
-    except Exception:
-        traceback.print_exc()
-        os._exit(1)  # Blender would carry on after a timer's error
+    for file, operator, options in json.loads(PLAN.read_text()):
+        yield from press(file, operator, options, times)
     PLAN.write_text(json.dumps(times))
-    bpy.ops.wm.quit_blender()
 
 
 bpy.context.preferences.use_preferences_save = False
 bpy.context.preferences.view.use_save_prompt = False
-steps = presses()
-bpy.app.timers.register(lambda: next(steps, None), first_interval=1.0, persistent=True)
+run_steps(presses(), first_interval=1.0)

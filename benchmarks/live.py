@@ -10,8 +10,6 @@ import os
 import subprocess
 import sys
 import time
-import traceback
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -23,7 +21,9 @@ from bl_ext.user_default.piavatar.piavatar_addon.common.meshes import world_posi
 from bl_ext.user_default.piavatar.piavatar_addon.live import running
 from bl_ext.user_default.piavatar.piavatar_addon.live.running import Live
 
-Steps = Iterator[float]  # the seconds for which Blender is left to work and draw
+sys.path.append(str(Path(__file__).parent.parent / "tools"))
+from window_steps import Steps, run_steps
+
 LAPS, REST = 3, 2.0  # s
 FILES = sys.argv[sys.argv.index("--") + 1 :]
 
@@ -193,17 +193,6 @@ def measure(unit: float) -> Steps:
     beside_a_bake(avatar.meshes, ball, unit)
 
 
-def advance(steps: Steps) -> float | None:
-    try:
-        return next(steps)
-    except StopIteration:
-        bpy.ops.wm.quit_blender()
-        return None
-    except Exception:  # Blender would print it, and stay open for ever
-        traceback.print_exc()
-        os._exit(1)
-
-
 bpy.context.preferences.use_preferences_save = False
 open_scene()
 STEPS = measure(1 / bpy.context.scene.unit_settings.scale_length)
@@ -211,4 +200,4 @@ if bpy.app.background:
     for pause in STEPS:
         time.sleep(pause)
 else:
-    bpy.app.timers.register(lambda: advance(STEPS))
+    run_steps(STEPS)

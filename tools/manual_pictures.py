@@ -7,18 +7,16 @@ Blender's own screenshots are black under Xvfb, so pictures are cut from Xvfb's 
 Places are pixels from the top left of that screen. If a panel's layout changes, so must they.
 """
 
-import os
 import sys
 import time
-import traceback
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from pathlib import Path
 from typing import TypeAlias
 
 import bpy
 import numpy as np
+from window_steps import Steps, run_steps
 
-Steps: TypeAlias = Iterator[float]  # the seconds for which Blender is left to work and draw
 Box: TypeAlias = tuple[int, int, int, int]  # left, top, right, bottom
 
 SCREEN = Path(sys.argv[-1])
@@ -224,16 +222,4 @@ def walk() -> Steps:
         yield from part()
 
 
-def advance(steps: Steps) -> float | None:
-    try:
-        return next(steps)
-    except StopIteration:
-        bpy.ops.wm.quit_blender()
-        return None
-    except Exception:  # Blender would print it, and stay open for ever
-        traceback.print_exc()
-        os._exit(1)
-
-
-STEPS = walk()
-bpy.app.timers.register(lambda: advance(STEPS))
+run_steps(walk())

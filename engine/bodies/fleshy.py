@@ -57,14 +57,8 @@ class Fleshy(Prepared, ABC):
     def prepare(self, flesh: FleshRange) -> None:
         body, mesh, device = self.body, self.mesh, self.device
         spacing = self.particle_spacing(body, mesh.area(), self.quality)
-        volume = (
-            abs(
-                (
-                    mesh.face_normals() * (mesh.vertices[mesh.triangles[:, 0]] - self.rig.joints)
-                ).sum()
-            )
-            / 3
-        )
+        levers = mesh.vertices[mesh.triangles[:, 0]] - self.rig.joints
+        volume = abs((mesh.face_normals() * levers).sum()) / 3
         count = min(volume, mesh.area() ** 1.5 / 10) / spacing**3  # at most a ball of that area
         require_at_most(f"'{body.name}'", count, MOST_PARTICLES, "particles")
         if lattice_shape(mesh, spacing).prod(dtype=float) > MOST_LATTICE_POINTS:

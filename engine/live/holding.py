@@ -4,9 +4,8 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from ..bodies.prepared import Prepared
-from ..flesh.arrays import PARTICLES_PER_CELL
 from ..flesh.packs import Matrices, Vectors
-from ..flesh.particles import packed, unpacked
+from ..flesh.particles import packed
 from ..geometry.vectors import transformed
 from ..kinematics.skinning import rotations_of
 from ..shot import Array
@@ -41,9 +40,7 @@ def gap_to(solver: Solver, prepared: Prepared, motion: Array) -> Array:
     """(3,) from its centre to where that motion would have it, m."""
     shift = solver.skeletons.states.numpy()["shift"][prepared.rows["links"].start]
     if solid := prepared.solid:
-        places = solid.grid.particle_places + PARTICLES_PER_CELL * prepared.rows["cells"].start
-        offsets = unpacked(solver.flesh.offsets.numpy())[places]
-        shift = np.average(offsets, axis=0, weights=solid.masses)
+        shift = np.average(solver.particle_offsets(prepared), axis=0, weights=solid.masses)
     return np.asarray(shift_of(prepared, motion) - shift)
 
 

@@ -17,6 +17,7 @@ from ..collision.arrays import Collision
 from ..collision.tables import add_shapes, patch_tables
 from ..contact.arrays import POOLS, Contacts
 from ..flesh.arrays import Flesh
+from ..flesh.particles import unpacked
 from ..geometry.vectors import up_from
 from ..kinematics.clock import REGULAR_RECORDS
 from ..kinematics.guide import Guide
@@ -28,7 +29,7 @@ from ..runtime.devices import choose_device
 from ..runtime.graphs import Stage, capture
 from ..runtime.thread_pool import ThreadPool
 from ..runtime.threads import threads_for
-from ..shot import Body, Shot
+from ..shot import Array, Body, Shot
 from ..skin.arrays import Skins
 from ..skin.stages import bulging_mesh
 from ..skin.tables import skin_jobs
@@ -119,6 +120,12 @@ class Assembly:
         self.skins = arrays.build("skins", Skins, clock=clock)
         self.recording = arrays.build("recording", Recording, clock=clock)
         self.bulging = [bulging_mesh(arrays, each) for each in self.prepared if each.body.bulges]
+
+    def particle_offsets(self, prepared: Prepared) -> Array:
+        """(P, 3) of one body's particles, from its tracked pose, m."""
+        assert prepared.solid
+        offsets = unpacked(self.flesh.offsets[prepared.rows["tissues"]].numpy())
+        return offsets[prepared.solid.grid.particle_places]
 
     def program(self, stages: list[Stage]) -> Callable[..., None]:
         """See `graphs.capture`."""

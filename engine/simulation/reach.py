@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from ..flesh.particles import unpacked
 from ..geometry.vectors import box_corners
 from ..runtime.arrays import Mirror
 from ..shot import Array
@@ -76,9 +75,7 @@ class Reaches:
         for prepared in self.assembly.prepared:
             rows, solid = prepared.rows, prepared.solid
             if solid and prepared.is_soft:
-                offsets = unpacked(flesh.offsets[rows["tissues"]].numpy())[
-                    solid.grid.particle_places
-                ]
+                offsets = self.assembly.particle_offsets(prepared)
                 corners[rows["links"]] = box_corners(solid.filling.positions + offsets)
                 at_nodes = flesh.node_velocities[0, rows["nodes"]].numpy()
                 speeds[rows["links"]] = np.linalg.norm(at_nodes, axis=1).max()
