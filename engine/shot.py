@@ -6,6 +6,8 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from .force_field import ForceField
+
 Array: TypeAlias = NDArray[Any]
 Kind: TypeAlias = str  # "AVATAR", "SOFT", "RIGID" or "COLLIDER"; see `bodies.kinds`
 Material: TypeAlias = Literal["NEO_HOOKEAN", "COROTATED"]
@@ -154,6 +156,7 @@ class Shot:
     sleeping: bool = True  # skip flesh that nothing has disturbed
     single_field: bool = False  # the paper's ablation: bodies that touch share one velocity
     trees: list[TreeBody] = field(default_factory=list)
+    fields: list[ForceField] = field(default_factory=list)
 
 
 @dataclass

@@ -9,16 +9,13 @@ A team shares a skeleton's links, one level of them at a time.
 
 import warp as wp
 
-from ..geometry.spatial import from_blocks, impulse_at, invert_inertia
+from ..geometry.spatial import from_blocks, invert_inertia
 from ..geometry.transforms import rotation_from_vector
 from ..kinematics.guide import Guide
-from ..runtime.threads import Thread, meet_team, own_item, team_size, team_sum
+from ..runtime.threads import Thread, meet_team, own_item, team_size
 from .arrays import FREE, KEYED, Skeleton, Skeletons
-from .bracing import brace
-from .drives import drive_joint, drive_root
-from .feet import plant_feet
 from .links import add_impulse, link_rotation
-from .ragdoll import fall_freely, feel_blows
+from .loads import load_skeleton
 
 
 @wp.func
@@ -73,23 +70,6 @@ def respond(skeletons: Skeletons, body: Skeleton, member: int) -> None:
 
 
 @wp.func
-def load_link(skeletons: Skeletons, index: int) -> None:
-    """Give a link its own inertia, and its momentum as an impulse from rest."""
-    link = skeletons.links[index]
-    axes = wp.quat_to_matrix(link_rotation(skeletons, index))
-    lever = skeletons.states[index].centre - skeletons.states[index].origin
-    cross = wp.skew(lever)
-    angular = axes * link.inertia * wp.transpose(axes) - link.mass * cross * cross
-    linear = link.mass * wp.identity(3, float)
-    inertia = from_blocks(angular, link.mass * cross, -link.mass * cross, linear)
-    skeletons.joints[index].inertia = inertia
-    skeletons.joints[index].articulated = inertia
-    momentum = impulse_at(lever, skeletons.states[index].momentum)
-    momentum += wp.spatial_vector(skeletons.states[index].spin, wp.vec3())
-    add_impulse(skeletons, index, momentum)
-
-
-@wp.func
 def factor_joint(skeletons: Skeletons, index: int) -> None:
     """Fold a link's children into it, with drives as equal and opposite torques on their ends."""
     link, drive = skeletons.links[index], skeletons.joints[index].drive
@@ -129,30 +109,6 @@ def find_mobility(skeletons: Skeletons, index: int) -> None:
         follow = skeletons.joints[index].follow
         mobility += follow * skeletons.joints[parent].mobility * wp.transpose(follow)
     skeletons.joints[index].mobility = mobility
-
-
-@wp.func
-def load_skeleton(guide: Guide, skeletons: Skeletons, number: int, member: int) -> None:
-    """Give each link its inertia, and all the impulses on it but those of contact."""
-    body, mass = skeletons.models[number], float(0.0)
-    for index in range(body.first_link + member, body.end_link, team_size()):
-        load_link(skeletons, index)
-        mass += skeletons.links[index].mass
-        if body.can_ragdoll:
-            fall_freely(skeletons, index)
-    mass = team_sum(mass)
-    brace(skeletons, number, member)
-    plant_feet(skeletons, body, member, mass)
-    if not body.stays_upright:
-        feel_blows(skeletons, number, member, mass)
-    for index in range(body.first_link + 1 + member, body.end_link, team_size()):
-        skeletons.joints[index].drive = drive_joint(skeletons, body, index)
-    if member == 0:
-        drive_root(skeletons, body, mass)
-        if skeletons.statuses[number].is_falling and not guide.absent[number]:
-            weight = guide.clock[0].dt * mass * guide.clock[0].gravity
-            add_impulse(skeletons, body.first_link, wp.spatial_vector(wp.vec3(), weight))
-    meet_team()
 
 
 @wp.kernel

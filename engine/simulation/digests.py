@@ -61,7 +61,7 @@ def shot_key(shot: Shot) -> str:
 
     bodies = [timeless(body) for body in shot.bodies]
     trees = [replace(tree, name="", wind=np.zeros(0)) for tree in shot.trees]
-    cast = replace(shot, bodies=bodies, trees=trees, frame_count=0, gravity=np.zeros(0))
+    cast = replace(shot, bodies=bodies, trees=trees, fields=[], frame_count=0, gravity=np.zeros(0))
     digest.update(encode(cast, put).encode())
     return digest.hexdigest()[:24]
 
@@ -98,6 +98,7 @@ def inputs_at(baking: Baking, frame: int) -> Iterator[Any]:
     yield np.reshape(shot.gravity, (-1, 3)).take(frame, axis=0, mode="clip")
     yield from baking.ranges.at(frame).values()
     yield from (tree.wind[frame] for tree in shot.trees)
+    yield from (values for field in shot.fields for values in field.at(frame))
     for prepared in baking.solver.prepared:
         yield from body_at(prepared, frame)
 

@@ -9,6 +9,7 @@ from ..common.dependencies import with_sources
 from ..common.timeline import fps_of, frames_of, stretch_of
 from .cast import Actor
 from .properties import BODY_SETTINGS
+from .reading.force_fields import field_inputs
 
 GRAVITY = ("gravity", "use_gravity")
 
@@ -43,6 +44,7 @@ def shot_inputs(scene: bpy.types.Scene, cast: list[Actor], trees: Inputs) -> str
     gravity, is_on = animated.unkeyed(scene, GRAVITY)
     world = (tuple(gravity), *is_on, scene.unit_settings.scale_length)
     inputs: Inputs = {actor.owner.name: body_inputs(actor) for actor in cast} | trees
+    inputs = field_inputs(scene, cast) | inputs
     inputs[""] = {
         "range": fingerprints.digest([frames_of(scene)]),
         "rate": fps_of(scene),

@@ -27,6 +27,7 @@ from .arcs import Reader, follow_frame, read_poses, read_pre_roll
 from .bodies import BodyReader, Skinning
 from .bones_alone import bones_alone
 from .collider_bodies import ColliderBodies
+from .force_fields import read_fields
 from .full_size import full_frames
 from .instances import InstanceLister, parts_shown
 from .reshaping import takes_cache
@@ -128,6 +129,7 @@ class SceneReader:
             yield from self._read_arcs(rigged, poses)
             pace = (perf_counter() - start) / len(self.frames)
             read_pre_roll(evaluator, [*rigged], self.fps)
+            fields = yield from read_fields(evaluator, cast, self.frames, self.space, self.warnings)
         for mover, actor in zip(movers, cast, strict=False):
             if (reader := self.skinned.get(actor.owner)) and not reader.is_stepped:
                 mover.skinnings = reader.skinnings
@@ -139,6 +141,7 @@ class SceneReader:
             fps=self.fps,
             quality=self.scene.piavatar.quality,
             gravity=self.gravities[0] if is_steady else np.array(self.gravities),
+            fields=fields,
         )
         actors = [actor for actor, _ in bodies]
         warnings = [*self.warnings, *placement_warnings(cast)]
