@@ -112,9 +112,16 @@ class Body:
         return bool(self.kind == "AVATAR" and is_weakened)
 
     @property
+    def gives_way(self) -> bool:
+        """Whether all of it does, and not only some weak bones."""
+        strengths = np.asarray(self.pose_strength)
+        firmest = strengths.max(axis=1) if strengths.ndim == 2 else strengths
+        return bool(self.kind == "AVATAR" and (firmest.min() < 1 or not self.stays_upright))
+
+    @property
     def touches_itself(self) -> bool:
-        gives_way = self.can_go_limp or np.min(self.pose_strength) < 1
-        wanted = gives_way if self.self_contact is None else self.self_contact
+        is_weakened = self.gives_way or np.min(self.pose_strength) < 1
+        wanted = is_weakened if self.self_contact is None else self.self_contact
         return bool(self.kind == "AVATAR" and wanted)
 
 

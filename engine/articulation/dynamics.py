@@ -32,7 +32,8 @@ def gather_impulses(skeletons: Skeletons, index: int) -> None:
         impulse += skeletons.pushes[row, index]
         skeletons.pushes[row, index] = wp.spatial_vector()
     for child in range(children[0], children[1]):
-        impulse += wp.transpose(skeletons.joints[child].follow) * skeletons.impulses[child]
+        passed = (1.0 - skeletons.joints[child].isolation) * skeletons.impulses[child]
+        impulse += wp.transpose(skeletons.joints[child].follow) * passed
     skeletons.impulses[index] = impulse
 
 
@@ -76,8 +77,9 @@ def factor_joint(skeletons: Skeletons, index: int) -> None:
     inertia = skeletons.joints[index].articulated
     twist = drive.twist
     for child in range(link.children[0], link.children[1]):
-        inertia += skeletons.joints[child].folded
-        twist -= skeletons.joints[child].drive.twist
+        felt = 1.0 - skeletons.joints[child].isolation
+        inertia += felt * skeletons.joints[child].folded
+        twist -= felt * skeletons.joints[child].drive.twist
     add_impulse(skeletons, index, wp.spatial_vector(twist, wp.vec3()))
     if link.parent < 0:
         skeletons.joints[index].give = invert_inertia(inertia)
@@ -107,7 +109,8 @@ def find_mobility(skeletons: Skeletons, index: int) -> None:
     parent = skeletons.links[index].parent
     if parent >= 0:
         follow = skeletons.joints[index].follow
-        mobility += follow * skeletons.joints[parent].mobility * wp.transpose(follow)
+        felt = (1.0 - skeletons.joints[index].isolation) * skeletons.joints[parent].mobility
+        mobility += follow * felt * wp.transpose(follow)
     skeletons.joints[index].mobility = mobility
 
 

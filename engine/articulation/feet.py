@@ -7,7 +7,7 @@ from ..geometry.transforms import vector_from_rotation
 from ..runtime.threads import meet_team, team_size, team_sum
 from .arrays import Skeleton, Skeletons
 from .drives import spring_and_damper
-from .links import add_impulse, departure_at
+from .links import add_impulse, knocked_by
 from .tuning import PLANTED_FREQUENCY, SOLE
 
 
@@ -19,11 +19,12 @@ def within_grip(grip: float, needed: wp.vec3) -> float:
 
 @wp.func
 def plant_foot(skeletons: Skeletons, index: int, mass: float, load: float) -> None:
-    """Drive a link where the animation has it, as far as `load`, N, and friction allow."""
+    """Drive a link where the animation and its reflexes have it, as far as `load`, N, and friction allow."""
     size = skeletons.models[skeletons.links[index].body].size
     velocity = skeletons.states[index].velocity / (0.5 * PLANTED_FREQUENCY)
-    shift = departure_at(skeletons, index, skeletons.states[index].origin)
-    turn = vector_from_rotation(wp.transform_get_rotation(skeletons.states[index].now.departure))
+    shift, pose = knocked_by(skeletons, index, skeletons.states[index].origin), skeletons.states[index].now
+    acted = wp.transform_get_rotation(pose.acted)
+    turn = vector_from_rotation(wp.transform_get_rotation(pose.departure) * wp.quat_inverse(acted))
     stiffness, sole = mass * PLANTED_FREQUENCY * PLANTED_FREQUENCY, SOLE * size
     force = stiffness * (shift + wp.spatial_bottom(velocity))
     torque = stiffness * sole * sole * (turn + wp.spatial_top(velocity))
@@ -41,7 +42,8 @@ def plant_foot(skeletons: Skeletons, index: int, mass: float, load: float) -> No
 
 @wp.func
 def is_planted(skeletons: Skeletons, index: int) -> bool:
-    return skeletons.clock[0].step - skeletons.states[index].planted <= 1
+    is_kept = skeletons.reflexes[index].grip > 0.0
+    return is_kept or skeletons.clock[0].step - skeletons.states[index].planted <= 1
 
 
 @wp.func
@@ -49,7 +51,7 @@ def plant_feet(skeletons: Skeletons, body: Skeleton, member: int, mass: float) -
     """The animation carries the body, so the links that it stands on are given its weight."""
     feet = float(0.0)
     for index in range(body.first_link + member, body.end_link, team_size()):
-        friction = float(0.0)
+        friction = float(skeletons.reflexes[index].grip)
         for thread in range(skeletons.floor_frictions.shape[0]):
             friction = wp.max(friction, skeletons.floor_frictions[thread, index])
             skeletons.floor_frictions[thread, index] = 0.0

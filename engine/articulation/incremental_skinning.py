@@ -3,11 +3,12 @@
 import warp as wp
 
 from ..geometry.transforms import Affine, affine, blend_rotations, carry, closest_rotation, compose
-from ..kinematics.clock import NEXT, NOW, RECORD_ALL, Clock, keyed_value
+from ..kinematics.clock import NEXT, NOW, RECORD_ALL, Clock, frame_fraction, keyed_value
 from ..kinematics.guide import Guide, bulge_of, knot_before, tracked_bone
 from ..runtime.threads import Thread, meet_team, own_item, team_size
 from ..shot import FIRM_POSE
 from .arrays import Pose, Skeletons
+from .tuning import DROOP
 
 
 @wp.kernel
@@ -33,8 +34,20 @@ def pose_at(skeletons: Skeletons, link: int, instant: int) -> Pose:
 
 
 @wp.func
+def acted_pose(skeletons: Skeletons, index: int, instant: int, joint: wp.vec3) -> wp.transform:
+    """From the animation, which has the link's joint there, to where its reflexes have it."""
+    reflex, parent = skeletons.reflexes[index], skeletons.links[index].parent
+    fraction = frame_fraction(skeletons.clock[0], instant)
+    turn = wp.quat_slerp(reflex.first_turn, reflex.last_turn, fraction)
+    place = joint + wp.lerp(reflex.first_shift, reflex.last_shift, fraction)
+    if parent >= 0:
+        place = wp.transform_point(pose_at(skeletons, parent, instant).acted, joint)
+    return wp.transform(place - wp.quat_rotate(turn, joint), turn)
+
+
+@wp.func
 def skin_incrementally(guide: Guide, skeletons: Skeletons, index: int, instant: int) -> Pose:
-    """The animation's pose, turned at each joint by that joint's departure.
+    """The animation's pose with its reflexes, turned at each joint by that joint's departure.
 
     So the animation's increments act on the tracked pose: rotations relative to the parent, and
     the root's translation in the world. With no departure the result is exactly the animation.
@@ -43,15 +56,24 @@ def skin_incrementally(guide: Guide, skeletons: Skeletons, index: int, instant: 
     turn = skeletons.states[index].turn
     joint = carry(guide.bones[instant, link.bone], link.joint)
     tracked_joint = joint + skeletons.states[index].shift
+    has_reflex = skeletons.statuses[link.body].has_reflex
+    pose = Pose()
+    pose.acted = wp.transform_identity()
+    if has_reflex:
+        pose.acted = acted_pose(skeletons, index, instant, joint)
+        tracked_joint = wp.transform_point(pose.acted, joint) + skeletons.states[index].shift
     if link.parent >= 0:
         parent = pose_at(skeletons, link.parent, instant)
         axis = wp.quat_rotate(parent.animated, wp.vec3(turn[0], turn[1], turn[2]))
         turn = wp.transform_get_rotation(parent.departure) * wp.quat(axis, turn[3])
+        if has_reflex:
+            turn = turn * wp.quat_inverse(wp.transform_get_rotation(parent.acted))
         tracked_joint = wp.transform_point(parent.departure, joint)
         if skeletons.states[index].ragdoll > 0.0:
             held = wp.transform_point(parent.tracked, skeletons.states[index].held_joint)
             tracked_joint = wp.lerp(tracked_joint, held, skeletons.states[index].ragdoll)
-    pose = Pose()
+    if has_reflex:
+        turn = wp.normalize(turn * wp.transform_get_rotation(pose.acted))
     pose.animated = animated_rotation(skeletons, guide.clock[0], index, instant)
     pose.departure = wp.transform(tracked_joint - wp.quat_rotate(turn, joint), turn)
     rotation = turn * pose.animated
@@ -64,15 +86,18 @@ def weaken(guide: Guide, skeletons: Skeletons, index: int) -> None:
     """Pose Strength. A ragdoll keeps the joints that it had, whatever its keys do next."""
     link = skeletons.links[index]
     strength = keyed_value(skeletons.strengths, guide.clock[0], index)
-    strength *= 1.0 - skeletons.statuses[link.body].faintness
-    ragdoll = 1.0 - wp.smoothstep(0.0, FIRM_POSE, strength)
+    whole = keyed_value(skeletons.strengths, guide.clock[0], skeletons.models[link.body].first_link)
+    firmness = wp.where(strength < whole, strength / whole, 1.0)
+    awake = 1.0 - skeletons.statuses[link.body].faintness
+    ragdoll = 1.0 - wp.smoothstep(0.0, FIRM_POSE, awake * whole) * wp.smoothstep(0.0, DROOP, firmness)
     is_held = ragdoll == 0.0 or not skeletons.statuses[link.body].has_history
     if skeletons.models[link.body].can_ragdoll and link.parent >= 0 and is_held:
         parent = skeletons.states[link.parent].now
         joint = wp.transform_point(parent.departure, carry(guide.bones[NOW, link.bone], link.joint))
         held = wp.transform_point(wp.transform_inverse(parent.tracked), joint)
         skeletons.states[index].held_joint = held
-    skeletons.states[index].strength = strength
+    skeletons.states[index].strength = awake * strength
+    skeletons.states[index].firmness = firmness
     skeletons.states[index].ragdoll = ragdoll
 
 

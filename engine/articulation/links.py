@@ -41,6 +41,13 @@ def departure_at(skeletons: Skeletons, index: int, point: wp.vec3) -> wp.vec3:
 
 
 @wp.func
+def knocked_by(skeletons: Skeletons, index: int, point: wp.vec3) -> wp.vec3:
+    """The same from where its reflexes have it."""
+    pose = skeletons.states[index].now
+    return point - wp.transform_point(pose.acted * wp.transform_inverse(pose.departure), point)
+
+
+@wp.func
 def link_rotation(skeletons: Skeletons, link: int) -> wp.quat:
     return wp.transform_get_rotation(skeletons.states[link].now.tracked)
 

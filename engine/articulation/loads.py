@@ -7,10 +7,10 @@ from ..kinematics.guide import Guide
 from ..runtime.threads import meet_team, team_size, team_sum
 from .arrays import Skeletons
 from .bracing import brace
-from .drives import drive_joint, drive_root
+from .drives import drive_joint, drive_root, isolation_of
 from .feet import plant_feet
 from .links import add_impulse, link_rotation
-from .ragdoll import fall_freely, feel_blows
+from .ragdoll import faint_or_wake, fall_freely, feel_blows
 
 
 @wp.func
@@ -34,19 +34,22 @@ def load_link(skeletons: Skeletons, index: int) -> None:
 def load_skeleton(guide: Guide, skeletons: Skeletons, number: int, member: int) -> None:
     """Give each link its inertia, and all the impulses on it but those of contact."""
     body, mass = skeletons.models[number], float(0.0)
+    is_cut = guide.cuts[number] != 0 or guide.clock[0].step == guide.clock[0].first_step
     for index in range(body.first_link + member, body.end_link, team_size()):
         load_link(skeletons, index)
         mass += skeletons.links[index].mass
         if body.can_ragdoll:
-            fall_freely(skeletons, index)
+            fall_freely(skeletons, index, is_cut)
     mass = team_sum(mass)
     brace(skeletons, number, member)
     plant_feet(skeletons, body, member, mass)
-    if not body.stays_upright:
+    if not (body.stays_upright or skeletons.statuses[number].can_step):
         feel_blows(skeletons, number, member, mass)
     for index in range(body.first_link + 1 + member, body.end_link, team_size()):
         skeletons.joints[index].drive = drive_joint(skeletons, body, index)
+        skeletons.joints[index].isolation = isolation_of(skeletons, index)
     if member == 0:
+        faint_or_wake(skeletons, number)
         drive_root(skeletons, body, mass)
         if skeletons.statuses[number].is_falling and not guide.absent[number]:
             weight = guide.clock[0].dt * mass * guide.clock[0].gravity

@@ -7,13 +7,11 @@ import numpy as np
 from ..geometry.mass_properties import MassProperties, Moments
 from ..kinematics.clock import LONG_AGO
 from ..runtime.arrays import Starts, Tables, table
-from ..shot import Animation, Body
-from .arrays import DRIVEN, FREE, KEYED, Link, LinkState, Skeleton, Status
-from .joint_ranges import joint_ranges
+from ..shot import Body
+from .arrays import DRIVEN, FREE, IDENTITY_TURN, KEYED, Link, LinkState, Skeleton, Status
+from .loose import loose_links, loose_tuning
 from .rig import Rig, depths_of
 from .tuning import LEAST_DRIVE_RADIUS, LEAST_SLACK
-
-IDENTITY_TURN = (0.0, 0.0, 0.0, 1.0)
 
 
 def skeleton_tables(rig: Rig, size: float, starts: Starts) -> Tables:
@@ -53,20 +51,20 @@ def set_free(tables: Tables, mass: float, shape: MassProperties, velocity: Any) 
     tables["link_states"]["momentum"] = links["mass"] * velocity
 
 
-def add_drives(
-    tables: Tables, body: Body, rig: Rig, animation: Animation, size: float, moments: Moments
-) -> None:
-    """And the masses that they move, and the joints' limits."""
+def add_drives(tables: Tables, body: Body, rig: Rig, size: float, moments: Moments) -> None:
+    """And the masses that they move."""
     skeleton, links, (masses, centres, spreads) = tables["skeletons"], tables["links"], moments
     skeleton["motion"], skeleton["drive_frequency"] = DRIVEN, body.pose_pull
-    skeleton["can_ragdoll"], skeleton["stays_upright"] = body.can_go_limp, body.stays_upright
+    hangs, is_loose = rig.hangs_from(), loose_links(body, rig.bones)
+    skeleton["can_ragdoll"] = body.can_go_limp or is_loose.any()
+    skeleton["stays_upright"] = body.stays_upright
     traces = np.trace(spreads, axis1=1, axis2=2)
     links["mass"], links["centre"] = masses, centres
     links["inertia"] = traces[:, None, None] * np.eye(3) - spreads
     distances = np.linalg.norm(centres[:, None] - rig.joints, axis=2)
-    hanging = (rig.hangs_from() * (masses[:, None] * distances**2 + traces[:, None])).sum(axis=0)
+    hanging = (hangs * (masses[:, None] * distances**2 + traces[:, None])).sum(axis=0)
     least = masses.sum() * (LEAST_DRIVE_RADIUS * size) ** 2
     links["drive_inertia"] = hanging + least
-    links["hanging_inertia"] = hanging + LEAST_SLACK * least
-    for name, column in joint_ranges(rig, animation, centres, size).items():
-        links[name] = column
+    links["hanging_inertia"] = hanging + LEAST_SLACK * least * ~is_loose
+    links["loose_frequency"], counts = loose_tuning(hangs, rig.joints, centres, is_loose)
+    links["loose_inertia"] = counts * hanging

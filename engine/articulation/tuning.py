@@ -13,6 +13,11 @@ GREATEST_DRIVE_DISTANCE = 0.15  # of the body's size
 # also hung from it, this far out.
 LEAST_DRIVE_RADIUS = 0.05  # of the body's size
 
+# Loose links. At a strength s, a chain's squared frequency is s / (1 - s) times this, over its length.
+LOOSE_STIFFNESS = 110.0  # m/s²
+LOOSE_DAMPING = 0.3  # of the critical, so that it overshoots twice or so
+DROOP = 0.12  # below this strength, weight fades in
+
 # A ragdoll's joints resist turning, so that it comes to rest. These are for a unit of inertia.
 SLACK_DAMPING, SLACK_FRICTION = 2.5, 2.5  # 1/s; rad/s²
 CREEP = 0.01  # rad/s, below which that friction is viscous, so that it does not chatter
@@ -23,4 +28,4 @@ SHOCK_GAIN = 8.0  # the most, over the force that struck it
 SHOCK_TIME = 0.25  # s, in which flesh passes a blow on: about one wobble
 ASTRAY = 2e-4  # of the body's size: nearer to its animation, a skeleton need not meet floors
 KNOCKOUT_DISTANCE = 0.01  # of the body's size, that a blow moves its mass on average
-KNOCKOUT_TIME = 0.1  # s, in which the drives then fade, so that the pose does not snap
+KNOCKOUT_TIME = 0.1  # s, in which the drives fade or return, so that the pose does not snap

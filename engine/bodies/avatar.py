@@ -4,16 +4,19 @@ from typing import ClassVar
 
 import numpy as np
 
-from ..articulation.rig import Rig, build_rig
+from ..articulation.joint_ranges import joint_ranges
+from ..articulation.loose import loose_links
+from ..articulation.physique import Physique, find_physique, outlines_of
+from ..articulation.rig import Rig, build_rig, detail_of
 from ..articulation.tables import add_drives
 from ..flesh.painting import Painter
 from ..flesh.tissues import Tissues, avatar_tissues
 from ..geometry.filling import Filling
 from ..geometry.meshes import Mesh, mend, without_degenerate_faces
 from ..kinematics.centres import rotation_levers
-from ..kinematics.skinning import Skin
+from ..kinematics.skinning import Skin, matrices_at, rotations_of
 from ..runtime.arrays import Starts, Tables
-from ..shot import Array
+from ..shot import Animation, Array
 from .fleshy import Fleshy
 
 
@@ -29,7 +32,7 @@ class Avatar(Fleshy):
         return without_degenerate_faces(Mesh(self.skin.positions, mend(apart).triangles))
 
     def find_rig(self, filling: Filling, masses: Array, cells: Skin, cell_masses: Array) -> Rig:
-        return build_rig(self.animation, cells, cell_masses, self.size)
+        return build_rig(self.animation, self.sample_skin, cells, cell_masses, self.size, detail_of(self.body))
 
     def find_tissues(self, painter: Painter) -> Tissues:
         # Shells that overlap have skin inside the body too, which says nothing of what is there.
@@ -49,7 +52,20 @@ class Avatar(Fleshy):
             self.levers = (shares * ~is_left)[:, None] * levers
         return tissues
 
+    def find_physique(self) -> Physique | None:
+        (masses, centres, _), rig, skin = self.link_moments, self.rig, self.sample_skin
+        outlines = outlines_of(skin.positions, rig.bone_links[skin.bones[:, 0]], centres)
+        first_pose = rotations_of(matrices_at(self.animation, np.zeros(1))[0, rig.bones])
+        return find_physique(rig, masses, centres, outlines, first_pose)
+
+    def joint_ranges(self, animation: Animation) -> dict[str, Array]:
+        """As far as those poses show them."""
+        centres, is_loose = self.link_moments[1], loose_links(self.body, self.rig.bones)
+        return joint_ranges(self.rig, animation, centres, self.size, self.physique, is_loose)
+
     def tables(self, starts: Starts) -> Tables:
-        tables = super().tables(starts)
-        add_drives(tables, self.body, self.rig, self.animation, self.size, self.link_moments)
+        tables, self.physique = super().tables(starts), self.find_physique()
+        add_drives(tables, self.body, self.rig, self.size, self.link_moments)
+        for name, column in self.joint_ranges(self.animation).items():
+            tables["links"][name] = column
         return tables

@@ -8,7 +8,9 @@ import numpy as np
 import warp as wp
 
 from ..articulation.arrays import Skeletons
+from ..balance.reflexes import Reflexes
 from ..bodies.arrays import Bodies
+from ..bodies.avatar import Avatar
 from ..bodies.fleshy import Fleshy
 from ..bodies.kinds import kind_of
 from ..bodies.prepared import Prepared
@@ -117,6 +119,8 @@ class Assembly:
         self.collision = arrays.build(
             "collision", Collision, clock=clock, single_field=int(shot.single_field)
         )
+        walkers = [each for each in self.prepared if isinstance(each, Avatar) and each.physique]
+        self.reflexes = Reflexes(arrays, walkers, self.up, shot.fps) if walkers else None
         self.skins = arrays.build("skins", Skins, clock=clock)
         self.recording = arrays.build("recording", Recording, clock=clock)
         self.bulging = [bulging_mesh(arrays, each) for each in self.prepared if each.body.bulges]

@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from ..articulation.joint_ranges import HINGE, STIFF, joint_ranges, limb_joints
+from ..articulation.joint_ranges import HINGE, STIFF, limb_joints
 from ..bodies.avatar import Avatar
 from ..bodies.prepared import Prepared
 from ..kinematics.skinning import rotations_of
@@ -27,7 +27,7 @@ def opening_ranges(avatar: Avatar, whole: Array, shot: Shot) -> Columns | None:
     if end == len(animation.times):
         return None
     opening = replace(animation, times=animation.times[:end], matrices=animation.matrices[:end])
-    ranges = joint_ranges(avatar.rig, opening, centres, avatar.size)
+    ranges = avatar.joint_ranges(opening)
     hinges = [hinge for _, hinge, _ in limb_joints(avatar.rig, centres, avatar.size)]
     was_found, is_found = (
         each["range_high"][hinges, 0] > 0.99 * HINGE[0] for each in (whole, ranges)

@@ -6,6 +6,7 @@ import pickle
 from dataclasses import dataclass, replace
 from typing import Any
 
+from ..articulation.rig import detail_of
 from ..bodies.fleshy import Fleshy
 from ..bodies.prepared import Prepared
 from ..kinematics.skinning import unskin
@@ -39,7 +40,7 @@ def key_of(body: Body, shot: Shot, starts: Starts) -> bytes:
     blank: dict[str, Any] = dict.fromkeys(UNUSED.split())
     shape = (skin, animation.parents, animation.heads, replace(body, **blank), body.bulges)
     place = (shot.quality, str(shot.device), sorted((+starts).items()))
-    return hashlib.sha256(pickle.dumps((shape, place))).digest()
+    return hashlib.sha256(pickle.dumps((shape, detail_of(body), place))).digest()
 
 
 def shelved(prepared: Fleshy, skin_tables: Tables) -> Built:

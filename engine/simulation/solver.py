@@ -18,7 +18,7 @@ from ..runtime.threads import GPU_BLOCK
 from ..shot import Array, Shot
 from ..skin.stages import skin_stages
 from .assembly import Assembly
-from .feeding import Feeder
+from .feeding import Feeder, strengths_at
 from .substep import first_frame_stages, pose_stages, substep_stages
 from .time_step import Planner
 
@@ -101,7 +101,12 @@ class Solver(Assembly):
 
     def step_frame(self) -> None:
         """Advance to the next frame. The host waits and reads only for plants that are touched."""
-        clock = self.planner.plan(self.feeder.load(self.frame), self.frame)
+        sweep = self.feeder.load(self.frame)
+        if self.reflexes and self.frame >= 0:
+            strengths = [strengths_at(each, self.frame)[1, 0] for each in self.reflexes.avatars]
+            gravity = np.reshape(self.shot.gravity, (-1, 3)).take(self.frame, axis=0, mode="clip")
+            self.reflexes.plan(self.frame, strengths, gravity, sweep.travels)
+        clock = self.planner.plan(sweep, self.frame)
         if self.feeder.is_after_cut(self.frame):
             clock["first_step"] = clock["step"]
             allow_overlaps(self.arrays, self.prepared)

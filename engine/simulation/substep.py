@@ -1,6 +1,7 @@
 """One substep, as the stages of each system in their order."""
 
 from ..articulation.stages import advance_stage, joint_stage, pose_stage
+from ..balance.senses import shove_stage
 from ..collision.stages import detection_stage, floor_stage, shape_stages
 from ..contact.stages import impulse_stage, restitution_stage
 from ..flesh.stages import collecting_stage, jolt_stage, kabsch_stage, mpm_stages
@@ -30,6 +31,7 @@ def substep_stages(assembly: Assembly, with_contact: bool) -> list[Stage]:
     if with_contact:
         stages += [floor_stage(arrays), detection_stage(arrays)]
         stages += [impulse_stage(arrays, assembly.shot.quality), collecting_stage(arrays)]
+        stages += [shove_stage(arrays)] if assembly.reflexes else []
     stages += [restitution_stage(arrays)]
     if any(body.jiggles for body in assembly.shot.bodies):
         stages += [jolt_stage(arrays)]

@@ -1,0 +1,141 @@
+"""What a ragdoll's muscles still do: break a fall, or crumple in a faint.
+
+These are only aims for its joints. Weight and contact decide what comes of them.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from ..articulation.physique import Limb
+from ..geometry.vectors import smoothstep
+from ..shot import Array
+from .posture import Posture
+from ..geometry.single_vectors import cross, direction, length, rotation
+from .situation import Situation
+
+# Tones are in ω and times in 1/ω, as in `tuning`.
+GUARD_TONE, GUARD_TIME = 4.2, (0.9, 2.2)  # it fades between those times after he lands
+LEG_TONE = 0.55  # of that: they must not hold him up
+BUCKLE_TONE, BUCKLE_TIME = 2.0, (0.7, 1.5)
+SLUMP_TONE, SLUMP_TIME = 1.3, (5.0, 7.0)  # after he has begun to faint
+TOPPLING = 0.45  # of gravity: the sideways pull that keeps a limp body from sitting or kneeling
+TRIPPING = (0.35, 0.6)  # of the spin with which he would topple over planted feet: backward, or not
+LANDED = 0.12  # leg lengths from the trunk to the ground
+PROPPED = (0.1, 0.25)  # the same from its highest part
+
+
+def trunk_links(pose: Posture) -> list[int]:
+    return [0, *pose.body.spine]
+
+
+def is_in(now: Situation, limbs: list[Limb]) -> Array:
+    """(links,)."""
+    return np.asarray(now.body.hangs[:, [limb.ball for limb in limbs]].any(axis=1))
+
+
+def trunk_clearances(now: Situation) -> Array:
+    """How far each link of its trunk is above what it lies on, in leg lengths."""
+    links = trunk_links(now.tracked)
+    ground = now.probe.under(now.tracked.joints[links], 0.0, 3 * now.leg).heights
+    return np.asarray((now.tracked.lows(now.up)[links] - ground) / now.leg)
+
+
+def fold_legs(pose: Posture, hips: tuple[float, float], knees: tuple[float, float]) -> None:
+    """By those angles on the left and on the right, rad."""
+    for leg in pose.body.legs:
+        side, fold = leg.side < 0, pose.rotations[leg.ball] @ leg.fold
+        pose.turn(leg.ball, rotation(-hips[side] * fold))
+        pose.turn(leg.hinge, rotation(knees[side] * fold))
+
+
+def hold_arms(pose: Posture, way: Array, spread: float, share: float) -> None:
+    """Toward that direction, at that share of their length."""
+    forward, left, up = pose.axes()
+    for arm in pose.body.arms:
+        own = direction(way + spread * arm.side * left)
+        if (across := own @ left * arm.side) < 0:  # it cannot go through the chest
+            own = direction(own - across * (0.7 * arm.side * left + forward))
+        target = pose.joints[arm.ball] + share * arm.lengths.sum() * own
+        pose.reach(arm, target, direction(cross(own, forward + up)))
+
+
+def guard_posture(now: Situation, way: Array) -> Posture:
+    """He sits or kneels into the fall, curls his head away from the ground, and reaches for it."""
+    axes, body = now.tracked.axes(), now.body
+    pose = now.animated.at_rest(axes)
+    if not body.is_biped:
+        fold_legs(pose, (0.4, 0.4), (0.8, 0.8))
+        pose.curl(body.spine[-2:], 0.7 * cross(axes[0], direction(now.up - way)))
+        return pose
+    toward = direction(way - now.up - axes[2] * (axes[2] @ (way - now.up)))
+    ahead, aside = (axes[:2] @ toward).tolist()
+    hip, knee = 0.95 - 0.3 * ahead, 1.25 + 0.15 * ahead
+    fold_legs(pose, (hip + 0.15, hip - 0.15), (knee - 0.15, knee + 0.15))
+    curl = axes[1] * (0.25 - 0.4 * ahead) + axes[0] * 0.45 * aside
+    pose.curl(body.spine[:-2], curl)
+    pose.curl(body.spine[-2:], 0.55 * cross(toward, axes[2]))
+    hold_arms(pose, direction(0.5 * way - now.up + 0.3 * max(ahead, 0) * axes[2]), 0.45, 0.93)
+    return pose
+
+
+def slumped_posture(now: Situation, way: Array, folding: float) -> Posture:
+    """`folding` is 1 as his knees give way, and 0 as he lies."""
+    axes, body = now.tracked.axes(), now.body
+    pose = now.animated.at_rest(axes)
+    side = 0.15 * np.sign(axes[1] @ way)
+    hip, knee = 0.45 + 0.5 * folding, 0.75 + 1.0 * folding
+    fold_legs(pose, (hip + side, hip - side), (knee + side, knee - side))
+    if body.is_biped:
+        pose.curl(body.spine, axes[1] * (0.2 + 0.5 * folding))
+        hold_arms(pose, 0.4 * axes[0] - axes[2], 0.35, 0.9)
+    return pose
+
+
+def tripping(now: Situation, way: Array) -> Array:
+    """(links, 3) m/s: his momentum, once his feet have failed to keep up with the rest of him."""
+    pose, speed = now.tracked, now.velocity @ way
+    share = np.interp(pose.axes()[0] @ way, (-1, 0), TRIPPING)
+    spin = share * min(speed / now.leg, now.rate) * cross(now.up, way)
+    rising = max(now.velocity @ now.up, 0) * now.up
+    return np.asarray(now.velocity - rising + np.cross(spin, pose.link_centres() - pose.centre()))
+
+
+def break_fall(poise: Any, now: Situation) -> tuple[Posture, Array]:
+    """His joints' aims and their tone, rad/s."""
+    if not poise["landing"] and trunk_clearances(now).min() < LANDED:
+        poise["landing"] = poise["time"]
+    since = (poise["time"] - poise["landing"]) * now.rate * bool(poise["landing"])
+    tone = GUARD_TONE * (1 - smoothstep(*GUARD_TIME, np.array(since)))
+    guard, relaxing = guard_posture(now, poise["way"]), 1 - tone / GUARD_TONE
+    aims = guard.toward(slumped_posture(now, poise["way"], 0.0), float(relaxing))
+    is_leg, is_arm = (is_in(now, limbs) for limbs in (now.body.legs, now.body.arms))
+    tone = np.maximum(tone * np.where(is_leg, LEG_TONE * (1 - smoothstep(0, GUARD_TIME[0], np.array(since))), 1), ~is_arm * SLUMP_TONE * (1 - smoothstep(*SLUMP_TIME, np.array(since))))
+    return aims, tone * now.rate
+
+
+def crumple(poise: Any, now: Situation) -> tuple[Posture, Array]:
+    time = np.array(poise["time"] * now.rate)
+    folding = float(1 - smoothstep(*BUCKLE_TIME, time))
+    tone = max(BUCKLE_TONE * folding, SLUMP_TONE * (1 - smoothstep(*SLUMP_TIME, time)))
+    return slumped_posture(now, poise["way"], folding), tone * now.rate * ~is_in(now, now.body.arms)
+
+
+def faint_way(now: Situation) -> Array:
+    """To the side, which spares his head, unless he is already going somewhere."""
+    pose = now.tracked
+    forward, left, _ = pose.axes()
+    feet = np.mean([pose.end(leg) for leg in now.body.legs], axis=0)
+    tipping = now.level(pose.centre() - feet + now.velocity / now.rate)
+    return direction(now.level(np.copysign(1, tipping @ left) * left + 0.2 * forward))
+
+
+def toppling(poise: Any, now: Situation) -> Array:
+    """(links, 3) m/s². A real body cannot balance on its knees or its hands, as rigid links can."""
+    pose, clearances = now.tracked, trunk_clearances(now)
+    share = smoothstep(*PROPPED, clearances[np.isfinite(clearances)].max(initial=0))
+    share *= length(now.velocity) < now.rate * now.leg * 0.5
+    heights = (pose.joints @ now.up - pose.lows(now.up).min()) / now.leg
+    side = now.level(pose.axes()[1])
+    way = direction(side * np.sign(side @ poise["way"]) + 0.5 * poise["way"])
+    return np.asarray(np.outer(heights.clip(0, 0.6) / 0.6, TOPPLING * now.gravity * share * way))
