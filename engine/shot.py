@@ -18,6 +18,7 @@ BONES_PER_VERTEX = 4
 KNOTS_PER_FRAME = 64
 FIRM_POSE = 0.25  # below this pose strength, weight and inertia fade in
 PRE_ROLL = 0.75  # s, in which any earlier jiggle dies away
+WORLD = -1  # in place of a body's index: all that the simulation does not move
 
 
 @dataclass
@@ -45,6 +46,30 @@ class Animation:
         """(V, 3) world, m."""
         assert self.frames is not None
         return self.frames[np.clip(frame - self.first_frame, 0, len(self.frames) - 1)]
+
+
+@dataclass
+class Trajectory:
+    """How keys move something rigid. It is linear between its times, and stands still beyond."""
+
+    times: Array  # (T,) frames since the first, rising
+    motions: Array  # (T, 3, 4) from where it is at the start, m
+
+
+@dataclass
+class Hold(Trajectory):
+    """A time in which a rigid prop is carried, from one whole frame to a later one."""
+
+    holder: int = WORLD  # the body that has it. An avatar's departure moves it too
+    bone: int = 0  # of that avatar's animation
+
+    @property
+    def start(self) -> int:
+        return round(self.times[0])
+
+    @property
+    def end(self) -> int:
+        return round(self.times[-1])
 
 
 @dataclass
@@ -97,6 +122,12 @@ class Body:
     loops: bool = False  # avatars: jiggle ends the shot as it began it
     # (F,) whether it is there from each frame to the next. While it is not, it touches nothing.
     presence: Array | None = None
+    holds: list[Hold] | None = None  # rigid props: in order. Between them it is free
+
+    @property
+    def is_carried(self) -> bool:
+        """Whether it may be, at some time."""
+        return self.holds is not None
 
     @property
     def jiggles(self) -> bool:
@@ -116,6 +147,30 @@ class Body:
         gives_way = self.can_go_limp or np.min(self.pose_strength) < 1
         wanted = gives_way if self.self_contact is None else self.self_contact
         return bool(self.kind == "AVATAR" and wanted)
+
+
+@dataclass
+class Joint:
+    """Between a rigid prop and another, an avatar or the world. Each end keeps a copy of its frame.
+
+    Its six coordinates start at 0. They are the place of the second end's copy in the first's, m,
+    and then that copy's Euler angles about X, Y and Z, rad.
+    """
+
+    name: str
+    ends: tuple[int, int]  # bodies, or WORLD
+    frame: Array  # (3, 4) its axes and its pivot at the first frame, m
+    limits: Array  # (6, 2) the least and the most of each coordinate; infinite where it is free
+    # (6,) of springs that draw each back to 0
+    stiffness: Array = field(default_factory=lambda: np.zeros(6))  # N/m and N m/rad
+    damping: Array = field(default_factory=lambda: np.zeros(6))  # N s/m and N m s/rad
+    anchor: Trajectory | None = None  # of the end that is WORLD
+    bone: int = -1  # of an end that is an avatar; -1 takes that of the nearest vertex
+    enabled: Array | None = None  # (F,) from each frame to the next
+    passing: list[tuple[int, int]] = field(default_factory=list)  # bodies, for as long as it holds
+    # It breaks if any axis takes more than this within that time.
+    breaking_impulses: tuple[float, float] = (np.inf, np.inf)  # N s and N m s
+    breaking_time: float = 1 / 240  # s
 
 
 @dataclass
@@ -156,6 +211,7 @@ class Shot:
     sleeping: bool = True  # skip flesh that nothing has disturbed
     single_field: bool = False  # the paper's ablation: bodies that touch share one velocity
     trees: list[TreeBody] = field(default_factory=list)
+    joints: list[Joint] = field(default_factory=list)
     fields: list[ForceField] = field(default_factory=list)
 
 

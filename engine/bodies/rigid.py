@@ -40,10 +40,14 @@ def inverse_inertia(bodies: Bodies, body: int) -> wp.mat33:
 
 @wp.func
 def response(bodies: Bodies, body: int, impulse: wp.spatial_vector) -> wp.spatial_vector:
-    """Its change of velocity. Its joint is at its centre, so the two halves do not mix."""
-    mobility = bodies.skeletons.joints[bodies.traits[body].first_link].mobility
-    turning = mobility[:3, :3] * wp.spatial_top(impulse)
-    return wp.spatial_vector(turning, mobility[3, 3] * wp.spatial_bottom(impulse))
+    """Its change of velocity."""
+    return bodies.skeletons.joints[bodies.traits[body].first_link].mobility * impulse
+
+
+@wp.func
+def is_immovable(bodies: Bodies, body: int) -> bool:
+    """A collider is, and so is a prop that is firmly held."""
+    return bodies.skeletons.joints[bodies.traits[body].first_link].mobility[3, 3] == 0.0
 
 
 @wp.func

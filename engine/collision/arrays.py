@@ -6,6 +6,7 @@ from ..kinematics.clock import LONG_AGO, Clock
 from ..runtime.arrays import scratch, state, system
 
 NONE_TOUCHED = 1e30  # as a height
+NEVER = -(2**30)  # as a frame or a step
 
 
 @wp.struct
@@ -117,6 +118,9 @@ class Collision:
     buried: wp.array2d[int] = state("links", "bodies")
     # Likewise, between avatars; by the step's parity, so that no threads race
     tangled: wp.array3d[int] = state(2, "links", "bodies")
+    # The last frame in which a link passed through a body, and as `tangled`, its steps since then
+    passing: wp.array2d[int] = state("links", "bodies", start=NEVER)
+    parting: wp.array3d[int] = state(2, "links", "bodies", start=NEVER)
     # Floors, m
     floor_levels: wp.array[float] = scratch("bodies")  # below this, a level surface is one
     last_floors: wp.array[float] = state("bodies", start=-NONE_TOUCHED)  # that it touched

@@ -16,6 +16,7 @@ from .arrays import Collision, Touch
 from .broad_phase import clearance_left, search_radius
 from .contact_generation import add_contacts, is_one_flesh, seated, surface_at, target_surface
 from .floors import is_at_floor_level
+from .passing import PARTED, is_parting, keep_parting, passes, touched_link
 from .queries import Nearest, approach, nearest_on, signed_gap
 
 
@@ -38,9 +39,13 @@ def collide_sample(
     owner = collision.shapes[target].body
     if bodies.guide.cuts[body] or bodies.guide.cuts[owner]:
         return 0.0
+    if passes(collision, link, owner):
+        return tuning.SAMPLE_LOOK_AHEAD * bodies.traits[body].spacing
     patch = collision.sample_patches[index]
     is_first = step == bodies.clock[0].first_step
     known = not is_first and touch.step == step - 1 and touch.target == target
+    if known and collision.patches[patch].is_spike:
+        known = not passes(collision, touched_link(bodies, collision, touch), body)
     spacing, reach = bodies.traits[body].spacing, search_radius(bodies, body)
     nearest, gap, normal = Nearest(), float(0.0), wp.vec3()
     if known and not touch.floor:
@@ -77,6 +82,14 @@ def collide_sample(
     if owner == body:
         if is_one_flesh(bodies, index, nearest.sample):
             return 0.5 * spacing
+    elif not known:
+        flesh, solid = int(link), int(owner)
+        if collision.patches[patch].is_spike:
+            flesh, solid = int(bodies.samples[nearest.sample].skin.link), int(body)
+        if passes(collision, flesh, solid) or is_parting(bodies, collision, flesh, solid):
+            if wp.length(nearest.position - placed.position) < PARTED * spacing:
+                keep_parting(collision, flesh, solid)
+            return 0.0
 
     other = target_surface(bodies, owner, nearest)
     touch.floor = int(

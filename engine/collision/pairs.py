@@ -9,6 +9,7 @@ that frees them is searched for. So what gets inside comes out the near way.
 import warp as wp
 
 from ..bodies.arrays import Bodies
+from ..bodies.rigid import is_immovable
 from ..contact.arrays import Contacts, Manifold
 from ..geometry.transforms import at_most, rotation_from_vector
 from ..geometry.triangles import moved
@@ -17,6 +18,7 @@ from .arrays import Collision, Pair
 from .features import direction_of
 from .manifolds import carry_loads, fill_contact
 from .mesh_narrow_phase import Query, collide
+from .passing import SHALLOW, is_parting, keep_parting, passes
 from .queries import mesh_pose, shape_triangle
 from .separation import search_for_shift, shift_to_clear, shifted, way_up
 from .tuning import CLEARANCE, DEEPEST_OVERLAP, JAMMED_DEPTH, JAMMED_STEPS, LEAN, RESTING_GAP
@@ -75,6 +77,22 @@ def are_far_apart(bodies: Bodies, collision: Collision, ends: wp.vec2i, reach: f
     apart = wp.transform_point(mesh_pose(bodies, collision, ends[0]), first.centre)
     apart -= wp.transform_point(mesh_pose(bodies, collision, ends[1]), second.centre)
     return wp.length(apart) > first.radius + second.radius + reach
+
+
+@wp.func
+def are_tangled(bodies: Bodies, contacts: Contacts, collision: Collision, ends: wp.vec2i) -> bool:
+    """Whether they cross. Once a frame, since that is dear, it asks too if they do so deeply."""
+    query = Query()
+    query.bodies = ends
+    query.pose = wp.transform_inverse(mesh_pose(bodies, collision, ends[1]))
+    query.pose = query.pose * mesh_pose(bodies, collision, ends[0])
+    depth = SHALLOW * wp.min(bodies.traits[ends[0]].size, bodies.traits[ends[1]].size)
+    depth = wp.where(bodies.clock[0].substep == 0, depth, CLEARANCE / 16.0)
+    none = wp.vec3()
+    _shift, is_free = search_for_shift(
+        bodies, contacts, collision, query, none, none, none, CLEARANCE, depth
+    )
+    return not is_free
 
 
 @wp.func
@@ -183,6 +201,13 @@ def find_pair_contacts(
     ends = contacts.pairs[index]
     if bodies.guide.cuts[ends[0]] or bodies.guide.cuts[ends[1]]:
         return
+    link = bodies.traits[ends[0]].first_link
+    if passes(collision, link, ends[1]):
+        return
     reach = bodies.clock[0].margin + wp.length(collision.pairs[index].slack) + 4.0 * CLEARANCE
-    if not are_far_apart(bodies, collision, ends, reach):
+    if are_far_apart(bodies, collision, ends, reach):
+        return
+    if is_parting(bodies, collision, link, ends[1]) and are_tangled(bodies, contacts, collision, ends):
+        keep_parting(collision, link, ends[1])
+    elif not (is_immovable(bodies, ends[0]) and is_immovable(bodies, ends[1])):
         update_pair(bodies, contacts, collision, index, thread.index)

@@ -9,6 +9,10 @@ import warp as wp
 from ..bodies import rigid
 from ..bodies.arrays import Bodies
 from ..bodies.response import body_of, point_velocity
+from ..constraints.arrays import Constraints
+from ..constraints.ends import is_tied
+from ..constraints.holding import meet_holds
+from ..constraints.joints import meet_joints, note_impulses, recall_impulses
 from ..geometry.spatial import impulse_at, velocity_on
 from ..geometry.transforms import at_most
 from . import tuning
@@ -104,12 +108,32 @@ def weigh_down(bodies: Bodies, contacts: Contacts, body: int, driven: float) -> 
 
 
 @wp.func
-def settle(bodies: Bodies, contacts: Contacts) -> None:
+def meet_ties(bodies: Bodies, contacts: Contacts, constraints: Constraints, solve: int) -> None:
+    """Holds and joints have the last word in each sweep."""
+    if constraints.couplings.shape[0] + constraints.carried.shape[0] == 0:
+        return
+    if solve != SEPARATE:
+        meet_holds(bodies, constraints)
+    meet_joints(bodies, constraints, solve == SEPARATE)
+    if solve != SEPARATE and constraints.couplings.shape[0] > 0:
+        meet_holds(bodies, constraints)
+    visit = contacts.sweeps[0].visit + 1
+    for body in range(bodies.traits.shape[0]):
+        if surface_speed(bodies, body, constraints.changes[body]) > tuning.SETTLED_SPEED:
+            rigid.let_fall(bodies, body)
+            contacts.props[body].change = visit
+            contacts.sweeps[0].visit = visit
+        constraints.changes[body] = wp.spatial_vector()
+
+
+@wp.func
+def settle(bodies: Bodies, contacts: Contacts, constraints: Constraints, solve: int) -> None:
     """A pair is left alone until one of its bodies has changed since its last visit."""
     driven = float(0.0)
     for sweep in range(tuning.MOST_SWEEPS):
         for body in range(bodies.traits.shape[0]):
-            if bodies.traits[body].is_rigid and sweep >= tuning.PLAIN_SWEEPS:
+            is_loose = bodies.traits[body].is_rigid and not is_tied(bodies, constraints, body)
+            if is_loose and sweep >= tuning.PLAIN_SWEEPS:
                 weigh_down(bodies, contacts, body, driven)
             if sweep == 0:
                 contacts.props[body].weight = 1.0
@@ -130,7 +154,9 @@ def settle(bodies: Bodies, contacts: Contacts) -> None:
                 contacts.sweeps[0].visit = visit
                 contacts.manifolds[index].visit = visit
                 driven = wp.max(driven, solve_pair(bodies, contacts, index, relaxation))
-        if contacts.sweeps[0].visit == start:
+        is_settled = contacts.sweeps[0].visit == start and (sweep > 0 or contacts.sweeps[0].pairs == 0)
+        meet_ties(bodies, contacts, constraints, solve)
+        if is_settled or contacts.sweeps[0].visit == start:
             break
 
 
@@ -244,7 +270,7 @@ def note_support(bodies: Bodies, contacts: Contacts) -> None:
 
 
 @wp.kernel
-def solve_pairs(bodies: Bodies, contacts: Contacts, first: int, last: int) -> None:
+def solve_pairs(bodies: Bodies, contacts: Contacts, constraints: Constraints, first: int, last: int) -> None:
     """From one of a substep's solves to another.
 
     The first stops all contacts closing. The second takes bodies out of each other: it moves them,
@@ -256,6 +282,9 @@ def solve_pairs(bodies: Bodies, contacts: Contacts, first: int, last: int) -> No
             for n in range(contacts.sweeps[0].pairs):
                 curb_bounce(bodies, contacts, contacts.near_pairs[n], share)
         elif solve > STOP:
+            if solve == SEPARATE:
+                note_impulses(constraints)
+            recall_impulses(constraints)
             for body in range(bodies.traits.shape[0]):
                 if bodies.traits[body].is_rigid:
                     if solve == SEPARATE:
@@ -265,5 +294,5 @@ def solve_pairs(bodies: Bodies, contacts: Contacts, first: int, last: int) -> No
             for n in range(contacts.sweeps[0].pairs):
                 index = contacts.near_pairs[n]
                 aim_pair(bodies, contacts, index, contacts.manifolds[index], solve)
-        settle(bodies, contacts)
+        settle(bodies, contacts, constraints, solve)
     note_support(bodies, contacts)

@@ -15,8 +15,9 @@ def impulse_stage(arrays: Arrays, quality: Quality) -> Stage:
     """Stop every contact closing. Hard pairs are swept between the iterations for flesh."""
     threads = THREADS_ON_GPU if arrays.device.is_cuda else 1
     has_pairs = int(arrays.counts["pairs"] > 0)
-    sweep = arrays.kernel(solve_pairs, has_pairs, STOP, STOP)
-    steps = [arrays.kernel(start_pairs, has_pairs), sweep]
+    sweeps = int(has_pairs or arrays.table("ties").any())
+    sweep = arrays.kernel(solve_pairs, sweeps, STOP, STOP)
+    steps = [arrays.kernel(start_pairs, sweeps), sweep]
     measuring = [
         arrays.kernel(measure_contacts, threads, threads, braces, block=WHOLE)
         for braces in (False, True)

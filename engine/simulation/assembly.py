@@ -15,6 +15,8 @@ from ..bodies.prepared import Prepared
 from ..bodies.spikes import FleshRange
 from ..collision.arrays import Collision
 from ..collision.tables import add_shapes, patch_tables
+from ..constraints.arrays import Constraints
+from ..constraints.tables import add_ties
 from ..contact.arrays import POOLS, Contacts
 from ..flesh.arrays import Flesh
 from ..flesh.particles import unpacked
@@ -109,6 +111,8 @@ class Assembly:
         self.skeletons = arrays.build("skeletons", Skeletons, clock=clock, up=up)
         self.flesh = arrays.build("flesh", Flesh, clock=clock)
         self.bodies = arrays.build("bodies", Bodies, clock=clock, up=up, **arrays.systems)
+        self.joints = add_ties(arrays, shot.joints, self.prepared)
+        self.constraints = arrays.build("constraints", Constraints, clock=clock)
         self.shapes = add_shapes(arrays, self.prepared, self.up)
         counts.update(POOLS)
         counts["slots"] = min(counts["slots"], max(counts["shapes"] - 1, 1))

@@ -19,10 +19,11 @@ from ..io.records import encode
 from ..shot import Array, Body, Shot
 from .baking import Baking
 from .growing_ranges import RANGES
+from .tying import ties_at
 
 LOOK_AHEAD = 1  # frames beyond the end of a step that it reads, to tell a cut from a fast move
 ADDRESSES = ("mesh",)  # columns that hold pointers, which differ from bake to bake
-BODY_FLAGS = ("jiggles", "bulges", "can_go_limp", "touches_itself")
+BODY_FLAGS = ("jiggles", "bulges", "can_go_limp", "touches_itself", "is_carried")
 
 
 def add_array(digest: Any, values: Any) -> None:
@@ -47,7 +48,7 @@ def engine_digest() -> bytes:
 def timeless(body: Body) -> Body:
     none: Array = np.zeros(0)
     animation = body.animation and replace(body.animation, times=none, matrices=none, frames=None)
-    keyed: dict[str, Any] = dict.fromkeys(("jiggle", "bulge", "pose_strength", "presence"))
+    keyed: dict[str, Any] = dict.fromkeys(("jiggle", "bulge", "pose_strength", "presence", "holds"))
     return replace(body, name="", animation=animation, **keyed)
 
 
@@ -62,6 +63,7 @@ def shot_key(shot: Shot) -> str:
     bodies = [timeless(body) for body in shot.bodies]
     trees = [replace(tree, name="", wind=np.zeros(0)) for tree in shot.trees]
     cast = replace(shot, bodies=bodies, trees=trees, fields=[], frame_count=0, gravity=np.zeros(0))
+    cast.joints = [replace(joint, name="", anchor=None, enabled=None) for joint in shot.joints]
     digest.update(encode(cast, put).encode())
     return digest.hexdigest()[:24]
 
@@ -99,6 +101,7 @@ def inputs_at(baking: Baking, frame: int) -> Iterator[Any]:
     yield from baking.ranges.at(frame).values()
     yield from (tree.wind[frame] for tree in shot.trees)
     yield from (values for field in shot.fields for values in field.at(frame))
+    yield from ties_at(shot, max(frame - 1, 0))
     for prepared in baking.solver.prepared:
         yield from body_at(prepared, frame)
 

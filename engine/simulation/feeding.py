@@ -12,7 +12,9 @@ from ..kinematics.skinning import matrices_at
 from ..runtime.arrays import Mirror
 from ..shot import FIRM_POSE, KNOTS_PER_FRAME, Array
 from .assembly import Assembly
+from .holds import hold_at, motions_at
 from .residuals import Residuals
+from .tying import Tier
 
 CUT_SPEED, CUT_RATIO = 30.0, 10.0  # m/s; times the moves before and after
 
@@ -89,6 +91,7 @@ class Feeder:
             np.zeros((links, 8, 3)), np.zeros((2, links, 3)), *np.zeros((2, links))
         )
         self._loaded: dict[Prepared, Array] = {}  # matrices
+        self._tier = Tier(assembly)
 
     def load(self, frame: int) -> Sweep:
         """Load the motion from `frame` to the next."""
@@ -101,12 +104,15 @@ class Feeder:
         for mirror in self._mirrors.values():
             mirror.send()
         self._find_rotations()
+        self._tier.load(frame, self._fed["strengths"].min(axis=0))
         sweep = Sweep(*(each.copy() for each in vars(self._of_bones).values()))
         for prepared in self.prepared:
             links = prepared.rows["links"]
             if prepared in self._residuals:
                 change, sweep.slack[links] = self._residuals[prepared].load(frame)
                 sweep.travels[links] += change
+            if prepared.body.holds:
+                sweep.travels[links] = self._carried_travel(prepared, frame)
             if self._fed["cuts"][prepared.index]:
                 sweep.travels[links] = 0
         return sweep
@@ -141,6 +147,13 @@ class Feeder:
         bones, corners = self._boxes[prepared]
         return matrices[:, bones] @ corners
 
+    def _carried_travel(self, prepared: Prepared, frame: int) -> float:
+        """At the frame's greatest speed, m."""
+        if not (hold := hold_at(prepared.body, frame)):
+            return 0.0
+        path = self._box_corners(prepared, motions_at(hold, frame + np.linspace(0, 1, 9))[:, None])
+        return float(np.linalg.norm(np.diff(path, axis=0), axis=2).max() * (len(path) - 1))
+
     def is_after_cut(self, frame: int) -> bool:
         """Whether any body has just teleported or appeared."""
         present = (each for each in self.prepared if is_present(each, frame))
@@ -150,9 +163,12 @@ class Feeder:
         """Whether it is absent, or teleports: far, and far further than in the frames around."""
         if frame >= 0 and not is_present(prepared, frame):
             return True
-        if frame < 0 or prepared.body.animation is None:
+        if hold := hold_at(prepared.body, frame):
+            poses = motions_at(hold, frame + np.arange(-1, 3))[:, None]
+        elif frame < 0 or prepared.body.animation is None:
             return False
-        poses = matrices_at(prepared.animation, frame + np.arange(-1, 3))
+        else:
+            poses = matrices_at(prepared.animation, frame + np.arange(-1, 3))
         moves = np.diff(self._box_corners(prepared, poses), axis=0)
         before, now, after = np.linalg.norm(moves, axis=2).max(axis=(1, 2))
         is_far = now > max(prepared.size, CUT_SPEED / self.fps, CUT_RATIO * max(before, after))

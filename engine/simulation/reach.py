@@ -37,7 +37,9 @@ class Reaches:
         self._can_touch = (bodies[:, None] != bodies) & (moves[:, None] | moves)
         traits = assembly.arrays.table("bodies")[bodies]
         self._is_rigid, self._is_driven = traits["is_rigid"], traits["is_driven"]
-        self._has_course = ~traits["is_soft"] & (not assembly.shot.trees)
+        is_tied = assembly.arrays.table("ties")[bodies] > 0
+        self._has_course = ~traits["is_soft"] & ~is_tied & (not assembly.shot.trees)
+        self._passing = Mirror(assembly.collision.passing) if is_tied.any() else None
 
     def in_frame(self, sweep: Sweep, gravity: Array) -> Reach:
         links, fps = self._links.fetch(), self.assembly.shot.fps
@@ -57,6 +59,8 @@ class Reaches:
         self._add_soft_props(corners, speeds)
         fall = self._moves * np.linalg.norm(gravity) / fps
         travels = sweep.travels * ~is_ragdoll + (speeds + fall) / fps
+        # A carried prop's velocity is that of its keys already.
+        travels -= self._is_rigid * np.minimum(sweep.travels, speeds / fps)
         room = sweep.slack + 2 * np.where(self._moves, self.spacings, 0)
         boxes = np.array([corners.min(axis=1), corners.max(axis=1)])
         anywhere = widened(boxes, travels + room)
@@ -80,17 +84,21 @@ class Reaches:
                 at_nodes = flesh.node_velocities[0, rows["nodes"]].numpy()
                 speeds[rows["links"]] = np.linalg.norm(at_nodes, axis=1).max()
 
-    def pairs(self, reach: Reach, is_astray: Array) -> tuple[Array, Array]:
+    def pairs(self, reach: Reach, is_astray: Array, frame: int = 0) -> tuple[Array, Array]:
         """Of links that may meet, both ways round. `is_astray` is by body.
 
         A body keeps to its course until something touches it, and may then go anywhere. Scenery
         does not knock an avatar off an animation that was made to lean on it.
         """
         is_free, is_scenery = is_astray.astype(bool), ~self._moves & (reach.travels == 0)
+        can_touch = self._can_touch
+        if self._passing:
+            passes = (self._passing.fetch() == frame)[:, self.bodies]
+            can_touch = can_touch & ~(passes | passes.T)
         while True:
             lows, highs = np.where(is_free[self.bodies, None], reach.anywhere, reach.undisturbed)
             overlaps = (lows[:, None] <= highs).all(axis=2)
-            first, second = np.nonzero(overlaps & overlaps.T & self._can_touch)
+            first, second = np.nonzero(overlaps & overlaps.T & can_touch)
             is_knocked = self._moves[first] & ~(self._is_driven[first] & is_scenery[second])
             if is_free[knocked := self.bodies[first[is_knocked]]].all():
                 return first, second

@@ -2,6 +2,7 @@
 
 from ..articulation.stages import advance_stage, joint_stage, pose_stage
 from ..collision.stages import detection_stage, floor_stage, shape_stages
+from ..constraints.stages import carrying_stage, tying_stage
 from ..contact.stages import impulse_stage, restitution_stage
 from ..flesh.stages import collecting_stage, jolt_stage, kabsch_stage, mpm_stages
 from ..kinematics.clock import RECORD_SKIN, tick
@@ -27,10 +28,11 @@ def tick_stage(arrays: Arrays) -> Stage:
 
 def substep_stages(assembly: Assembly, with_contact: bool) -> list[Stage]:
     arrays, stages = assembly.arrays, [joint_stage(assembly.arrays)]
+    stages += [tying_stage(arrays)]
     if with_contact:
         stages += [floor_stage(arrays), detection_stage(arrays)]
         stages += [impulse_stage(arrays, assembly.shot.quality), collecting_stage(arrays)]
-    stages += [restitution_stage(arrays)]
+    stages += [restitution_stage(arrays), carrying_stage(arrays)]
     if any(body.jiggles for body in assembly.shot.bodies):
         stages += [jolt_stage(arrays)]
     stages += [*mpm_stages(arrays), advance_stage(arrays), kabsch_stage(arrays), tick_stage(arrays)]

@@ -11,7 +11,7 @@ from ..errors import BakeError
 from ..runtime.arrays import Arrays
 from ..runtime.devices import choose_device
 from ..runtime.protocol import FINISHED, Events, Home, first_saved, load_record
-from ..shot import Animation, Body, Goal, Regions, Shot, TreeBody
+from ..shot import Animation, Body, Goal, Hold, Joint, Regions, Shot, Trajectory, TreeBody
 from .assembly import add_bodies
 from .baking import Baking
 from .checks import check_shot
@@ -23,7 +23,7 @@ from .resuming import Checkpoints
 from .takes import forget_old, lock_on
 from .warming import warm_up as warm_up
 
-SHOT_RECORDS = (Shot, Body, Animation, Regions, TreeBody)
+SHOT_RECORDS = (Shot, Body, Animation, Regions, TreeBody, Trajectory, Hold, Joint)
 # Its threads spin for a while after each product, on the cores that the solver's need.
 BLAS = ThreadpoolController()
 

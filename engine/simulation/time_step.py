@@ -38,7 +38,7 @@ class Planner:
         """The clock for the frame that starts now."""
         gravity = np.reshape(self.shot.gravity, (-1, 3)).take(frame, axis=0, mode="clip")
         reach, strays = self.reaches.in_frame(sweep, gravity), self._statuses.fetch()["is_astray"]
-        (first, second), travels = self.reaches.pairs(reach, strays), reach.travels
+        (first, second), travels = self.reaches.pairs(reach, strays, frame), reach.travels
         self.boxes = (*reach.anywhere, travels)
         # A pair's finer samples set its stride.
         finer = np.minimum(self.spacings[first], self.spacings[second])
