@@ -23,6 +23,7 @@ from .holding import gap_to, place, steer
 from .messages import Moment, Pose, Response
 from .motion import Motion
 from .retuning import Retuner
+from .tying import Anchoring, Carrying
 
 STILL = 5e-5  # m in a frame
 QUIET_FRAMES = 3  # in a row, after which a shot is still
@@ -70,6 +71,8 @@ class LiveShot:
         self.retuners = [Retuner(solver, each) for each in solver.prepared]
         given = (b.animation.matrices[0] if b.animation else np.eye(3, 4)[None] for b in bodies)
         self.motions = list(map(Motion, solver.prepared, given))
+        self.carried = {n: Carrying(each.body) for n, each in enumerate(solver.prepared) if each.body.is_carried}
+        self.anchorings = list(map(Anchoring, solver.shot.joints))
         self.skins = {each: SkinSamples(solver, each) for each in solver.prepared if each.has_flesh}
         self._allow_ragdolls()
 
@@ -82,7 +85,7 @@ class LiveShot:
         """Its flesh and its skeletons go on as they were, and its contacts are found again."""
         old, saved, motions = self.solver, self.solver.save(), self.motions
         self._build()
-        moving = ("guide.", "skeletons.", "flesh.", "skins.")
+        moving = ("guide.", "skeletons.", "flesh.", "skins.", "constraints.states")
         self.solver.arrays.restore({n: a for n, a in saved.items() if n.startswith(moving)})
         self.solver.frame = old.frame
         for motion, before in zip(self.motions, motions, strict=True):
@@ -141,6 +144,8 @@ class LiveShot:
             ):
                 again.append(index)
                 self.have_roamed[index] = False
+            elif pose.holder:
+                again += [index] * moment.is_jump
             elif pose.is_put:
                 again.append(index)
             elif pose.is_held and not self.were_held[index]:
@@ -152,9 +157,12 @@ class LiveShot:
     def _load(self, index: int, moment: Moment, frames_left: int) -> None:
         solver, pose, motion = self.solver, moment.poses[index], self.motions[index]
         prepared, frame, is_present = solver.prepared[index], solver.frame, pose.is_present
+        is_jump = frames_left == moment.frames and (moment.is_jump or moment.restarts)
         if prepared.is_rigid or prepared.is_soft:
-            is_present &= not moment.props_wait
-            if pose.is_held:
+            is_present &= bool(pose.holder) or not moment.props_wait
+            if index in self.carried:
+                self.carried[index].load(frame, pose, 1 / frames_left, is_jump)
+            if pose.is_held and not pose.holder:
                 steer(solver, prepared, pose.matrices[0], np.array(moment.gravity))
         elif not motion.stands_still(pose.matrices):
             is_first = frames_left == moment.frames
@@ -190,6 +198,8 @@ class LiveShot:
         for frames_left in range(moment.frames, 0, -1):
             for index in range(len(moment.poses)):
                 self._load(index, moment, frames_left)
+            for anchoring, anchor in zip(self.anchorings, moment.anchors, strict=False):
+                anchoring.load(solver.frame, anchor, 1 / frames_left, moment.is_jump)
             solver.step_frame()
         values, move = list(map(self._read, range(len(moment.poses)), moment.poses)), 0.0
         for body, old, new in zip(self.shot.bodies, self.values, values, strict=True):

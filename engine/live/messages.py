@@ -5,13 +5,13 @@ ever has a queue, and a worker with nothing to do sleeps.
 """
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
 from ..io.records import decode, encode
-from ..shot import Animation, Array, Body, Regions, Shot
+from ..shot import Animation, Array, Body, Joint, Regions, Shot
 
 
 @dataclass
@@ -25,6 +25,15 @@ class Pose:
     is_present: bool = True
     is_held: bool = False  # a prop that the artist is dragging
     is_put: bool = False  # one that they have moved in some other way
+    holder: tuple[int, int] | None = None  # of a prop that is carried: as in `Hold`, and its bone
+
+
+@dataclass
+class Anchor:
+    """What a joint is doing now."""
+
+    motion: Array  # (3, 4) of its end in the world, since it was read
+    is_enabled: bool = True
 
 
 @dataclass
@@ -37,6 +46,7 @@ class Moment:
     is_jump: bool = False  # in time, so a body need not have travelled to its pose
     restarts: bool = False  # props go back to their places, and limp avatars to their poses
     props_wait: bool = False  # as they are
+    anchors: list[Anchor] = field(default_factory=list)  # by the shot's joints
 
 
 @dataclass
@@ -51,7 +61,7 @@ class Response:
     pace: float = 0.0  # s that a frame took
 
 
-RECORDS = (Shot, Body, Animation, Regions, Pose, Moment, Response)
+RECORDS = (Shot, Body, Animation, Regions, Joint, Pose, Anchor, Moment, Response)
 
 
 def as_bytes(record: Shot | Moment | Response) -> bytes:

@@ -16,6 +16,12 @@ STANDING = 0.01  # of its size, as such a move
 RANGE_ROOM = 0.05  # rad
 
 
+def parabola(before: Array, now: Array, after: Array) -> Array:
+    """From `now` to `after`, at the `SHARES`. It has arcs, and a speed with hardly a step in it."""
+    bend = (after - 2 * now + before) / 2
+    return np.asarray(now + SHARES * (after - now + (SHARES - 1) * bend))
+
+
 class Motion:
     """It rewrites the body's `Animation` as a window of one frame."""
 
@@ -60,10 +66,8 @@ class Motion:
         """From `frame` to the next, it goes that `share` of the way to the pose."""
         animation, goal = self.prepared.animation, matrices / self.scales
         after = goal + (1 - share) * (self.now - goal)
-        # A parabola through the last three poses gives arcs, and a speed with hardly a step in it.
-        bend = (after - 2 * self.now + self.before) / 2
         animation.times = frame + SHARES.ravel()
-        animation.matrices = self.now + SHARES * (after - self.now + (SHARES - 1) * bend)
+        animation.matrices = parabola(self.before, self.now, after)
         if animation.frames is not None:
             if vertices is None:
                 vertices = self.prepared.skin.posed(goal)

@@ -7,14 +7,16 @@ from ..bakes.record import original_of
 from ..bakes.staleness import Inputs, encode_inputs
 from ..common.dependencies import with_sources
 from ..common.timeline import fps_of, frames_of, stretch_of
+from .carriers import is_left_to_bullet
 from .cast import Actor
+from .joints import joint_inputs
 from .properties import BODY_SETTINGS
 from .reading.force_fields import field_inputs
 
 GRAVITY = ("gravity", "use_gravity")
 
 
-def body_inputs(actor: Actor) -> dict[str, str]:
+def body_inputs(actor: Actor) -> dict[str, str | bool]:
     objects = list(dict.fromkeys([actor.owner, *actor.meshes]))
     owners = dict.fromkeys([actor.source or actor.owner, *objects])
     settings = (fingerprints.digest(fingerprints.settings_of(obj, BODY_SETTINGS)) for obj in owners)
@@ -36,6 +38,7 @@ def body_inputs(actor: Actor) -> dict[str, str]:
         ),
         "settings": fingerprints.digest([actor.role, *sorted(settings)]),
         "sources": fingerprints.digest(sorted(map(as_source, sources))),
+        "animated": actor.role == "PROP" and is_left_to_bullet(actor.owner),
     }
 
 
@@ -45,6 +48,7 @@ def shot_inputs(scene: bpy.types.Scene, cast: list[Actor], trees: Inputs) -> str
     world = (tuple(gravity), *is_on, scene.unit_settings.scale_length)
     inputs: Inputs = {actor.owner.name: body_inputs(actor) for actor in cast} | trees
     inputs = field_inputs(scene, cast) | inputs
+    inputs |= joint_inputs(scene, cast)
     inputs[""] = {
         "range": fingerprints.digest([frames_of(scene)]),
         "rate": fps_of(scene),

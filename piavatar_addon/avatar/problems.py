@@ -11,16 +11,17 @@ import numpy as np
 from ...engine.errors import BakeError, MachineError
 from ...engine.io.file_system import check_writable
 from ...engine.limits import MOST_BODIES, MOST_FRAMES, require_at_most
-from ...engine.shot import Body, Shot
+from ...engine.shot import WORLD, Body, Shot
 from ..bakes.cache_files import cache_folder, resolved
-from ..bakes.fingerprints import TRANSFORM, Animated
 from ..bakes.record import check_takes_bake
 from ..common.dependencies import with_sources
 from ..common.extension import user_folder
 from ..common.hierarchy import is_cloth, is_loose
 from ..common.reports import amount
 from ..common.timeline import frames_of
+from .carriers import carrying_errors, carrying_warnings
 from .cast import Actor, has_trees, require_rig
+from .joints import joint_errors
 from .scene_sharing import check_sharing
 
 FEWEST_SOFT_VERTICES = 100
@@ -69,6 +70,8 @@ def errors_in(scene: bpy.types.Scene, cast: list[Actor]) -> Iterator[BakeError]:
             check(scene, subject)  # type: ignore[operator]
         except BakeError as error:
             yield error
+    yield from carrying_errors(scene, cast)
+    yield from joint_errors(scene, cast)
 
 
 def cache_bytes(cast: list[Actor], vertex_counts: list[int], frame_count: int) -> int:
@@ -98,7 +101,10 @@ def check_disks(scene: bpy.types.Scene, subject: str, cache: int) -> None:
 def body_warnings(actor: Actor, body: Body, shot: Shot, has_trees: bool) -> Iterator[str]:
     name, is_prop = body.name, actor.role == "PROP"
     has_ground = any(other.kind == "COLLIDER" for other in shot.bodies)
-    if (is_prop or body.can_go_limp) and np.any(shot.gravity) and not has_ground:
+    is_jointed = any(shot.bodies[end] is body for j in shot.joints for end in j.ends if end != WORLD)
+    is_kept = any(hold.end == shot.frame_count - 1 for hold in body.holds or ())
+    can_fall = body.can_go_limp or (is_prop and not (is_jointed or is_kept))
+    if can_fall and np.any(shot.gravity) and not has_ground:
         yield f"'{name}' has nothing to land on: give the floor the Collider role"
     is_alone = all(other is body or other.kind == "COLLIDER" for other in shot.bodies)
     is_alone &= not has_trees
@@ -110,9 +116,8 @@ def body_warnings(actor: Actor, body: Body, shot: Shot, has_trees: bool) -> Iter
         yield f"'{name}' will only follow its animation: add a prop, or raise Jiggle or Bulge"
     if body.kind == "SOFT" and len(body.vertices) < FEWEST_SOFT_VERTICES:
         yield f"'{name}' has too few vertices to show a squash: subdivide it"
-    is_keyed = is_prop and any(path in TRANSFORM for path, _ in Animated(actor.owner).channels)
-    if is_keyed and body.presence is None:  # or its keys say where it appears
-        yield f"'{name}' is a prop, so its keys are ignored: make it a Collider to keep them"
+    if is_prop:
+        yield from carrying_warnings(actor, any(hold.start == 0 for hold in body.holds or ()))
     for obj in actor.meshes if actor.has_flesh else ():
         if is_cloth(obj) and not is_loose(obj):
             yield f"'{obj.name}' has a simulation that the bake cannot see: use Make Loose Garment"
@@ -136,6 +141,6 @@ def placement_warnings(cast: list[Actor]) -> Iterator[str]:
         name = actor.owner.name
         sources = with_sources([actor.owner, *actor.meshes]) if actor.role != "PROP" else []
         if prop := next((obj for obj in sources if obj in props), None):
-            yield f"'{name}' follows the prop '{prop.name}', but is baked as if that stood still"
+            yield f"'{name}' follows the prop '{prop.name}', but not where the bake takes that"
         if actor.is_only_a_source and actor.role != "COLLIDER":
             yield f"'{name}' is baked where it is, not where its instances are: make those real"

@@ -23,7 +23,7 @@ from .record import (
 
 # How an object was before its first bake. With bakes in several scenes, the last to go restores it.
 ABSENCES = ("had_animation", "had_keys", "had_key_animation")
-CHANGES = ("levels", "was_dynamic", "collision_groups")
+CHANGES = ("levels", "was_dynamic", "was_active", "collision_groups")
 
 
 def remove_drivers(owner: bpy.types.ID, item: Any) -> None:
@@ -64,6 +64,8 @@ def restore(obj: bpy.types.Object, record: Any) -> None:
             subdivision.levels = levels
     if record.get("was_dynamic") and obj.rigid_body:
         obj.rigid_body.kinematic = False
+    if record.get("was_active") and obj.rigid_body:
+        obj.rigid_body.type = "ACTIVE"
     if "collision_groups" in record and obj.rigid_body:
         obj.rigid_body.collision_collections = [*map(bool, record["collision_groups"])]
     for flag, is_ours in record.get("hiding_drivers", {}).items():

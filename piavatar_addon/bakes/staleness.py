@@ -22,6 +22,8 @@ CHANGES = {
     "world": "Gravity, the units or the real size changed",
     "quality": "The quality changed",
     "sources": "Something that shapes, moves or instances '{}' changed",
+    "animated": "The rigid body of '{}' changed",
+    "ends": "What '{}' joins was changed or moved",
     "gravity": "The keys on gravity changed",
     "stretch": "Time Stretching changed",
     "wind": "The wind of '{}' was baked again, or its strength or drags changed",

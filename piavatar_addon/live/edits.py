@@ -12,6 +12,7 @@ from ..bakes.record import record_of
 from ..common.fcurves import is_animated
 from ..common.timeline import fps_of, stretch_of
 from .reading import anchor_of
+from .ties import ties_of
 
 BUILT_IN = ("tissue", "material", "is_soft", *(f"{paint}_group" for paint in PAINTS))
 
@@ -46,7 +47,7 @@ def setup_digest(scene: bpy.types.Scene, layer: bpy.types.ViewLayer, cast: list[
             actor.role,
             *(x for obj in objects_of(actor) for x in setup_of(obj, actor, layer)),
         ]
-    return fingerprints.digest(items)
+    return fingerprints.digest([*items, *ties_of(scene, cast)])
 
 
 def shape_digest(cast: list[Actor]) -> str:

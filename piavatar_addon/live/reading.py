@@ -14,6 +14,7 @@ from ...engine.shot import Array, Body, Shot
 from ..avatar.cast import Actor
 from ..avatar.reading.arcs import read_poses
 from ..avatar.reading.bodies import BodyReader, body_of
+from ..avatar.reading.holds import holders_in
 from ..avatar.reading.instances import (
     InstanceLister,
     MeshInstance,
@@ -35,6 +36,7 @@ from ..common.meshes import local_positions, matrix_of, triangles_of
 from ..common.timeline import fps_of, stretch_of
 from .followers import Follower, Piece, Placed, Skinned, Tie
 from .showing import ShownMesh
+from .ties import Ties
 
 SCENERY = 3.0  # times the largest flesh: a larger collider with no keys is not expected to move
 NUDGE = 1e-6  # m
@@ -90,7 +92,7 @@ class LiveReader:
         self.present, self.cast, self.folder = present, cast, folder
         self.flesh_size = 0.0  # m
 
-    def read(self) -> tuple[Shot, list[Follower]]:
+    def read(self) -> tuple[Shot, list[Follower], Ties]:
         present, cast, scene = self.present, self.cast, self.present.scene
         frame = scene.frame_current
         for _ in prepare_scene(present, cast, range(frame, frame + 1)):
@@ -116,7 +118,9 @@ class LiveReader:
         fps, quality = fps_of(scene) / stretch_of(scene), scene.piavatar.quality
         gravity = tuple(scene.gravity * scene.use_gravity)
         shot = Shot([body for body, _ in found], 2, fps, quality, gravity)
-        return shot, [follower for _, follower in found]
+        followers = [follower for _, follower in found]
+        actors = [follower.actor for follower in followers]
+        return shot, followers, Ties(present, actors, holders_in(actors, readers), shot, self.space)
 
     def _matrix(self, obj: bpy.types.Object) -> Array:
         return matrix_of(self.present.evaluated(obj).matrix_world)

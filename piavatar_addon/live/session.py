@@ -88,7 +88,7 @@ class Session(ExitStack):
             set_gpu_subdivision(False)  # which draws a mesh that Python cannot reach
             self.callback(set_gpu_subdivision, True)
         with Present(scene, layer) as present:
-            shot, self.followers = LiveReader(present, cast, self.worker.folder).read()
+            shot, self.followers, self.ties = LiveReader(present, cast, self.worker.folder).read()
         for body, follower in zip(shot.bodies, self.followers, strict=True):
             vars(body).update(follower.settings(self.view))
         shot.threads = this_machine().threads
@@ -106,6 +106,7 @@ class Session(ExitStack):
         is_edited = setup_digest(self.view.scene, self.view.layer, cast) != self.setup
         if is_edited or (with_shapes and shape_digest(cast) != self.shapes):
             self.read(cast)
+        self.ties.find_objects(self.view.scene, cast)
 
     def _hear_out(self) -> None:
         deadline = time.monotonic() + LAST_WORDS
@@ -165,7 +166,8 @@ class Session(ExitStack):
         first = frames_of(scene).start
         now = Now(scene.frame_current, first, gravity_of(scene), is_playing, is_dragging)
         poses = [follower.pose(self.view) for follower in self.followers]
-        if moment := self.keeper.moment(poses, now):
+        self.ties.add_holds(self.view, poses)
+        if moment := self.keeper.moment(poses, now, self.ties.anchors(self.view)):
             self._send(moment)
         return bool(moment)
 

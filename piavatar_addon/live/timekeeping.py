@@ -1,10 +1,11 @@
 """Decide what a change of frame, or of pose, means for a simulation that can only go forward."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from ...engine.live.messages import Moment, Pose
+from ...engine.live.messages import Anchor, Moment, Pose
 
 LONGEST_SKIP = 4  # frames; more is a jump
 LONGEST_SETTLING = 10.0  # s of motion after the last change, since a ball can roll for ever
@@ -38,13 +39,17 @@ class Timekeeper:
         self.frame = self.settling = 0
         self.is_still, self.pace = False, 0.0  # as the worker last said
 
-    def moment(self, poses: list[Pose], now: Now) -> Moment | None:
+    def moment(self, poses: list[Pose], now: Now, anchors: Sequence[Anchor] = ()) -> Moment | None:
         """None if there is nothing to simulate."""
         last, gap = self.last, now.frame - self.frame
         moment = Moment(poses, now.gravity, restarts=True, props_wait=True, is_jump=True)
+        moment.anchors = list(anchors)
         if last:
             pairs = list(zip(poses, last.poses, strict=True))
             is_changed = gap or now.gravity != last.gravity or not all(is_same(*p) for p in pairs)
+            anchored = zip(anchors, last.anchors, strict=True)
+            is_pulled = not all(np.array_equal(a.motion, b.motion) for a, b in anchored)
+            is_changed = is_changed or is_pulled
             self.settling = 0 if is_changed else self.settling + 1
             moved = [not gap and not np.allclose(a.matrices, b.matrices, 0, 1e-6) for a, b in pairs]
             for (pose, before), is_prop, has_moved in zip(pairs, self.props, moved, strict=True):
@@ -55,7 +60,7 @@ class Timekeeper:
                 return None
             is_leaving = gap > 0 and now.frame > now.first_frame
             moment.restarts = gap < 0 or (is_leaving and self.frame <= now.first_frame)
-            moment.props_wait = gap < 0 or (last.props_wait and not (is_leaving or any(moved)))
+            moment.props_wait = gap < 0 or (last.props_wait and not (is_leaving or any(moved) or is_pulled))
             moment.is_jump = abs(gap) > LONGEST_SKIP
             if now.is_playing and 1 < gap <= LONGEST_SKIP and gap * self.pace < LONGEST_WAIT:
                 moment.frames = gap  # that playback has dropped

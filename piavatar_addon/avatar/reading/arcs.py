@@ -9,8 +9,9 @@ from ...bakes.evaluation import Evaluator
 from ...common.timeline import frames_of
 from .bodies import BodyReader
 from .solids import ColliderReader
+from .trajectories import TrajectoryReader
 
-Reader = BodyReader | ColliderReader
+Reader = BodyReader | ColliderReader | TrajectoryReader
 # How far the guide may stray from the animation between frames, as a share of a body's size.
 ARC_TOLERANCE = {"DRAFT": 6e-4, "FINAL": 3e-4}
 # An eased move is straight through its middle, so long moves are split whatever that shows.

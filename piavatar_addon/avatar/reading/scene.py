@@ -11,7 +11,7 @@ import numpy as np
 
 from ....engine.errors import BakeError
 from ....engine.limits import MOST_BODIES
-from ....engine.shot import Array, Body, Shot
+from ....engine.shot import Array, Body, Joint, Shot
 from ....engine.simulation.checks import check_vertex_counts
 from ....engine.sizes import LARGEST_CHARACTER, plausible_size
 from ...bakes.evaluation import Evaluator
@@ -20,16 +20,20 @@ from ...common.hierarchy import deforming_rig
 from ...common.meshes import matrix_of
 from ...common.reports import Report
 from ...common.timeline import fps_of, frames_of, stretch_of
+from ..carriers import carriers_in
 from ..cast import Actor
+from ..joints import joints_in
 from ..problems import cache_bytes, check_disks, placement_warnings, subject_of, warnings_about
 from ..units import Space
-from .arcs import Reader, follow_frame, read_poses, read_pre_roll
+from .arcs import follow_frame, read_poses, read_pre_roll
 from .bodies import BodyReader, Skinning
 from .bones_alone import bones_alone
 from .collider_bodies import ColliderBodies
 from .force_fields import read_fields
 from .full_size import full_frames
+from .holds import holders_in, read_holds
 from .instances import InstanceLister, parts_shown
+from .joints import read_joints
 from .reshaping import takes_cache
 from .scene_setup import Presences, prepare_scene, presence_of
 from .simulations import play_through
@@ -129,11 +133,12 @@ class SceneReader:
             yield from self._read_arcs(rigged, poses)
             pace = (perf_counter() - start) / len(self.frames)
             read_pre_roll(evaluator, [*rigged], self.fps)
+            bodies = self._bodies(props)
+            joints = yield from self._read_ties(bodies)
             fields = yield from read_fields(evaluator, cast, self.frames, self.space, self.warnings)
         for mover, actor in zip(movers, cast, strict=False):
             if (reader := self.skinned.get(actor.owner)) and not reader.is_stepped:
                 mover.skinnings = reader.skinnings
-        bodies = self._bodies(props)
         is_steady = len(set(self.gravities)) == 1
         shot = Shot(
             [body for _, body in bodies],
@@ -141,6 +146,7 @@ class SceneReader:
             fps=self.fps,
             quality=self.scene.piavatar.quality,
             gravity=self.gravities[0] if is_steady else np.array(self.gravities),
+            joints=joints,
             fields=fields,
         )
         actors = [actor for actor, _ in bodies]
@@ -243,19 +249,28 @@ class SceneReader:
     def _read_arcs(self, rigged: list[BodyReader], whole: list[list[Array]]) -> Iterator[float]:
         """And the colliders. `whole` are the poses of the `rigged` at each frame."""
         evaluator = self.evaluator
-        moving: list[Reader] = [reader for reader in self.colliders if reader.is_animated]
-        still: list[Reader] = [reader for reader in self.colliders if not reader.is_animated]
+        moving = [reader for reader in self.colliders if reader.is_animated]
+        still = [reader for reader in self.colliders if not reader.is_animated]
         before: list[Array] = []
         for index, frame in enumerate(self.frames if rigged or moving else self.frames[:1]):
             if due := moving if index else [*moving, *still]:
                 evaluator.go_to(frame)
             for reader in due:
                 reader.read_frame()
-            poses = (whole[index] if rigged else []) + read_poses(due, index)[: len(moving)]
+            poses = (whole[index] if rigged else []) + read_poses([*due], index)[: len(moving)]
             if index:
                 follow_frame(evaluator, [*rigged, *moving], index, before, poses)
             before = poses
             yield MESHES + (1 - MESHES) * (index + 1) / len(self.frames)
+
+    def _read_ties(self, bodies: list[tuple[Actor, Body]]) -> Generator[float, None, list[Joint]]:
+        """The props' holds go into their bodies."""
+        evaluator, actors = self.evaluator, [actor for actor, _ in bodies]
+        carriers, holders = carriers_in(self.scene, self.cast), holders_in(actors, self.skinned)
+        carried = [(carriers[a.owner], body, self.starts[a.owner]) for a, body in bodies if a.owner in carriers]
+        self.warnings += yield from read_holds(evaluator, carried, holders, self.frames, self.space)
+        jointings = joints_in(self.scene, self.cast)
+        return (yield from read_joints(evaluator, jointings, actors, holders, self.frames, self.space))
 
     def _bodies(self, props: dict[bpy.types.Object, Body]) -> list[tuple[Actor, Body]]:
         bodies = []

@@ -61,6 +61,8 @@ def mute_bake(changes: Changes, obj: bpy.types.Object) -> None:
             changes.assign(key, "mute", True)
     if record.get("was_dynamic") and obj.rigid_body:
         changes.assign(obj.rigid_body, "kinematic", False)
+    if record.get("was_active") and obj.rigid_body:
+        changes.assign(obj.rigid_body, "type", "ACTIVE")
     for flag in record.get("hiding_drivers", ()):
         for curve in drivers_on(obj, flag):  # ours is on, and the artist's is off
             changes.assign(curve, "mute", not curve.mute)

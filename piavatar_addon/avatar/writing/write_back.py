@@ -16,6 +16,7 @@ from ...bakes.point_cache import write_point_caches
 from ...bakes.record import POSE, Take, record_of
 from ...common.dependencies import with_sources
 from ...common.timeline import stretch_of
+from ..carriers import has_keyed_box
 from ..cast import Actor
 from ..pose_action import pose_record
 from ..reading.scene import Reading
@@ -102,7 +103,9 @@ def convert_result(
 
 def take_from_bullet(obj: bpy.types.Object, is_isolated: bool) -> None:
     """Blender's rigid body world would move it as well, or instead."""
-    if is_dynamic(obj):
+    if has_keyed_box(obj):  # whose keys would untick it again
+        record_of(obj)["was_active"], obj.rigid_body.type = True, "PASSIVE"
+    elif is_dynamic(obj):
         record_of(obj)["was_dynamic"] = obj.rigid_body.kinematic = True
     if is_isolated and obj.rigid_body:
         groups = obj.rigid_body.collision_collections
