@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from . import bush, dressing, falling, meeting, softness
+from . import bush, carrying, dressing, falling, hinges, meeting, softness
 from .measuring import Figure
 from .staging import Point
 
@@ -28,6 +28,10 @@ EXAMPLES = {
         Example(dressing.garment, (-3.0, -1.8, 1.1), (0, 0, 0.95)),
         Example(dressing.splats, (-2.4, -1.6, 1.4), (0, 0, 1.15)),
         Example(bush.bush, (-2.6, -4.6, 1.4), (0.1, -0.3, 0.95)),
+        Example(carrying.throw_and_catch, (-5.6, -1.7, 1.5), (0, -1.7, 1.15)),
+        Example(carrying.heavy_carry, (-2.9, -2.9, 1.4), (0, -0.2, 1.0)),
+        Example(hinges.door, (-4.2, -1.6, 2.0), (0, -0.5, 1.0)),
+        Example(hinges.punch_bag, (-4.6, -0.4, 1.4), (0, -0.5, 1.25)),
         Example(falling.slope, (1.0, -4.2, 2.2), (0, 0.4, 0.7)),
         Example(falling.ragdoll, (-7.0, -3.0, 1.8), (0, -2.7, 1.1)),
         Example(falling.draft_predicts_final, (-4.6, -0.4, 1.1), (0, -1.25, 0.9)),

@@ -1,7 +1,7 @@
 """The constants of holds and joints. Those that interact stand together."""
 
 # A catch. The end of the flight is steered, and whatever miss is left is eased out in the hand.
-STEERING_TIME, STEERED_SHARE = 0.5, 0.5  # s, and of the flight: the lesser counts
+STEERING_TIME, STEERED_SHARE = 0.75, 2 / 3  # s, and of the flight: the lesser counts
 GREATEST_STEERING = 25.0  # m/s²
 AIRBORNE = 5.0  # m/s² apart from gravity: with more, something bears it
 EASING_ACCELERATION = 40.0  # m/s²
