@@ -35,6 +35,10 @@ FACING = -0.3  # the cosine between their normals
 SHARED_WEIGHT = 0.02  # with more in common, two samples are in one crease
 SELF_FRICTION = 0.2  # of a body's own: limbs that are keyed to rub should not drag each other
 
+# Skin that squeezes a rigid prop
+PAD_GAP = 0.004  # of the body's size: a hand would mould itself to a prop that is this near
+SQUEEZE = 2.5  # m/s², times its mass: the most that it presses with, which is 180 N for a man
+
 # Pairs of hard meshes
 CLEARANCE = 2e-4  # m, that their shift keeps between them, so that no side is in doubt
 RESTING_GAP = 5e-5  # m, less than that: so that two sheets do not flicker in a render

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import warp as wp
 
+from ..collision.pads import add_grips, grip_stages
 from ..collision.tables import allow_overlaps
 from ..contact.arrays import POOLS
 from ..flesh.probing import probe_cells
@@ -33,6 +34,7 @@ class Solver(Assembly):
 
     def __init__(self, shot: Shot) -> None:
         super().__init__(shot)
+        add_grips(self.arrays)
         self.feeder, self.planner = Feeder(self), Planner(self)
         self.clock, self._shortages = Mirror(self.guide.clock), Mirror(self.contacts.shortages)
         self.frame = self.substeps_done = 0
@@ -49,7 +51,8 @@ class Solver(Assembly):
 
     def _programs(self, with_contact: bool) -> list[list[Stage]]:
         finishing = skin_stages(self.arrays, RECORD_ALL, with_contact, self.bulging)
-        return [pose_stages(self), substep_stages(self, with_contact), finishing]
+        loading = grip_stages(self.arrays) * with_contact
+        return [pose_stages(self), loading + substep_stages(self, with_contact), finishing]
 
     def _compile(self, with_contact: bool) -> None:
         """Side by side, which on first use is much quicker than as each is launched."""
