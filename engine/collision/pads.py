@@ -7,11 +7,12 @@ from ..articulation.links import keyed_travel
 from ..bodies.arrays import Bodies
 from ..bodies.rigid import keyed_spin
 from ..bodies.surface import guide_travel, place_sample
-from ..contact.grips import NONE, Grips, Pad, grip_props, in_plane
+from ..contact.grips import NONE, Grips, Pad, grip_props
 from ..kinematics.clock import NEXT
 from ..kinematics.guide import Guide, tracked_bone
 from ..runtime.arrays import Arrays
 from ..runtime.graphs import Stage
+from ..runtime.team_vectors import team_total
 from ..runtime.threads import Thread, meet_team, own_item, team_size, team_sum
 from .arrays import Collision
 from .tuning import PAD_GAP, SQUEEZE
@@ -104,11 +105,6 @@ def add_patch(
 
 
 @wp.func
-def team_total(own: wp.vec3) -> wp.vec3:
-    return wp.vec3(team_sum(own[0]), team_sum(own[1]), team_sum(own[2]))
-
-
-@wp.func
 def pad_from(bodies: Bodies, link: int, prop: int, sums: Sums) -> Pad:
     """With the sums of all the team."""
     skeletons, dt, share = bodies.skeletons, bodies.clock[0].dt, 1.0 / team_sum(sums.weight)
@@ -127,7 +123,7 @@ def pad_from(bodies: Bodies, link: int, prop: int, sums: Sums) -> Pad:
     spread = wp.max(share * team_sum(sums.spread) - wp.length_sq(lever), 0.0)
     pad.radius = wp.sqrt(spread + 0.25 * bodies.traits[body].spacing ** 2.0)  # a sample's own too
     travel = keyed_travel(skeletons, other, middle) - share * team_total(sums.travel)
-    pad.drift = in_plane(travel, pad.normal) / dt
+    pad.drift = travel / dt
     pad.turning = wp.dot(keyed_spin(bodies, prop) - share * team_total(sums.turn) / dt, pad.normal)
     pad.friction = wp.sqrt(bodies.traits[body].friction * bodies.traits[prop].friction)
     mass = float(0.0)

@@ -116,7 +116,7 @@ def in_plane(vector: wp.vec3, normal: wp.vec3) -> wp.vec3:
 def sliding(pad: Pad, prop: wp.spatial_vector) -> tuple[wp.vec3, float]:
     """Of a prop that has that velocity, beyond the guides': m/s, and rad/s about the normal."""
     velocity = velocity_on(prop, pad.other.lever) - velocity_on(pad.velocity, pad.own.lever)
-    return in_plane(velocity, pad.normal), wp.dot(wp.spatial_top(prop - pad.velocity), pad.normal)
+    return velocity, wp.dot(wp.spatial_top(prop - pad.velocity), pad.normal)
 
 
 @wp.func
@@ -127,7 +127,7 @@ def tense(bodies: Bodies, grips: Grips, link: int, squeeze: float) -> None:
         grips.holds[link] = Grip()
     grip = grips.holds[link]
     speed, spin = sliding(pad, link_velocity(bodies, pad.other))
-    grip.slip = in_plane(grip.slip, pad.normal) + grip.dt * speed
+    grip.slip = in_plane(grip.slip + grip.dt * speed, pad.normal)
     grip.turn = grip.turn + grip.dt * spin
     grip.squeeze = wp.min(squeeze, grip.squeeze + pad.greatest_squeeze * clock.dt / TENSING_TIME)
     grip.prop = pad.prop
@@ -149,7 +149,7 @@ def rub(
     pad, grip, dt = grips.pads[link], grips.holds[link], bodies.clock[0].dt
     own, other = count * link_mobility(bodies, pad.own), link_mobility(bodies, pad.other)
     speed, spin = sliding(pad, velocity)
-    speed += pad.drift + SLIP_RECOVERY / dt * grip.slip
+    speed = in_plane(speed + pad.drift, pad.normal) + SLIP_RECOVERY / dt * grip.slip
     spin += pad.turning + SLIP_RECOVERY / dt * grip.turn
     mobility = count * inverse_mass(bodies, pad.own, 0.0) + inverse_mass(bodies, pad.other, 0.0)
     ease = wp.trace(mobility) - wp.dot(pad.normal, mobility * pad.normal)

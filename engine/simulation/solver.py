@@ -19,7 +19,8 @@ from ..runtime.threads import GPU_BLOCK
 from ..shot import Array, Shot
 from ..skin.stages import skin_stages
 from .assembly import Assembly
-from .feeding import Feeder
+from .feeding import Feeder, Sweep
+from .field_feeding import FieldFeeder
 from .substep import first_frame_stages, pose_stages, substep_stages
 from .time_step import Planner
 
@@ -39,6 +40,7 @@ class Solver(Assembly):
         self.clock, self._shortages = Mirror(self.guide.clock), Mirror(self.contacts.shortages)
         self.frame = self.substeps_done = 0
         self.grove: Grove | None = None
+        self.field_feeder: FieldFeeder | None = None
         self._compile(with_contact := self.arrays.counts["shapes"] > 1)
         self._pre_roll()
         self._capture(with_contact)
@@ -52,6 +54,7 @@ class Solver(Assembly):
     def _programs(self, with_contact: bool) -> list[list[Stage]]:
         finishing = skin_stages(self.arrays, RECORD_ALL, with_contact, self.bulging)
         loading = grip_stages(self.arrays) * with_contact
+        loading += [self.field_feeder.stage] if self.field_feeder else []
         return [pose_stages(self), loading + substep_stages(self, with_contact), finishing]
 
     def _compile(self, with_contact: bool) -> None:
@@ -104,7 +107,7 @@ class Solver(Assembly):
 
     def step_frame(self) -> None:
         """Advance to the next frame. The host waits and reads only for plants that are touched."""
-        clock = self.planner.plan(self.feeder.load(self.frame), self.frame)
+        clock = self.planner.plan(self._load_fields(self.feeder.load(self.frame)), self.frame)
         if self.feeder.is_after_cut(self.frame):
             clock["first_step"] = clock["step"]
             allow_overlaps(self.arrays, self.prepared)
@@ -117,6 +120,14 @@ class Solver(Assembly):
             self.grove.finish_frame()
         self.frame += 1
         self.substeps_done += int(clock["substeps"][0])
+
+    def _load_fields(self, sweep: Sweep) -> Sweep:
+        """A pre-roll has none. Live may add or remove one at any frame."""
+        if self.frame >= 0 and len(self.shot.fields) != self.arrays.counts["fields"]:
+            self.arrays.counts["fields"] = len(self.shot.fields)
+            self.field_feeder = FieldFeeder(self) if self.shot.fields else None
+            self._capture(self.with_contact)
+        return self.field_feeder.load(self.frame, sweep) if self.field_feeder else sweep
 
     def _substeps(self, count: int) -> None:
         stops = sorted({0, count, *(self.grove.due if self.grove else ())})

@@ -5,10 +5,12 @@ from typing import Any
 
 import numpy as np
 
+from ...engine.force_field import ForceField
 from ...engine.live.messages import Pose
 from ...engine.shot import Array
 from ..avatar.cast import Actor
 from ..avatar.reading.bodies import BodyReader, body_of
+from ..avatar.reading.force_fields import acting_fields, field_now
 from ..avatar.reading.surface_binding import Binding
 from ..avatar.units import Space
 from ..bakes.record import record_of
@@ -180,3 +182,10 @@ class Placed(Follower):
             self.motion = np.linalg.inv(self.space.matrix) @ square @ self.space.matrix
         if self.parts and self.above is not None and self.motion is None:
             self.motion = np.eye(4)
+
+
+def fields_in(view: View, followers: list[Follower]) -> list[ForceField]:
+    """As they are now. A follower's objects are found again, since an undo makes them stale."""
+    cast = [replace(each.actor, owner=view.objects[each.owner]) for each in followers]
+    fields = acting_fields(view.scene, cast)
+    return [field_now(obj, view.scene, followers[0].space) for obj in fields]

@@ -7,10 +7,10 @@ import bpy
 from mathutils import Vector
 
 from ..bakes.record import lead_of, nodes_of, original_of, record_of
-from ..bakes.visibility import in_rendered_collections, is_rendered
+from ..bakes.shown_fields import shown_fields
 from ..common.dependencies import nodes_in
 from ..common.extension import NAME
-from ..common.fcurves import is_animated, keys_on
+from ..common.fcurves import keys_on
 
 TESSELLATED = {"CURVE", "SURFACE", "FONT"}  # types of object that Blender makes a mesh of
 KINDS = {"MESH", "POINTCLOUD", "CURVES", *TESSELLATED}
@@ -110,13 +110,10 @@ def blowing(obj: bpy.types.Object) -> Vector:
 
 def wind_field(scene: bpy.types.Scene) -> bpy.types.Object | None:
     """The strongest that is not hidden, and blows across the ground."""
-    fields = [obj for obj in scene.objects if obj.field and obj.field.type == "WIND"]
-    shown = in_rendered_collections(scene) if fields else ()
     fields = [
         obj
-        for obj in fields
-        if obj in shown and is_rendered(obj)
-        if obj.visible_get() or is_animated(obj, "hide_viewport")
+        for obj in shown_fields(scene)
+        if obj.field.type == "WIND"
         if blowing(obj).xy.length > LEAST_LEVEL * blowing(obj).length
     ]
     return max(fields, key=lambda obj: blowing(obj).xy.length, default=None)
