@@ -1,5 +1,6 @@
 """One of Blender's force fields, as plain arrays. Needs only numpy."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, fields
 from typing import Any, TypeAlias
 
@@ -15,8 +16,8 @@ FALLOFFS = ("SPHERE", "TUBE", "CONE")
 SIDES = ("BOTH", "POSITIVE", "NEGATIVE")
 
 
-def steady(value: Any) -> Any:
-    return field(default_factory=lambda: np.array([value], float))
+def steady(value: Any) -> Callable[[], Keyed]:
+    return lambda: np.array([value], float)
 
 
 @dataclass
@@ -32,16 +33,16 @@ class ForceField:
     is_global: bool = False  # Turbulence stays where it is when the field moves
     unit: float = 1.0  # m in one of Blender's, in which its laws are written
     scale: float = 1.0  # N for a strength of 1
-    origin: Keyed = steady((0, 0, 0))  # (F, 3) m
-    axis: Keyed = steady((0, 0, 1))  # (F, 3) its Z
-    weight: Keyed = steady(1)  # (F,) of all that it does; 0 while it is hidden
-    strength: Keyed = steady(1)  # (F,) for Drag, its quadratic term, N s²/m²
-    flow: Keyed = steady(0)  # (F,) N s/m
-    size: Keyed = steady(0)  # (F,) of Turbulence, in units; 0 is taken as 1
+    origin: Keyed = field(default_factory=steady((0, 0, 0)))  # (F, 3) m
+    axis: Keyed = field(default_factory=steady((0, 0, 1)))  # (F, 3) its Z
+    weight: Keyed = field(default_factory=steady(1))  # (F,) of its effect; 0 while it is hidden
+    strength: Keyed = field(default_factory=steady(1))  # (F,) for Drag, its quadratic term
+    flow: Keyed = field(default_factory=steady(0))  # (F,) N s/m
+    size: Keyed = field(default_factory=steady(0))  # (F,) of Turbulence, in units; 0 means 1
     # (F, 3) where it starts to fall off, where it ends, and the power: in units, and for a cone's
     # radial one in degrees.
-    along: Keyed = steady((0, np.inf, 0))
-    radial: Keyed = steady((0, np.inf, 0))
+    along: Keyed = field(default_factory=steady((0, np.inf, 0)))
+    radial: Keyed = field(default_factory=steady((0, np.inf, 0)))
 
     def row(self, frame: int) -> dict[str, Any]:
         """Each of its settings at that frame."""

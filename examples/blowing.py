@@ -89,12 +89,16 @@ def gust() -> list[Figure]:
     expected = 1e3 * slide(1.2, (DROPS - 1 - RISES + late) / FPS)
     tips = 1e3 * offsets(shown["Ponytail"], range(RISES, DROPS))[:, -1, 0]
     before = 1e3 * offsets(shown["Ponytail"], [RISES - 1])[0, -1, 0]
-    feet = offsets(shown["Player Body"], [DROPS - 1])[0, track(shown["Player Body"], [1])[0, :, 2] < 0.1]
+    feet = offsets(shown["Player Body"], [DROPS - 1])[
+        0, track(shown["Player Body"], [1])[0, :, 2] < 0.1
+    ]
     return [
         Figure("The carton slides, mm", moves["Carton"][0], 0.97 * expected, 1.03 * expected),
         Figure("The heavy crate moves, mm", furthest(moves["Crate"]), most=1),
         Figure("The soft ball rolls, mm", moves["Soft Ball"][0], 400, 1300),
-        Figure("The ball that waits for a touch moves, mm", furthest(moves["Waiting Ball"]), most=0.01),
+        Figure(
+            "The ball that waits for a touch moves, mm", furthest(moves["Waiting Ball"]), most=0.01
+        ),
         Figure("The ponytail's tip is blown, mm", tips.mean() - before, 50),
         Figure("His feet move, mm", 1e3 * furthest(feet), most=2),
     ]

@@ -80,7 +80,9 @@ def build_lift(
     rig, body = add_player("Player")
     centre = (0.0, -0.41, 1.12)
     for side, way in (("l", 1), ("r", -1)):
-        handle = add_handle(rig, f"lowerarm_{side}", f"hand_{side}", palm_axes(rig, side).inverted())
+        handle = add_handle(
+            rig, f"lowerarm_{side}", f"hand_{side}", palm_axes(rig, side).inverted()
+        )
         flatten_hand(rig, side)
         handle.location = wrist = Vector((way * sides[0] / 2, centre[1] + 0.1, centre[2]))
         palm = (way * positions(body, 1)[on_hand(rig, body, side), 0]).min()

@@ -16,7 +16,7 @@ from ..runtime.arrays import scratch, system
 from ..runtime.team_vectors import team_total
 from ..runtime.threads import Thread, meet_team, own_item, team_size, team_sum
 from .arrays import Bodies
-from .field_forces import Field, between, force_at
+from .field_forces import Effector, between, force_at
 
 FULL_STRENGTH = 0.9999  # of a pose, to within rounding
 
@@ -42,7 +42,7 @@ class Mote:
 @system
 class Fields:
     sails: wp.array[Sail]  # (links,)
-    ends: wp.array2d[Field] = scratch(2, "fields")  # of the frame
+    ends: wp.array2d[Effector] = scratch(2, "force_fields")  # of the frame
     gains: wp.array[float] = scratch("links")  # the most speed that they may add in it, m/s
 
 
@@ -71,7 +71,9 @@ def soft_mote(bodies: Bodies, link: int, nodes: wp.vec2i, member: int) -> Mote:
 def exposure_of(bodies: Bodies, fields: Fields, link: int) -> float:
     body, strength = bodies.skeletons.links[link].body, bodies.skeletons.states[link].strength
     traits = bodies.traits[body]
-    if bodies.guide.absent[body] or not (traits.is_soft or is_dynamic(bodies.skeletons.models[body])):
+    if bodies.guide.absent[body] or not (
+        traits.is_soft or is_dynamic(bodies.skeletons.models[body])
+    ):
         return 0.0
     if traits.is_driven:
         return wp.where(strength < FULL_STRENGTH, 1.0 - strength, 0.0) * fields.sails[link].exposure
@@ -120,7 +122,9 @@ def blow_links(bodies: Bodies, fields: Fields, thread: Thread) -> None:
     gain, nodes = speed_gained(fields, mote, middle, clock.dt), fields.sails[link].nodes
     meet_team()
     for node in range(nodes[0] + member, nodes[1], team_size()):
-        bodies.flesh.node_velocities[0, node] = bodies.flesh.node_velocities[0, node] + as_node(gain)
+        bodies.flesh.node_velocities[0, node] = bodies.flesh.node_velocities[0, node] + as_node(
+            gain
+        )
     if member == 0 and not bodies.traits[body].is_soft and wp.length_sq(gain) > 0.0:
         lever = mote.centre - skeletons.states[link].origin
         add_impulse(skeletons, link, impulse_at(lever, mote.mass * gain))

@@ -13,8 +13,8 @@ OCTAVES, EDDY_GAIN = 3, 0.8  # the second makes Warp's noise as strong as Blende
 
 
 @wp.struct
-class Field:
-    """At one instant. `ForceField` explains its members."""
+class Effector:
+    """A field at one instant. `ForceField` explains its members."""
 
     kind: int
     shape: int
@@ -35,9 +35,9 @@ class Field:
 
 
 @wp.func
-def between(start: Field, end: Field, share: float) -> Field:
+def between(start: Effector, end: Effector, share: float) -> Effector:
     """A frame's motion and strength. Its other settings are those that it starts with."""
-    field = Field()
+    field = Effector()
     field = start
     field.origin = wp.lerp(start.origin, end.origin, share)
     field.axis = wp.normalize(wp.lerp(start.axis, end.axis, share))
@@ -54,7 +54,7 @@ def fading(distance: float, falloff: wp.vec3) -> float:
 
 
 @wp.func
-def from_shape(field: Field, lever: wp.vec3) -> wp.vec3:
+def from_shape(field: Effector, lever: wp.vec3) -> wp.vec3:
     """To a point, from the nearest one of the field's shape. A vortex has no plane."""
     height = field.axis * wp.dot(lever, field.axis)
     if field.shape == POINT:
@@ -65,7 +65,7 @@ def from_shape(field: Field, lever: wp.vec3) -> wp.vec3:
 
 
 @wp.func
-def share_at(field: Field, lever: wp.vec3) -> float:
+def share_at(field: Effector, lever: wp.vec3) -> float:
     """Of its full effect, at that place from its origin, in units."""
     height = wp.dot(lever, field.axis)
     if (field.side == POSITIVE and height < 0.0) or (field.side == NEGATIVE and height > 0.0):
@@ -89,7 +89,7 @@ def eddies(place: wp.vec3) -> wp.vec3:
 
 
 @wp.func
-def force_at(field: Field, point: wp.vec3, speed: float) -> tuple[wp.vec3, float]:
+def force_at(field: Effector, point: wp.vec3, speed: float) -> tuple[wp.vec3, float]:
     """On a prop there: the force if it were still, N, and its drag at that speed, N s/m."""
     lever = (point - field.origin) / field.unit
     share, away = share_at(field, lever), from_shape(field, lever)

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from ..bodies.blowing import Fields, Sail, blow_links, foresee_gains
-from ..bodies.field_forces import Field
+from ..bodies.field_forces import Effector
 from ..bodies.prepared import Prepared
 from ..force_field import FALLOFFS, KINDS, SHAPES, SIDES, ForceField
 from ..runtime.arrays import Mirror, table
@@ -23,7 +23,7 @@ CHOICES = {"kind": KINDS, "shape": SHAPES, "falloff": FALLOFFS, "side": SIDES}
 def field_row(field: ForceField, frame: int) -> Array:
     row = field.row(frame)
     row |= {name: choices.index(row[name]) for name, choices in CHOICES.items()}
-    return table(Field, 1, **row)
+    return table(Effector, 1, **row)
 
 
 def exposures_of(prepared: Prepared) -> Array:

@@ -20,11 +20,11 @@ from ..shot import Array, Shot
 from ..skin.stages import skin_stages
 from .assembly import Assembly
 from .feeding import Feeder, Sweep
-from .field_feeding import FieldFeeder
 from .substep import first_frame_stages, pose_stages, substep_stages
 from .time_step import Planner
 
 if TYPE_CHECKING:
+    from .field_feeding import FieldFeeder
     from .grove import Grove
 
 HEADROOM = 2  # of a pool that has run out, over the room that was wanted
@@ -123,8 +123,10 @@ class Solver(Assembly):
 
     def _load_fields(self, sweep: Sweep) -> Sweep:
         """A pre-roll has none. Live may add or remove one at any frame."""
-        if self.frame >= 0 and len(self.shot.fields) != self.arrays.counts["fields"]:
-            self.arrays.counts["fields"] = len(self.shot.fields)
+        if self.frame >= 0 and len(self.shot.fields) != self.arrays.counts["force_fields"]:
+            from .field_feeding import FieldFeeder  # whose kernels no other shot need build
+
+            self.arrays.counts["force_fields"] = len(self.shot.fields)
             self.field_feeder = FieldFeeder(self) if self.shot.fields else None
             self._capture(self.with_contact)
         return self.field_feeder.load(self.frame, sweep) if self.field_feeder else sweep

@@ -22,6 +22,7 @@ from .instances import can_change
 # Blender adds a random amount to the strength at each frame. For a Noise Amount of 1:
 NOISE_MEAN, NOISE_SPREAD = 0.17, 0.38  # the second is its standard deviation
 MOST_DRAG = 2.0  # that Blender takes of a Drag field's two settings
+CALM = 0.25  # m/s: in slower air, a field's Flow is all that shows
 FOR_OTHERS = {"BOID", "GUIDE"}  # types that move no rigid body in Blender either
 SETTINGS = (
     "type", "shape", "strength", "flow", "noise", "seed", "size", "linear_drag", "falloff_type",
@@ -134,6 +135,16 @@ def joined(frames: list[ForceField]) -> ForceField:
     return replace(frames[0], **keyed)
 
 
+def calm_warnings(field: ForceField, cast: list[Actor]) -> Iterator[str]:
+    """A new Wind field is a breeze to a tree, and treacle to a prop."""
+    is_calm = field.scale * np.abs(field.strength).max() < CALM * field.flow.min()
+    if field.kind == "WIND" and is_calm and any(actor.role == "PROP" for actor in cast):
+        yield (
+            f"The force field '{field.name}' only slows props: raise its Strength to blow them, "
+            "or set its Flow to 0"
+        )
+
+
 def read_fields(
     evaluator: Evaluator, cast: list[Actor], frames: range, space: Space, warnings: list[str]
 ) -> Generator[float, None, list[ForceField]]:
@@ -150,7 +161,9 @@ def read_fields(
         for obj, so_far in read.items():
             so_far.append(field_now(evaluator.evaluated(obj), evaluator.evaluated(scene), space))
         yield 1.0
-    return [joined(each) for each in read.values()]
+    fields = [joined(each) for each in read.values()]
+    warnings += [text for field in fields for text in calm_warnings(field, cast)]
+    return fields
 
 
 def field_inputs(scene: bpy.types.Scene, cast: list[Actor]) -> Inputs:

@@ -72,30 +72,35 @@ def test_a_prop_moves_as_a_rigid_body_does(scene, kind, settings):
     add_field(kind, **settings)
     theirs, ours = in_both(scene, add_props(scene))
     error = np.linalg.norm(ours - theirs, axis=1)
-    print("AGREE", kind, (error / (np.linalg.norm(theirs, axis=1) + 1e-9)).max())
     assert np.abs(theirs).max() > 0.01
     assert (error <= 0.04 * np.linalg.norm(theirs, axis=1) + 1e-5).all()
 
 
 def test_so_it_does_in_keyed_fields_with_drag_and_field_weights(scene):
-    scene.frame_end = 49
+    """Blender gives each frame the field that ends it, and so is half a frame early."""
+    scene.frame_end = 97
     wind = add_field(flow=0)
-    key(wind, "rotation_euler", {1: (0, 0, 0), 49: (0, pi / 2, 0)})
-    key(wind.field, "strength", {1: 40, 49: 90})
+    key(wind, "rotation_euler", {1: (0, 0, 0), 97: (0, pi / 2, 0)})
+    key(wind.field, "strength", {1: 40, 97: 90})
     add_field("DRAG", strength=0.5, linear_drag=1.5)
     bpy.ops.rigidbody.world_add()
     scene.rigidbody_world.effector_weights.wind = 0.5
     theirs, ours = in_both(scene, add_props(scene, PLACES[:1]))
-    print("AGREE", theirs, ours)
     assert np.linalg.norm(ours - theirs) < 0.04 * np.linalg.norm(theirs)
 
 
-def test_turbulence_and_noise_are_as_strong_as_on_rigid_bodies(scene):
+def test_noise_adds_as_much_as_it_does_on_rigid_bodies(scene):
+    scene.frame_end = 120
+    add_field(strength=0, noise=10, flow=0, seed=1)
+    theirs, ours = in_both(scene, add_props(scene, PLACES[:1]))
+    assert np.linalg.norm(ours - theirs) < 0.5 * np.linalg.norm(theirs)
+
+
+def test_turbulence_is_as_strong_as_on_rigid_bodies(scene):
     scene.frame_end = 4
     add_field("TURBULENCE", size=0.7)
     places = np.indices((4, 4, 3)).reshape(3, -1).T + np.random.default_rng(0).random((48, 3)) / 2
     theirs, ours = in_both(scene, add_props(scene, places))
-    print("AGREE", ours.std(), theirs.std())
     assert ours.std() == pytest.approx(theirs.std(), rel=0.25)
 
 
@@ -137,6 +142,17 @@ def test_what_cannot_be_followed_is_named_in_the_report(scene):
     assert "'Lodestone' is ignored: it is a Magnetic field" in warnings
     assert "'Fan' is ignored: it moves with the prop 'Prop'" in warnings
     assert not moves(props).any()
+
+
+def test_a_wind_that_only_slows_props_is_named_too(scene):
+    """As the one that is meant for trees does, with Blender's own settings."""
+    add_props(scene, PLACES[:1])
+    wind = add_field(strength=1)
+    simulate()
+    assert "'Wind' only slows props" in " ".join(report()["warnings"])
+    wind.field.flow = 0
+    simulate()
+    assert not report()["warnings"]
 
 
 def test_editing_a_field_makes_the_bake_stale_and_changing_the_frame_does_not(scene):
