@@ -61,7 +61,7 @@ def build_gust() -> dict[str, bpy.types.Object]:
     rig, body = add_player("Player", jiggle=0, bulge=0, self_contact="OFF")
     objects = (
         body,
-        add_ponytail(rig, 0.1),
+        add_ponytail(rig, 0.04),
         add_box("Carton", (-1, -0.8, 0.1), (0.4, 0.3, 0.2), RED, mass=1.2),
         add_box("Crate", (-1, 0.7, 0.2), (0.4, 0.4, 0.4), BLUE, mass=5),
         add_ball("Soft Ball", (-1, 1.5, 0.15), 0.15, is_soft=True, mass=3),

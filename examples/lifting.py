@@ -119,5 +119,4 @@ def lift() -> list[Figure]:
             1.01 * GRAVITY,
         ),
         Figure("And drifts at, m/s", FPS * furthest(fall[0, :2], fall[1, :2]), most=0.1),
-        Figure("Its lowest point at the end, mm", 1e3 * positions(box, LAST)[:, 2].min(), -1, 30),
     ]

@@ -1,7 +1,6 @@
 """Read the scene's force fields, as Blender's own rigid bodies would feel them."""
 
 from collections.abc import Generator, Iterator
-from dataclasses import replace
 from math import inf
 
 import bpy
@@ -14,7 +13,7 @@ from ...bakes.shown_fields import shown_fields
 from ...bakes.staleness import Inputs
 from ...bakes.visibility import HIDING
 from ...common.dependencies import with_sources
-from ...common.fcurves import is_animated, is_any_animated
+from ...common.fcurves import is_animated, is_any_animated, path_to
 from ..cast import Actor
 from ..units import Space
 from .instances import can_change
@@ -132,7 +131,7 @@ def field_now(obj: bpy.types.Object, scene: bpy.types.Scene, space: Space) -> Fo
 def joined(frames: list[ForceField]) -> ForceField:
     names = [name for name, value in vars(frames[0]).items() if isinstance(value, np.ndarray)]
     keyed = {name: np.concatenate([getattr(each, name) for each in frames]) for name in names}
-    return replace(frames[0], **keyed)
+    return ForceField(**vars(frames[0]) | keyed)
 
 
 def calm_warnings(field: ForceField, cast: list[Actor]) -> Iterator[str]:
@@ -172,7 +171,7 @@ def field_inputs(scene: bpy.types.Scene, cast: list[Actor]) -> Inputs:
     for obj in acting_fields(scene, cast):
         settings = [*fingerprints.Animated(obj).unkeyed(obj.field, SETTINGS)]
         for name in weight_names(obj, weights):
-            keys = fingerprints.Animated(scene, (weights.path_from_id(name),))
+            keys = fingerprints.Animated(scene, (path_to(weights, name),))
             # A rigid body world that leaves it as it is must leave the bake fresh.
             settings += [*keys.items, *(v for v in keys.unkeyed(weights, [name]) if v != [1.0])]
         motions = (fingerprints.digest(fingerprints.motion_of(o)) for o in with_sources([obj]))
