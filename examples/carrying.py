@@ -82,7 +82,9 @@ def throw_and_catch() -> list[Figure]:
     flight = keyed + velocity * times - GRAVITY / 2 * times**2 * (0, 0, 1)
     kinks = np.linalg.norm(np.diff(path, 2, axis=0), axis=1)[RELEASE - 1 : CATCH - 2] * FPS**2
     return [
-        Figure("It slips in the throwing hand, mm", 1e3 * slip(ball, thrower, frames[:RELEASE]), most=5),
+        Figure(
+            "It slips in the throwing hand, mm", 1e3 * slip(ball, thrower, frames[:RELEASE]), most=5
+        ),
         Figure("It leaves at, m/s", float(np.linalg.norm(velocity)), 3),
         Figure(
             "It strays from that speed's parabola, % of the way",
@@ -91,7 +93,9 @@ def throw_and_catch() -> list[Figure]:
         ),
         Figure("Its greatest acceleration in the air, g", kinks.max() / GRAVITY, most=2),
         Figure("It misses the catch by, mm", 1e3 * furthest(path[CATCH - 1], caught), most=5),
-        Figure("It slips in the catching hand, mm", 1e3 * slip(ball, catcher, frames[CATCH:]), most=5),
+        Figure(
+            "It slips in the catching hand, mm", 1e3 * slip(ball, catcher, frames[CATCH:]), most=5
+        ),
     ]
 
 
@@ -99,10 +103,17 @@ def add_lifter(name: str, x: float, strength: float) -> tuple[bpy.types.Object, 
     """He takes a weight from a stand, and holds it out. Returns the weight, and his mesh."""
     rig, body = staging.add_player(name, (x, 0, 0), jiggle=0, bulge=0)
     rig.pose.bones["upperarm_r"].piavatar_strength = strength
-    for frame, (y, z) in {1: (-1, -0.8), PICK_UP: (-0.7, -1), 11: (-0.7, -1), 28: (-1, 0.15)}.items():
+    for frame, (y, z) in {
+        1: (-1, -0.8),
+        PICK_UP: (-0.7, -1),
+        11: (-0.7, -1),
+        28: (-1, 0.15),
+    }.items():
         staging.pose(rig, right_arm((-0.2, y, z), (-0.1, y - 0.2, z + 0.1)), frame)
     x, y, z = palm_of(rig, PICK_UP).translation
-    weight = staging.add_box(f"{name}'s Weight", (x, y, z - 0.13), (0.16, 0.16, 0.24), (0.1, 0.1, 0.12), mass=LOAD)
+    weight = staging.add_box(
+        f"{name}'s Weight", (x, y, z - 0.13), (0.16, 0.16, 0.24), (0.1, 0.1, 0.12), mass=LOAD
+    )
     top = z - 0.25
     staging.add_box("Stand", (x, y, top / 2), (0.2, 0.2, top), role="COLLIDER")
     lifting = hand_over(weight, rig, PICK_UP, weight.matrix_basis)
@@ -124,9 +135,17 @@ def heavy_carry() -> list[Figure]:
     frames = np.arange(PICK_UP, CARRY_FRAMES + 1)
     held, dragged = (track(weight, frames).mean(axis=1) for weight in (firm, heavy))
     return [
-        Figure("It has moved before it is picked up, mm", 1e3 * furthest(held[0], keyed[0][0]), most=1),
-        Figure("The strong one leaves his keys by, mm", 1e3 * furthest(offsets(strong, frames)), most=0.1),
-        Figure("His weight leaves its keys by, mm", 1e3 * furthest(held[-1], keyed[0][1]), most=0.1),
+        Figure(
+            "It has moved before it is picked up, mm", 1e3 * furthest(held[0], keyed[0][0]), most=1
+        ),
+        Figure(
+            "The strong one leaves his keys by, mm",
+            1e3 * furthest(offsets(strong, frames)),
+            most=0.1,
+        ),
+        Figure(
+            "His weight leaves its keys by, mm", 1e3 * furthest(held[-1], keyed[0][1]), most=0.1
+        ),
         Figure("The weak one's hangs lower by, mm", 1e3 * (keyed[1][1, 2] - dragged[-1, 2]), 100),
         Figure("It slips in his hand, mm", 1e3 * slip(heavy, weak, frames), most=5),
     ]

@@ -75,7 +75,9 @@ def door() -> list[Figure]:
     return [
         Figure("The hinge's axis strays, mm", 1e3 * strays, most=1),
         Figure("Closest gap to his hand, mm", 1e3 * closest(body, leaf, frames[6:14]), -bar, bar),
-        Figure("Its speed changes as it swings freely, %", 100 * np.ptp(rates) / rates.mean(), most=2),
+        Figure(
+            "Its speed changes as it swings freely, %", 100 * np.ptp(rates) / rates.mean(), most=2
+        ),
         Figure("It misses its stop by, °", np.degrees(angles.max() - DOOR_STOP), -0.2, 0.2),
     ]
 
@@ -116,13 +118,18 @@ def punch_bag() -> list[Figure]:
     staging.simulate()
     frames, bag = np.arange(1, BAG_FRAMES + 1), chain[-1]
     gaps = [
-        furthest(*(carried_by(end, np.subtract(HOOK, (0, 0, LINK * number)), frames) for end in ends))
+        furthest(
+            *(carried_by(end, np.subtract(HOOK, (0, 0, LINK * number)), frames) for end in ends)
+        )
         for number, ends in enumerate(pairwise(chain))
     ]
     middle = np.subtract(HOOK, (0, 0, LINK * LINKS + BAG_LENGTH / 2))
     swing = carried_by(bag, middle, frames) - middle
     times, periods = frames[16:] / FPS, np.linspace(1, 3, 401)
-    waves = [np.c_[np.sin(2 * np.pi * times / each), np.cos(2 * np.pi * times / each)] for each in periods]
+    waves = [
+        np.c_[np.sin(2 * np.pi * times / each), np.cos(2 * np.pi * times / each)]
+        for each in periods
+    ]
     period = periods[np.argmin([np.linalg.lstsq(each, swing[16:, 1], None)[1] for each in waves])]
     bar = staging.contact_bar()
     return [

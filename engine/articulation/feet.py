@@ -22,7 +22,10 @@ def plant_foot(skeletons: Skeletons, index: int, mass: float, load: float) -> No
     """Drive a link where the animation and its reflexes have it, as far as `load`, N, and friction allow."""
     size = skeletons.models[skeletons.links[index].body].size
     velocity = skeletons.states[index].velocity / (0.5 * PLANTED_FREQUENCY)
-    shift, pose = knocked_by(skeletons, index, skeletons.states[index].origin), skeletons.states[index].now
+    shift, pose = (
+        knocked_by(skeletons, index, skeletons.states[index].origin),
+        skeletons.states[index].now,
+    )
     acted = wp.transform_get_rotation(pose.acted)
     turn = vector_from_rotation(wp.transform_get_rotation(pose.departure) * wp.quat_inverse(acted))
     stiffness, sole = mass * PLANTED_FREQUENCY * PLANTED_FREQUENCY, SOLE * size

@@ -89,7 +89,9 @@ def weaken(guide: Guide, skeletons: Skeletons, index: int) -> None:
     whole = keyed_value(skeletons.strengths, guide.clock[0], skeletons.models[link.body].first_link)
     firmness = wp.where(strength < whole, strength / whole, 1.0)
     awake = 1.0 - skeletons.statuses[link.body].faintness
-    ragdoll = 1.0 - wp.smoothstep(0.0, FIRM_POSE, awake * whole) * wp.smoothstep(0.0, DROOP, firmness)
+    ragdoll = 1.0 - wp.smoothstep(0.0, FIRM_POSE, awake * whole) * wp.smoothstep(
+        0.0, DROOP, firmness
+    )
     is_held = ragdoll == 0.0 or not skeletons.statuses[link.body].has_history
     if skeletons.models[link.body].can_ragdoll and link.parent >= 0 and is_held:
         parent = skeletons.states[link.parent].now

@@ -23,7 +23,9 @@ def loose_links(body: Body, bones: Array) -> Array:
     return np.asarray((strengths[:, bones] < strengths[:, bones[:1]]).any(axis=0))
 
 
-def loose_tuning(hangs: Array, joints: Array, centres: Array, is_loose: Array) -> tuple[Array, Array]:
+def loose_tuning(
+    hangs: Array, joints: Array, centres: Array, is_loose: Array
+) -> tuple[Array, Array]:
     """For each link, the frequency of its chain at half strength, rad/s, and its count of links.
 
     A chain swings as a pendulum of its length does, only faster. Its joints are springs in series,

@@ -235,7 +235,10 @@ class Survey:
         forward = self.facing(pairs)
         left = np.cross(self.up, forward)
         pairs.sort(key=lambda pair: -pair[0].end @ forward)
-        body.axes, body.legs = np.array([forward, left, self.up]), self.finish(pairs, left, -forward)
+        body.axes, body.legs = (
+            np.array([forward, left, self.up]),
+            self.finish(pairs, left, -forward),
+        )
         for leg in body.legs:
             leg.fold = np.copysign(1, leg.fold @ left) * left
         is_free = ~body.hangs[:, [leg.ball for leg in body.legs]].any(axis=1)

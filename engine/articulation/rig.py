@@ -129,7 +129,9 @@ def junctions(positions: Array, links: Array) -> tuple[Array, Array]:
     return gaps, middles
 
 
-def build_rig(animation: Animation, samples: Skin, cells: Skin, masses: Array, size: float, detail: Detail) -> Rig:
+def build_rig(
+    animation: Animation, samples: Skin, cells: Skin, masses: Array, size: float, detail: Detail
+) -> Rig:
     """Join links where their flesh meets, as the armature does where it can.
 
     Real hierarchies mislead: IK feet hang from the root, and Rigify's deform bones from controls.

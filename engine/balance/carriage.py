@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from ..articulation.physique import Limb
+from ..geometry.single_vectors import at_most, cross, direction, length, rotation
 from ..shot import Array
 from . import tuning
 from .posture import Posture
-from ..geometry.single_vectors import at_most, cross, direction, length, rotation
 from .situation import Situation
 from .stepping import phases_of
 
@@ -67,7 +67,9 @@ def walk_along(pose: Posture, stances: Array, swings: Array, now: Situation) -> 
             pose.turn(arm.ball, rotation(ARM_SWING * stride * arm.side * left))
 
 
-def raise_heel(pose: Posture, leg: Limb, ankle: Array, foot: Array, up: Array) -> tuple[Array, Array]:
+def raise_heel(
+    pose: Posture, leg: Limb, ankle: Array, foot: Array, up: Array
+) -> tuple[Array, Array]:
     """A foot that is left behind rolls onto its toe. Returns its ankle and its rotation."""
     lack = length(pose.joints[leg.ball] - ankle) - pose.longest(leg)
     if lack <= 0 or not leg.has_wrist:
@@ -109,7 +111,9 @@ def stepping_posture(poise: Any, feet: Any, stances: Array, now: Situation) -> P
         targets.append(raise_heel(pose, leg, ankle, foot, up))
         drop = max(drop, drop_needed(pose, leg, targets[-1][0], up) - 0.2 * now.leg * swing**2)
     wanted = -CROUCH * now.leg * poise["alarm"]
-    height = poise["height"] + (wanted - poise["height"]) * -math.expm1(-STRAIGHTENING * now.rate * now.dt)
+    height = poise["height"] + (wanted - poise["height"]) * -math.expm1(
+        -STRAIGHTENING * now.rate * now.dt
+    )
     height = max(min(height, poise["height"] - drop), -LOWEST_HIPS * now.leg)
     pose.joints += up * (height - poise["height"])
     poise["height"] = height

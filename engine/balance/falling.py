@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from ..articulation.physique import Limb
+from ..geometry.single_vectors import cross, direction, length, rotation
 from ..geometry.vectors import smoothstep
 from ..shot import Array
 from .posture import Posture
-from ..geometry.single_vectors import cross, direction, length, rotation
 from .situation import Situation
 
 # Tones are in ω and times in 1/ω, as in `tuning`.
@@ -110,7 +110,10 @@ def break_fall(poise: Any, now: Situation) -> tuple[Posture, Array]:
     guard, relaxing = guard_posture(now, poise["way"]), 1 - tone / GUARD_TONE
     aims = guard.toward(slumped_posture(now, poise["way"], 0.0), float(relaxing))
     is_leg, is_arm = (is_in(now, limbs) for limbs in (now.body.legs, now.body.arms))
-    tone = np.maximum(tone * np.where(is_leg, LEG_TONE * (1 - smoothstep(0, GUARD_TIME[0], np.array(since))), 1), ~is_arm * SLUMP_TONE * (1 - smoothstep(*SLUMP_TIME, np.array(since))))
+    tone = np.maximum(
+        tone * np.where(is_leg, LEG_TONE * (1 - smoothstep(0, GUARD_TIME[0], np.array(since))), 1),
+        ~is_arm * SLUMP_TONE * (1 - smoothstep(*SLUMP_TIME, np.array(since))),
+    )
     return aims, tone * now.rate
 
 

@@ -6,7 +6,16 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..articulation.physique import CLEAR_FOLD, Limb, Physique
-from ..geometry.single_vectors import angle_about, cross, direction, flattened, length, rotation, slerp, swing
+from ..geometry.single_vectors import (
+    angle_about,
+    cross,
+    direction,
+    flattened,
+    length,
+    rotation,
+    slerp,
+    swing,
+)
 from ..shot import Array
 
 STRAIGHTEST = 0.995  # of a limb's length; a straighter one would snap at the least change
@@ -107,7 +116,9 @@ class Posture:
         ball, hinge = self.joints[limb.ball].copy(), self.joints[limb.hinge]
         upper, lower = hinge - ball, self.end(limb) - hinge
         bend = cross(direction(upper), direction(lower))
-        usual = direction(flattened(self.rotations[limb.ball] @ limb.fold, direction(upper + lower)))
+        usual = direction(
+            flattened(self.rotations[limb.ball] @ limb.fold, direction(upper + lower))
+        )
         axis = direction(bend) if length(bend) > CLEAR_FOLD and fold is None else usual
         span = min(length(target - ball), self.longest(limb))
         aside = (upper + lower) @ axis

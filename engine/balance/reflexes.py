@@ -13,13 +13,13 @@ from scipy.spatial.transform import Rotation
 
 from ..articulation.arrays import IDENTITY_TURN
 from ..bodies.avatar import Avatar
+from ..geometry.single_vectors import direction, length
 from ..kinematics.skinning import matrices_at, rotations_of
 from ..runtime.arrays import Arrays, Mirror
 from ..shot import FIRM_POSE, Array
 from . import carriage, falling, rising, tuning
 from .arrays import FAINTING, FALLING, FOLLOWING, RETURNING, RISING, STUMBLING, Balance
 from .posture import Posture
-from ..geometry.single_vectors import direction, length
 from .senses import GroundProbe
 from .situation import Situation
 from .stepping import Stepper
@@ -27,7 +27,10 @@ from .stepping import Stepper
 LIMP = 0.06  # the Pose Strength below which he faints
 AWAKENING = 0.02  # the gain of Pose Strength that brings one who was felled to his feet
 FAINTEST_SHOVE = 1e-3  # m/s
-SETTLED, LONGEST_FALL = 0.25, 5.0  # he rises once he is this slow, or after that long; as in `tuning`
+SETTLED, LONGEST_FALL = (
+    0.25,
+    5.0,
+)  # he rises once he is this slow, or after that long; as in `tuning`
 
 
 class Character:
@@ -99,7 +102,9 @@ class Character:
         elif is_strong and (is_settled or poise["time"] * now.rate > LONGEST_FALL):
             self.begin_to_rise()
         elif poise["mode"] == FALLING or poise["was_standing"]:
-            aims, tone = (falling.break_fall if poise["mode"] == FALLING else falling.crumple)(poise, now)
+            aims, tone = (falling.break_fall if poise["mode"] == FALLING else falling.crumple)(
+                poise, now
+            )
             self.reflexes["aim"] = Rotation.from_matrix(aims.relative()).as_quat()
             self.reflexes["tone"] = tone * (self.states["firmness"] == 1)
             if poise["was_standing"] and (poise["mode"] == FAINTING or poise["landing"]):
@@ -174,9 +179,13 @@ class Reflexes:
         for name in ("statuses", "states", "reflexes"):
             self._mirrors[name] = Mirror(getattr(skeletons, name))
         self._cuts = Mirror(arrays.systems["guide"].cuts)
-        self._probe = GroundProbe(arrays, up, max((len(each.rig.bones) for each in avatars), default=0))
+        self._probe = GroundProbe(
+            arrays, up, max((len(each.rig.bones) for each in avatars), default=0)
+        )
 
-    def _situation(self, avatar: Avatar, states: Any, frame: int, strength: float, gravity: float) -> Situation:
+    def _situation(
+        self, avatar: Avatar, states: Any, frame: int, strength: float, gravity: float
+    ) -> Situation:
         assert (body := avatar.physique)
         matrices = matrices_at(avatar.animation, frame + np.arange(2))[:, avatar.rig.bones]
         joints = np.einsum("tlij,lj->tli", matrices[..., :3], avatar.rig.joints) + matrices[..., 3]
@@ -185,7 +194,9 @@ class Reflexes:
         tracked = Posture(body, rotations, states["origin"].astype(float))
         velocity = (states["momentum"] + states["guide_momentum"]).sum(axis=0) / body.masses.sum()
         settings = (strength, avatar.body.stays_upright, avatar.body.friction)
-        return Situation(before, animated, tracked, velocity, self.dt, gravity, self.up, *settings, self._probe)
+        return Situation(
+            before, animated, tracked, velocity, self.dt, gravity, self.up, *settings, self._probe
+        )
 
     def plan(self, frame: int, strengths: Sequence[float], gravity: Array, travels: Array) -> None:
         """For the step from that frame. Adds to the links' `travels` in it, m.
@@ -198,15 +209,21 @@ class Reflexes:
             reflexes, status = rows["reflexes"][links], rows["statuses"][index]
             if status["has_reflex"] and not rows["poises"]["mode"][index]:
                 status["has_reflex"] = False
-            reflexes["first_turn"], reflexes["first_shift"] = reflexes["last_turn"], reflexes["last_shift"]
+            reflexes["first_turn"], reflexes["first_shift"] = (
+                reflexes["last_turn"],
+                reflexes["last_shift"],
+            )
             reflexes["grip"] = reflexes["tone"] = 0
             is_firm = strength == 1 and avatar.body.stays_upright
             if is_firm and not rows["poises"]["mode"][index]:
                 continue
-            now = self._situation(avatar, rows["states"][links], frame, float(strength), length(gravity))
+            now = self._situation(
+                avatar, rows["states"][links], frame, float(strength), length(gravity)
+            )
             share = math.sqrt(1 - strength**2) if now.stays_upright else 1.0
             shove, rebuff = (
-                now.level(rows[name][:, index].sum(axis=0)) / avatar.mass for name in ("shoves", "rebuffs")
+                now.level(rows[name][:, index].sum(axis=0)) / avatar.mass
+                for name in ("shoves", "rebuffs")
             )
             character = Character(avatar, rows, now)
             if self._cuts.fetch()[index] and character.poise["mode"] not in (FALLING, FAINTING):

@@ -11,11 +11,11 @@ import numpy as np
 from scipy.interpolate import PchipInterpolator
 
 from ..articulation.physique import Limb
+from ..geometry.single_vectors import angle_about, cross, direction, length, rotation, slerp
 from ..geometry.vectors import smoothstep
 from ..shot import Array
 from .carriage import place_foot
 from .posture import Posture
-from ..geometry.single_vectors import angle_about, cross, direction, length, rotation, slerp
 from .situation import Situation
 
 # When each pose is reached, in 1/ω, as in `tuning`.
@@ -61,7 +61,9 @@ class Riser:
             self.duration = RECOVERING
 
     def spot(self, ahead: float, aside: float, height: float) -> Array:
-        return np.asarray(self.place + ahead * self.forward + aside * self.left + height * self.now.up)
+        return np.asarray(
+            self.place + ahead * self.forward + aside * self.left + height * self.now.up
+        )
 
     def standing(self, spot: Array, legs: list[Limb]) -> Posture:
         """The animation, turned to his heading, with the middle of those feet at that spot."""
@@ -104,7 +106,9 @@ class Riser:
             np.clip(time, PRONE, STANDING)
         )
         pose = rest.copy()
-        pose.turn(0, rotation((0.8 * pitch + 0.2 * pitch * ease(KNEELING, PRONE, time)) * self.left))
+        pose.turn(
+            0, rotation((0.8 * pitch + 0.2 * pitch * ease(KNEELING, PRONE, time)) * self.left)
+        )
         pose.curl(body.spine[:-2], 0.35 * pitch * ease(PRONE, KNEELING, time) * self.left)
         pose.curl(body.spine[-2:], -0.4 * pitch * self.left)
         pose.joints += self.spot(ahead, 0, height) - pose.hips()
@@ -122,7 +126,9 @@ class Riser:
         share, step = ease(LUNGING, STANDING, time), ease(PUSHING - 0.2, STANDING, time)
         pose = pose.toward(upright, share * share)
         for leg, (ankle, foot), part in zip(body.legs, targets, (share, step), strict=True):
-            lift = 0.1 * hip * math.sin(math.pi * part) ** 0.5 * (leg is rear) if 0 < part < 1 else 0
+            lift = (
+                0.1 * hip * math.sin(math.pi * part) ** 0.5 * (leg is rear) if 0 < part < 1 else 0
+            )
             ankle = ankle + part * (upright.end(leg) - ankle) + lift * now.up
             place_foot(pose, leg, ankle, slerp(foot, upright.rotations[leg.wrist], part))
         return self.rolled(pose, ease(ROLLING, PRONE, time))
@@ -132,11 +138,17 @@ class Riser:
         now, shoulder, reach = self.now, pose.joints[arm.ball], arm.lengths.sum()
         aside = (shoulder - self.place) @ self.left + arm.side * 0.2 * reach
         planted = self.spot(ahead, aside, 0.05 * reach * arm.has_wrist)
-        hanging = shoulder + reach * (0.25 * self.forward + 0.2 * arm.side * self.left - 0.85 * now.up)
+        hanging = shoulder + reach * (
+            0.25 * self.forward + 0.2 * arm.side * self.left - 0.85 * now.up
+        )
         share = ease(LUNGING, PUSHING, self.time)
-        pose.reach(arm, planted + share * (hanging - planted), -self.left + 0.3 * arm.side * self.forward)
+        pose.reach(
+            arm, planted + share * (hanging - planted), -self.left + 0.3 * arm.side * self.forward
+        )
         if arm.has_wrist:
-            flat = np.array([self.forward, -now.up, cross(now.up, self.forward)]).T @ self.body.hand_axes(arm)
+            flat = np.array(
+                [self.forward, -now.up, cross(now.up, self.forward)]
+            ).T @ self.body.hand_axes(arm)
             pose.set_rotation(arm.wrist, slerp(flat, pose.rotations[arm.wrist], share))
 
     def beast(self) -> Posture:
@@ -194,7 +206,9 @@ class Riser:
     def posture(self) -> Posture:
         if self.is_up:
             feet = np.mean([self.lying.end(leg) for leg in self.body.legs], axis=0)
-            pose = self.lying.toward(self.standing(feet, self.body.legs), ease(0, RECOVERING, self.time))
+            pose = self.lying.toward(
+                self.standing(feet, self.body.legs), ease(0, RECOVERING, self.time)
+            )
             pose.joints += self.now.up * (self.ground - pose.soles(self.now.up).min())
             return pose
         return self.biped() if self.body.is_biped else self.beast()

@@ -7,10 +7,10 @@ from functools import cached_property
 import numpy as np
 
 from ..articulation.physique import Physique
+from ..geometry.single_vectors import flattened
 from ..shot import Array
 from . import tuning
 from .posture import Posture
-from ..geometry.single_vectors import flattened
 from .senses import Ground, GroundProbe
 
 EARTH = 9.81  # m/s², which sets the pace where there is little gravity

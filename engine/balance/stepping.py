@@ -10,11 +10,11 @@ from typing import Any
 
 import numpy as np
 
+from ..geometry.single_vectors import at_most, direction, length, rotation
 from ..geometry.vectors import smoothstep
 from ..shot import Array
 from . import tuning
 from .arrays import FOLLOWING, RETURNING, STUMBLING
-from ..geometry.single_vectors import at_most, direction, length, rotation
 from .situation import Situation
 
 JOLT_TIME = 1.0  # in which shoves are forgotten, in 1/ω
@@ -27,7 +27,9 @@ HOME = 1e-3  # leg lengths, or rad
 def nearest_between(point: Array, ends: Array) -> Array:
     """On the segment from the first to the last of (N, 3) `ends`."""
     span = ends[-1] - ends[0]
-    return np.asarray(ends[0] + span * np.clip((point - ends[0]) @ span / (span @ span + 1e-12), 0, 1))
+    return np.asarray(
+        ends[0] + span * np.clip((point - ends[0]) @ span / (span @ span + 1e-12), 0, 1)
+    )
 
 
 def phases_of(feet: Any) -> Array:
@@ -143,7 +145,9 @@ class Stepper:
         width = (now.feet[leg] - now.feet[partner]) @ outward
         room = max(width - NARROWEST * length(hips), 0)
         outward = rotation(yaw * now.up) @ outward
-        return np.asarray(stance + outward * max((self.stances(True)[partner] - stance) @ outward - room, 0))
+        return np.asarray(
+            stance + outward * max((self.stances(True)[partner] - stance) @ outward - room, 0)
+        )
 
     def aim(self, leg: int) -> bool:
         """Set a stepping foot's goal. Returns whether there is ground to step on."""
@@ -242,7 +246,11 @@ class Stepper:
             if not now.stays_upright and (not has_ground or self.has_failed()):
                 return False
             is_pushed = length(shove) > 0.05 * self.reach * now.rate
-            if is_pushed or length(self.lead()) > self.reach or (self.is_stepping.any() and not now.is_walking):
+            if (
+                is_pushed
+                or length(self.lead()) > self.reach
+                or (self.is_stepping.any() and not now.is_walking)
+            ):
                 poise["landing"] = poise["time"]
             has_paused = (poise["time"] - poise["landing"]) * now.rate > tuning.PAUSE
             if has_paused and self.is_away().any():

@@ -32,7 +32,9 @@ class Avatar(Fleshy):
         return without_degenerate_faces(Mesh(self.skin.positions, mend(apart).triangles))
 
     def find_rig(self, filling: Filling, masses: Array, cells: Skin, cell_masses: Array) -> Rig:
-        return build_rig(self.animation, self.sample_skin, cells, cell_masses, self.size, detail_of(self.body))
+        return build_rig(
+            self.animation, self.sample_skin, cells, cell_masses, self.size, detail_of(self.body)
+        )
 
     def find_tissues(self, painter: Painter) -> Tissues:
         # Shells that overlap have skin inside the body too, which says nothing of what is there.

@@ -19,7 +19,9 @@ def pose_between_knots(
     before, after = knots[knot, column], knots[knot + 1, column]
     place = wp.transform_get_translation(before)
     place += weight * (wp.transform_get_translation(after) - place)
-    turn = blend_rotations(wp.transform_get_rotation(before), wp.transform_get_rotation(after), weight)
+    turn = blend_rotations(
+        wp.transform_get_rotation(before), wp.transform_get_rotation(after), weight
+    )
     return wp.transform(place, turn)
 
 

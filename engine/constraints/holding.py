@@ -148,7 +148,9 @@ def meet_holds(bodies: Bodies, constraints: Constraints) -> None:
             if constraints.carried[index].load > 0.0:
                 own = constraints.carried[index]
                 pushed = own.mobility * (own.holder_inertia * (velocity - own.velocity))
-                velocity = bodies.skeletons.states[constraints.carried_links[index]].velocity + pushed
+                velocity = (
+                    bodies.skeletons.states[constraints.carried_links[index]].velocity + pushed
+                )
             move_together(bodies, constraints, index, velocity)
 
 

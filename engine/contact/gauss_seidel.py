@@ -154,7 +154,9 @@ def settle(bodies: Bodies, contacts: Contacts, constraints: Constraints, solve: 
                 contacts.sweeps[0].visit = visit
                 contacts.manifolds[index].visit = visit
                 driven = wp.max(driven, solve_pair(bodies, contacts, index, relaxation))
-        is_settled = contacts.sweeps[0].visit == start and (sweep > 0 or contacts.sweeps[0].pairs == 0)
+        is_settled = contacts.sweeps[0].visit == start and (
+            sweep > 0 or contacts.sweeps[0].pairs == 0
+        )
         meet_ties(bodies, contacts, constraints, solve)
         if is_settled or contacts.sweeps[0].visit == start:
             break
@@ -270,7 +272,9 @@ def note_support(bodies: Bodies, contacts: Contacts) -> None:
 
 
 @wp.kernel
-def solve_pairs(bodies: Bodies, contacts: Contacts, constraints: Constraints, first: int, last: int) -> None:
+def solve_pairs(
+    bodies: Bodies, contacts: Contacts, constraints: Constraints, first: int, last: int
+) -> None:
     """From one of a substep's solves to another.
 
     The first stops all contacts closing. The second takes bodies out of each other: it moves them,

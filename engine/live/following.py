@@ -71,7 +71,9 @@ class LiveShot:
         self.retuners = [Retuner(solver, each) for each in solver.prepared]
         given = (b.animation.matrices[0] if b.animation else np.eye(3, 4)[None] for b in bodies)
         self.motions = list(map(Motion, solver.prepared, given))
-        self.carried = {n: Carrying(each.body) for n, each in enumerate(solver.prepared) if each.body.is_carried}
+        self.carried = {
+            n: Carrying(each.body) for n, each in enumerate(solver.prepared) if each.body.is_carried
+        }
         self.anchorings = list(map(Anchoring, solver.shot.joints))
         self.skins = {each: SkinSamples(solver, each) for each in solver.prepared if each.has_flesh}
         self._allow_ragdolls()

@@ -8,6 +8,7 @@ from pathlib import Path
 from threadpoolctl import ThreadpoolController
 
 from ..errors import BakeError
+from ..force_field import ForceField
 from ..runtime.arrays import Arrays
 from ..runtime.devices import choose_device
 from ..runtime.protocol import FINISHED, Events, Home, first_saved, load_record
@@ -23,7 +24,7 @@ from .resuming import Checkpoints
 from .takes import forget_old, lock_on
 from .warming import warm_up as warm_up
 
-SHOT_RECORDS = (Shot, Body, Animation, Regions, TreeBody, Trajectory, Hold, Joint)
+SHOT_RECORDS = (Shot, Body, Animation, Regions, TreeBody, Trajectory, Hold, Joint, ForceField)
 # Its threads spin for a while after each product, on the cores that the solver's need.
 BLAS = ThreadpoolController()
 

@@ -81,7 +81,9 @@ def keyed_spans(obj: bpy.types.Object, paths: tuple[str, ...], with_still: bool)
         return []
     spans, curves = [], curves_in(animation, paths)
     if curves:
-        spans.append((-inf, inf if any(map(goes_on, curves)) else max(c.range()[1] for c in curves)))
+        spans.append(
+            (-inf, inf if any(map(goes_on, curves)) else max(c.range()[1] for c in curves))
+        )
     for strip in strips_of(animation):
         if own := curves_in(strip, paths):
             start = -inf if strip.extrapolation == "HOLD" else strip.frame_start

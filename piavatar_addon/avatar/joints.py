@@ -44,7 +44,10 @@ def joints_in(scene: bpy.types.Scene, cast: list[Actor]) -> list[Jointing]:
         settings = obj.rigid_body_constraint
         if settings and (settings.enabled or is_animated(settings, "enabled")):
             objects = [settings.object1, settings.object2]
-            ends = [each and (actors.get(whole_of(each)) or actors.get(rig_of(each))) for each in objects]
+            ends = [
+                each and (actors.get(whole_of(each)) or actors.get(rig_of(each)))
+                for each in objects
+            ]
             joint = Jointing(obj, objects, ends)
             is_wanted = any(map(joint.is_simulated, range(2))) and ends[0] is not ends[1]
             joints += [joint] * (is_wanted and not is_generated(obj))
@@ -88,7 +91,9 @@ def placement_digest(obj: bpy.types.Object | None) -> str:
 def settings_digest(joint: Jointing, scene: bpy.types.Scene) -> str:
     settings, world = joint.settings, scene.rigidbody_world
     values = fingerprints.Animated(joint.obj).unkeyed(settings, fingerprints.plain_names(settings))
-    return fingerprints.digest([*values, settings.use_breaking and world and world.substeps_per_frame])
+    return fingerprints.digest(
+        [*values, settings.use_breaking and world and world.substeps_per_frame]
+    )
 
 
 def joint_inputs(scene: bpy.types.Scene, cast: list[Actor]) -> Inputs:

@@ -101,7 +101,9 @@ def check_disks(scene: bpy.types.Scene, subject: str, cache: int) -> None:
 def body_warnings(actor: Actor, body: Body, shot: Shot, has_trees: bool) -> Iterator[str]:
     name, is_prop = body.name, actor.role == "PROP"
     has_ground = any(other.kind == "COLLIDER" for other in shot.bodies)
-    is_jointed = any(shot.bodies[end] is body for j in shot.joints for end in j.ends if end != WORLD)
+    is_jointed = any(
+        shot.bodies[end] is body for j in shot.joints for end in j.ends if end != WORLD
+    )
     is_kept = any(hold.end == shot.frame_count - 1 for hold in body.holds or ())
     can_fall = body.can_go_limp or (is_prop and not (is_jointed or is_kept))
     if can_fall and np.any(shot.gravity) and not has_ground:

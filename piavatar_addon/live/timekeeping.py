@@ -60,7 +60,9 @@ class Timekeeper:
                 return None
             is_leaving = gap > 0 and now.frame > now.first_frame
             moment.restarts = gap < 0 or (is_leaving and self.frame <= now.first_frame)
-            moment.props_wait = gap < 0 or (last.props_wait and not (is_leaving or any(moved) or is_pulled))
+            moment.props_wait = gap < 0 or (
+                last.props_wait and not (is_leaving or any(moved) or is_pulled)
+            )
             moment.is_jump = abs(gap) > LONGEST_SKIP
             if now.is_playing and 1 < gap <= LONGEST_SKIP and gap * self.pace < LONGEST_WAIT:
                 moment.frames = gap  # that playback has dropped

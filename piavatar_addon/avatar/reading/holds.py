@@ -46,7 +46,7 @@ def holders_in(actors: list[Actor], readers: dict[bpy.types.Object, BodyReader])
     }
 
 
-def bone_for(names: list[str], rig: bpy.types.Object, name: str, prop: bpy.types.Object)  -> int:
+def bone_for(names: list[str], rig: bpy.types.Object, name: str, prop: bpy.types.Object) -> int:
     """Of those that carry flesh: the named one or one that it hangs from, or else the nearest."""
     bone = rig.pose.bones.get(name)
     for each in (bone, *bone.parent_recursive) if bone else ():
@@ -90,7 +90,9 @@ class HoldReader:
         is_idle = carrier.is_switched and np.array_equal(start.placement, end.placement)
         frame = self.frames[index]
         is_keyed = carrier.is_keyed(stretch * frame, stretch * (frame + 1))
-        is_borne = is_keyed and (not is_idle or (start.holder and carrier.is_keyed(-np.inf, np.inf)))
+        is_borne = is_keyed and (
+            not is_idle or (start.holder and carrier.is_keyed(-np.inf, np.inf))
+        )
         return HELD if carrier.box or any(start.controls.influences) or is_borne else FREE
 
     def find_kinds(self) -> None:
@@ -140,7 +142,9 @@ class HoldReader:
         if rig in holders:
             evaluator.go_to(self.frames[start])
             hold.holder, names = holders[rig]
-            hold.bone = bone_for(names, evaluator.evaluated(rig), bone, evaluator.evaluated(path.obj))
+            hold.bone = bone_for(
+                names, evaluator.evaluated(rig), bone, evaluator.evaluated(path.obj)
+            )
         return hold
 
     def holds(self, holders: Holders) -> list[Hold]:

@@ -43,7 +43,9 @@ def limits_of(settings: bpy.types.RigidBodyConstraint, space: Space) -> Array:
 
 def springs_of(settings: bpy.types.RigidBodyConstraint, name: str, space: Space) -> Array:
     """(6,) their stiffness or their damping, in the engine's units."""
-    are_on = [settings.type == "GENERIC_SPRING" and getattr(settings, f"use_spring_{a}") for a in AXES]
+    are_on = [
+        settings.type == "GENERIC_SPRING" and getattr(settings, f"use_spring_{a}") for a in AXES
+    ]
     values = np.multiply(are_on, [getattr(settings, f"spring_{name}_{axis}") for axis in AXES])
     return np.asarray(values * np.repeat([1, space.metres_per_unit**2], 3))
 

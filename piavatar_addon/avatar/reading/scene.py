@@ -267,10 +267,16 @@ class SceneReader:
         """The props' holds go into their bodies."""
         evaluator, actors = self.evaluator, [actor for actor, _ in bodies]
         carriers, holders = carriers_in(self.scene, self.cast), holders_in(actors, self.skinned)
-        carried = [(carriers[a.owner], body, self.starts[a.owner]) for a, body in bodies if a.owner in carriers]
+        carried = [
+            (carriers[a.owner], body, self.starts[a.owner])
+            for a, body in bodies
+            if a.owner in carriers
+        ]
         self.warnings += yield from read_holds(evaluator, carried, holders, self.frames, self.space)
         jointings = joints_in(self.scene, self.cast)
-        return (yield from read_joints(evaluator, jointings, actors, holders, self.frames, self.space))
+        return (
+            yield from read_joints(evaluator, jointings, actors, holders, self.frames, self.space)
+        )
 
     def _bodies(self, props: dict[bpy.types.Object, Body]) -> list[tuple[Actor, Body]]:
         bodies = []

@@ -169,7 +169,10 @@ def test_a_retake_keeps_the_frames_before_an_edit_and_no_more(edit, kept):
     shots = tied_shot(), tied_shot(**edit)
     assert shot_key(shots[0]) == shot_key(shots[1])
     first, second = (History(Baking(shot)) for shot in shots)
-    assert [first.up_to(frame) == second.up_to(frame) for frame in (kept, kept + 1)] == [True, False]
+    assert [first.up_to(frame) == second.up_to(frame) for frame in (kept, kept + 1)] == [
+        True,
+        False,
+    ]
 
 
 @pytest.mark.parametrize("frame", [5, 36, 41])
