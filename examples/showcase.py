@@ -9,7 +9,8 @@ import numpy as np
 from mathutils import Quaternion
 
 from . import staging
-from .figures import PALE, add_heavy_man, add_pig
+from .beasts import PIG, add_beast
+from .figures import PALE, add_heavy_man
 from .kick import add_pitch
 from .measuring import on_bones, positions
 
@@ -128,7 +129,7 @@ def wrist() -> Showing:
 
 def gallop() -> Showing:
     add_pitch()
-    rig, body = add_pig("Pig")
+    rig, body = add_beast("Pig", PIG)
     for frame in range(1, 3 * GALLOP + 2):
         phase = 2 * pi * (frame - 1) / GALLOP
         aims = {"hips": forward(pi / 2 + 0.12 * sin(phase))}
