@@ -150,10 +150,15 @@ class Body:
         return bool(self.kind == "AVATAR" and (firmest.min() < 1 or not self.stays_upright))
 
     @property
-    def touches_itself(self) -> bool:
-        is_weakened = self.gives_way or np.min(self.pose_strength) < 1
-        wanted = is_weakened if self.self_contact is None else self.self_contact
+    def touches_all_over(self) -> bool:
+        wanted = self.gives_way if self.self_contact is None else self.self_contact
         return bool(self.kind == "AVATAR" and wanted)
+
+    @property
+    def touches_itself(self) -> bool:
+        """If only with its weak bones."""
+        has_weak_bones = self.self_contact is None and np.min(self.pose_strength) < 1
+        return bool(self.touches_all_over or (self.kind == "AVATAR" and has_weak_bones))
 
 
 @dataclass

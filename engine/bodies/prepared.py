@@ -55,6 +55,13 @@ class Prepared:
         """Whether it has flesh that can end up far from its animation."""
         return self.is_soft or self.body.can_go_limp
 
+    @property
+    def spikes(self) -> Array:
+        """(N, 3) at the first frame, m."""
+        if not (self.sampling and (count := self.sampling.spike_count)):
+            return np.zeros((0, 3))
+        return np.asarray(self.sampling.blend[-count:] @ self.body.vertices)
+
     def mended(self) -> Mesh:
         return mend(Mesh(self.skin.positions, self.body.triangles))
 

@@ -7,6 +7,7 @@ from ..runtime.arrays import scratch, state, system
 
 NONE_TOUCHED = 1e30  # as a height
 NEVER = -(2**30)  # as a frame or a step
+OTHERS, LIMBS = 0, 1  # the kinds of shape that a sample looks for, each with its own clearance
 
 
 @wp.struct
@@ -96,6 +97,7 @@ class Collision:
     clock: wp.array[Clock]
     single_field: int  # see `Shot`
     shapes: wp.array[Shape]
+    are_meshes_due: wp.array[int] = scratch(1)  # those that deform must be put where they are
     # Hard meshes
     faces: wp.array[Face]
     bounds: wp.array[Bound]
@@ -109,10 +111,10 @@ class Collision:
     patch_targets: wp.array2d[int] = state("patches", "slots", start=-1)  # shapes, or -1
     patch_slots: wp.array[int] = state("patches")  # in use, empty ones between them included
     patch_depths: wp.array[float] = state("patches")  # m
-    patch_clearances: wp.array[float] = state("patches")  # to the nearest that is not listed, m
+    patch_clearances: wp.array[wp.vec2] = state("patches")  # to the nearest that is not listed, m
     patch_changes: wp.array[int] = state("patches")  # the last step at which its list changed
     # The narrow phase
-    sample_clearances: wp.array[float] = state("samples")  # to coming within reach of any, m
+    sample_clearances: wp.array[wp.vec2] = state("samples")  # to coming within reach of any, m
     touches: wp.array2d[Touch] = state("samples", "slots", start={"step": LONG_AGO, "target": -1})
     # The last step, plus one, on which a link was deep in a body that it began in
     buried: wp.array2d[int] = state("links", "bodies")

@@ -115,10 +115,12 @@ def add_contacts(
     velocity = contact.drift + velocity_at(bodies.skeletons, source.point.link, source.point.lever)
     velocity -= velocity_at(bodies.skeletons, target.point.link, target.point.lever)
     fastest = clock.margin / clock.dt + FLESH_SPEED
+    span = float(clock.dt)  # until this contact is made again, s
     if first == second:
+        span *= float(clock.limb_skips + 1)
         contact.friction *= SELF_FRICTION
         fastest = 2.0 * wp.length(velocity) + FLESH_SPEED
-    contact.least_speed = least_speed(gap + source.sinking + target.sinking, clock.dt)
+    contact.least_speed = least_speed(gap + source.sinking + target.sinking, span)
     # Nothing moves a collider, so the animation is taken to lean on it on purpose.
     contact.blow = 1.0
     if target_body.is_kinematic:
@@ -138,12 +140,15 @@ def add_contacts(
             contact.source.sample = -1
             contact.drift = drift - preserving_velocity(bodies.flesh.materials[second], target.dent)
             own_gap = gap - wp.dot(source.dent, contact.normal) + source.squash
-            contact.least_speed = least_speed(own_gap, clock.dt)
+            contact.least_speed = least_speed(own_gap, span)
             add_contact(contacts, thread, contact, fastest)
         contact.drift = drift
 
     closing = -wp.dot(velocity, contact.normal)
-    if closing > SLOWEST_IMPACT and gap < 2.0 * closing * clock.dt:
+    # A ragdoll lands part by part, for many frames, and nothing of it bounces.
+    is_landing = target_body.is_kinematic and bodies.skeletons.states[source.point.link].ragdoll > 0.5
+    is_noted = span == clock.dt and not is_landing
+    if is_noted and closing > SLOWEST_IMPACT and gap < 2.0 * closing * clock.dt:
         bodies.clock[0].impact_until = clock.step + IMPACT_SUBSTEPS
     if source_body.is_soft or target_body.is_soft:
         return
@@ -151,12 +156,12 @@ def add_contacts(
     bone_gap = gap - wp.dot(source.dent - target.dent, contact.normal)
     contact.source.sample = -1
     contact.target.sample = -1
-    contact.least_speed = least_speed(bone_gap + source.squash + target.squash, clock.dt)
+    contact.least_speed = least_speed(bone_gap + source.squash + target.squash, span)
     # Newton's restitution: once the two have stopped closing, they part at a share of that speed.
-    impact = collision.touches[sample, slot].impact_speed * (1.0 - clock.dt / IMPACT_MEMORY)
+    impact = collision.touches[sample, slot].impact_speed * (1.0 - span / IMPACT_MEMORY)
     if bone_gap > 0.25 * source_body.spacing:
         impact = 0.0
-    if closing > SLOWEST_IMPACT and bone_gap < closing * clock.dt:
+    if closing > SLOWEST_IMPACT and bone_gap < closing * span:
         impact = wp.max(impact, closing)
     if impact > 0.0 and closing < 0.15 * impact:
         rebound = pair_bounce(source_body, target_body) * impact

@@ -12,8 +12,8 @@ from ..contact.arrays import Contacts
 from ..kinematics.guide import bulge_of
 from ..runtime.threads import Thread, own_item, team_size
 from . import sides, tuning
-from .arrays import Collision, Touch
-from .broad_phase import clearance_left, search_radius
+from .arrays import OTHERS, Collision, Touch
+from .broad_phase import clearance_left, kind_of_shape, kinds_due, search_radius
 from .contact_generation import add_contacts, is_one_flesh, seated, surface_at, target_surface
 from .floors import is_at_floor_level
 from .passing import PARTED, is_parting, keep_parting, passes, touched_link
@@ -43,10 +43,12 @@ def collide_sample(
         return tuning.SAMPLE_LOOK_AHEAD * bodies.traits[body].spacing
     patch = collision.sample_patches[index]
     is_first = step == bodies.clock[0].first_step
-    known = not is_first and touch.step == step - 1 and touch.target == target
+    last_look = wp.where(owner == body, bodies.clock[0].last_limb_step, step - 1)
+    known = not is_first and touch.step == last_look and touch.target == target
     if known and collision.patches[patch].is_spike:
         known = not passes(collision, touched_link(bodies, collision, touch), body)
-    spacing, reach = bodies.traits[body].spacing, search_radius(bodies, body)
+    spacing = bodies.traits[body].spacing
+    reach = search_radius(bodies, body, kind_of_shape(bodies, target))
     nearest, gap, normal = Nearest(), float(0.0), wp.vec3()
     if known and not touch.floor:
         nearest, gap, normal = approach(bodies, collision, touch, placed.position, spacing, reach)
@@ -212,23 +214,53 @@ def only_stands(bodies: Bodies, collision: Collision, index: int, patch: int) ->
     return True
 
 
+@wp.func
+def stays_above(bodies: Bodies, collision: Collision, index: int, slot: int, target: int) -> bool:
+    """Whether a ragdoll's sample cannot reach the ground in this substep. If so its touch is kept."""
+    sample, touch, clock = bodies.samples[index].skin, collision.touches[index, slot], bodies.clock[0]
+    if not touch.is_seat or bodies.skeletons.states[sample.link].ragdoll < 1.0:
+        return False
+    gap = clearance_left(bodies, sample.body, OTHERS, touch.gap)
+    if gap <= 0.0 or touch.step != clock.step - 1 or touch.target != target:
+        return False
+    collision.touches[index, slot].step = clock.step
+    collision.touches[index, slot].gap = gap
+    return True
+
+
 @wp.func(inline=True)
 def look_around(
     bodies: Bodies, contacts: Contacts, collision: Collision, thread: int, index: int, patch: int
 ) -> None:
     body = bodies.samples[index].skin.body
-    clearance = clearance_left(bodies, body, collision.sample_clearances[index])
-    if clearance <= 0.0 or collision.patch_changes[patch] == bodies.clock[0].step:
-        placed = place_sample(bodies, index)
-        clearance = tuning.SAMPLE_LOOK_AHEAD * bodies.traits[body].spacing
-        for slot in range(collision.patch_slots[patch]):
-            target = collision.patch_targets[patch, slot]
-            if target >= 0:
-                found = collide_sample(
-                    bodies, contacts, collision, thread, index, placed, slot, target
-                )
-                clearance = wp.min(clearance, found)
-    collision.sample_clearances[index] = clearance
+    clearances, is_due = wp.vec2(collision.sample_clearances[index]), wp.vec2i()
+    for kind in range(kinds_due(bodies)):
+        clearances[kind] = clearance_left(bodies, body, kind, clearances[kind])
+        if clearances[kind] <= 0.0 or collision.patch_changes[patch] == bodies.clock[0].step:
+            clearances[kind] = tuning.SAMPLE_LOOK_AHEAD * bodies.traits[body].spacing
+            is_due[kind] = 1
+    placed, is_placed = Placed(), bool(False)
+    for slot in range(collision.patch_slots[patch] * wp.max(is_due)):
+        target = collision.patch_targets[patch, slot]
+        sought = kind_of_shape(bodies, target)
+        if target >= 0 and is_due[sought]:
+            if stays_above(bodies, collision, index, slot, target):
+                clearances[sought] = 0.0
+                continue
+            if not is_placed:
+                placed, is_placed = place_sample(bodies, index), True
+            found = collide_sample(bodies, contacts, collision, thread, index, placed, slot, target)
+            clearances[sought] = wp.min(clearances[sought], found)
+    collision.sample_clearances[index] = clearances
+
+
+@wp.func
+def has_shapes_due(bodies: Bodies, collision: Collision, patch: int) -> bool:
+    for slot in range(collision.patch_slots[patch]):
+        target = collision.patch_targets[patch, slot]
+        if target >= 0 and kind_of_shape(bodies, target) < kinds_due(bodies):
+            return True
+    return False
 
 
 @wp.kernel
@@ -236,7 +268,7 @@ def find_contacts(bodies: Bodies, contacts: Contacts, collision: Collision, thre
     """A team shares a patch."""
     number, member = wp.tid()
     patch = own_item(thread, number)
-    if collision.patch_slots[patch] > 0:
+    if has_shapes_due(bodies, collision, patch):
         first, end = collision.patches[patch].first_sample, collision.patches[patch].end_sample
         for place in range(first + member, end, team_size()):
             sample = collision.patch_samples[place]

@@ -57,10 +57,8 @@ def is_looked_for(own: Prepared, bodies: list[Prepared], up: Array) -> bool:
     for other in (each for each in bodies if each is not own):
         if other.has_flesh:
             return True
-        if other.sampling and (count := other.sampling.spike_count):
-            spikes = other.sampling.blend[-count:] @ other.body.vertices
-            if other.moves or (spikes @ up).max() > floor:
-                return True
+        if len(spikes := other.spikes) and (other.moves or (spikes @ up).max() > floor):
+            return True
     return False
 
 

@@ -22,6 +22,11 @@ class Clock:
     gravity: wp.vec3  # m/s²
     first_step: int  # of the shot, or since a cut: whatever overlaps then is left so
     margin: float  # how far any gap can close in a substep, m
+    # Self-contact is dear, so slow limbs look for each other only in some substeps.
+    limb_skips: int  # substeps from one such look to the next, less one
+    limb_margin: float  # as `margin`, for all of that time
+    last_limb_step: int
+    meshes_may_lag: int  # nothing else can look for one that deforms in this frame
     record_every: int  # substeps
     skin_every: int  # substeps
     recording: int  # what this substep records
@@ -40,6 +45,12 @@ def keyed_value(ends: wp.array2d[float], clock: Clock, index: int) -> float:
     return wp.lerp(ends[0, index], ends[1, index], frame_fraction(clock, NOW))
 
 
+@wp.func
+def is_limb_substep(clock: Clock) -> bool:
+    """A frame's last always is, so that its skin shows what limbs touch."""
+    return (clock.substeps - 1 - clock.substep) % (clock.limb_skips + 1) == 0
+
+
 @wp.kernel
 def tick(
     clocks: wp.array[Clock],
@@ -49,6 +60,8 @@ def tick(
 ) -> None:
     """End a substep, and open a time sample if one is due."""
     clock = clocks[0]
+    if is_limb_substep(clock):
+        clock.last_limb_step = clock.step
     clock.substep += 1
     clock.step += 1
     regular_to_come = (clock.substeps - clock.substep) // clock.record_every + 2

@@ -12,6 +12,7 @@ from .assembly import Assembly
 from .feeding import Sweep
 
 SAG = 1 / 16  # of a frame's travel: how far an arc may leave the box around its samples
+ASTRAY = 0.05  # sample spacings
 
 
 @dataclass
@@ -21,6 +22,7 @@ class Reach:
     travels: Array  # (links,) m
     anywhere: Array  # that it could be knocked to
     undisturbed: Array  # around its course, if nothing touches it
+    is_astray: Array  # (links,) whether each is off its animation
 
 
 def widened(boxes: Array, by: Array) -> Array:
@@ -72,7 +74,8 @@ class Reaches:
         flown = widened(ends, tumbling / fps + room)
         course = np.where(self._is_rigid[:, None], flown, acted)
         has_course = self._has_course & (links["ragdoll"] == 0)
-        return Reach(travels, anywhere, np.where(has_course[:, None], course, anywhere))
+        undisturbed = np.where(has_course[:, None], course, anywhere)
+        return Reach(travels, anywhere, undisturbed, departed > ASTRAY * self.spacings)
 
     def _add_soft_props(self, corners: Array, speeds: Array) -> None:
         flesh = self.assembly.flesh

@@ -98,6 +98,7 @@ class Solver(Assembly):
         if self.differ_at_start:
             clock = self.planner.plan(self.feeder.load(0), 0)
             clock["substeps"], clock["record_every"], clock["skin_every"] = (INSTANTS,) * 3
+            clock["limb_skips"] = clock["meshes_may_lag"] = 0
             self.clock.send(clock)
             stages = first_frame_stages(self.arrays, self.with_contact)
             self._run(lambda _: self.program(stages)(), 1)

@@ -5,12 +5,14 @@ import math
 import numpy as np
 
 from ..bodies.prepared import Prepared
+from ..collision.limbs import touching_links
 from ..errors import BakeError
 from ..kinematics.clock import REGULAR_RECORDS
 from ..runtime.arrays import Mirror
 from ..shot import Array
 from .assembly import Assembly
 from .feeding import Sweep
+from .mesh_seekers import MeshSeekers
 from .reach import Reaches
 
 LONGEST_SUBSTEP = 1 / 480  # s
@@ -18,6 +20,8 @@ MOST_SUBSTEPS = 4000  # a frame; flesh that needs more is refused
 MOST_SUBSTEPS_FOR_SPEED = 192  # a frame; past this, contacts are looked for further ahead instead
 STRIDE = 1.4  # sample spacings that a surface may travel in a substep, near another
 CLOSING_SPEED = 2.0  # of the fastest surface's: two may meet head on, or one rebound from another
+# Draft's limbs look for each other only this often, if they travel no further meanwhile.
+LONGEST_LIMB_STEP, LIMB_STRIDE = 1 / 96, 2.5  # s; sample spacings
 SWIFT = 0.25  # m in a frame: a limb that is knocked aside at that pace needs its arcs
 
 
@@ -30,8 +34,9 @@ class Planner:
         bodies = assembly.arrays.table("links")["body"]
         in_order = sorted(prepared, key=lambda each: each.index)
         self.spacings = self.reaches.spacings
-        self.touches_itself = np.array([each.body.touches_itself for each in in_order])[bodies]
+        self.touches_itself = np.concatenate([touching_links(each) for each in in_order])
         self.is_flesh = np.array([each.has_flesh for each in in_order])[bodies]
+        self._seekers = MeshSeekers(assembly)
         self.is_free = any(each.roams for each in prepared)
 
     def plan(self, sweep: Sweep, frame: int) -> Array:
@@ -54,15 +59,30 @@ class Planner:
         meets = first[self.is_flesh[first] & (travels[second] > 0)]
         is_astray = strays.any()
         clock["skin_every"] = substeps // 2 if is_astray else substeps
-        if len(meets) or self.is_free or (is_astray and travels[self.is_flesh].max() > SWIFT):
+        is_swift = is_astray and (travels[self.is_flesh & reach.is_astray] > SWIFT).any()
+        if len(meets) or self.is_free or is_swift:
             clock["skin_every"] = record_every
         clock["dt"] = 1 / (self.shot.fps * clock["substeps"])
-        # Self-contact looks further ahead, but never changes the step: on equals off until a touch.
-        fastest = np.r_[travels[first], travels[self.touches_itself]].max(initial=0)
-        clock["margin"] = CLOSING_SPEED * fastest / clock["substeps"]
+        clock["margin"] = CLOSING_SPEED * travels[first].max(initial=0) / substeps
+        self._plan_limbs(clock, travels[self.touches_itself] / substeps)
+        clock["meshes_may_lag"] = not self._seekers.may_seek(first, second, reach.anywhere)
         clock["substep"] = clock["recorded"] = 0
         clock["frame"], clock["gravity"] = frame, gravity
         return clock
+
+    def _plan_limbs(self, clock: Array, travels: Array) -> None:
+        """Self-contact never changes the substep, so on equals off until a touch.
+
+        `travels` are those of the links that have it, m in a substep.
+        """
+        every = int(clock["substeps"][0])
+        if len(travels):
+            strides = (travels / (LIMB_STRIDE * self.spacings[self.touches_itself])).max()
+            longest = LONGEST_LIMB_STEP * (self.shot.quality == "DRAFT") / clock["dt"][0]
+            every = max(int(min(longest + 1e-3, 1 / (strides + 1e-9))), 1)
+        clock["limb_skips"] = every - 1
+        # Limbs seldom meet head on, and what does is still found within a spacing.
+        clock["limb_margin"] = travels.max(initial=0) * max(every, CLOSING_SPEED)
 
     def _substeps_for_sound(self, prepared: Prepared) -> int:
         stable = self.assembly.arrays.table("materials")["longest_step"][prepared.index]

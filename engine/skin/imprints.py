@@ -74,7 +74,7 @@ def is_near_any(collision: Collision, sample: int) -> bool:
     if sample < 0:
         return False
     is_listed = collision.patch_slots[collision.sample_patches[sample]] > 0
-    return is_listed and collision.sample_clearances[sample] <= 0.0
+    return is_listed and wp.min(collision.sample_clearances[sample]) <= 0.0
 
 
 @wp.func
