@@ -9,6 +9,7 @@ from functools import cached_property
 
 import numpy as np
 
+from ..geometry.single_vectors import at_most
 from ..geometry.vectors import unit
 from ..shot import Array
 from .rig import Rig
@@ -24,6 +25,7 @@ ANKLE, HIP = 0.3, 0.88  # of the height of a leg's highest joint: the highest an
 UPRIGHT_LEG = 0.4  # the least sine of a leg's slope
 # Where a limb's joints are, as shares of its length: from its root, or for the ball from the hinge.
 HINGE_AT, BALL_BEFORE, WRIST_AT = 0.48, 0.36, 0.8
+LONGEST_HAND = 1.6  # of the arm's longest bone, with its forearm; the rest is what it holds
 CLEAR_FOLD = 0.15  # rad; a hinge that is bent less may just be overstretched
 WAYS = unit(np.array([way for way in itertools.product((-1, 0, 1), repeat=3) if any(way)]))
 
@@ -98,10 +100,15 @@ class Physique:
         reach = np.linalg.norm(self.outline_from(arm.wrist) - arm.end, axis=1).max()
         return bool(reach > arm.lengths.sum())
 
+    def toe_corner(self, leg: Limb) -> tuple[int, int]:
+        """The place in `outlines` of the front of its sole."""
+        scores = self.outlines @ (self.axes[0] - 3 * self.axes[2])
+        scores[~self.hangs[:, leg.wrist]] = -np.inf
+        return divmod(int(scores.argmax()), len(WAYS))
+
     def toe_of(self, leg: Limb) -> Array:
-        """(3,) the front of its sole, reference, m."""
-        points = self.outline_from(leg.wrist)
-        return np.asarray(points[(points @ (self.axes[0] - 3 * self.axes[2])).argmax()])
+        """(3,) reference, m."""
+        return np.asarray(self.outlines[self.toe_corner(leg)])
 
 
 def outlines_of(points: Array, links: Array, centres: Array) -> Array:
@@ -169,6 +176,8 @@ class Survey:
     def arm_along(self, chain: list[int]) -> Limb:
         joints, points = self.body.rig.joints, self.body.outlines[chain[-1]]
         tip = points[np.linalg.norm(points - joints[chain[-1]], axis=1).argmax()]
+        longest = np.linalg.norm(np.diff(joints[chain], axis=0), axis=1).max()
+        tip = joints[chain[-1]] + at_most(tip - joints[chain[-1]], LONGEST_HAND * longest)
         ball, hinge, wrist = joints_along(chain, np.r_[joints[chain], [tip]])
         end = joints[wrist] if wrist != hinge else tip
         lengths = np.linalg.norm([joints[ball], end] - joints[hinge], axis=1)
@@ -189,6 +198,18 @@ class Survey:
                 pairs.append((one, other))
                 taken.update(balls)
         return pairs
+
+    def arms_among(self, chains: list[list[int]], left: Array) -> list[tuple[Limb, Limb]]:
+        """The heaviest on each side, if they begin level. Their ends may hold different things."""
+        joints = self.body.rig.joints - self.body.centres[0]
+        chains = sorted(chains, key=lambda chain: -self.hanging[chain[0]])
+        sides = [
+            next((chain for chain in chains if len(chain) > 1 and joints[chain[1]] @ way > 0), [])
+            for way in (left, -left)
+        ]
+        if not all(sides) or np.ptp(self.levels[[side[0] for side in sides]]) > FOOT * self.height:
+            return []
+        return [(self.arm_along(sides[0]), self.arm_along(sides[1]))]
 
     def bend_of(self, limb: Limb) -> Array:
         """(3,) the axis of its hinge's bend times the sine, at rest and in the first pose."""
@@ -249,9 +270,7 @@ class Survey:
         if body.is_biped:
             (roots,) = np.nonzero(is_free & ~is_trunk & np.isin(self.parents, [0, *body.spine]))
             chains = [self.heaviest_chain(int(root), is_free) for root in roots]
-            arms = self.paired([self.arm_along(chain) for chain in chains if len(chain) > 1])
-            arms.sort(key=lambda pair: -self.hanging[pair[0].ball])
-            body.arms = self.finish(arms[:1], left, forward)
+            body.arms = self.finish(self.arms_among(chains, left), left, forward)
         return True
 
     def is_central(self, left: Array) -> Array:

@@ -164,7 +164,7 @@ def build_rig(
         middle = middles[link, parents[link]]
         choices = np.array([heads[link], heads[parents[link]], middle])
         handicaps = size * np.array([0.0, 0.04, 0.12])
-        if is_wanted[bones[link]] and is_child[link, parents[link]]:
+        if (detail.has_steps or is_wanted[bones[link]]) and is_child[link, parents[link]]:
             handicaps[1:] = np.inf  # it must turn about the joint that the artist gave it
         joints[link] = choices[(np.linalg.norm(choices - middle, axis=1) + handicaps).argmin()]
     in_root = links == order[0]

@@ -74,7 +74,7 @@ def raise_heel(
     lack = length(pose.joints[leg.ball] - ankle) - pose.longest(leg)
     if lack <= 0 or not leg.has_wrist:
         return ankle, foot
-    toe = foot @ (pose.body.toe_of(leg) - leg.end)
+    toe = foot @ pose.rotations[leg.wrist].T @ (pose.toe(leg) - pose.end(leg))
     axis = direction(cross(up, toe))
     gain = cross(axis, -toe) @ direction(pose.joints[leg.ball] - ankle)
     ahead = np.clip(2 + 2 * (pose.joints[leg.ball] - ankle - toe) @ toe / (toe @ toe), 0, 1)
@@ -103,7 +103,7 @@ def stepping_posture(poise: Any, feet: Any, stances: Array, now: Situation) -> P
 
     swings = np.sin(np.pi * phases_of(feet)) * (feet["frames_left"] > 0)
     walk_along(pose, stances, swings * (not now.is_walking), now)
-    lifts = (tuning.STEP_HEIGHT * now.leg * swings**0.75 - now.clearances).clip(0)
+    lifts = ((tuning.STEP_HEIGHT * now.leg + now.sinking) * swings**0.75 - now.clearances).clip(0)
     targets, drop = [], -math.inf
     for leg, footing, lift, swing in zip(legs, feet, lifts, swings, strict=True):
         ankle = now.animated.end(leg) + footing["offset"] + lift * up

@@ -63,6 +63,11 @@ class Posture:
     def end(self, limb: Limb) -> Array:
         return self.point(limb.wrist, limb.end)
 
+    def toe(self, leg: Limb) -> Array:
+        """The front of its sole, however its toes are bent."""
+        link, corner = self.body.toe_corner(leg)
+        return self.point(link, self.body.outlines[link, corner])
+
     def hips(self) -> Array:
         return np.asarray(self.joints[[leg.ball for leg in self.body.legs]].mean(axis=0))
 

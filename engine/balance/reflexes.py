@@ -79,10 +79,11 @@ class Character:
         carriage.react(self.poise, now, shove, stepper.lead(False) * is_stumbling)
         self.act(carriage.stepping_posture(self.poise, self.feet, stepper.stances(False), now))
         for leg in now.body.legs:
+            self.reflexes["is_steered"] |= now.body.hangs[:, leg.hinge]
             self.reflexes["grip"][leg.wrist] = tuning.GRIP * max(now.grip, tuning.SLIPPERY)
         if not is_up:
             self.go_down(FALLING)
-            self.reflexes["grip"] = 0
+            self.reflexes["grip"] = self.reflexes["is_steered"] = 0
             velocities = falling.tripping(now, self.poise["way"])
             momenta = now.body.masses[:, None] * velocities
             self.states["momentum"] = momenta - self.states["guide_momentum"]
@@ -213,7 +214,7 @@ class Reflexes:
                 reflexes["last_turn"],
                 reflexes["last_shift"],
             )
-            reflexes["grip"] = reflexes["tone"] = 0
+            reflexes["grip"] = reflexes["tone"] = reflexes["is_steered"] = 0
             is_firm = strength == 1 and avatar.body.stays_upright
             if is_firm and not rows["poises"]["mode"][index]:
                 continue

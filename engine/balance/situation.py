@@ -75,6 +75,16 @@ class Situation:
         return self.clearances > tuning.LIFTED * self.leg
 
     @cached_property
+    def is_rising(self) -> Array:
+        """(legs,) whether the animation is still lifting each foot."""
+        return np.asarray(self.feet @ self.up >= self.before.soles(self.up))
+
+    @cached_property
+    def sinking(self) -> Array:
+        """(legs,) how far the animation has each sole in the ground, m."""
+        return np.asarray((self.ground.heights - self.feet @ self.up).clip(0))
+
+    @cached_property
     def is_walking(self) -> bool:
         """On the spot too."""
         moves = [

@@ -94,10 +94,9 @@ class Stepper:
         """Where his weight must bear to stop him between his feet, as far as those allow."""
         point, stances = self.capture_point, self.stances(False)
         wanted = 2.5 * point - 1.5 * self.stances(True).mean(axis=0)
-        is_down = ~self.is_stepping & ~self.now.is_lifted
-        if not is_down.any():
+        if self.is_stepping.all():
             return self.offset
-        under = nearest_between(wanted, self.by_group(stances, is_down))
+        under = nearest_between(wanted, self.by_group(stances, ~self.is_stepping))
         return np.asarray(under + at_most(wanted - under, self.reach))
 
     def move_body(self) -> None:
@@ -114,6 +113,8 @@ class Stepper:
             most = tuning.GREATEST_LEAD * tuning.LEAD_DECAY ** self.poise["steps"] * now.leg
             most *= 1 + self.is_stepping.any() * phases_of(self.feet).min()
             self.velocity -= now.rate * (lead - at_most(lead, max(most, 1.2 * self.reach)))
+            fastest = tuning.FASTEST * tuning.SPEED_DECAY ** self.poise["steps"] * now.leg
+            self.velocity = at_most(self.velocity, max(fastest, self.reach) * now.rate)
         centre, angle = self.pressure_centre(), now.rate * dt
         gap, pace = self.offset - centre, self.velocity / now.rate
         self.offset = centre + gap * math.cosh(angle) + pace * math.sinh(angle)
@@ -133,7 +134,7 @@ class Stepper:
             lead = self.capture_point - other
             lead -= at_most(lead, self.reach)
             lead = lead * math.exp(now.rate * now.dt * frames) + at_most(lead, 0.5 * self.reach)
-            longest = tuning.WALKING_STRIDE * 1.4 if now.is_walking else tuning.LONGEST_STEP
+            longest = tuning.STRIDE if now.is_walking else tuning.LONGEST_STEP
             stance = other + at_most(lead, longest * now.leg)
         return self.uncrossed(leg, stance, yaw), yaw
 
@@ -179,30 +180,23 @@ class Stepper:
         return np.asarray(away > 0)
 
     def legs_to_lift(self, frames: int) -> Array:
-        now, is_free = self.now, ~self.is_stepping
-        if self.poise["mode"] == RETURNING:
-            is_needed = self.is_away().any()
-        else:
-            is_needed = length(self.lead()) > self.reach
+        now, is_free, is_calm = self.now, ~self.is_stepping, self.poise["mode"] == RETURNING
+        lead = length(self.lead())
+        is_needed = self.is_away().any() if is_calm else lead > self.reach
         behind = np.linalg.norm(self.stances(False) - self.offset, axis=1)
-        is_dragged = behind > tuning.OVERSTRETCH * now.leg
-        is_dragged &= phases_of(self.feet).min() > 0.5 and self.poise["mode"] == STUMBLING
-        if now.is_walking or now.is_lifted.any():
+        can_hop = not is_calm and phases_of(self.feet).min() > 0.5
+        lifts = can_hop & (behind > tuning.OVERSTRETCH * now.leg)
+        if now.is_walking:
             # The animation's own steps are lengthened, since its other foot may lift at any time.
-            is_late = now.is_walking and (now.clearances < self.clearances_before()).all()
-            is_up = now.is_lifted & (now.clearances >= self.clearances_before() * (not is_late))
-            is_needed |= self.is_away().any()
-            if now.is_walking or is_up.any():
-                return np.asarray(is_free & ((is_up & is_needed) | is_dragged))
-        if not is_needed or not is_free.all():
-            return np.asarray(is_free & is_dragged)
-        gains = [self.gain(leg, frames) + 0.2 * behind[leg] for leg in range(len(is_free))]
-        chosen = self.groups == np.bincount(self.groups, gains).argmax()
-        return np.asarray(chosen)
-
-    def clearances_before(self) -> Array:
-        now = self.now
-        return np.asarray(now.clearances + now.before.soles(now.up) - now.feet @ now.up)
+            lifts |= now.is_lifted & now.is_rising & (is_needed or self.is_away().any())
+            is_needed = can_hop and lead > tuning.URGENT * now.leg and not lifts[is_free].any()
+        else:
+            is_needed &= is_free.all()
+        if is_needed:
+            gains = np.array([self.gain(leg, frames) for leg in range(len(is_free))])
+            gains += 0.2 * behind + 0.5 * gains * now.is_lifted
+            lifts |= self.groups == np.bincount(self.groups, gains).argmax()
+        return np.asarray(is_free & lifts)
 
     def move_feet(self) -> bool:
         """Returns whether there was ground for them."""
@@ -245,15 +239,12 @@ class Stepper:
         if poise["mode"] == STUMBLING:
             if not now.stays_upright and (not has_ground or self.has_failed()):
                 return False
-            is_pushed = length(shove) > 0.05 * self.reach * now.rate
-            if (
-                is_pushed
-                or length(self.lead()) > self.reach
-                or (self.is_stepping.any() and not now.is_walking)
-            ):
+            is_moved = length(shove) > 0.05 * self.reach * now.rate or length(self.lead()) > self.reach
+            is_moved |= length(self.velocity) > 1.5 * self.reach * now.rate
+            if is_moved or (self.is_stepping.any() and not now.is_walking):
                 poise["landing"] = poise["time"]
-            has_paused = (poise["time"] - poise["landing"]) * now.rate > tuning.PAUSE
-            if has_paused and self.is_away().any():
+            pause = tuning.PAUSE * (not now.is_walking)
+            if (poise["time"] - poise["landing"]) * now.rate > pause and self.is_away().any():
                 self.begin(RETURNING)
         return True
 

@@ -82,7 +82,10 @@ def collide_sample(
             lifted = placed.position + sunk * bodies.up
             nearest = nearest_on(bodies, collision, target, lifted, reach)
     if owner == body:
-        if is_one_flesh(bodies, index, nearest.sample):
+        other_link = bodies.samples[nearest.sample].skin.link
+        is_steered = bodies.skeletons.reflexes[link].is_steered
+        is_steered |= bodies.skeletons.reflexes[other_link].is_steered
+        if is_steered or is_one_flesh(bodies, index, nearest.sample):
             return 0.5 * spacing
     elif not known:
         flesh, solid = int(link), int(owner)
