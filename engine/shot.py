@@ -118,6 +118,7 @@ class Body:
     # Avatars: 1 holds the animation and 0 is limp. One number, or (F, B) for each frame and bone.
     pose_strength: float | Array = 1.0
     stays_upright: bool = True  # avatars: if not, a hard blow leaves it limp
+    may_give_way: bool = False  # avatars: later, even if those two do not say so yet
     self_contact: bool | None = None  # avatars: None turns it on if the pose can give way
     loops: bool = False  # avatars: jiggle ends the shot as it began it
     # (F,) whether it is there from each frame to the next. While it is not, it touches nothing.

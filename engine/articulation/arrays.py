@@ -111,7 +111,7 @@ class Reflex:
     last_turn: wp.quat
     first_shift: wp.vec3  # of a root, m
     last_shift: wp.vec3
-    is_steered: int  # it is part of a leg that is stepping, which its other limbs must not trip
+    is_steered: int  # it steps or rises, and its other limbs must not trip it
     grip: float  # the friction with which it is kept where its reflexes have it; 0 if it is not
     aim: wp.quat  # the pose that a ragdoll's joint strives for, relative to the parent
     tone: float  # how hard it does, rad/s

@@ -30,7 +30,7 @@ CLEAR_FOLD = 0.15  # rad; a hinge that is bent less may just be overstretched
 WAYS = unit(np.array([way for way in itertools.product((-1, 0, 1), repeat=3) if any(way)]))
 
 
-@dataclass
+@dataclass(eq=False)
 class Limb:
     """Its joints are named by the links that they begin."""
 

@@ -43,7 +43,7 @@ class Detail(NamedTuple):
 
 
 def detail_of(body: Body) -> Detail:
-    return Detail(tuple(weakened_bones(body).tolist()), body.gives_way)
+    return Detail(tuple(weakened_bones(body).tolist()), body.gives_way or body.may_give_way)
 
 
 def single_link(joint: Array, bone_count: int = 1) -> Rig:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..articulation.physique import Limb
-from ..geometry.single_vectors import cross, direction, length, rotation
+from ..geometry.single_vectors import cross, direction, length, rotation, slerp
 from ..geometry.vectors import smoothstep
 from ..shot import Array
 from .posture import Posture
@@ -16,11 +16,12 @@ from .situation import Situation
 
 # Tones are in ω and times in 1/ω, as in `tuning`.
 GUARD_TONE, GUARD_TIME = 4.2, (0.9, 2.2)  # it fades between those times after he lands
-LEG_TONE = 0.55  # of that: they must not hold him up
+LEG_TONE = 2.3  # less, since they must not hold him up
 BUCKLE_TONE, BUCKLE_TIME = 2.0, (0.7, 1.5)
 SLUMP_TONE, SLUMP_TIME = 1.3, (5.0, 7.0)  # after he has begun to faint
 TOPPLING = 0.45  # of gravity: the sideways pull that keeps a limp body from sitting or kneeling
 TRIPPING = (0.35, 0.6)  # of the spin with which he would topple over planted feet: backward, or not
+BEAST_TRIPPING, ROLL_DAMPING = 0.2, 4.0  # it comes down on its side, and does not roll on
 LANDED = 0.12  # leg lengths from the trunk to the ground
 PROPPED = (0.1, 0.25)  # the same from its highest part
 
@@ -65,7 +66,7 @@ def guard_posture(now: Situation, way: Array) -> Posture:
     axes, body = now.tracked.axes(), now.body
     pose = now.animated.at_rest(axes)
     if not body.is_biped:
-        fold_legs(pose, (0.4, 0.4), (0.8, 0.8))
+        fold_legs(pose, (0.6, 0.6), (1.3, 1.3))
         pose.curl(body.spine[-2:], 0.7 * cross(axes[0], direction(now.up - way)))
         return pose
     toward = direction(way - now.up - axes[2] * (axes[2] @ (way - now.up)))
@@ -83,9 +84,11 @@ def slumped_posture(now: Situation, way: Array, folding: float) -> Posture:
     """`folding` is 1 as his knees give way, and 0 as he lies."""
     axes, body = now.tracked.axes(), now.body
     pose = now.animated.at_rest(axes)
-    side = 0.15 * np.sign(axes[1] @ way)
-    hip, knee = 0.45 + 0.5 * folding, 0.75 + 1.0 * folding
-    fold_legs(pose, (hip + side, hip - side), (knee + side, knee - side))
+    # On his face his legs lie straight. On his side or his back they stay bent, and not alike.
+    bent = 1 - max(-axes[0] @ now.up, 0) * body.is_biped
+    side = (0.1 + 0.15 * bent) * np.sign(axes[1] @ way)
+    hip, knee = 0.1 + 0.3 * bent + 0.5 * folding, 0.25 + 0.5 * bent + 1.0 * folding
+    fold_legs(pose, (hip + side, hip - side), (knee + 1.5 * side, knee - 1.5 * side))
     if body.is_biped:
         pose.curl(body.spine, axes[1] * (0.2 + 0.5 * folding))
         hold_arms(pose, 0.4 * axes[0] - axes[2], 0.35, 0.9)
@@ -96,32 +99,33 @@ def tripping(now: Situation, way: Array) -> Array:
     """(links, 3) m/s: his momentum, once his feet have failed to keep up with the rest of him."""
     pose, speed = now.tracked, now.velocity @ way
     share = np.interp(pose.axes()[0] @ way, (-1, 0), TRIPPING)
+    share = share if now.body.is_biped else BEAST_TRIPPING
     spin = share * min(speed / now.leg, now.rate) * cross(now.up, way)
     rising = max(now.velocity @ now.up, 0) * now.up
     return np.asarray(now.velocity - rising + np.cross(spin, pose.link_centres() - pose.centre()))
 
 
-def break_fall(poise: Any, now: Situation) -> tuple[Posture, Array]:
-    """His joints' aims and their tone, rad/s."""
+def break_fall(poise: Any, now: Situation) -> tuple[Array, Array]:
+    """(links, 3, 3) his joints' aims, and (links,) their tone, rad/s."""
     if not poise["landing"] and trunk_clearances(now).min() < LANDED:
         poise["landing"] = poise["time"]
-    since = (poise["time"] - poise["landing"]) * now.rate * bool(poise["landing"])
-    tone = GUARD_TONE * (1 - smoothstep(*GUARD_TIME, np.array(since)))
-    guard, relaxing = guard_posture(now, poise["way"]), 1 - tone / GUARD_TONE
-    aims = guard.toward(slumped_posture(now, poise["way"], 0.0), float(relaxing))
+    since = np.array((poise["time"] - poise["landing"]) * now.rate * bool(poise["landing"]))
+    relaxing, slump = smoothstep(*GUARD_TIME, since), 1 - smoothstep(*SLUMP_TIME, since)
     is_leg, is_arm = (is_in(now, limbs) for limbs in (now.body.legs, now.body.arms))
-    tone = np.maximum(
-        tone * np.where(is_leg, LEG_TONE * (1 - smoothstep(0, GUARD_TIME[0], np.array(since))), 1),
-        ~is_arm * SLUMP_TONE * (1 - smoothstep(*SLUMP_TIME, np.array(since))),
-    )
-    return aims, tone * now.rate
+    tones = np.maximum(GUARD_TONE * (1 - relaxing), SLUMP_TONE * slump * ~is_arm)
+    # A biped's legs are brought down, or they would stay curled over him.
+    tones[is_leg] = LEG_TONE * (slump if now.body.is_biped else 1 - relaxing)
+    shares = np.where(is_leg, smoothstep(0, GUARD_TIME[1], since), relaxing)
+    guard, slumped = guard_posture(now, poise["way"]), slumped_posture(now, poise["way"], 0.0)
+    return slerp(guard.relative(), slumped.relative(), shares[:, None]), tones * now.rate
 
 
-def crumple(poise: Any, now: Situation) -> tuple[Posture, Array]:
+def crumple(poise: Any, now: Situation) -> tuple[Array, Array]:
     time = np.array(poise["time"] * now.rate)
     folding = float(1 - smoothstep(*BUCKLE_TIME, time))
     tone = max(BUCKLE_TONE * folding, SLUMP_TONE * (1 - smoothstep(*SLUMP_TIME, time)))
-    return slumped_posture(now, poise["way"], folding), tone * now.rate * ~is_in(now, now.body.arms)
+    aims = slumped_posture(now, poise["way"], folding).relative()
+    return aims, tone * now.rate * ~is_in(now, now.body.arms)
 
 
 def faint_way(now: Situation) -> Array:
@@ -138,7 +142,20 @@ def toppling(poise: Any, now: Situation) -> Array:
     pose, clearances = now.tracked, trunk_clearances(now)
     share = smoothstep(*PROPPED, clearances[np.isfinite(clearances)].max(initial=0))
     share *= length(now.velocity) < now.rate * now.leg * 0.5
+    share *= now.body.is_biped or pose.axes()[2] @ now.up > 0.5
     heights = (pose.joints @ now.up - pose.lows(now.up).min()) / now.leg
     side = now.level(pose.axes()[1])
     way = direction(side * np.sign(side @ poise["way"]) + 0.5 * poise["way"])
     return np.asarray(np.outer(heights.clip(0, 0.6) / 0.6, TOPPLING * now.gravity * share * way))
+
+
+def roll_resistance(now: Situation, velocities: Array) -> Array:
+    """(links, 3) m/s², given the links' velocities. A beast's round back would take it right over."""
+    forward, _, up = now.tracked.axes()
+    tangents = np.cross(forward, now.tracked.link_centres() - now.tracked.centre())
+    weighted = now.body.masses[:, None] * tangents
+    rolling = (weighted * velocities).sum() / (weighted * tangents).sum()  # rad/s
+    is_going_over = up @ now.up < 0.3 and rolling * cross(forward, up) @ now.up < 0
+    return np.asarray(
+        -min(ROLL_DAMPING * now.rate, 0.5 / now.dt) * rolling * is_going_over * tangents
+    )

@@ -106,10 +106,13 @@ class Character:
             aims, tone = (falling.break_fall if poise["mode"] == FALLING else falling.crumple)(
                 poise, now
             )
-            self.reflexes["aim"] = Rotation.from_matrix(aims.relative()).as_quat()
+            self.reflexes["aim"] = Rotation.from_matrix(aims).as_quat()
             self.reflexes["tone"] = tone * (self.states["firmness"] == 1)
             if poise["was_standing"] and (poise["mode"] == FAINTING or poise["landing"]):
                 pulls = falling.toppling(poise, now)
+                if not now.body.is_biped:
+                    momenta = self.states["momentum"] + self.states["guide_momentum"]
+                    pulls += falling.roll_resistance(now, momenta / now.body.masses[:, None])
                 self.states["momentum"] += now.dt * now.body.masses[:, None] * pulls
 
     def stand_in(self, pose: Posture, is_by_reflex: bool) -> None:
@@ -141,6 +144,8 @@ class Character:
         if not now.stands:
             self.stand_in(now.tracked, is_by_reflex=False)
             return self.follow()
+        for limb in (*now.body.legs, *now.body.arms):
+            self.reflexes["is_steered"] |= now.body.hangs[:, limb.hinge]
         riser = rising.Riser(poise, self.lying, now)
         pose = riser.posture()
         if riser.time >= riser.duration:  # he now walks back to his animation
@@ -187,7 +192,8 @@ class Reflexes:
     def _situation(
         self, avatar: Avatar, states: Any, frame: int, strength: float, gravity: float
     ) -> Situation:
-        assert (body := avatar.physique)
+        body = avatar.physique
+        assert body
         matrices = matrices_at(avatar.animation, frame + np.arange(2))[:, avatar.rig.bones]
         joints = np.einsum("tlij,lj->tli", matrices[..., :3], avatar.rig.joints) + matrices[..., 3]
         before, animated = map(Posture, [body] * 2, rotations_of(matrices), joints)

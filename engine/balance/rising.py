@@ -195,6 +195,8 @@ class Riser:
         if body.is_biped and body.spine:
             self.lift_clear(pose, body.spine[:2], np.isin(np.arange(len(pose.joints)), body.spine))
         for limb in (*body.legs, *body.arms):
+            if limb in body.arms and body.holds_tool(limb):
+                self.lift_clear(pose, [limb.wrist])
             self.lift_end(pose, limb)
             if body.is_biped and share < 1:
                 self.lift_clear(pose, [limb.ball])

@@ -222,8 +222,9 @@ class Stepper:
         now, steps = self.now, self.poise["steps"]
         ends = self.by_group(self.stances(False))
         tilt = length(self.offset - nearest_between(self.offset, ends))
-        is_hopeless = steps > 0 and length(self.lead()) > tuning.HOPELESS * now.leg
-        return bool(is_hopeless or tilt > tuning.TOPPLED * now.leg or steps >= tuning.MOST_STEPS)
+        most = tuning.HOPELESS * tuning.TIRING**steps if steps else np.inf
+        is_hopeless = length(self.lead()) > max(most * now.leg, self.reach)
+        return bool(is_hopeless or tilt > tuning.TOPPLED * now.leg)
 
     def advance(self, shove: Array, rebuff: Array) -> bool:
         """Returns whether he is still on his feet."""
@@ -239,7 +240,9 @@ class Stepper:
         if poise["mode"] == STUMBLING:
             if not now.stays_upright and (not has_ground or self.has_failed()):
                 return False
-            is_moved = length(shove) > 0.05 * self.reach * now.rate or length(self.lead()) > self.reach
+            is_moved = (
+                length(shove) > 0.05 * self.reach * now.rate or length(self.lead()) > self.reach
+            )
             is_moved |= length(self.velocity) > 1.5 * self.reach * now.rate
             if is_moved or (self.is_stepping.any() and not now.is_walking):
                 poise["landing"] = poise["time"]

@@ -13,13 +13,16 @@ WALKING_STRIDE = 0.5  # that may be added to a step of the animation's own
 FOOTFALL = 0.88  # of his speed, that he keeps as a foot lands
 STEP_HEIGHT = 0.1
 OVERSTRETCH = 0.6  # a foot that is further behind must step, whether or not the other is down
-URGENT = 0.25  # with the capture point this far out, a walker skips and does not wait for his stride
+URGENT = (
+    0.25  # with the capture point this far out, a walker skips and does not wait for his stride
+)
 RETURN_RATE = 2.6  # with which the body follows its feet home, in ω
 # Stay Upright: the most by which the capture point may lead the feet. It shrinks with each step.
 GREATEST_LEAD, LEAD_DECAY = 0.5, 0.45
 FASTEST, SPEED_DECAY = 0.9, 0.55  # likewise his speed, in leg lengths each 1/ω
-# Without it, he falls if a step has left the capture point this far out, or if he leans this far.
-HOPELESS, TOPPLED, MOST_STEPS = 0.75, 0.62, 4
+# Without it, he falls if his steps leave the capture point this far out, which is less with each
+# step, or if he leans this far.
+HOPELESS, TIRING, TOPPLED = 1.2, 0.6, 0.62
 
 LIFTED = 0.02  # a sole that is this much higher than the lowest is off the ground
 AIRBORNE = 0.3  # and with its lowest sole this high, a character is not standing

@@ -55,6 +55,9 @@ class Avatar(Fleshy):
         return tissues
 
     def find_physique(self) -> Physique | None:
+        """Only one that can give way needs it."""
+        if not detail_of(self.body).has_steps:
+            return None
         (masses, centres, _), rig, skin = self.link_moments, self.rig, self.sample_skin
         outlines = outlines_of(skin.positions, rig.bone_links[skin.bones[:, 0]], centres)
         first_pose = rotations_of(matrices_at(self.animation, np.zeros(1))[0, rig.bones])

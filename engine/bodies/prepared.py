@@ -45,6 +45,7 @@ class Prepared:
         self.sampling: Sampling | None = None  # if it keeps its shape and has no spikes
         self.sample_skin: Skin | None = None
         self.prepare(flesh)
+        self.touching = np.zeros(len(self.rig.bones), bool)  # the links that have self-contact
 
     @property
     def index(self) -> int:

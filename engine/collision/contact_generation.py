@@ -146,7 +146,9 @@ def add_contacts(
 
     closing = -wp.dot(velocity, contact.normal)
     # A ragdoll lands part by part, for many frames, and nothing of it bounces.
-    is_landing = target_body.is_kinematic and bodies.skeletons.states[source.point.link].ragdoll > 0.5
+    is_landing = (
+        target_body.is_kinematic and bodies.skeletons.states[source.point.link].ragdoll > 0.5
+    )
     is_noted = span == clock.dt and not is_landing
     if is_noted and closing > SLOWEST_IMPACT and gap < 2.0 * closing * clock.dt:
         bodies.clock[0].impact_until = clock.step + IMPACT_SUBSTEPS

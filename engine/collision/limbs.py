@@ -28,7 +28,7 @@ def limb_shapes(prepared: Prepared, middles: Array) -> tuple[list[Array], Array]
     links = rig.bone_links[skin.bones[:, 0]]
     normals = unit(surface.vertex_normals())
     own, face_links = links[middles], links[surface.triangles[:, 0]]
-    shapes, columns, is_touching = [], [], touching_links(prepared)
+    shapes, columns, is_touching = [], [], prepared.touching
     for link in np.unique(face_links):
         triangles = surface.triangles[face_links == link]
         samples = np.unique(triangles)

@@ -220,7 +220,11 @@ def only_stands(bodies: Bodies, collision: Collision, index: int, patch: int) ->
 @wp.func
 def stays_above(bodies: Bodies, collision: Collision, index: int, slot: int, target: int) -> bool:
     """Whether a ragdoll's sample cannot reach the ground in this substep. If so its touch is kept."""
-    sample, touch, clock = bodies.samples[index].skin, collision.touches[index, slot], bodies.clock[0]
+    sample, touch, clock = (
+        bodies.samples[index].skin,
+        collision.touches[index, slot],
+        bodies.clock[0],
+    )
     if not touch.is_seat or bodies.skeletons.states[sample.link].ragdoll < 1.0:
         return False
     gap = clearance_left(bodies, sample.body, OTHERS, touch.gap)

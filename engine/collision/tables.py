@@ -14,7 +14,7 @@ from ..runtime.arrays import Arrays, Starts, Tables, table
 from ..shot import Array
 from .arrays import Patch, Shape
 from .hard_meshes import bound_rows, face_rows, in_tree_order
-from .limbs import limb_shapes
+from .limbs import limb_shapes, touching_links
 from .tuning import FLOOR_ZONE, START_OVERLAP
 
 PATCH_WIDTH = 4  # samples
@@ -78,7 +78,8 @@ def add_shapes(arrays: Arrays, bodies: list[Prepared], up: Array) -> list[list[w
             if not prepared.has_flesh:
                 hard[index] = surface
             limbs: list[Array] = []
-            if prepared.body.touches_itself:
+            prepared.touching = touching_links(prepared)
+            if prepared.touching.any():
                 patches = arrays.table("patches")[rows["patches"]]
                 limbs, can_touch = limb_shapes(prepared, patches["sample"] - rows["samples"].start)
                 patches["end_limb"] = len(patch_limbs) + np.cumsum(can_touch.sum(axis=1))

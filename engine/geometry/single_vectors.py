@@ -46,7 +46,7 @@ def angle_about(axis: Array, start: Array, end: Array) -> float:
     return math.atan2(cross(start, end) @ axis, flattened(start, axis) @ end)
 
 
-def slerp(first: Array, last: Array, share: float) -> Array:
+def slerp(first: Array, last: Array, share: float | Array) -> Array:
     """Of (..., 3, 3) rotations."""
     turns = Rotation.from_matrix(last @ first.swapaxes(-1, -2)).as_rotvec()
     return np.asarray(Rotation.from_rotvec(share * turns).as_matrix() @ first)

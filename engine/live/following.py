@@ -9,6 +9,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.spatial.transform import Rotation
 
+from ..articulation.loose import weakened_bones
 from ..contact.arrays import POOLS
 from ..errors import BakeError
 from ..flesh.hysteresis import ELASTIC_BOUNCE
@@ -29,6 +30,7 @@ STILL = 5e-5  # m in a frame
 QUIET_FRAMES = 3  # in a row, after which a shot is still
 REBUILD_DELAY = 8  # frames for which a setting stays as it is, before the solver is built for it
 CLOCK = "guide.clock"
+MOVING = ("guide.", "skeletons.", "balance.", "flesh.", "skins.", "constraints.states")
 
 
 class LiveSolver(Solver):
@@ -46,13 +48,17 @@ class LiveSolver(Solver):
 def structure_of(body: Body) -> tuple[object, ...]:
     """The settings that decide which arrays and stages a solver has."""
     has_hysteresis = body.kind == "SOFT" and body.bounce < ELASTIC_BOUNCE
-    return body.touches_itself, body.squash_depth, has_hysteresis
+    touching = (body.touches_itself, body.touches_all_over)
+    return touching, weakened_bones(body).tolist(), body.squash_depth, has_hysteresis
 
 
 class LiveShot:
     def __init__(self, shot: Shot) -> None:
         check_shot(shot)
         self.shot = shot
+        self.least_shares: dict[
+            int, Array
+        ] = {}  # by avatar: of its strength, that each bone has had
         self._build()
         self.values: list[Array | None] = [None] * len(shot.bodies)
         self.were_present = [True] * len(shot.bodies)
@@ -60,11 +66,19 @@ class LiveShot:
         self.have_roamed = [False] * len(shot.bodies)  # since they last started
         self.quiet_frames = self.unbuilt_frames = 0
 
+    def _foreseen(self, index: int) -> Body:
+        """With all that it may come to need: Jiggle, Bulge, steps, and bones that were once weak."""
+        body = replace(self.shot.bodies[index], jiggle=1.0, bulge=1.0, loops=False, presence=None)
+        body.may_give_way = body.kind == "AVATAR"
+        if np.ndim(body.pose_strength) == 2:
+            now = np.asarray(body.pose_strength)[0]
+            shares = now / now.max() if now.any() else now + 1
+            least = self.least_shares[index] = np.minimum(self.least_shares.get(index, 1), shares)
+            body.pose_strength = np.array([now, least])
+        return body
+
     def _build(self) -> None:
-        """With Jiggle and Bulge on, so that they can be raised from 0."""
-        bodies = [replace(b, jiggle=1.0, bulge=1.0, loops=False) for b in self.shot.bodies]
-        for body in bodies:
-            body.presence = None
+        bodies = list(map(self._foreseen, range(len(self.shot.bodies))))
         self.solver = solver = LiveSolver(replace(self.shot, bodies=bodies, device="cpu"))
         self.structure = self.wanted = list(map(structure_of, bodies))
         self.fresh = solver.save()
@@ -85,10 +99,14 @@ class LiveShot:
 
     def _rebuild(self) -> None:
         """Its flesh and its skeletons go on as they were, and its contacts are found again."""
-        old, saved, motions = self.solver, self.solver.save(), self.motions
+        old, motions = self.solver, self.motions
         self._build()
-        moving = ("guide.", "skeletons.", "flesh.", "skins.", "constraints.states")
-        self.solver.arrays.restore({n: a for n, a in saved.items() if n.startswith(moving)})
+        pairs = zip(old.prepared, self.solver.prepared, strict=True)
+        # One whose links have changed, for a bone that has become weak, starts from its animation.
+        kept = [
+            (a.rows if np.array_equal(a.rig.bones, b.rig.bones) else None, b.rows) for a, b in pairs
+        ]
+        self.solver.arrays.take_over(old.arrays, MOVING, kept)
         self.solver.frame = old.frame
         for motion, before in zip(self.motions, motions, strict=True):
             motion.before, motion.now, motion.vertices = before.before, before.now, before.vertices
@@ -101,7 +119,10 @@ class LiveShot:
         if any([each.retune(self.fresh) for each in self.retuners]):  # noqa: C419
             self.solver.planner = Planner(self.solver)
             self._allow_ragdolls()
-        wanted, self.wanted = self.wanted, list(map(structure_of, self.shot.bodies))
+        wanted, self.wanted = (
+            self.wanted,
+            [structure_of(self._foreseen(n)) for n in range(len(poses))],
+        )
         is_waiting = wanted == self.wanted != self.structure
         self.unbuilt_frames = (self.unbuilt_frames + 1) * is_waiting
         if self.unbuilt_frames >= REBUILD_DELAY:

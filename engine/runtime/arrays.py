@@ -206,6 +206,27 @@ class Arrays:
                     values[where] = array.numpy()[where]
                 array.assign(values)
 
+    def take_over(
+        self, old: "Arrays", prefixes: tuple[str, ...], bodies: Sequence[tuple[Rows | None, Rows]]
+    ) -> None:
+        """The state of those names. Each body is its rows there, unless it starts afresh, and here."""
+        owned = {name for _, here in bodies for name, rows in here.items() if rows.stop}
+        theirs = old.named(lasting=True)
+        for name, array in self.named(lasting=True).items():
+            if not (name.startswith(prefixes) and name in theirs):
+                continue
+            values, before = array.numpy().copy(), theirs[name].numpy()
+            system, field = name.split(".")
+            shape = self._layouts[system, field].shape
+            axes = [axis for axis, table in enumerate(shape) if table in owned]
+            if values.shape == before.shape and not axes:
+                values = before
+            for there, here in bodies if axes else ():
+                whole, table = (slice(None),) * axes[0], str(shape[axes[0]])
+                if there:
+                    values[(*whole, here[table])] = before[(*whole, there[table])]
+            array.assign(values)
+
     def kernel(
         self, kernel: wp.Kernel, items: str | int | Extent, *inputs: object, block: int = BLOCK
     ) -> Launch:

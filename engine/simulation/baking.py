@@ -6,6 +6,7 @@ from dataclasses import asdict
 
 import numpy as np
 
+from ..bodies.avatar import Avatar
 from ..flesh.arrays import PARTICLES_PER_CELL
 from ..flesh.particles import unpacked
 from ..shot import Array, Shot
@@ -70,6 +71,11 @@ class Baking:
         for index, track in self.tracks.items():
             track.last_points, track.first = saved[f"track {index}"], None
         return True
+
+    def legless(self) -> list[str]:
+        """The avatars that give way, but in which no legs were found to step with."""
+        avatars = (each for each in self.solver.prepared if isinstance(each, Avatar))
+        return [each.body.name for each in avatars if each.body.gives_way and not each.physique]
 
     def particle_counts(self) -> list[int]:
         """By body. Only flesh is made of them."""

@@ -23,7 +23,15 @@ from .tying import ties_at
 
 LOOK_AHEAD = 1  # frames beyond the end of a step that it reads, to tell a cut from a fast move
 ADDRESSES = ("mesh",)  # columns that hold pointers, which differ from bake to bake
-BODY_FLAGS = ("jiggles", "bulges", "can_go_limp", "touches_itself", "touches_all_over", "gives_way", "is_carried")
+BODY_FLAGS = (
+    "jiggles",
+    "bulges",
+    "can_go_limp",
+    "touches_itself",
+    "touches_all_over",
+    "gives_way",
+    "is_carried",
+)
 
 
 def add_array(digest: Any, values: Any) -> None:

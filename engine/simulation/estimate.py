@@ -34,6 +34,7 @@ def estimate(shot: Shot) -> dict[str, Any]:
     arrays = [array for name, array in solver.arrays.named().items() if name != "skins.offsets"]
     return {
         "particles": baking.particle_counts(),
+        "legless": baking.legless(),
         "frame_seconds": sorted([at_rest, moving]),
         # The host keeps its own copy of the tables, and what they were made from.
         "memory": LIBRARIES + 3 * float(np.sum([array.capacity for array in arrays])),

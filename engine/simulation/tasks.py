@@ -74,8 +74,8 @@ def simulate(folder: Path, home: Home) -> Events:
         save_particles(results, *baking.particle_layout())
         if not (done := baking.solver.frame):
             append_cells(results, *baking.solver.probe())
-        particles = baking.particle_counts()
-        yield {"results": str(results), "resumed": done, "done": done, "particles": particles}
+        cast = {"particles": baking.particle_counts(), "legless": baking.legless()}
+        yield {"results": str(results), "resumed": done, "done": done, **cast}
         for bodies in baking:
             for index, samples in enumerate(bodies):
                 if samples is not None:

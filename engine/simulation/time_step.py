@@ -5,7 +5,6 @@ import math
 import numpy as np
 
 from ..bodies.prepared import Prepared
-from ..collision.limbs import touching_links
 from ..errors import BakeError
 from ..kinematics.clock import REGULAR_RECORDS
 from ..runtime.arrays import Mirror
@@ -34,7 +33,7 @@ class Planner:
         bodies = assembly.arrays.table("links")["body"]
         in_order = sorted(prepared, key=lambda each: each.index)
         self.spacings = self.reaches.spacings
-        self.touches_itself = np.concatenate([touching_links(each) for each in in_order])
+        self.touches_itself = np.concatenate([each.touching for each in in_order])
         self.is_flesh = np.array([each.has_flesh for each in in_order])[bodies]
         self._seekers = MeshSeekers(assembly)
         self.is_free = any(each.roams for each in prepared)

@@ -110,6 +110,8 @@ def body_warnings(actor: Actor, body: Body, shot: Shot, has_trees: bool) -> Iter
         yield f"'{name}' has nothing to land on: give the floor the Collider role"
     is_alone = all(other is body or other.kind == "COLLIDER" for other in shot.bodies)
     is_alone &= not has_trees
+    if body.gives_way and not (can_fall or has_ground or is_alone) and np.any(shot.gravity):
+        yield f"'{name}' has nothing to step on: give the floor the Collider role"
     if (
         body.kind == "AVATAR"
         and is_alone

@@ -72,20 +72,25 @@ class FleshSettings:
     )
     pose_strength: share(
         "Pose Strength",
-        "How firmly the character holds your animation. At 0.4 it is knocked aside and recovers, "
-        "and at 0 it is limp",
+        "How firmly the character holds your animation. Below 1 it steps to catch itself when it "
+        "is shoved. At 0 it faints, and it gets up when you key this up again",
         1.0,
         KEYABLE,
     )
     stay_upright: switch(
         "Stay Upright",
-        "Recover from any blow. If this is off, a blow can make the character go limp",
+        "Recover from any blow. If this is off, the character falls when its steps fail",
         default=True,
     )
     self_contact: choice(
         "Self-Contact",
         "Whether limbs push each other",
-        ("AUTO", "Auto", "On if Pose Strength is ever below 1, or Stay Upright is off", 0),
+        (
+            "AUTO",
+            "Auto",
+            "On if Pose Strength is ever below 1, or Stay Upright is off. Weak bones always have it",
+            0,
+        ),
         ("ON", "On", "Stop a limb even where you keyed it through another", 1),
         ("OFF", "Off", "Limbs pass through each other, which is quicker", 2),
     )
@@ -93,7 +98,11 @@ class FleshSettings:
 
 # Not in a group, since Blender 4.3 cannot key a bone's property that is.
 BONE_STRENGTH = share(
-    "Pose Strength", "Multiplies Pose Strength for this bone and all of its children", 1.0, KEYABLE
+    "Pose Strength",
+    "Lower this to let a tail, an ear or a ponytail trail and overshoot. It also applies to the "
+    "bone's children, and near 0 they hang",
+    1.0,
+    KEYABLE,
 )
 
 

@@ -3,12 +3,15 @@
 import bpy
 import numpy as np
 
+from ...engine.errors import BakeError
 from ...engine.shot import Array
 from ..bakes.evaluation import Evaluator
 from ..common.hierarchy import parent_bone
 from ..common.meshes import matrix_of, values_of
 from ..common.vertex_groups import GroupWeights
 from .units import Space
+
+COPYING = ("COPY_TRANSFORMS", "COPY_ROTATION")
 
 
 def bone_matrices(bones: bpy.types.bpy_prop_collection, name: str) -> Array:
@@ -37,6 +40,7 @@ class Skeleton:
         placed = self._world() @ rest
         self.heads = placed[:, :3, 3]
         self._from_rest = np.linalg.pinv(placed)
+        self._followers = self._find_followers()
 
     def _world(self) -> Array:
         return self.space.matrix @ matrix_of(self.evaluator.evaluated(self.root).matrix_world)
@@ -58,15 +62,41 @@ class Skeleton:
             parents[place] = next((places[up] for up in bone.parent_recursive if up in places), -1)
         return parents
 
-    def pose_strengths(self) -> Array:
-        """(B,) now. A bone's own is a share of its parent's, and a root bone's of the avatar's."""
+    def _find_followers(self) -> list[list[int]]:
+        """By bone: its children, and the bones that copy it, as a control's deform bones do."""
+        followers: list[list[int]] = [[] for _ in range(len(self.bones) + 1)]
+        for index, bone in enumerate(self.bones):
+            copies = (each for each in bone.constraints if each.type in COPYING and each.enabled)
+            names = [
+                each.subtarget for each in copies if each.target == self.root and each.influence
+            ]
+            for name in (*names, bone.parent and bone.parent.name):
+                if name in self.indices:
+                    followers[self.indices[name]].append(index)
+        return followers
+
+    def _led_by(self, bone: int) -> list[int]:
+        """That bone too."""
+        led, seen = [bone], {bone}
+        for leader in led:
+            led += (fresh := [each for each in self._followers[leader] if each not in seen])
+            seen.update(fresh)
+        return led
+
+    def pose_strengths(self, used: Array) -> Array:
+        """Of the bones that carry skin, now. Each bone's own multiplies that of all that it leads."""
         rig = self.evaluator.evaluated(self.root)
         strengths = np.full(len(self.bones) + 1, rig.piavatar.pose_strength, np.float32)
         for bone in rig.pose.bones:
             if (share := bone.piavatar_strength) < 1:
-                below = [bone, *bone.children_recursive]
-                strengths[[self.indices[each.name] for each in below]] *= share
-        return strengths
+                if not np.isin(led := self._led_by(self.indices[bone.name]), used).any():
+                    raise BakeError(
+                        f"The bone '{bone.name}' of '{rig.name}' has a Pose Strength below 1, but "
+                        "no skin follows it as a child or a copy. Set it back to 1, and weaken the "
+                        "bones that deform the mesh"
+                    )
+                strengths[led] *= share
+        return strengths[used]
 
     def weights(self, groups: GroupWeights) -> tuple[Array, Array]:
         """(V, 4) each vertex's heaviest bones, and their weights."""

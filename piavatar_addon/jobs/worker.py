@@ -68,3 +68,8 @@ class Worker(ChildProcess):
         counts = zip(shot.bodies, self.facts["particles"], strict=True)
         report.particles = {body.name: count for body, count in counts}
         report.warnings[:0] = self.warnings()
+        report.warnings += [
+            f"'{name}' cannot step or get up, and will only sway: its rest pose does not stand on "
+            "pairs of legs with a bone above and below each knee"
+            for name in self.facts["legless"]
+        ]

@@ -23,7 +23,6 @@ SETTINGS = (
     "mass", "friction", "bounce", "velocity", "wait_for_touch", "stiffness", "squash_depth",
     "stays_upright", "self_contact",
 )  # fmt: skip
-STRENGTHS = ("piavatar.pose_strength", "piavatar_strength")
 NOTHING = np.zeros((0, 3))
 SAME, NEAR = 1e-5, 0.01  # of a body's size
 
@@ -124,7 +123,7 @@ class Skinned(Follower):
         # The viewport's mesh then has the bake in it, and only the bones tell the animation.
         self.is_baked = any(map(record_of, reader.actor.meshes))
         paths = (curve.data_path for curve in (*keys_of(reader.root), *drivers_of(reader.root)))
-        self.gives_way = any(path.endswith(STRENGTHS) for path in paths)  # at some frame
+        self.gives_way = "piavatar.pose_strength" in paths  # at some frame
 
     def matrices(self, view: View) -> Array:
         self.skeleton.root = view.objects[self.root]
@@ -143,7 +142,7 @@ class Skinned(Follower):
     def settings(self, view: View) -> dict[str, Any]:
         settings, own = super().settings(view), view.objects[self.owner].piavatar
         if self.actor.role == "AVATAR":
-            strengths = self.skeleton.pose_strengths()[None, self.used]
+            strengths = self.skeleton.pose_strengths(self.used)[None]
             settings |= {"jiggle": own.jiggle, "bulge": own.bulge, "pose_strength": strengths}
             if self.gives_way and settings["self_contact"] is None:
                 settings["self_contact"] = True

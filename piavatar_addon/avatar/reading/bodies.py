@@ -187,7 +187,7 @@ class BodyReader:
         """Once for each frame, in order."""
         self.frames.append(self._positions())
         if self.actor.role == "AVATAR":
-            self.strengths.append(self.skeleton.pose_strengths()[self.used])
+            self.strengths.append(self.skeleton.pose_strengths(self.used))
             settings = self.evaluator.evaluated(self.actor.owner).piavatar
             self.jiggles.append(settings.jiggle)
             self.bulges.append(settings.bulge)
