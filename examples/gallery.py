@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from . import bush, carrying, dressing, falling, hinges, meeting, softness
+from . import balancing, bush, carrying, dressing, falling, hinges, meeting, softness
 from .measuring import Figure
 from .staging import Point
 
@@ -35,5 +35,11 @@ EXAMPLES = {
         Example(falling.slope, (1.0, -4.2, 2.2), (0, 0.4, 0.7)),
         Example(falling.ragdoll, (-7.0, -3.0, 1.8), (0, -2.7, 1.1)),
         Example(falling.draft_predicts_final, (-4.6, -0.4, 1.1), (0, -1.25, 0.9)),
+        Example(balancing.stumble, (-3.4, -3.6, 1.5), (0.5, 0.3, 0.9)),
+        Example(balancing.jostle, (-2.2, -6.0, 1.6), (-0.2, 0.2, 0.9)),
+        Example(balancing.pig, (-1.2, -2.9, 1.1), (0.15, 0, 0.4)),
+        Example(balancing.fall, (-5.6, 0.4, 1.4), (0.2, 1.3, 0.8)),
+        Example(balancing.faint, (-1.8, -4.6, 1.7), (0, 0, 0.75)),
+        Example(balancing.tail, (-5.2, 0.6, 1.4), (0, 0.1, 1.0)),
     )
 }
