@@ -12,15 +12,10 @@ from .bush import STRIDE_FRAMES as WALKING_FRAMES
 from .footballer import BLUE
 from .kick import add_pitch
 from .measuring import Figure, furthest, on_bones, track
-from .shoving import FPS, LYING, Watch, add_shove
+from .shoving import FEET, FPS, LYING, Watch, add_shove, watch_player
 from .staging import add_player, key, pose, simulate
 
-FEET = [[f"foot_{side}", f"ball_{side}"] for side in "lr"]
 TRUNK = ("pelvis", "spine_01", "spine_02", "spine_03")
-
-
-def watch_player(body: bpy.types.Object, frames: int) -> Watch:
-    return Watch([body], FEET, ["head"], frames)
 
 
 def action_misses(rig: bpy.types.Object, watch: Watch) -> Figure:
@@ -114,7 +109,9 @@ def faint() -> list[Figure]:
     lying, rising = watch.shown[51], watch.shown[52:]
     limbs = watch.part("hand_l", "hand_r", *FEET[0], *FEET[1])
     is_up = rising[:, watch.part(*TRUNK), 2].min(axis=1) > 5 * LYING * watch.height
-    gaps = [lying[watch.part(*part), 2].min() for part in (["pelvis", "thigh_l", "thigh_r"], ["head"])]
+    gaps = [
+        lying[watch.part(*part), 2].min() for part in (["pelvis", "thigh_l", "thigh_r"], ["head"])
+    ]
     return [
         Figure("His highest point after two seconds, m", lying[:, 2].max(), most=0.55),
         Figure("His hips and head are then off the floor by, mm", 1e3 * max(gaps), most=30),
@@ -124,7 +121,9 @@ def faint() -> list[Figure]:
             most=15,
         ),
         Figure("He is in the floor by, mm", -1e3 * watch.shown[..., 2].min(), most=15),
-        Figure("His fastest part as he rises, m/s", FPS * furthest(np.diff(rising, axis=0)), most=7),
+        Figure(
+            "His fastest part as he rises, m/s", FPS * furthest(np.diff(rising, axis=0)), most=7
+        ),
         Figure("Left over at the end, mm", 1e3 * watch.distances()[-1], most=10),
         action_misses(rig, watch),
     ]

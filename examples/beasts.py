@@ -120,8 +120,11 @@ HORSE = Beast(
 STRIDE_FRAMES, STANCE = 12, 0.3  # the share of a stride for which a hoof is down
 # Each leg's last long bone, the bones that its IK bends, and when in a stride its hoof lands.
 GALLOP = (
-    ("hind_cannon_l", 3, 0.0), ("hind_cannon_r", 3, 0.14), ("cannon_l", 2, 0.32), ("cannon_r", 2, 0.48)
-)  # fmt: skip
+    ("hind_cannon_l", 3, 0.0),
+    ("hind_cannon_r", 3, 0.14),
+    ("cannon_l", 2, 0.32),
+    ("cannon_r", 2, 0.48),
+)
 
 
 def add_beast(name: str, beast: Beast) -> tuple[bpy.types.Object, bpy.types.Object]:

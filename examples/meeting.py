@@ -9,6 +9,7 @@ from . import staging
 from .footballer import BLUE
 from .kick import add_pitch
 from .measuring import Figure, closest, furthest, gap, misfit, offsets, on_bones, positions, track
+from .shoving import watch_player
 
 GUARD = staging.both_sides(upperarm=(0.3, -0.2, -1), lowerarm=(-0.1, -1, 0.5), hand=(-0.1, -1, 0.3))
 JAB = GUARD | dict.fromkeys(("upperarm_r", "lowerarm_r", "hand_r"), (0.3, -1, -0.3))
@@ -108,16 +109,13 @@ def shove() -> list[Figure]:
     arms = staging.both_sides(upperarm=(1, 0, -0.1), lowerarm=(1, -0.3, -0.1))
     staging.pose(rig, arms | staging.both_sides(thigh=(0.3, 0, -1), calf=(0.3, 0.12, -1)))
     staging.add_ball("Ball", (0, -0.45, 1.3), 0.16, mass=20, velocity=(0, 4.5, 0.3), bounce=0.2)
-    frames = np.arange(1, 16.1, 0.5)
+    frames, watch = np.arange(1, 16.1, 0.5), watch_player(body, 54)
     staging.simulate(16)
     with_self_contact, rig.piavatar.self_contact = track(body, frames), "OFF"
-    staging.simulate(30)
-    moved = offsets(body, [*frames, 30]) - offsets(body, [1])
-    soles = positions(body, 1)[:, 2] < 0.03
+    staging.simulate(54)
+    watch.look()
     return [
-        Figure("He is moved by, mm", 1e3 * furthest(moved), 100),
-        Figure("His soles slide, mm", 1e3 * furthest(moved[:, soles, :2]), most=10),
-        Figure("Left over at the end, mm", 1e3 * furthest(moved[-1]), most=10),
+        *watch.recovery(),
         Figure(
             "Self-contact changes, mm",
             1e3 * furthest(track(body, frames), with_self_contact),

@@ -13,6 +13,7 @@ BALL_RADIUS, CHEST = 0.09, 0.68
 DOWN, LIFTED, LYING = 0.004, 0.012, 0.012  # a sole's gap, a step's lift, and any other part's gap
 HOME = 0.01  # m
 FPS = 24
+FEET = [[f"foot_{side}", f"ball_{side}"] for side in "lr"]  # of the footballer
 
 
 def add_shove(
@@ -109,3 +110,7 @@ class Watch:
             Figure("His feet slide, mm", 1e3 * self.slide(), most=10),
             Figure("He is back after, s", self.seconds_away(), most=3),
         ]
+
+
+def watch_player(body: bpy.types.Object, frames: int) -> Watch:
+    return Watch([body], FEET, ["head"], frames)

@@ -19,7 +19,7 @@ def within_grip(grip: float, needed: wp.vec3) -> float:
 
 @wp.func
 def plant_foot(skeletons: Skeletons, index: int, mass: float, load: float) -> None:
-    """Drive a link where the animation and its reflexes have it, as far as `load`, N, and friction allow."""
+    """Hold a link where it is acted to be, as far as `load`, N, and friction allow."""
     size = skeletons.models[skeletons.links[index].body].size
     velocity = skeletons.states[index].velocity / (0.5 * PLANTED_FREQUENCY)
     shift, pose = (

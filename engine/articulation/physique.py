@@ -166,7 +166,8 @@ class Survey:
         sole = points[points @ self.up < (points @ self.up).min() + SOLE * self.height].mean(axis=0)
         end = body.rig.joints[chain[ankle]] if ankle else sole
         between = chain[hip + 1 : ankle or None]
-        spans = np.linalg.norm(body.rig.joints[between, None] - [body.rig.joints[chain[hip]], end], axis=2)  # fmt: skip
+        ends = [body.rig.joints[chain[hip]], end]
+        spans = np.linalg.norm(body.rig.joints[between, None] - ends, axis=2)
         knee = int(spans.min(axis=1).argmax())
         if levels[hip] < max(UPRIGHT_LEG * spans[knee].sum(), FOOT * self.height):
             return None

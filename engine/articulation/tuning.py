@@ -13,7 +13,7 @@ GREATEST_DRIVE_DISTANCE = 0.15  # of the body's size
 # also hung from it, this far out.
 LEAST_DRIVE_RADIUS = 0.05  # of the body's size
 
-# Loose links. At a strength s, a chain's squared frequency is s / (1 - s) times this, over its length.
+# Loose links. At strength s, a chain's squared frequency is s / (1 - s) times this over its length.
 LOOSE_STIFFNESS = 110.0  # m/s²
 LOOSE_DAMPING = 0.3  # of the critical, so that it overshoots twice or so
 DROOP = 0.12  # below this strength, weight fades in

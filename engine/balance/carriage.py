@@ -23,7 +23,7 @@ CROUCH, STRAIGHTENING = 0.05, 1.6  # leg lengths; the rate at which hips come up
 LOWEST_HIPS = 0.4  # leg lengths below the animation's
 SWAY = 0.25  # of the way to the foot that he stands on
 ARM_SWING = 0.35  # rad for each leg length that the feet are apart
-HIGHEST_HEEL = 0.7  # rad
+HIGHEST_HEEL, HIGHEST_HOOF = 0.7, 0.35  # rad
 
 
 def react(poise: Any, now: Situation, shove: Array, lead: Array) -> None:
@@ -57,7 +57,7 @@ def lean_trunk(pose: Posture, now: Situation, lean: Array, alarm: float) -> None
 
 
 def walk_along(pose: Posture, stances: Array, swings: Array, now: Situation) -> None:
-    """A biped shifts its weight off the foot that it lifts, and swings its arms against its legs."""
+    """A biped shifts its weight off a lifted foot, and swings its arms against its legs."""
     if now.body.is_biped:
         forward, left, _ = pose.axes()
         width = length(pose.joints[now.body.legs[0].ball] - pose.joints[now.body.legs[1].ball])
@@ -78,7 +78,8 @@ def raise_heel(
     axis = direction(cross(up, toe))
     gain = cross(axis, -toe) @ direction(pose.joints[leg.ball] - ankle)
     ahead = np.clip(2 + 2 * (pose.joints[leg.ball] - ankle - toe) @ toe / (toe @ toe), 0, 1)
-    turn = rotation(axis * ahead * min(lack / max(gain, 0.3 * length(toe)), HIGHEST_HEEL))
+    highest = HIGHEST_HEEL if pose.body.is_biped else HIGHEST_HOOF
+    turn = rotation(axis * ahead * min(lack / max(gain, 0.3 * length(toe)), highest))
     return ankle + toe - turn @ toe, turn @ foot
 
 

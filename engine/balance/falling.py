@@ -18,7 +18,8 @@ from .situation import Situation
 GUARD_TONE, GUARD_TIME = 4.2, (0.9, 2.2)  # it fades between those times after he lands
 LEG_TONE = 2.3  # less, since they must not hold him up
 BUCKLE_TONE, BUCKLE_TIME = 2.0, (0.7, 1.5)
-SLUMP_TONE, SLUMP_TIME = 1.3, (5.0, 7.0)  # after he has begun to faint
+SLUMP_TONE, SLUMP_TIME = 1.3, (5.0, 7.0)  # likewise
+FAINT_TIME = (2.8, 4.0)  # in which that fades after he has begun to faint
 TOPPLING = 0.45  # of gravity: the sideways pull that keeps a limp body from sitting or kneeling
 TRIPPING = (0.35, 0.6)  # of the spin with which he would topple over planted feet: backward, or not
 BEAST_TRIPPING, ROLL_DAMPING = 0.2, 4.0  # it comes down on its side, and does not roll on
@@ -123,9 +124,11 @@ def break_fall(poise: Any, now: Situation) -> tuple[Array, Array]:
 def crumple(poise: Any, now: Situation) -> tuple[Array, Array]:
     time = np.array(poise["time"] * now.rate)
     folding = float(1 - smoothstep(*BUCKLE_TIME, time))
-    tone = max(BUCKLE_TONE * folding, SLUMP_TONE * (1 - smoothstep(*SLUMP_TIME, time)))
+    tone = max(BUCKLE_TONE * folding, SLUMP_TONE * (1 - smoothstep(*FAINT_TIME, time)))
     aims = slumped_posture(now, poise["way"], folding).relative()
-    return aims, tone * now.rate * ~is_in(now, now.body.arms)
+    tones = tone * now.rate * ~is_in(now, now.body.arms)
+    tones[now.body.spine[-2:]] *= folding  # his head hangs
+    return aims, tones
 
 
 def faint_way(now: Situation) -> Array:
@@ -150,7 +153,7 @@ def toppling(poise: Any, now: Situation) -> Array:
 
 
 def roll_resistance(now: Situation, velocities: Array) -> Array:
-    """(links, 3) m/s², given the links' velocities. A beast's round back would take it right over."""
+    """(links, 3) m/s², given their velocities. A beast's round back would take it right over."""
     forward, _, up = now.tracked.axes()
     tangents = np.cross(forward, now.tracked.link_centres() - now.tracked.centre())
     weighted = now.body.masses[:, None] * tangents

@@ -92,12 +92,12 @@ class Riser:
         stoop = math.acos(np.clip((0.97 * arm - kneeling) / trunk, -0.2, 0.6))
         toe = float((body.toe_of(lead) - lead.end) @ body.axes[0])
         knee = -0.95 * thigh  # all places are ahead of where his hips lay
-        back, front = knee - 0.93 * shin, knee + 0.45 * thigh + toe
+        back, passing, front = knee - 0.93 * shin, knee - 0.3 * shin, knee + 0.45 * thigh + toe
         keys = np.array([
             # Time, the hips' place, height and pitch, then each toe's place, lift and pitch
             (PRONE, 0, 0.17 * hip, 1.42, back, 0, TUCKED, back, 0, TUCKED),
             (KNEELING, knee, kneeling, stoop, back, 0, TUCKED, back, 0, TUCKED),
-            (LIFTING, knee, 1.1 * kneeling, stoop, knee - 0.3 * shin, 0.07 * hip, 0.9, back, 0, TUCKED),
+            (LIFTING, knee, 1.1 * kneeling, stoop, passing, 0.07 * hip, 0.9, back, 0, TUCKED),
             (LUNGING, knee - 0.05 * hip, kneeling, 0.95 * stoop, front, 0, 0, back, 0, TUCKED),
             (PUSHING, knee + 0.05 * hip, 0.78 * hip, 0.65, front, 0, 0, back, 0, 0.9),
             (STANDING, front - toe, 0.97 * hip, 0, front, 0, 0, back, 0, 0.9),
@@ -105,6 +105,10 @@ class Riser:
         ahead, height, pitch, *toes = PchipInterpolator(keys[:, 0], keys[:, 1:])(
             np.clip(time, PRONE, STANDING)
         )
+        if time < KNEELING:  # his hips go round his knees, which would else be in the ground
+            ahead = max(
+                ahead, knee + 0.95 * math.sqrt(max(thigh**2 - (height - 0.07 * hip) ** 2, 0))
+            )
         pose = rest.copy()
         pose.turn(
             0, rotation((0.8 * pitch + 0.2 * pitch * ease(KNEELING, PRONE, time)) * self.left)

@@ -14,7 +14,16 @@ from ..kinematics.guide import bulge_of
 from ..shot import BONES_PER_VERTEX
 from .arrays import Collision
 from .queries import Nearest
-from .tuning import FACING, FLESH_SPEED, LEVEL, SAME_SKIN, SELF_FRICTION, SHARED_WEIGHT, SINKING
+from .tuning import (
+    FACING,
+    FLESH_SPEED,
+    LEVEL,
+    PRESSED,
+    SAME_SKIN,
+    SELF_FRICTION,
+    SHARED_WEIGHT,
+    SINKING,
+)
 
 
 @wp.struct
@@ -118,6 +127,9 @@ def add_contacts(
     span = float(clock.dt)  # until this contact is made again, s
     if first == second:
         span *= float(clock.limb_skips + 1)
+        is_driven = bodies.skeletons.states[source.point.link].ragdoll < 0.5
+        if is_driven and gap < -PRESSED * source_body.spacing:
+            bodies.clock[0].limbs_pressed_until = clock.step + 2 * clock.substeps
         contact.friction *= SELF_FRICTION
         fastest = 2.0 * wp.length(velocity) + FLESH_SPEED
     contact.least_speed = least_speed(gap + source.sinking + target.sinking, span)

@@ -11,7 +11,7 @@ from .tuning import FACING, SAME_SKIN
 
 
 def touching_links(prepared: Prepared) -> Array:
-    """(links,) those that meet any other. With only a weak tail, legs may cross as they are keyed."""
+    """(links,) those that meet any other. With only a weak tail, legs cross as they are keyed."""
     body = prepared.body
     if body.touches_itself and not body.touches_all_over:
         return loose_links(body, prepared.rig.bones)

@@ -219,7 +219,7 @@ def only_stands(bodies: Bodies, collision: Collision, index: int, patch: int) ->
 
 @wp.func
 def stays_above(bodies: Bodies, collision: Collision, index: int, slot: int, target: int) -> bool:
-    """Whether a ragdoll's sample cannot reach the ground in this substep. If so its touch is kept."""
+    """Whether a ragdoll's sample cannot reach the ground yet. If so its touch is kept."""
     sample, touch, clock = (
         bodies.samples[index].skin,
         collision.touches[index, slot],

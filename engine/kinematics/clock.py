@@ -26,6 +26,7 @@ class Clock:
     limb_skips: int  # substeps from one such look to the next, less one
     limb_margin: float  # as `margin`, for all of that time
     last_limb_step: int
+    limbs_pressed_until: int  # the step up to which they look in every substep even so
     meshes_may_lag: int  # nothing else can look for one that deforms in this frame
     record_every: int  # substeps
     skin_every: int  # substeps
@@ -62,6 +63,8 @@ def tick(
     clock = clocks[0]
     if is_limb_substep(clock):
         clock.last_limb_step = clock.step
+    if clock.step < clock.limbs_pressed_until:
+        clock.limb_skips = 0
     clock.substep += 1
     clock.step += 1
     regular_to_come = (clock.substeps - clock.substep) // clock.record_every + 2

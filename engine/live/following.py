@@ -67,7 +67,7 @@ class LiveShot:
         self.quiet_frames = self.unbuilt_frames = 0
 
     def _foreseen(self, index: int) -> Body:
-        """With all that it may come to need: Jiggle, Bulge, steps, and bones that were once weak."""
+        """With all that it may need: Jiggle, Bulge, steps, and the bones that were ever weak."""
         body = replace(self.shot.bodies[index], jiggle=1.0, bulge=1.0, loops=False, presence=None)
         body.may_give_way = body.kind == "AVATAR"
         if np.ndim(body.pose_strength) == 2:

@@ -209,7 +209,7 @@ class Arrays:
     def take_over(
         self, old: "Arrays", prefixes: tuple[str, ...], bodies: Sequence[tuple[Rows | None, Rows]]
     ) -> None:
-        """The state of those names. Each body is its rows there, unless it starts afresh, and here."""
+        """The state so named. Each body is its rows there, or None to start anew, and here."""
         owned = {name for _, here in bodies for name, rows in here.items() if rows.stop}
         theirs = old.named(lasting=True)
         for name, array in self.named(lasting=True).items():

@@ -12,7 +12,7 @@ def is_still(prepared: Prepared) -> bool:
 
 
 class MeshSeekers:
-    """A hard body looks for flesh only from its spikes. A ball has none, and a floor's are far off."""
+    """A hard body looks only from its spikes. A ball has none, and a floor's are far off."""
 
     def __init__(self, assembly: Assembly) -> None:
         in_order = sorted(assembly.prepared, key=lambda each: each.index)

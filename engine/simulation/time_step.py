@@ -79,6 +79,7 @@ class Planner:
             strides = (travels / (LIMB_STRIDE * self.spacings[self.touches_itself])).max()
             longest = LONGEST_LIMB_STEP * (self.shot.quality == "DRAFT") / clock["dt"][0]
             every = max(int(min(longest + 1e-3, 1 / (strides + 1e-9))), 1)
+        every = 1 if clock["step"] < clock["limbs_pressed_until"] else every
         clock["limb_skips"] = every - 1
         # Limbs seldom meet head on, and what does is still found within a spacing.
         clock["limb_margin"] = travels.max(initial=0) * max(every, CLOSING_SPEED)

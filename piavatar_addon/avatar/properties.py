@@ -88,7 +88,7 @@ class FleshSettings:
         (
             "AUTO",
             "Auto",
-            "On if Pose Strength is ever below 1, or Stay Upright is off. Weak bones always have it",
+            "On for weak bones, and all over if Pose Strength is below 1 or Stay Upright is off",
             0,
         ),
         ("ON", "On", "Stop a limb even where you keyed it through another", 1),

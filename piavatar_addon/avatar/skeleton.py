@@ -84,7 +84,7 @@ class Skeleton:
         return led
 
     def pose_strengths(self, used: Array) -> Array:
-        """Of the bones that carry skin, now. Each bone's own multiplies that of all that it leads."""
+        """Of the bones that carry skin, now. A bone's own multiplies that of all that it leads."""
         rig = self.evaluator.evaluated(self.root)
         strengths = np.full(len(self.bones) + 1, rig.piavatar.pose_strength, np.float32)
         for bone in rig.pose.bones:

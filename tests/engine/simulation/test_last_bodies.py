@@ -27,7 +27,8 @@ def faster():
 @pytest.mark.parametrize(
     ("change", "is_kept"),
     [
-        ({"animation": faster(), "jiggle": 0.5, "pose_strength": 0.6, "name": "Other"}, True),
+        ({"animation": faster(), "jiggle": 0.5, "self_contact": True, "name": "Other"}, True),
+        ({"pose_strength": 0.6}, False),  # since legs that may step keep their smallest joints
         ({"stiffness": 3e4, "mass": 3.0, "friction": 0.4}, True),
         ({"bulge": 0.0}, False),
         ({"vertices": LIMB.vertices * (1, 1, 1.1)}, False),
