@@ -161,7 +161,8 @@ class Survey:
         hip = np.nonzero(levels >= HIP * levels.max())[0].max(initial=0)
         if len(chain) - hip < 2:
             return None
-        ankle = next((n for n in range(hip + 2, len(chain)) if levels[n] < ANKLE * levels[hip]), 0)
+        below = range(hip + 2, len(chain))  # a hock serves, where there is no lower joint
+        ankle = next((n for n in below if levels[n] < ANKLE * levels[hip]), max(below, default=0))
         points = body.outline_from(chain[-1])
         sole = points[points @ self.up < (points @ self.up).min() + SOLE * self.height].mean(axis=0)
         end = body.rig.joints[chain[ankle]] if ankle else sole

@@ -79,7 +79,8 @@ class Character:
         carriage.react(self.poise, now, shove, stepper.lead(False) * is_stumbling)
         self.act(carriage.stepping_posture(self.poise, self.feet, stepper.stances(False), now))
         for leg in now.body.legs:
-            self.reflexes["is_steered"] |= now.body.hangs[:, leg.hinge]
+            top = leg.hinge if now.body.is_biped else leg.ball  # a beast's are tucked in its flanks
+            self.reflexes["is_steered"] |= now.body.hangs[:, top]
             self.reflexes["grip"][leg.wrist] = tuning.GRIP * max(now.grip, tuning.SLIPPERY)
         if not is_up:
             self.go_down(FALLING)
