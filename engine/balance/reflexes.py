@@ -145,8 +145,7 @@ class Character:
         if not now.stands:
             self.stand_in(now.tracked, is_by_reflex=False)
             return self.follow()
-        for limb in (*now.body.legs, *now.body.arms):
-            self.reflexes["is_steered"] |= now.body.hangs[:, limb.hinge]
+        self.reflexes["is_steered"] = True
         riser = rising.Riser(poise, self.lying, now)
         pose = riser.posture()
         if riser.time >= riser.duration:  # he now walks back to his animation

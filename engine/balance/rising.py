@@ -202,7 +202,7 @@ class Riser:
             if limb in body.arms and body.holds_tool(limb):
                 self.lift_clear(pose, [limb.wrist])
             self.lift_end(pose, limb)
-            if body.is_biped and share < 1:
+            if body.is_biped and (share < 1 or limb in body.arms):
                 self.lift_clear(pose, [limb.ball])
         for link in body.tails:
             self.lift_clear(pose, [link])
