@@ -9,7 +9,7 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
-from extension_zip import build_zip, source_files, this_platform, wheels_for
+from extension_zip import build_zip, edition_for, source_files, this_platform, wheels_for
 from workspace import CACHE, PYTHON_VERSION, ROOT, environment, run
 
 # The bpy wheel is tied to one version of Python. The first for each is the default.
@@ -44,6 +44,14 @@ class Blender:
     command: list[str | Path]
     is_wheel: bool = False
 
+    def python_version(self) -> str:
+        if self.is_wheel:
+            return PYTHON_VERSION
+        asking = "import sys; print('Its Python is %d.%d' % sys.version_info[:2])"
+        command = [*self.command, "--background", "--factory-startup", "--python-expr", asking]
+        answer = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+        return str(re.findall(r"Its Python is (\S+)", answer)[0])
+
     def run_script(self, script: Path, *arguments: str | Path, window: bool = False) -> None:
         """In a profile of its own: the user's add-ons and preferences are left alone."""
         profile = CACHE / "profiles" / self.name
@@ -54,12 +62,13 @@ class Blender:
         options = in_wheel if self.is_wheel else ["--python-exit-code", "1", "--python"]
         headless = [] if self.is_wheel else ["--background"]
 
-        digest = hashlib.sha256(str(wheels_for(this_platform())).encode())
+        edition = edition_for(self.python_version())
+        digest = hashlib.sha256(str(wheels_for(edition)).encode())
         for path in [ROOT / "blender_manifest.toml", *source_files()]:
             digest.update(path.read_bytes())
         stamp = profile / "installed"
         if not stamp.exists() or stamp.read_text() != digest.hexdigest():
-            archive = build_zip(this_platform(), profile)
+            archive = build_zip(edition, profile)
             run(
                 *self.command,
                 *headless,

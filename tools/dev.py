@@ -12,7 +12,7 @@ if sys.version_info < (3, 11):  # noqa: UP036
     sys.exit("PIAvatar needs Python 3.11 or later")
 
 from blenders import find_blender
-from extension_zip import PLATFORMS, build_zip, source_files, this_platform, wheels_for
+from extension_zip import EDITIONS, PLATFORMS, build_zip, edition_for, source_files, wheels_for
 from workspace import CACHE, ROOT, run, tools_python
 
 TOOLS = ROOT / "tools"
@@ -31,8 +31,10 @@ def importable_copy() -> dict[str, str]:
 
 
 def build(options: argparse.Namespace) -> None:
-    for target in options.platform or PLATFORMS:
-        print(build_zip(target, ROOT / "dist"))
+    for edition in EDITIONS:
+        if edition.target in (options.platform or PLATFORMS):
+            path = build_zip(edition, ROOT / "dist")
+            print(f"{path} ({path.stat().st_size / 1e6:.1f} MB)")
 
 
 def lint() -> None:
@@ -78,7 +80,7 @@ def test(options: argparse.Namespace) -> None:
     if options.only == "blender":
         test_in_blender(options)
     if options.only is None:  # side by side, since neither keeps two cores busy
-        wheels_for(this_platform())  # which both would download
+        wheels_for(edition_for("3.11"))  # which both would download
         env = os.environ | importable_copy() | {"OMP_NUM_THREADS": "1"}
         with ThreadPoolExecutor() as threads:
             running = threads.submit(
