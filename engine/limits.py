@@ -9,6 +9,7 @@ MOST_PARTICLES = 10_000_000  # in a shot
 MOST_POINTS = 50_000_000  # in a scan, or a tree
 MOST_FILE_BYTES = 16_000_000_000
 LONGEST_HEADER = 1_000_000  # bytes of a PLY header, or characters of one line of text
+LONGEST_DESCRIPTION = 32_000_000  # bytes of an E57 file's XML, which has a few kB for each scan
 # Measured data packs to a tenth or so. Only repeated bytes pack to less than this share.
 GREATEST_EXPANSION, HARMLESS_BYTES = 200, 64_000_000
 

@@ -107,10 +107,14 @@ def splats(vertices: Array) -> Splats:
     scales = np.exp(numbered(vertices, "scale", 3 if "scale_2" in names(vertices) else 2))
     if scales.shape[1] == 2:  # 2D Gaussians, which are discs across their third axis
         scales = np.c_[scales, FLATNESS * scales.min(axis=1)]
+    if "opacity_linear" in names(vertices):  # of splats that were merged, so it can pass 1
+        opacities = columns(vertices, ["opacity_linear"]).clip(0, 1)
+    else:
+        opacities = 1 / (1 + np.exp(-columns(vertices, ["opacity"])))
     return Splats(
         scales=scales,
         rotations=numbered(vertices, "rot", 4),
-        opacities=1 / (1 + np.exp(-columns(vertices, ["opacity"])[:, 0])),
+        opacities=opacities[:, 0],
         base=numbered(vertices, "f_dc", 3),
         harmonics=harmonics(vertices),
     )

@@ -34,6 +34,9 @@ class Scan:
     face_vertices: Array | None = None  # (sum of face_sizes,) indices into positions
     splats: Splats | None = None
     usual_up: str = "Z"  # what the format normally has: "Z", "Y" or "-Y"
+    # (C, 3, 4) if it was made from photographs: as columns, each camera's right, down and
+    # forward, and its place
+    cameras: Array | None = None
 
 
 def check_count(count: int) -> None:
