@@ -8,7 +8,7 @@ from ..geometry.geodesics import Paths, Slices, slice_up, spreads_of, subtree_su
 from ..geometry.grains import Grains, rung
 from ..geometry.grouping import group_best, group_sums
 from ..shot import Array
-from .stems import find_stem
+from .stems import USUAL_RADIUS, find_stem
 
 MOST_NODES = 1500
 SLICE = 1 / 60  # of the height
@@ -17,6 +17,7 @@ WIDEST_CLUMP = 0.035  # of the height, or this many trunk radii:
 TRUNKS_IN_CLUMP = 2.0
 TRUNK_SLICES = 5
 RING_ERROR = 0.3  # of its radius: how far from a circle the points of bare wood may be
+RING_POINTS = 6  # at least
 THICKENING = 1.15  # the most that wood can be of the radius before it
 CROWN = 2.0  # whatever is this many times as wide is foliage
 SWELLING = 1.3  # and so is what is this many times as wide, unless it is a ring
@@ -77,7 +78,7 @@ def fit_rings(grains: Grains, slices: Slices, axes: Array) -> tuple[Array, Array
     distances = np.linalg.norm(flat - centres[nodes], axis=1)
     radii = np.bincount(nodes, distances) / counts
     errors = np.sqrt(np.bincount(nodes, (distances - radii[nodes]) ** 2) / counts)
-    is_ring = (errors < RING_ERROR * spreads) & (radii < 1.6 * spreads) & (counts >= 6)
+    is_ring = (errors < RING_ERROR * spreads) & (radii < 1.6 * spreads) & (counts >= RING_POINTS)
     shifts = np.einsum("nij,ni->nj", planes, centres) * is_ring[:, None]
     fitted = np.where(is_ring, radii, spreads)
     for base in np.nonzero(slices.parents < 0)[0]:  # only its upper half is surely not ground
@@ -103,6 +104,16 @@ def steadied(parents: Array, heirs: Array, fitted: Array, is_ring: Array) -> Arr
             fitted[foot] = fitted[foot].clip(usual, FLARING * usual)
         elif len(stem) == FOOT_NODES:
             fitted[base] = min(fitted[base], FLARING * np.percentile(fitted[above], 25))
+    return fitted
+
+
+def widened(parents: Array, heirs: Array, fitted: Array, counts: Array, height: float) -> Array:
+    """A few points of a stem's foot seem thin, since they show only one side of it."""
+    fitted = fitted.copy()
+    for base in np.nonzero(parents < 0)[0]:
+        stem = np.array(main_line(heirs, int(base))[:FOOT_NODES])
+        few = stem[counts[stem] < RING_POINTS]
+        fitted[few] = fitted[few].clip(min(np.percentile(fitted[stem], 75), USUAL_RADIUS * height))
     return fitted
 
 
@@ -204,7 +215,7 @@ def find_branches(
     axes /= np.linalg.norm(axes, axis=1, keepdims=True)
     positions, fitted, is_ring = fit_rings(grains, slices, axes)
 
-    fitted = steadied(parents, after, fitted, is_ring)
+    fitted = steadied(parents, after, widened(parents, after, fitted, counts, height), is_ring)
     limits = radius_limits(grains, parents, carried, positions, fitted, is_ring)
 
     along = np.bincount(nodes, paths.distances) / counts
@@ -212,7 +223,9 @@ def find_branches(
     positions[is_base] -= (along[:, None] * axes)[is_base]
     overhangs = (paths.distances[group_best(nodes, paths.distances)] - along) * is_tip
     lengths = np.linalg.norm(positions - positions[before], axis=1) + overhangs
-    reaches = subtree_sums(parents, node_areas * along) / carried - along + 0.5 * SLICE * height
+    # In a sparse scan, what a node carries can be nearer to the foot than it is.
+    reaches = (subtree_sums(parents, node_areas * along) / carried - along).clip(0)
+    reaches += 0.5 * SLICE * height
     radii = wood_radii(parents, fitted, is_ring, carried, carried * reaches, limits)
     radii = np.maximum(radii, THINNEST * height)
     is_leafy = fitted > np.maximum(CROWN * radii, LEAST_CLUMP * height)

@@ -9,10 +9,12 @@ from scipy.spatial import cKDTree
 
 from ..errors import BakeError
 from ..geometry.geodesics import shortest_paths
+from ..geometry.grouping import group_means
 from ..shot import Array
 from .beams import PINNED
 from .branches import MOST_NODES, Branches, find_branches
 from .planting import FEWEST_POINTS, Plant, Stance
+from .sparse_scans import unseen_cover
 from .spectrum import CORNERS, Voxels
 from .tree import Tree
 from .voxelising import cells_of, find_grains, voxelise
@@ -112,6 +114,8 @@ def rig_plant(
     areas = LEAF_COVER * size**2 / np.bincount(own_cells)[own_cells]
     most = int(MOST_NODES * detail**0.6)
     borne = np.bincount(grains.point_grains, 0 * pins if foliage is None else foliage)
+    cells = group_means(own_cells, grains.positions) / size
+    borne += areas * unseen_cover(cells)[own_cells]
     branches, nodes = find_branches(grains, paths, height, areas + borne, pins[grains.points], most)
     branches.leaf_areas = np.maximum(branches.leaf_areas, np.bincount(nodes, borne))
     # Back from the plant's own heading to rig space.

@@ -14,6 +14,7 @@ from .strays import LOWEST_STEM
 
 OUTLIERS = 0.05  # per cent of the points, at each end, that may be floaters
 GROUND_GRAIN, SLAB = 1 / 200, 1 / 70  # of the height
+UNJOINED = 2 * SLAB
 BASE_LAYER = 1 / 300  # of the height
 ASLANT = 0.35  # of its radius
 MOST_GROUND_GRAINS = 60_000
@@ -76,13 +77,17 @@ def way_down(grains: Grains, seeds: Array, height: float) -> Array:
     return np.array(way[::-1])
 
 
-def find_neck(positions: Array, way: Array, labels: Array, height: float) -> int:
+def find_neck(grains: Grains, way: Array, labels: Array, height: float) -> int:
     """The step of the way at which it first narrows, or 0.
 
     What is wide only higher up is a crown. What is narrow at the rim, and soon wide again, is
     a fragment of a pot's wall.
     """
+    positions, ends = grains.positions, grains.links.ravel()
     widths, heights = spreads_of(labels, positions)[labels[way]], positions[way, 2]
+    # Where points are further apart than a slab can join, each alone would pass for a neck.
+    gaps = np.bincount(ends, np.repeat(grains.lengths(), 2))[way] / np.bincount(ends)[way]
+    widths = np.maximum(widths, gaps * (gaps > UNJOINED * height))
     is_recent = np.tril(heights[:, None] - heights < ABRUPT * height)
     widest_low = widths[heights < LOW_GROUND * height].max(initial=0)
     wide = np.minimum((widths * is_recent).max(axis=1), widest_low)
@@ -114,7 +119,7 @@ def find_footing(points: Array, height: float, root: Array | None) -> Footing:
     slabs, labels = slab_pieces(from_top(points)[grains.points], SLAB * rung(height))
     if root is None:
         way = way_down(grains, np.nonzero(lowest_layer(heights, everywhere, layer))[0], height)
-        way = way[(neck := find_neck(positions, way, labels, height)) :]
+        way = way[(neck := find_neck(grains, way, labels, height)) :]
     else:
         way = way_down(grains, np.linalg.norm(positions - root, axis=1).argmin(), height)
     is_above = slabs >= slabs[way[0]]

@@ -15,6 +15,7 @@ DRAWS, MOST_POINTS = 300, 500  # in each slab
 BARK = 0.15  # of the radius: how far from the ring its points may be
 SECTORS, LEAST_SECTORS = 12, 5  # of the ring; a scan from one side shows under half of them
 LEAST_SLABS = 4  # that must agree
+LEAST_SCORE = 3.0  # five or six noisy points lie on some ring by chance, and score less
 ALIKE = 0.25  # the logarithm of the ratio of two radii
 RIVAL = 0.3  # of the best ring's score, for another to be a stem too
 LEAN = 0.12  # the most that the stem shifts, for what it rises
@@ -93,7 +94,7 @@ def find_stem(points: Array, foot: Array, height: float) -> Stem | None:
         abs(np.log(radii / radii[:, None])) < ALIKE
     )
     chosen = agree[(agree @ scores).argmax()]
-    if chosen.sum() < LEAST_SLABS:
+    if chosen.sum() < LEAST_SLABS or np.median(scores[chosen]) < LEAST_SCORE:
         return None
     return Stem(
         np.c_[centres.real, centres.imag, levels][chosen], radii[chosen], counts[chosen].mean()

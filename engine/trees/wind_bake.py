@@ -19,9 +19,10 @@ from .flutter import Flutter, hang_leaves
 from .fronts import Fronts, fronts_of
 from .generating import Generator
 from .leaves import Leaves, find_leaves, on_stalks
-from .planting import Stance, find_plant, survey_tree
+from .planting import Stance, Surveyed, find_plant, survey_tree
 from .response import Response, response_of
 from .rigging import TreeRig, attach_floaters, rig_plant
+from .sparse_scans import is_ragged, unseen_trunk
 from .spectrum import Voxels, VoxelSpectrum
 from .timing import Timing, choose_cycles, choose_timing, share_loop
 from .tree import GENERATORS, Tree, Wind
@@ -185,14 +186,42 @@ def capture_steps(tree: Tree, capture: Capture, sampler: Sampler | None) -> Step
 
 
 def wind_steps(tree: Tree, sampler: Sampler | None = None) -> Steps:
-    """A root or a ground that is given says that there is only one plant."""
     if tree.generator not in GENERATORS:
         raise BakeError(f"'{tree.name}' asks for a generator that is not one of {GENERATORS}")
     yield "Finding the ground and the plants", 0.05
     surveyed = survey_tree(tree)
-    may_be_many = tree.root is None and tree.ground is None
-    if may_be_many and (capture := find_capture(tree, surveyed.site.up, surveyed.points)):
-        return (yield from capture_steps(tree, capture, sampler))
+    is_cloud = len(surveyed.points) == len(tree.points)
+    if not (is_cloud and len(trunk := unseen_trunk(surveyed.site))):
+        if capture := capture_in(tree, surveyed):
+            return (yield from capture_steps(tree, capture, sampler))
+        return (yield from plant_steps(tree, surveyed, sampler))
+    whole = with_points(replace(tree, up=surveyed.site.up), trunk)
+    bake = yield from plant_steps(whole, survey_tree(whole), sampler)
+    bake.rig.voxels.point_cells = bake.rig.voxels.point_cells[: len(tree.points)]
+    return bake
+
+
+def with_points(tree: Tree, points: Array) -> Tree:
+    """After its own. They are neither pinned nor marked."""
+    pins, marks = (
+        None if each is None else np.pad(each, (0, len(points))) for each in (tree.pins, tree.marks)
+    )
+    return replace(tree, points=np.r_[tree.points, points], pins=pins, marks=marks)
+
+
+def capture_in(tree: Tree, surveyed: Surveyed) -> Capture | None:
+    """A root or a ground that is given says that there is only one plant."""
+    if tree.root is not None or tree.ground is not None:
+        return None
+    try:
+        return find_capture(tree, surveyed.site.up, surveyed.points)
+    except BakeError:  # it has found no plant
+        if tree.still_spots or not is_ragged(surveyed.site):
+            raise
+        return None
+
+
+def plant_steps(tree: Tree, surveyed: Surveyed, sampler: Sampler | None) -> Steps:
     yield "Finding branches and their sway", 0.5
     model, plant = model_for(tree, sampler), find_plant(tree, surveyed)
     aloft = plant.numbers[~plant.is_base[: len(plant.numbers)]]

@@ -1,0 +1,128 @@
+"""Level a scan that was made from photographs, which has the tilt of a camera and no scale."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.spatial import cKDTree
+from scipy.spatial.transform import Rotation
+
+from ..geometry.vectors import unit
+from ..shot import Array
+from .planting import FEWEST_POINTS
+from .strays import some_of
+from .subject import focus_of, surroundings
+from .surveying import MOST_SEARCHED, Site, survey
+from .up_axis import upright
+
+# Cameras that all face one way fit any of their axes. Down in the picture is the likeliest.
+LIKELIER = np.array([0.0, 0.03, -0.03])
+ALIKE = 0.2  # the lengths of two such means, between which the ground decides
+ROUNDS, DOUBT = 3, 1e-3  # the weight of the first guess, where the cameras leave the tilt open
+EYE_LEVEL = 1.5  # m, at which a camera is held
+TO_SCALE = 1.25  # times: a scan that is as near as this to its guessed size may be measured
+FROM_ABOVE = np.sin(np.radians(15))  # cameras that look down more steeply may have flown
+LEAST_TILT = np.tan(np.radians(3))
+BOLE, COLUMN = 0.6, 1 / 40  # of the plants' height
+
+
+@dataclass
+class Levelled:
+    turn: Array  # (3, 3) from the scan's own axes to upright ones
+    site: Site  # in those, and in the scan's own units
+    scale: float = 1.0  # m in one of those
+    is_behind: Array | None = None  # (N,) see `subject.surroundings`
+
+
+def turn_to(up: Array) -> Array:
+    """(3, 3) the least rotation that takes a direction to Z."""
+    nearest = upright(f"{'-' * int(up[axis := np.abs(up).argmax()] < 0)}{'XYZ'[axis]}")
+    return Rotation.align_vectors([[0, 0, 1]], [nearest @ up])[0].as_matrix() @ nearest
+
+
+def plumbed(cameras: Array, up: Array) -> Array:
+    """(3,) near `up`. Whichever way a camera is held, one side of its picture is about level."""
+    sides = cameras[:, :, :2].transpose(0, 2, 1)
+    for _ in range(ROUNDS):
+        level = sides[np.arange(len(sides)), np.abs(sides @ up).argmin(axis=1)]
+        misses = np.abs(level @ up)
+        level = level[misses <= 3 * np.median(misses)]
+        best = np.linalg.eigh(level.T @ level / len(level) - DOUBT * np.outer(up, up))[1][:, 0]
+        up = best * np.copysign(1, best @ up)
+    return up
+
+
+def surveyed_along(points: Array, up: Array, is_certain: bool) -> Levelled:
+    turn, some = turn_to(up), some_of(points, MOST_SEARCHED)
+    site = survey(some @ turn.T, up="Z" if is_certain else None)
+    thinning = site.thinning * len(points) / len(some)
+    return Levelled(upright(site.up) @ turn, replace(site, up="Z", thinning=thinning))
+
+
+def stood_up(points: Array, cameras: Array) -> Levelled:
+    """Of cameras that go round a tree, only the axis that is plumb has a long mean.
+
+    A phone that is held upright stores its pictures on their side, mostly with the left at the top.
+    """
+    means = cameras[:, :, :3].mean(axis=0).T
+    lengths = np.linalg.norm(means, axis=1) + LIKELIER
+    up = plumbed(cameras, -unit(means[axis := lengths.argmax()]))
+    found = surveyed_along(points, up, is_certain=False)
+    if found.turn[2] @ up > 0.5:
+        return found
+    other = np.abs(means @ found.turn[2]).argmax()
+    is_open = lengths[other] > lengths[axis] - ALIKE
+    if is_open and (found.site.terrain or other == axis == 0):
+        up = plumbed(cameras, found.turn[2])
+    return surveyed_along(points, up, is_certain=True)
+
+
+def scale_of(found: Levelled, cameras: Array) -> float:
+    terrain = found.site.terrain
+    if not terrain or np.median(cameras[:, :, 2] @ found.turn[2]) < -FROM_ABOVE:
+        return 1.0
+    height = float(np.median(terrain.clearances(cameras[:, :, 3] @ found.turn.T)))
+    is_measured = 1 / TO_SCALE < height / EYE_LEVEL < TO_SCALE
+    return 1.0 if is_measured or height <= terrain.thickness else EYE_LEVEL / height
+
+
+def by_cameras(points: Array, cameras: Array) -> Levelled:
+    near = points
+    if focus := focus_of(cameras):
+        near = points[np.linalg.norm(points - focus.place, axis=1) < focus.reach]
+    if not focus or len(near) < FEWEST_POINTS:
+        focus, near = None, points
+    found = stood_up(near, cameras)
+    found.scale = scale_of(found, cameras)
+    if focus:
+        focus = focus._replace(place=found.turn @ focus.place)
+        found.is_behind = surroundings(points @ found.turn.T, focus, found.site.terrain)
+    return found
+
+
+def tilted_ground(site: Site) -> Array | None:
+    """(3,) its normal, if stems and walls stand square on it. On a true slope they stand plumb.
+
+    Seen along the way that they stand, their points crowd together most.
+    """
+    if not site.terrain or np.linalg.norm(site.terrain.slopes) < LEAST_TILT:
+        return None
+    normal, clearances = unit(np.r_[-site.terrain.slopes, 1]), site.terrain.clearances(site.plant)
+    height = np.percentile(clearances, 99)
+    some = some_of(site.plant[clearances <= BOLE * height], 2000)
+    if not len(some):
+        return None
+    plans = (cKDTree((some @ turn.T)[:, :2]) for turn in (np.eye(3), turn_to(normal)))
+    plumb, square = (plan.count_neighbors(plan, COLUMN * height) for plan in plans)
+    return normal if square > plumb else None
+
+
+def level(
+    points: Array, usual: str, cameras: Array | None = None, is_mesh: bool = False
+) -> Levelled:
+    """See `Scan.cameras`. With Z up and none, it comes from a scanner that was itself level."""
+    if cameras is not None:
+        return by_cameras(points, cameras)
+    site = survey(points, usual, is_mesh=is_mesh)
+    if site.up != "Z" and (normal := tilted_ground(site)) is not None:
+        return surveyed_along(points, normal @ upright(site.up), is_certain=True)
+    return Levelled(upright(site.up), replace(site, up="Z"))
