@@ -7,7 +7,7 @@ import bpy
 from bpy.props import CollectionProperty, FloatProperty, FloatVectorProperty, StringProperty
 from bpy_extras.io_utils import ImportHelper, poll_file_object_drop
 
-from ..engine.io.scans import SUFFIXES
+from ..engine.io.scans import MESH_SUFFIXES, SUFFIXES
 from ..piavatar_addon.common.reports import Outcome
 from ..piavatar_addon.jobs.progress import Progress
 from ..piavatar_addon.wind.selection import draggable
@@ -19,10 +19,13 @@ from .job import JobOperator, SceneOperator
 class PIAVATAR_OT_import_scan(SceneOperator, ImportHelper):
     bl_idname = "piavatar.import_scan"
     bl_label = "Import Scan"
-    bl_description = "Import a point cloud, Gaussian splats or a scanned mesh, and turn it upright"
+    bl_description = (
+        "Import a point cloud, Gaussian splats, a scanned mesh or any file of a COLMAP model, and "
+        "turn it upright"
+    )
 
     filter_glob: StringProperty(
-        default=";".join(f"*{suffix}" for suffix in SUFFIXES), options={"HIDDEN"}
+        default=";".join(f"*{suffix}" for suffix in SUFFIXES + MESH_SUFFIXES), options={"HIDDEN"}
     )
     directory: StringProperty(subtype="DIR_PATH", options={"HIDDEN", "SKIP_SAVE"})
     files: CollectionProperty(
@@ -43,9 +46,11 @@ class PIAVATAR_OT_import_scan(SceneOperator, ImportHelper):
 
 
 class PIAVATAR_FH_scan(bpy.types.FileHandler):
+    """Where Blender has an importer of its own for the file, it offers both."""
+
     bl_label = "Scan (PIAvatar)"
     bl_import_operator = "piavatar.import_scan"
-    bl_file_extensions = ";".join(SUFFIXES)
+    bl_file_extensions = ";".join(SUFFIXES + MESH_SUFFIXES)
 
     @classmethod
     def poll_drop(cls, context: bpy.types.Context) -> bool:
@@ -53,7 +58,7 @@ class PIAVATAR_FH_scan(bpy.types.FileHandler):
 
 
 def draw_import_entry(menu: bpy.types.Menu, context: bpy.types.Context) -> None:
-    menu.layout.operator("piavatar.import_scan", text="Scan (.ply, .las, .laz, .xyz, .splat, .spz)")
+    menu.layout.operator("piavatar.import_scan", text="Scan (points, splats, meshes, COLMAP)")
 
 
 class PIAVATAR_OT_bake_wind(JobOperator):

@@ -1,159 +1,117 @@
 """Import Scan: a file of points, splats or faces becomes an upright object that renders."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import bpy
 import numpy as np
 from mathutils import Matrix
-from scipy.spatial import cKDTree
 
-from ...engine.io.scans.reading import read_scan
-from ...engine.io.scans.scan import Scan, Splats
+from ...engine.io.scans import MESH_SUFFIXES
+from ...engine.io.scans.reading import distinct_scans, name_of, part_of, read_scan
+from ...engine.io.scans.scan import Scan
 from ...engine.shot import Array
+from ...engine.trees.levelling import Levelled, level
 from ...engine.trees.standing import span
-from ...engine.trees.strays import size_of, some_of
-from ...engine.trees.surveying import Site, survey
-from ...engine.trees.up_axis import upright
-from ..common.meshes import add_faces, new_points, set_attribute
-from ..common.nodes import Nodes, Socket
-from ..common.splats import BASE, COLOUR, HARMONIC, OPACITY, ROTATION, SCALE
+from ...engine.trees.strays import size_of
+from ..common.pictures import decode_picture
+from .mesh_importing import MeshScan, move_meshes, read_meshes, show_meshes
+from .scan_objects import new_object
 from .selection import ORIGIN
 
 NEAR = 3.0  # of a scan's size
 FOOT = 0.03  # of its height
-BARK = (0.3, 0.25, 0.19)  # sRGB, for a scan with no colours
-ELLIPSOID_RADIUS = 1.7  # standard deviations
-FAINTEST = 0.15  # opacity; solid ellipsoids would turn fainter splats into clutter
+# All that Blender's importers add.
+KINDS = (
+    "objects", "meshes", "pointclouds", "curves", "armatures", "cameras", "lights", "materials",
+    "images", "textures", "node_groups", "actions", "collections", "scenes",
+)  # fmt: skip
 
 
-def coloured_material(name: str, is_splat: bool) -> bpy.types.Material:
-    """Splats have their lighting in their colour, so they emit it."""
-    material = bpy.data.materials.new(name)
-    if material.node_tree is None:
-        material.use_nodes = True
-    material.node_tree.nodes.clear()
-    nodes = Nodes(material.node_tree)
-    source = "INSTANCER" if is_splat else "GEOMETRY"
-    colour = nodes.add(
-        "ShaderNodeAttribute", attribute_name=COLOUR, attribute_type=source, location=(-400, 0)
-    )["Color"]
-    kind = "ShaderNodeEmission" if is_splat else "ShaderNodeBsdfDiffuse"
-    shader = nodes.add(kind, {"Color": colour}, location=(-200, 0))
-    nodes.add("ShaderNodeOutputMaterial", {"Surface": shader[0]})
-    if is_splat and hasattr(material, "cycles"):
-        material.cycles.emission_sampling = "NONE"  # or each would be sampled as a lamp
-    return material
+def choose_origin(scene: bpy.types.Scene, levelled: Levelled, is_arbitrary: bool) -> Array:
+    """The file's own if it is near, or that of another scan of the same place, or else the foot.
 
-
-def attach_display(obj: bpy.types.Object, nodes: Nodes, geometry: Socket, shown: Socket) -> None:
-    """The vertices stay beside what is shown, for later modifiers and for scripts."""
-    obj.modifiers.new("Display", "NODES").node_group = nodes.finish(nodes.join(shown, geometry))
-
-
-def with_material(nodes: Nodes, geometry: Socket, material: bpy.types.Material) -> Socket:
-    return nodes.add("GeometryNodeSetMaterial", {"Geometry": geometry, "Material": material})[0]
-
-
-def show_as_points(obj: bpy.types.Object, radius: float) -> None:
-    nodes, (geometry, size) = Nodes.new_group(f"{obj.name} Points", Radius="Float")
-    socket = nodes.tree.interface.items_tree["Radius"]
-    socket.default_value, socket.min_value = radius, 0.0
-    points = nodes.add("GeometryNodeMeshToPoints", {"Mesh": geometry, "Radius": size})[0]
-    attach_display(
-        obj, nodes, geometry, with_material(nodes, points, coloured_material(obj.name, False))
-    )
-
-
-def show_as_ellipsoids(obj: bpy.types.Object) -> None:
-    nodes, (geometry,) = Nodes.new_group(f"{obj.name} Ellipsoids")
-    ball = nodes.add("GeometryNodeMeshIcoSphere", {"Radius": ELLIPSOID_RADIUS, "Subdivisions": 1})[
-        0
-    ]
-    inputs = {
-        "Points": geometry,
-        "Selection": nodes.math("GREATER_THAN", nodes.attribute(OPACITY, "FLOAT"), FAINTEST),
-        "Instance": with_material(nodes, ball, coloured_material(obj.name, True)),
-        "Rotation": nodes.attribute(ROTATION, "QUATERNION"),
-        "Scale": nodes.attribute(SCALE),
-    }
-    attach_display(obj, nodes, geometry, nodes.add("GeometryNodeInstanceOnPoints", inputs)[0])
-
-
-def choose_origin(scene: bpy.types.Scene, site: Site) -> Array:
-    """The file's own if it is near, or that of another scan of the same place, or else the foot."""
-    heights, turn = site.plant[:, 2], upright(site.up)
+    That of a scan from photographs `is_arbitrary`: it is somewhere among the cameras.
+    """
+    site, turn = levelled.site, levelled.turn
+    heights = site.plant[:, 2]
     low, high = span(heights)
     foot = np.median(site.plant[heights <= low + FOOT * (high - low)], axis=0)
     foot[2] = foot[2] - site.terrain.clearances(foot[None])[0] if site.terrain else low
     size = max(size_of(site.plant), site.terrain.spread if site.terrain else 0)
-    for origin in (np.zeros(3), *(np.array(obj[ORIGIN]) for obj in scene.objects if ORIGIN in obj)):
+    others = (np.array(obj[ORIGIN]) for obj in scene.objects if ORIGIN in obj)
+    for origin in () if is_arbitrary else (np.zeros(3), *others):
         if np.linalg.norm(np.median(site.plant, axis=0) @ turn - origin) <= NEAR * size:
             return origin
     return foot @ turn
 
 
-def set_colours(data: bpy.types.ID, count: int, colours: Array | None) -> None:
-    srgb = np.ones((count, 4), np.float32)
-    srgb[:, :3] = BARK if colours is None else colours
-    attribute = data.attributes.new(COLOUR, "BYTE_COLOR", "POINT")
-    attribute.data.foreach_set("color_srgb", srgb.ravel())
+def axes_of(scene: bpy.types.Scene, levelled: Levelled) -> Array:
+    """(3, 3) from the file's axes and units to the scene's."""
+    return levelled.turn * levelled.scale / scene.unit_settings.scale_length
 
 
-def new_splats(name: str, points: Array, splats: Splats, colours: Array | None) -> bpy.types.Object:
-    if "type" in bpy.types.PointCloud.bl_rna.properties:
-        cloud = bpy.data.pointclouds.new(name)
-        cloud.resize(len(points))
-        cloud.type = "GAUSSIAN_SPLAT"
-        set_attribute(cloud, "position", "FLOAT_VECTOR", points)
-        set_attribute(cloud, BASE, "FLOAT4", np.c_[splats.base, splats.opacities])
-        obj = bpy.data.objects.new(name, cloud)
-    else:
-        obj = new_points(name, points)
-        set_colours(obj.data, len(points), colours)
-        set_attribute(obj.data, BASE, "FLOAT_VECTOR", splats.base)
-        set_attribute(obj.data, OPACITY, "FLOAT", splats.opacities)
-        show_as_ellipsoids(obj)
-    set_attribute(obj.data, SCALE, "FLOAT_VECTOR", splats.scales)
-    set_attribute(obj.data, ROTATION, "QUATERNION", splats.rotations)
-    for index in range(splats.harmonics.shape[1]):
-        set_attribute(obj.data, HARMONIC.format(index), "FLOAT_VECTOR", splats.harmonics[:, index])
-    return obj
+def add_scan(context: bpy.types.Context, name: str, scan: Scan) -> list[bpy.types.Object]:
+    """What only stands behind a photographed tree is a second object, which is not returned."""
+    levelled, has_cameras = (
+        level(scan.positions, scan.usual_up, scan.cameras),
+        scan.cameras is not None,
+    )
+    origin, parts = choose_origin(context.scene, levelled, has_cameras), {name: scan}
+    if (behind := levelled.is_behind) is not None and behind.any() and scan.face_sizes is None:
+        parts = {name: part_of(scan, ~behind), f"{name} Surroundings": part_of(scan, behind)}
+    objects = []
+    for label, part in parts.items():
+        objects.append(obj := new_object(label, part.positions - origin, part, levelled.site))
+        obj[ORIGIN] = origin.tolist()
+        obj.matrix_world = Matrix(axes_of(context.scene, levelled).tolist()).to_4x4()
+        if has_cameras:  # which know it better than the bake can guess
+            obj.piavatar.up_axis = "Z"
+        context.collection.objects.link(obj)
+    return objects[:1]
 
 
-def point_radius(site: Site) -> float:
-    """Enough for neighbours on the plant to touch, judged on some of its points."""
-    some = some_of(site.plant, 10_000)
-    gaps = cKDTree(some, balanced_tree=False).query(some_of(some, 1000), [min(3, len(some))])[0]
-    thinning = site.thinning * len(site.plant) / len(some)
-    return float(max(0.7 * np.percentile(gaps, 85) / np.sqrt(thinning), 2e-4 * size_of(some)))
+def place_meshes(context: bpy.types.Context, scan: MeshScan) -> list[bpy.types.Object]:
+    levelled = level(scan.points, scan.usual_up, is_mesh=scan.knows_up)
+    origin = choose_origin(context.scene, levelled, False)
+    move_meshes(scan, axes_of(context.scene, levelled), origin)
+    show_meshes(scan, levelled.site)
+    for obj in scan.parts:
+        obj[ORIGIN] = origin.tolist()
+    return scan.parts
 
 
-def new_object(name: str, points: Array, scan: Scan, site: Site) -> bpy.types.Object:
-    if scan.splats is not None:
-        return new_splats(name, points, scan.splats, scan.colours)
-    obj = new_points(name, points)
-    set_colours(obj.data, len(points), scan.colours)
-    if scan.face_sizes is None or scan.face_vertices is None:
-        show_as_points(obj, point_radius(site))
-    else:
-        add_faces(obj.data, scan.face_sizes, scan.face_vertices)
-        obj.data.materials.append(coloured_material(name, False))
-    return obj
+def select_only(
+    context: bpy.types.Context, objects: list[bpy.types.Object], active: object
+) -> None:
+    context.view_layer.update()
+    for obj in context.view_layer.objects:
+        obj.select_set(obj in objects)
+    context.view_layer.objects.active = active
+
+
+@contextmanager
+def all_or_nothing(context: bpy.types.Context) -> Iterator[None]:
+    def blocks() -> set[bpy.types.ID]:
+        return {block for kind in KINDS for block in getattr(bpy.data, kind)}
+
+    before, selection = blocks(), (context.selected_objects, context.view_layer.objects.active)
+    try:
+        yield
+    except Exception:
+        bpy.data.batch_remove(blocks() - before)
+        select_only(context, *selection)
+        raise
 
 
 def import_scans(context: bpy.types.Context, paths: list[Path]) -> None:
     """Leaves them selected, and the last one active. If one cannot be read, none is added."""
-    scans = [read_scan(path) for path in paths]
-    for obj in context.selected_objects:
-        obj.select_set(False)
-    for path, scan in zip(paths, scans, strict=True):
-        site = survey(scan.positions, scan.usual_up)
-        turn, origin = upright(site.up), choose_origin(context.scene, site)
-        obj = new_object(path.stem, scan.positions - origin, scan, site)
-        obj[ORIGIN] = origin.tolist()
-        axes = turn / context.scene.unit_settings.scale_length
-        obj.matrix_world = Matrix(axes.tolist()).to_4x4()
-        context.collection.objects.link(obj)
-        obj.select_set(True)
-        context.view_layer.objects.active = obj
-    context.view_layer.update()
+    objects: list[bpy.types.Object] = []
+    with all_or_nothing(context):
+        for path in distinct_scans(paths):
+            if path.suffix.lower() in MESH_SUFFIXES:
+                objects += place_meshes(context, read_meshes(context, path))
+            else:
+                objects += add_scan(context, name_of(path), read_scan(path, decode_picture))
+    select_only(context, objects, objects[-1])
