@@ -4,15 +4,11 @@ import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import bl_ext.user_default.piavatar as addon
 import bpy
-import laspy
 import numpy as np
-import plyfile
-from bl_ext.user_default.piavatar.engine.io.scans.scan import Splats
-from bl_ext.user_default.piavatar.engine.io.scans.splat_writing import write_splats
+from _scan_files import write_ply, write_scan
 from bl_ext.user_default.piavatar.engine.trees.growing import grow
 from bl_ext.user_default.piavatar.examples import staging
 from bl_ext.user_default.piavatar.examples.forest import scatter
@@ -50,11 +46,6 @@ def select(*objects: bpy.types.Object) -> None:
     bpy.context.view_layer.objects.active = objects[0]
 
 
-def write_ply(path: Path, points: Any) -> None:
-    rows = points.astype("f4", "C").view([(axis, "f4") for axis in "xyz"]).ravel()
-    plyfile.PlyData([plyfile.PlyElement.describe(rows, "vertex")]).write(str(path))
-
-
 class Inputs:
     """Each is made when it is first asked for, and is kept in the folder."""
 
@@ -62,28 +53,12 @@ class Inputs:
         self.folder, self.size, self.seed = folder / f"{size}_{seed}", SIZES[size], seed
         self.folder.mkdir(parents=True, exist_ok=True)
 
-    def _leafy(self, count: int) -> Any:
-        rng, wood = np.random.default_rng(self.seed), grow(self.seed, height=10.0)
-        foliage = rng.choice(wood.ends[wood.orders > 1], count // 2)
-        return np.r_[wood.scan(count // 2, rng)[0], foliage + rng.normal(0, 0.1, foliage.shape)]
-
     def _write_scan(self, path: Path) -> None:
         count = self.size.splats if path.stem == "splats" else self.size.points
         if path.stem == "capture":
             write_ply(path, plot(self.seed, self.size.plants, count // self.size.plants).points)
-        elif path.stem == "splats":
-            turns, ones = np.tile((1.0, 0, 0, 0), (count, 1)), np.ones((count, 3))
-            splats = Splats(0.02 * ones, turns, 0.8 * ones[:, 0], 0 * ones, np.zeros((count, 0, 3)))
-            write_splats(path, self._leafy(count), splats)
-        elif path.suffix == ".laz":
-            scan = laspy.create()
-            scan.header.scales = (0.001,) * 3
-            scan.x, scan.y, scan.z = self._leafy(count).T
-            scan.write(path)
-        elif path.suffix == ".ply":
-            write_ply(path, self._leafy(count))
         else:
-            np.savetxt(path, self._leafy(count), "%.4f")
+            write_scan(path, count, self.seed)
 
     def scan(self, name: str) -> Path:
         if not (path := self.folder / name).exists():

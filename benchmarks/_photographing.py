@@ -13,6 +13,7 @@ from mathutils import Matrix, Vector
 LENS = 26.0  # mm, as on a phone
 PIXELS = (800, 600)
 BARK, LAWN = (0.25, 0.18, 0.1, 1.0), (0.1, 0.17, 0.05, 1.0)
+BEHIND = ((0, 2.6, (1, 0.6, 0.9)), (-2, 0, (0.1, 1.5, 0.35)), (1, -2.2, (1.5, 0.1, 0.3)))  # heights
 EYE, SHAKE = 1.55, 0.04  # m; rad by which the hand is off level, and off its aim
 
 
@@ -36,9 +37,8 @@ def mottled(tint: tuple[float, ...], scale: float, picture: object = None) -> bp
 
 def plant(path: Path, height: float) -> np.ndarray:
     """With its foot at the origin. Returns its (N, 3) points, m."""
-    is_gltf = path.suffix in (".glb", ".gltf")
-    (bpy.ops.import_scene.gltf if is_gltf else bpy.ops.piavatar.import_scan)(filepath=str(path))
-    parts = [obj for obj in bpy.context.scene.objects if obj.type == "MESH"]
+    bpy.ops.piavatar.import_scan(filepath=str(path))
+    parts = bpy.context.selected_objects
     points = np.concatenate([world_positions(obj) for obj in parts])
     low, tall = points[:, 2].min(), np.ptp(points[:, 2])
     foot = np.r_[np.median(points[points[:, 2] < low + 0.03 * tall, :2], axis=0), low]
@@ -73,8 +73,12 @@ def stage(height: float, slope: float) -> None:
 def photograph(folder: Path, plan: dict) -> None:
     bpy.ops.wm.read_homefile(use_empty=True)
     height, rng, scene = plan["height"], np.random.default_rng(plan["seed"]), bpy.context.scene
-    np.save(folder / "tree.npy", plant(Path(plan["tree"]), height))
+    plant(Path(plan["tree"]), height)
     stage(height, plan["slope"])
+    for x, y, size in BEHIND if plan["garden"] else ():
+        bpy.ops.mesh.primitive_cube_add(location=(height * x, height * y, 0))
+        bpy.context.object.scale = height * np.array(size)
+        bpy.context.object.data.materials.append(mottled(BARK, 1.0))
     places = {}
     for number, angle in enumerate(np.radians(np.linspace(0, plan["arc"], plan["views"], False))):
         x, y = height * (1.1 + 0.1 * np.sin(3 * angle)) * np.array([np.cos(angle), np.sin(angle)])
@@ -91,4 +95,5 @@ def photograph(folder: Path, plan: dict) -> None:
     (folder / "cameras.json").write_text(json.dumps(places))
 
 
-photograph(Path(sys.argv[-2]), json.loads(sys.argv[-1]))
+if __name__ == "__main__":
+    photograph(Path(sys.argv[-2]), json.loads(sys.argv[-1]))

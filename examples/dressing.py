@@ -6,7 +6,7 @@ from scipy.spatial import cKDTree
 
 from ..engine.geometry.vectors import unit
 from ..engine.io.scans.scan import Splats
-from ..piavatar_addon.wind.importing import new_splats
+from ..piavatar_addon.wind.scan_objects import new_splats
 from .kick import add_pitch
 from .measuring import Figure, furthest, gap, offsets, positions, track
 from .paint import paint

@@ -1,6 +1,7 @@
 """Level a scan that was made from photographs, which has the tilt of a camera and no scale."""
 
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 from scipy.spatial import cKDTree
@@ -15,8 +16,8 @@ from .surveying import MOST_SEARCHED, Site, survey
 from .up_axis import upright
 
 # Cameras that all face one way fit any of their axes. Down in the picture is the likeliest.
-LIKELIER = np.array([0.0, 0.03, -0.03])
-ALIKE = 0.2  # the lengths of two such means, between which the ground decides
+LIKELIER = 0.03
+ALIKE = 0.2  # the scores of two guesses, between which the ground decides
 ROUNDS, DOUBT = 3, 1e-3  # the weight of the first guess, where the cameras leave the tilt open
 EYE_LEVEL = 1.5  # m, at which a camera is held
 TO_SCALE = 1.25  # times: a scan that is as near as this to its guessed size may be measured
@@ -58,20 +59,42 @@ def surveyed_along(points: Array, up: Array, is_certain: bool) -> Levelled:
     return Levelled(upright(site.up) @ turn, replace(site, up="Z", thinning=thinning))
 
 
-def stood_up(points: Array, cameras: Array) -> Levelled:
-    """Of cameras that go round a tree, only the axis that is plumb has a long mean.
+class Guess(NamedTuple):
+    score: float
+    up: Array  # (3,)
+    may_be_down: bool = False
+
+
+def guesses_from(cameras: Array) -> list[Guess]:
+    """Of cameras that go round a tree, only the sides that are plumb all point one way.
 
     A phone that is held upright stores its pictures on their side, mostly with the left at the top.
     """
-    means = cameras[:, :, :3].mean(axis=0).T
-    lengths = np.linalg.norm(means, axis=1) + LIKELIER
-    up = plumbed(cameras, -unit(means[axis := lengths.argmax()]))
+    sides, forward = cameras[:, :, :2].transpose(0, 2, 1), cameras[:, :, 2].mean(axis=0)
+    guesses = [Guess(float(np.linalg.norm(forward)) - LIKELIER, -unit(forward))]
+    for way in sides[len(sides) // 2]:
+        is_wide = np.abs(sides @ way).argmax(axis=1)  # 1 where the picture is stored as it was seen
+        plumb = sides[np.arange(len(sides)), is_wide]
+        signs = np.sign(plumb @ way)
+        mean, votes = signs @ plumb / len(signs), signs @ (1 + len(signs) * is_wide)
+        score = np.linalg.norm(mean) + LIKELIER * is_wide.mean()
+        guesses.append(Guess(score, -np.copysign(1, votes) * unit(mean), not is_wide.any()))
+    return guesses
+
+
+def stood_up(points: Array, cameras: Array) -> Levelled:
+    """The points decide only what the cameras leave open."""
+    best = max(guesses := guesses_from(cameras), key=lambda guess: guess.score)
+    up = plumbed(cameras, best.up)
+    for way in (up, -up) if best.may_be_down else (up,):
+        if (found := surveyed_along(points, way, is_certain=True)).site.terrain:
+            return found
     found = surveyed_along(points, up, is_certain=False)
     if found.turn[2] @ up > 0.5:
         return found
-    other = np.abs(means @ found.turn[2]).argmax()
-    is_open = lengths[other] > lengths[axis] - ALIKE
-    if is_open and (found.site.terrain or other == axis == 0):
+    other = max(guesses, key=lambda guess: abs(guess.up @ found.turn[2]))
+    is_shown = found.site.terrain and other.score > best.score - ALIKE
+    if is_shown or (other is best and best.may_be_down):
         up = plumbed(cameras, found.turn[2])
     return surveyed_along(points, up, is_certain=True)
 

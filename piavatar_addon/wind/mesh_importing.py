@@ -113,7 +113,11 @@ def read_meshes(context: bpy.types.Context, path: Path) -> MeshScan:
             if obj.type == "MESH":
                 triangles.append(meshes.triangles_of(obj.data) + count)
             count += len(own)
-    tree = Tree(path.stem, np.concatenate(points), np.concatenate(triangles))
+        tree = Tree(path.stem, np.concatenate(points), np.concatenate(triangles))
+        if not np.ptp(
+            tree.points, axis=0
+        ).any():  # which importers make of numbers they cannot read
+            raise BakeError("it is damaged: all of its points are at one place")
     sampled = with_surface_samples(tree)[0]
     return MeshScan(parts, worlds, sampled, "Y" if is_obj else "Z", not is_obj)
 

@@ -1,6 +1,7 @@
 """What structure from motion makes of a tree on a lawn: few points, at any tilt and scale."""
 
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 from scipy.spatial.transform import Rotation
@@ -16,6 +17,17 @@ class Model:
     lawn: slice
     up: np.ndarray  # (3,)
     unit: float  # m
+
+
+@cache
+def leafy(seed):
+    """(N, 3) all of a tree in leaf, m."""
+    from piavatar.engine.trees.growing import grow  # Blender's tests bring their own tree
+
+    rng = np.random.default_rng(seed)
+    wood = grow(seed, height=rng.uniform(5, 12))
+    leaves = rng.choice(wood.ends[wood.orders > 1], 12_000) + rng.normal(0, 0.12, (12_000, 3))
+    return np.r_[wood.scan(8000, rng)[0], leaves]
 
 
 def ring(height, rng, arc=360, rolls=(0,), slope=0.0, eye=1.55):

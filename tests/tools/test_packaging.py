@@ -6,7 +6,18 @@ import sys
 import tomllib
 import zipfile
 
-from extension_zip import build_zip, source_files, this_platform
+import pytest
+from extension_zip import (
+    EDITIONS,
+    PLATFORMS,
+    SCIPY,
+    build_zip,
+    edition_for,
+    manifest_of,
+    source_files,
+    this_platform,
+    without_tests,
+)
 from workspace import ROOT
 
 DROP = """
@@ -25,7 +36,9 @@ assert abs(rows.values[-1, 2, 3] + 9.81 / 2) < 0.02
 
 
 def test_the_zip_has_its_wheels_and_no_stray_files(tmp_path):
-    with zipfile.ZipFile(build_zip(this_platform(), tmp_path)) as archive:
+    path = build_zip(edition_for("3.11"), tmp_path)
+    assert path.stat().st_size < 200e6
+    with zipfile.ZipFile(path) as archive:
         names = archive.namelist()
         manifest = tomllib.loads(archive.read("blender_manifest.toml").decode())
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
@@ -37,6 +50,39 @@ def test_the_zip_has_its_wheels_and_no_stray_files(tmp_path):
     assert not any(
         name.startswith((".", "tests", "tools")) or "__pycache__" in name for name in names
     )
+
+
+def test_a_zip_that_is_too_large_fails_the_build_and_is_not_left_behind(tmp_path):
+    with pytest.raises(SystemExit, match="must have fewer than 1,000,000"):
+        build_zip(edition_for("3.11"), tmp_path, 1_000_000)
+    assert not any(tmp_path.iterdir())
+
+
+def test_each_blender_has_just_one_zip():
+    for target in PLATFORMS:
+        own = [edition for edition in EDITIONS if edition.target == target]
+        pythons = [python for edition in own for python in edition.pythons]
+        assert pythons == (["3.11", "3.13"] if target == "windows-x64" else list(SCIPY))
+        assert len({edition.label for edition in own}) == len(own)
+    old, new = (tomllib.loads(manifest_of(edition, [])) for edition in EDITIONS[:2])
+    assert old["blender_version_max"] == new["blender_version_min"] == "5.1.0"
+    assert old["blender_version_min"] < "5" and "blender_version_max" not in new
+
+
+def test_a_wheel_loses_only_its_tests(tmp_path):
+    kept = [
+        "a/__init__.py",
+        "a/_testutils.py",
+        "a-1.dist-info/tests/LICENSE",
+        "a-1.dist-info/RECORD",
+    ]
+    rows = [f"{name},,\n" for name in (*kept, "a/b/tests/data.npz")]
+    with zipfile.ZipFile(tmp_path / "a.whl", "w") as wheel:
+        for row in rows:
+            wheel.writestr(row[:-3], "".join(rows))
+    with zipfile.ZipFile(without_tests(tmp_path / "a.whl")) as wheel:
+        assert wheel.namelist() == kept
+        assert wheel.read(kept[-1]).decode() == "".join(rows[:-1])
 
 
 def test_pip_installs_all_of_it_and_the_engine_simulates_without_blender(tmp_path):

@@ -11,7 +11,18 @@ import scan_writers as write
 from piavatar.engine.errors import BakeError
 from piavatar.engine.io.scans import SUFFIXES
 from piavatar.engine.io.scans.reading import read_scan
-from scan_samples import COLOURS, FEW, FILES, POINTS, POLYGONS, RGB, XYZ, assert_valid, damaged
+from scan_samples import (
+    COLOURS,
+    FEW,
+    FILES,
+    POINTS,
+    POLYGONS,
+    RGB,
+    XYZ,
+    assert_same_splats,
+    assert_valid,
+    damaged,
+)
 
 ON_THE_MAP = POINTS + np.array([512_345.0, 5_412_345.0, 250.0])
 ENCODINGS = ("ascii", "binary_little_endian", "binary_big_endian")
@@ -24,20 +35,6 @@ def read(tmp_path):
         return read_scan(tmp_path / name)
 
     return read
-
-
-def assert_same_splats(scan, splats, tolerance, turn=None):
-    assert scan.positions.dtype == np.float64
-    assert scan.positions == pytest.approx(splats["positions"], abs=tolerance / 10)
-    assert scan.splats.scales == pytest.approx(splats["scales"], rel=2 * tolerance)
-    assert scan.splats.opacities == pytest.approx(splats["opacities"], abs=tolerance / 5)
-    assert scan.splats.base == pytest.approx(splats["base"], abs=tolerance)
-    assert scan.colours == pytest.approx(0.5 + write.SH_0 * splats["base"], abs=tolerance)
-    assert scan.splats.harmonics == pytest.approx(splats["harmonics"][:, :15], abs=tolerance)
-    signs = np.sign((scan.splats.rotations * splats["rotations"]).sum(axis=1, keepdims=True))
-    assert signs * scan.splats.rotations == pytest.approx(
-        splats["rotations"], abs=turn or tolerance
-    )
 
 
 @pytest.mark.parametrize("encoding", ENCODINGS)
@@ -93,6 +90,13 @@ def test_splats_with_two_scales_are_flat(read):
     assert scales[:, :2] == pytest.approx(FEW["scales"][:, :2], rel=1e-5)
     assert (scales[:, 2] > 0).all()
     assert (scales[:, 2] < 0.02 * scales[:, :2].min(axis=1)).all()
+
+
+def test_splats_that_were_merged_have_a_linear_opacity_that_can_pass_one(read):
+    fields = without(write.splat_fields(FEW), "opacity")["vertex"]
+    fields["opacity_linear"] = (1.5 * FEW["opacities"]).astype("f4")
+    splats = read("plant.ply", write.ply({"vertex": fields})).splats
+    assert splats.opacities == pytest.approx(np.minimum(1.5 * FEW["opacities"], 1), abs=1e-6)
 
 
 def test_broken_splats_are_dropped_and_fully_opaque_ones_kept(read):
@@ -177,7 +181,7 @@ def without(fields, name):
 @pytest.mark.parametrize(
     ("name", "data", "cause"),
     [
-        ("a.e57", b"ASTM-E57", "scans are read from .ply"),
+        ("a.stl", b"solid", "scans are read from .ply"),
         ("a.ply", write.ply({"vertex": write.fields("xyz", POINTS[:0])}), "no points"),
         ("a.ply", write.ply({"vertex": write.fields("xyz", POINTS * np.nan)}), "no points"),
         ("a.ply", write.ply(without(XYZ, "z")), 'lacks the property "z"'),
