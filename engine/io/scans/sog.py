@@ -31,8 +31,8 @@ def read_sog(path: Path, decode: Decoder) -> Scan:
 
 
 def decode_splats(meta: Any, files: SogFiles) -> Scan:
-    if (version := meta.get("version", 1)) not in (1, 2, 3):
-        raise BakeError(f"it is SOG version {version!s:.20}, and only versions 1 to 3 are read")
+    if (version := int(meta.get("version", 1))) not in (1, 2, 3):
+        raise BakeError(f"it is SOG version {version}, and only versions 1 to 3 are read")
     check_count(count := int(meta["count"] if version > 1 else meta["means"]["shape"][0]))
     packed = sum(map(files.size, meta["means"]["files"]))
     require_modest_expansion("it", packed + 1, PLACE_BYTES * count)
