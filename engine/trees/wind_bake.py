@@ -191,7 +191,8 @@ def wind_steps(tree: Tree, sampler: Sampler | None = None) -> Steps:
     yield "Finding the ground and the plants", 0.05
     surveyed = survey_tree(tree)
     is_cloud = len(surveyed.points) == len(tree.points)
-    if not (is_cloud and len(trunk := unseen_trunk(surveyed.site))):
+    is_marked = tree.plant_spots or tree.still_spots or tree.marks is not None
+    if is_marked or not (is_cloud and len(trunk := unseen_trunk(surveyed.site))):
         if capture := capture_in(tree, surveyed):
             return (yield from capture_steps(tree, capture, sampler))
         return (yield from plant_steps(tree, surveyed, sampler))

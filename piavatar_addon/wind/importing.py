@@ -86,8 +86,10 @@ def select_only(
     context: bpy.types.Context, objects: list[bpy.types.Object], active: object
 ) -> None:
     context.view_layer.update()
-    for obj in context.view_layer.objects:
-        obj.select_set(obj in objects)
+    for obj in context.selected_objects:
+        obj.select_set(False)
+    for obj in objects:
+        obj.select_set(True)
     context.view_layer.objects.active = active
 
 

@@ -88,8 +88,9 @@ def read_meshes(context: bpy.types.Context, path: Path) -> MeshScan:
             run_importer(path, exact is not None)
         context.view_layer.update()
         objects = [obj for obj in context.view_layer.objects if obj not in before]
-        # The glTF importer also adds a hidden mesh, to draw bones with.
-        parts = [obj for obj in objects if obj.type in ("MESH", "POINTCLOUD") and obj.visible_get()]
+        # The glTF importer also adds a mesh to draw bones with.
+        shapes = {bone.custom_shape for obj in objects if obj.pose for bone in obj.pose.bones}
+        parts = [obj for obj in objects if obj.type in ("MESH", "POINTCLOUD") and obj not in shapes]
         parts = sorted(filter(meshes.point_count, parts), key=meshes.point_count)
         check_count(sum(map(meshes.point_count, parts)))
         worlds = {obj: meshes.matrix_of(obj.matrix_world) for obj in objects}

@@ -77,6 +77,8 @@ def scans_in(pages: Pages, header: bytes, size: int) -> list[Element]:
         raise BakeError(CUT_OFF)
     require_at_most("its description", xml_length, LONGEST_DESCRIPTION, "bytes")
     xml = pages.read(xml_start, xml_length).tobytes().rstrip(b"\0")
+    if b"<!ENTITY" in xml or b"\0" in xml:  # entities can expand a hundredfold
+        raise ValueError("it is not plain UTF-8 XML")
     return ElementTree.fromstring(xml).findall("{*}data3D/*[{*}points]")
 
 

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 from typing import BinaryIO
+from urllib.parse import unquote
 
 import numpy as np
 
@@ -59,6 +60,17 @@ def far_vertices(path: Path) -> Array | None:
             raise BakeError("it is damaged: a vertex is not three numbers") from None
 
 
+def stored_bytes(buffer: dict[str, str], folder: Path) -> int:
+    """Of a glTF buffer that is a file of its own."""
+    if (uri := buffer.get("uri", "data:")).startswith("data:"):
+        return 0
+    if not (path := folder / unquote(uri)).is_file():
+        raise BakeError(f'its file "{unquote(uri)[:60]}" is missing')
+    if path.stat().st_size < int(buffer["byteLength"]):
+        raise BakeError(f'its file "{path.name}" is cut off')
+    return path.stat().st_size
+
+
 def check_gltf(file: BinaryIO, path: Path) -> None:
     size = text_length = path.stat().st_size
     if file.read(4) == b"glTF":
@@ -81,11 +93,11 @@ def check_gltf(file: BinaryIO, path: Path) -> None:
             if "POSITION" in part["attributes"]
         }
         check_count(sum(counts[index] for index in places))
-        stored = sum(max(int(buffer["byteLength"]), 0) for buffer in scene.get("buffers", ()))
+        stored = sum(stored_bytes(buffer, path.parent) for buffer in scene.get("buffers", ()))
     except (ValueError, LookupError, TypeError, AttributeError, OverflowError, RecursionError):
         raise BakeError("it is damaged, cut off or not a glTF file") from None
     # An accessor with no data stands for that many zeros.
-    require_modest_expansion("it", max(size, stored), 4 * sum(map(abs, counts)))
+    require_modest_expansion("it", size + stored, 4 * sum(map(abs, counts)))
 
 
 def fbx_arrays(file: BinaryIO, size: int) -> Iterator[tuple[bytes, int]]:

@@ -1,7 +1,6 @@
 """The files of a SOG scene: meta.json and its pictures, in a folder or in a zip."""
 
 import json
-import lzma
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
@@ -18,11 +17,15 @@ from .pictures import Decoder, picture_size
 META = "meta.json"
 SPARE_PIXELS = 1 << 20  # beyond twice those that are needed: writers round their sizes up
 PIXEL_BYTES = 8  # twice what a picture takes with no compression
-ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, RuntimeError, ValueError)
+ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError)
 STREAMED = (
     "it is a streamed SOG, with several levels of detail. Export the scene as one .sog file, or "
     "import the meta.json in each of its folders whose name starts with 0_"
 )
+
+
+def outside(name: str) -> BakeError:
+    return BakeError(f'it names the file "{name[:60]}", which is outside its folder')
 
 
 @dataclass
@@ -35,7 +38,7 @@ class SogFiles:
     def size(self, name: str) -> int:
         # Windows' rules know both kinds of slash, and drives.
         if (path := PureWindowsPath(name)).anchor or ".." in path.parts or "\0" in name:
-            raise BakeError(f'it names the file "{name[:60]}", which is outside its folder')
+            raise outside(name)
         try:
             return self.size_of(name)
         except KeyError:
@@ -77,6 +80,8 @@ def in_folder(meta: Path, decode: Decoder) -> SogFiles:
     def size_of(name: str) -> int:
         if not (meta.parent / name).is_file():
             raise KeyError(name)
+        if not (meta.parent / name).resolve().is_relative_to(meta.resolve().parent):
+            raise outside(name)
         return (meta.parent / name).stat().st_size
 
     return SogFiles(size_of, lambda name: (meta.parent / name).read_bytes(), meta.name, decode)
@@ -86,6 +91,9 @@ def in_archive(archive: zipfile.ZipFile, packed: int, decode: Decoder) -> SogFil
     """Whoever zips the folder by hand gets its files one level down."""
     members = archive.infolist()
     require_modest_expansion("it", packed, sum(member.file_size for member in members))
+    # Python unpacks the other kinds with no bound.
+    if any(m.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) for m in members):
+        raise BakeError("it is damaged, or is zipped by another method than Deflate")
     paths = [PurePosixPath(member.filename) for member in members]
     if any(path.name == f"lod-{META}" for path in paths):
         raise BakeError(STREAMED)

@@ -101,6 +101,7 @@ FAULTS = {
     "marked as invalid": lambda: with_fields(cartesianInvalidState=write.integers([2] * 40, 0, 2)),
     "neither Cartesian nor spherical": lambda: rewritten(b"cartesianZ", b"cartesianW"),
     "description is damaged": lambda: rewritten(b"</points>", b"</pounds>"),
+    "not plain UTF-8 XML": lambda: rewritten(b"<formatName", b"<!ENTITY a "),
     "not where it says": lambda: rewritten(b'fileOffset="48"', b'fileOffset="49"'),
 }
 

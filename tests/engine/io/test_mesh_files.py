@@ -1,5 +1,6 @@
 """What OBJ, glTF and FBX files claim is checked before Blender's importers believe it."""
 
+import json
 from contextlib import suppress
 
 import mesh_writers as write
@@ -41,3 +42,15 @@ def test_only_an_obj_in_map_coordinates_has_its_vertices_read_again(tmp_path):
         write.obj(POINTS + 6e6, [(0, 1, 2)], POINTS).replace(b"\n", b"\r\nvn 0 0 1\r\n")
     )
     assert np.abs(far_vertices(path) - 6e6 - POINTS).max() < 1e-6
+
+
+def test_a_gltf_names_its_own_file_that_is_missing_or_cut_off(tmp_path):
+    data = write.glb(POINTS)
+    scene = json.loads(data[20 : data.index(b"BIN") - 4])
+    scene["buffers"][0]["uri"] = "my%20tree.bin"
+    (path := tmp_path / "tree.gltf").write_text(json.dumps(scene))
+    for cause, length in (("missing", 479), ("cut off", 480)):
+        with pytest.raises(BakeError, match=f'"my tree.bin" is {cause}'):
+            check_mesh_file(path)
+        (tmp_path / "my tree.bin").write_bytes(bytes(length))
+    check_mesh_file(path)

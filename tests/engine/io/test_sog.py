@@ -2,7 +2,9 @@
 
 import io
 import struct
+import sys
 import tracemalloc
+import zipfile
 
 import numpy as np
 import pytest
@@ -102,6 +104,22 @@ def test_a_picture_outside_the_folder_is_not_read(tmp_path, way):
     files["meta.json"]["quats"]["files"] = [way.format(outside.name) or str(outside)]
     with pytest.raises(BakeError, match="outside its folder"):
         read_scan(saved(tmp_path, files, False))
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="links need special rights there")
+def test_a_link_does_not_lead_out_of_the_folder(tmp_path):
+    path = saved(tmp_path, sog_files(FEW), False)
+    inside = path.with_name("quats_0.webp")
+    inside.symlink_to(inside.rename(tmp_path / "other.webp"))
+    with pytest.raises(BakeError, match="outside its folder"):
+        read_scan(path)
+
+
+def test_a_zip_whose_method_cannot_be_bounded_is_refused(tmp_path):
+    with zipfile.ZipFile(tmp_path / "plant.sog", "w", zipfile.ZIP_BZIP2) as archive:
+        archive.writestr("meta.json", "{}")
+    with pytest.raises(BakeError, match="another method than Deflate"):
+        read_scan(tmp_path / "plant.sog")
 
 
 @pytest.mark.parametrize("is_admitted", [False, True])

@@ -8,6 +8,7 @@ from photographed import leafy, photographed
 from piavatar.engine.trees.levelling import level
 from piavatar.engine.trees.tree import Tree
 from piavatar.engine.trees.wind_bake import bake_wind
+from scipy.spatial.transform import Rotation
 
 
 def tilt(found, up):
@@ -81,3 +82,15 @@ def test_a_gap_in_a_sparse_crown_is_not_taken_for_the_rim_of_a_pot():
     crown *= 2 * rng.uniform(0.6, 1, (500, 1)) / np.linalg.norm(crown, axis=1, keepdims=True)
     moved = reaches(np.r_[trunk, crown + np.array([0, 0, 3.8])])[0]
     assert (moved[600:] > 0).mean() > 0.99
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+@pytest.mark.parametrize("seed", range(24))
+def test_any_few_points_and_cameras_give_a_rotation_and_a_size(seed):
+    rng = np.random.default_rng(seed)
+    points = rng.normal(size=(rng.choice([1, 2, 25, 400]), 3)) * rng.choice([0, 1, 1, 1e4], 3)
+    turns = Rotation.from_quat(rng.normal(size=(rng.choice([1, 2, 30]), 4))).as_matrix()
+    places = rng.choice([0, -3]) * turns[:, :, 2:]
+    found = level(points, "-Y", np.concatenate([turns, places], axis=2))
+    assert found.turn @ found.turn.T == pytest.approx(np.eye(3))
+    assert np.linalg.det(found.turn) > 0 and 0 < found.scale < np.inf and len(found.site.plant)
