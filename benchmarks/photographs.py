@@ -17,7 +17,13 @@ HERE = Path(__file__).parent
 
 
 def in_blender(script: str, folder: Path, plan: dict) -> None:
-    command = [sys.executable, HERE.parent / "tools" / "dev.py", "run", HERE / script, "--"]
+    command: list[str | Path] = [
+        sys.executable,
+        HERE.parent / "tools" / "dev.py",
+        "run",
+        HERE / script,
+        "--",
+    ]
     ended = subprocess.run([*command, folder, json.dumps(plan)], capture_output=True, text=True)
     if ended.returncode:
         sys.exit(ended.stdout[-2000:] + ended.stderr)

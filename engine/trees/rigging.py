@@ -113,7 +113,7 @@ def rig_plant(
     paths, own_cells = shortest_paths(grains, seeds), cells_of(grains, size)[1]
     areas = LEAF_COVER * size**2 / np.bincount(own_cells)[own_cells]
     most = int(MOST_NODES * detail**0.6)
-    borne = np.bincount(grains.point_grains, 0 * pins if foliage is None else foliage)
+    borne: Array = np.bincount(grains.point_grains, 0 * pins if foliage is None else foliage)
     cells = group_means(own_cells, grains.positions) / size
     borne += areas * unseen_cover(cells)[own_cells]
     branches, nodes = find_branches(grains, paths, height, areas + borne, pins[grains.points], most)

@@ -16,7 +16,7 @@ from scipy.spatial.transform import Rotation
 from ...errors import BakeError
 from ...limits import LONGEST_HEADER, MOST_POINTS
 from ...shot import Array
-from .scan import Scan, check_count
+from .scan import Scan, check_count, unit_colours
 from .text_layout import NUMBER, Line, refusal
 
 PARTS = ("points3d", "images", "cameras", "rigs", "frames")  # the stems of a model's files
@@ -27,6 +27,7 @@ DECLARED = re.compile(r"#\s*Number of \w+: ([0-9]{1,18})")
 COUNT = struct.Struct("<Q")
 # After each comes the length of its track, and then that many observations.
 POINT = np.dtype([("id", "<u8"), ("place", "<f8", 3), ("colour", "u1", 3), ("error", "<f8")])
+TEXT_POINT = np.dtype([("id", "f8"), ("place", "f8", 3), ("colour", "f4", 3), ("error", "U1")])
 POSE = struct.Struct("<4x7d4x")  # a quaternion with w first, and a translation
 OBSERVATION_BYTES, KEYPOINT_BYTES = 8, 24
 CUT_OFF = "it is cut off or damaged: it holds less than it declares"
@@ -66,7 +67,7 @@ def read_colmap(path: Path) -> Scan:
         )
     with named(points := model["points3d"], path):
         rows = binary_points(points) if points.suffix.lower() == ".bin" else text_points(points)
-    colours = rows["colour"].astype(np.float32) / 255
+    colours = unit_colours(rows["colour"])
     return Scan(rows["place"].copy(), colours, usual_up="-Y", cameras=cameras_in(model, path))
 
 
@@ -202,9 +203,8 @@ def text_points(path: Path) -> Array:
     lines = TextRows(path)
     try:
         with warnings.catch_warnings(action="ignore", category=UserWarning):  # of an empty file
-            rows = np.loadtxt(
-                islice(lines, MOST_POINTS + 1), POINT, None, usecols=range(8), ndmin=1
-            )
+            some = islice(lines, MOST_POINTS + 1)
+            rows = np.loadtxt(some, TEXT_POINT, None, usecols=range(8), ndmin=1)
     except ValueError:
         cause = "is cut off, or is not a point's number, X, Y, Z, red, green, blue and error"
         raise refusal(lines.last, cause) from None

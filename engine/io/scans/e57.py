@@ -86,7 +86,7 @@ def child(parent: Element, path: str) -> Element | None:
     return parent.find("/".join(f"{{*}}{name}" for name in path.split("/")))
 
 
-def scaled(node: Element, raw: Array | float) -> Array | float:
+def scaled(node: Element, raw: Array) -> Array:
     if node.get("type") != "ScaledInteger":
         return raw
     return raw * float(node.get("scale", 1)) + float(node.get("offset", 0))
@@ -95,7 +95,11 @@ def scaled(node: Element, raw: Array | float) -> Array | float:
 def number(parent: Element, path: str, default: float = 0.0) -> float:
     """An element with no text is zero."""
     node = child(parent, path)
-    return default if node is None else float(scaled(node, float((node.text or "").strip() or 0)))
+    return (
+        default
+        if node is None
+        else float(scaled(node, np.array((node.text or "").strip() or 0, float)))
+    )
 
 
 def joined(pages: Pages, scans: list[Element], size: int) -> Scan:

@@ -30,7 +30,8 @@ def crc_tables() -> tuple[Array, Array]:
 
 def checksums(pages: Array) -> Array:
     """(P,) of (P, PAGE) bytes. All the pages advance together, a word at a time."""
-    (low, high), states = crc_tables(), np.full(len(pages), 0xFFFFFFFF, np.uint32)
+    low, high = crc_tables()
+    states: Array = np.full(len(pages), 0xFFFFFFFF, np.uint32)
     for words in np.ascontiguousarray(pages.view("<u4").T[:-1]):
         states ^= words
         states = low.take(states & 0xFFFF) ^ high.take(states >> 16)

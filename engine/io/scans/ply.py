@@ -12,7 +12,7 @@ from ...limits import LONGEST_HEADER
 from ...shot import Array
 from .compressed_ply import decode_compressed
 from .ply_fields import columns, harmonics, names, numbered
-from .scan import Scan, Splats, check_count, colours_from_base, splat_scan, unit_colours
+from .scan import Scan, Splats, as_discs, check_count, colours_from_base, splat_scan, unit_colours
 
 FACE_LISTS = {"vertex_indices", "vertex_index"}
 COLOUR_NAMES = (
@@ -22,7 +22,6 @@ COLOUR_NAMES = (
 )
 # The lists of a triangle mesh. Knowing their lengths, plyfile needs no loop over the faces.
 TRIANGLE_LISTS = {"face": {"vertex_indices": 3, "vertex_index": 3, "texcoord": 6}}
-FLATNESS = 0.01  # of its width: a splat with no thickness at all cannot be drawn
 CUT_OFF = "it is cut off: it holds less than its header declares"
 
 
@@ -105,14 +104,12 @@ def text_rows(file: BinaryIO, element: PlyElement) -> Array:
 
 def splats(vertices: Array) -> Splats:
     scales = np.exp(numbered(vertices, "scale", 3 if "scale_2" in names(vertices) else 2))
-    if scales.shape[1] == 2:  # 2D Gaussians, which are discs across their third axis
-        scales = np.c_[scales, FLATNESS * scales.min(axis=1)]
     if "opacity_linear" in names(vertices):  # of splats that were merged, so it can pass 1
         opacities = columns(vertices, ["opacity_linear"]).clip(0, 1)
     else:
         opacities = 1 / (1 + np.exp(-columns(vertices, ["opacity"])))
     return Splats(
-        scales=scales,
+        scales=as_discs(scales) if scales.shape[1] == 2 else scales,
         rotations=numbered(vertices, "rot", 4),
         opacities=opacities[:, 0],
         base=numbered(vertices, "f_dc", 3),

@@ -15,6 +15,7 @@ from ...shot import Array
 SH_0 = 0.28209479177387814
 # Coefficients above degree 0, for each channel, at degrees 0 to 4.
 HARMONIC_COUNTS = (0, 3, 8, 15, 24)
+FLATNESS = 0.01  # of its width: a splat with no thickness at all cannot be drawn
 
 
 @dataclass
@@ -60,6 +61,11 @@ def base_from_colours(colours: Array) -> Array:
 
 def colours_from_base(base: Array) -> Array:
     return np.clip(np.nan_to_num(0.5 + SH_0 * base), 0.0, 1.0)
+
+
+def as_discs(scales: Array) -> Array:
+    """(N, 3) for 2D Gaussians, which lie across their third axis."""
+    return np.c_[scales[:, :2], FLATNESS * scales[:, :2].min(axis=1)]
 
 
 def whole_quaternions(smallest: Array, omitted: Array) -> Array:

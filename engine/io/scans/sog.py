@@ -10,7 +10,15 @@ from ...errors import BakeError
 from ...limits import require_modest_expansion
 from ...shot import Array
 from .pictures import Decoder
-from .scan import HARMONIC_COUNTS, Scan, Splats, check_count, splat_scan, whole_quaternions
+from .scan import (
+    HARMONIC_COUNTS,
+    Scan,
+    Splats,
+    as_discs,
+    check_count,
+    splat_scan,
+    whole_quaternions,
+)
 from .sog_files import SogFiles, sog_files
 
 BYTES = np.arange(256)
@@ -53,6 +61,8 @@ def decode_splats(meta: Any, files: SogFiles) -> Scan:
         base=looked_up(base, colours),
         harmonics=np.empty((count, 0, 3)),
     )
+    if meta.get("model") == "2dgs":
+        splats.scales = as_discs(splats.scales)
     if "shN" in meta:
         labels = pixels("shN", 1)[:, : 3 if version > 2 else 2]
         entries = labels @ 256 ** np.arange(labels.shape[1])

@@ -1,5 +1,6 @@
 """A COLMAP model is read from any of its files, as text or binary, or is refused by name."""
 
+import re
 import struct
 
 import numpy as np
@@ -32,6 +33,7 @@ SAVINGS = {
     "with no comments": lambda data: data.split(b"\n", 2)[2],
     "with blank lines": lambda data: data.replace(b"\n", b" \n\n"),
     "with no blank lines": lambda data: data.replace(b"\n\n", b"\n").rstrip(),
+    "by a script": lambda data: re.sub(rb" (\d+) (\d+) (\d+) 0\.5", rb" \1.0 \2.0 \3.0 0", data),
     "with tabs": lambda data: data.replace(b" ", b"\t"),
     "with many keypoints": lambda data: data.replace(b"-1\n", b"-1" + b" 1 2 3" * 180_000 + b"\n"),
 }

@@ -39,6 +39,13 @@ def test_version_3_has_a_palette_of_more_than_sixteen_bits(tmp_path):
     assert np.abs(scan.splats.harmonics - splats["harmonics"]).max() < 0.01
 
 
+def test_flat_splats_get_a_thickness_that_can_be_drawn(tmp_path):
+    files = sog_files(FEW | {"scales": FEW["scales"] * (1, 1, 1e-9)})
+    files["meta.json"]["model"] = "2dgs"
+    scales = read_scan(saved(tmp_path, files, True)).splats.scales
+    assert scales[:, 2] == pytest.approx(0.01 * FEW["scales"][:, :2].min(axis=1), rel=0.1)
+
+
 def test_a_folder_that_was_zipped_by_hand_is_read(tmp_path):
     (tmp_path / "plant.sog").write_bytes(zipped(sog_files(FEW), "plant/"))
     assert_same_splats(read_scan(tmp_path / "plant.sog"), FEW, 0.025)
