@@ -9,10 +9,12 @@ from scipy.spatial.transform import Rotation
 
 from ..geometry.vectors import unit
 from ..shot import Array
+from .floors import Floor, find_floor
 from .planting import FEWEST_POINTS
 from .strays import some_of
 from .subject import focus_of, surroundings
 from .surveying import MOST_SEARCHED, Site, survey
+from .tree import AXES
 from .up_axis import upright
 
 # Cameras that all face one way fit any of their axes. Down in the picture is the likeliest.
@@ -22,7 +24,8 @@ ROUNDS, DOUBT = 3, 1e-3  # the weight of the first guess, where the cameras leav
 EYE_LEVEL = 1.5  # m, at which a camera is held
 TO_SCALE = 1.25  # times: a scan that is as near as this to its guessed size may be measured
 FROM_ABOVE = np.sin(np.radians(15))  # cameras that look down more steeply may have flown
-LEAST_TILT = np.tan(np.radians(3))
+LEAST_TILT = np.sin(np.radians(3))
+FAR_MORE = 1.5  # times as many points
 BOLE, COLUMN = 0.6, 1 / 40  # of the plants' height
 
 
@@ -32,11 +35,16 @@ class Levelled:
     site: Site  # in those, and in the scan's own units
     scale: float = 1.0  # m in one of those
     is_behind: Array | None = None  # (N,) see `subject.surroundings`
+    is_sure: bool = False  # of which way is up, for reasons that a bake's own survey cannot see
+
+
+def axis_nearest(direction: Array) -> str:
+    return max(AXES, key=lambda name: direction @ AXES[name])
 
 
 def turn_to(up: Array) -> Array:
     """(3, 3) the least rotation that takes a direction to Z."""
-    nearest = upright(f"{'-' * int(up[axis := np.abs(up).argmax()] < 0)}{'XYZ'[axis]}")
+    nearest = upright(axis_nearest(up))
     return Rotation.align_vectors([[0, 0, 1]], [nearest @ up])[0].as_matrix() @ nearest
 
 
@@ -122,21 +130,38 @@ def by_cameras(points: Array, cameras: Array) -> Levelled:
     return found
 
 
-def tilted_ground(site: Site) -> Array | None:
-    """(3,) its normal, if stems and walls stand square on it. On a true slope they stand plumb.
+def is_tilted(normal: Array, standing: Array, clearances: Array) -> bool:
+    """Whether stems and walls stand square on their ground. On a true slope they stand plumb.
 
-    Seen along the way that they stand, their points crowd together most.
+    Seen along the way that they stand, their (N, 3) upright points crowd together most.
     """
-    if not site.terrain or np.linalg.norm(site.terrain.slopes) < LEAST_TILT:
-        return None
-    normal, clearances = unit(np.r_[-site.terrain.slopes, 1]), site.terrain.clearances(site.plant)
     height = np.percentile(clearances, 99)
-    some = some_of(site.plant[clearances <= BOLE * height], 2000)
-    if not len(some):
-        return None
+    some = some_of(standing[clearances <= BOLE * height], 2000)
+    if np.linalg.norm(normal[:2]) < LEAST_TILT or not len(some):
+        return False
     plans = (cKDTree((some @ turn.T)[:, :2]) for turn in (np.eye(3), turn_to(normal)))
     plumb, square = (plan.count_neighbors(plan, COLUMN * height) for plan in plans)
-    return normal if square > plumb else None
+    return bool(square > plumb)
+
+
+def missed_floor(points: Array, site: Site, usual: str) -> Floor | None:
+    """One that the survey has passed over, or that holds far more than the ground that it chose."""
+    if not (floor := find_floor(points)):
+        return None
+    if axis_nearest(-floor.normal) == usual:  # the top of a clipped hedge, or a roof
+        return None
+    turn = upright(site.up)
+    # A format with an up axis of its own comes from a device that is level, so what is plumb is a
+    # wall. That of COLMAP and of splats is only the top of one photograph.
+    if usual != "-Y" and abs(floor.normal @ upright(usual)[2]) < LEAST_TILT:
+        return None
+    if axis_nearest(floor.normal) == site.up and (site.terrain or site.up == "Z"):
+        return None
+    if site.terrain:
+        clearances = site.terrain.clearances(some_of(points, 2000) @ turn.T)
+        if floor.share < FAR_MORE * np.mean(np.abs(clearances) < site.terrain.thickness):
+            return None
+    return floor
 
 
 def level(
@@ -144,8 +169,17 @@ def level(
 ) -> Levelled:
     """See `Scan.cameras`. With Z up and none, it comes from a scanner that was itself level."""
     if cameras is not None:
-        return by_cameras(points, cameras)
+        return replace(by_cameras(points, cameras), is_sure=True)
     site = survey(points, usual, is_mesh=is_mesh)
-    if site.up != "Z" and (normal := tilted_ground(site)) is not None:
-        return surveyed_along(points, normal @ upright(site.up), is_certain=True)
+    if not is_mesh and (floor := missed_floor(points, site, usual)):
+        turn = upright(axis := axis_nearest(floor.normal))
+        is_off = axis != "Z" and is_tilted(
+            turn @ floor.normal, floor.standing @ turn.T, floor.clearances
+        )
+        found = surveyed_along(points, floor.normal if is_off else turn[2], is_certain=True)
+        return replace(found, is_sure=True)
+    if site.up != "Z" and site.terrain:
+        normal = unit(np.r_[-site.terrain.slopes, 1])
+        if is_tilted(normal, site.plant, site.terrain.clearances(site.plant)):
+            return surveyed_along(points, normal @ upright(site.up), is_certain=True)
     return Levelled(upright(site.up), replace(site, up="Z"))

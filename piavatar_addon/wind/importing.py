@@ -66,7 +66,7 @@ def add_scan(context: bpy.types.Context, name: str, scan: Scan) -> list[bpy.type
         objects.append(obj := new_object(label, part.positions - origin, part, levelled.site))
         obj[ORIGIN] = origin.tolist()
         obj.matrix_world = Matrix(axes_of(context.scene, levelled).tolist()).to_4x4()
-        if has_cameras:  # which know it better than the bake can guess
+        if levelled.is_sure:
             obj.piavatar.up_axis = "Z"
         context.collection.objects.link(obj)
     return objects[:1]
@@ -79,6 +79,8 @@ def place_meshes(context: bpy.types.Context, scan: MeshScan) -> list[bpy.types.O
     show_meshes(scan, levelled.site)
     for obj in scan.parts:
         obj[ORIGIN] = origin.tolist()
+        if levelled.is_sure:
+            obj.piavatar.up_axis = "Z"
     return scan.parts
 
 

@@ -44,6 +44,22 @@ def test_with_no_cameras_a_tilted_lawn_is_levelled_and_a_true_slope_is_not():
     assert level(y_up, "Y").turn[2].tolist() == [0, 1, 0]
 
 
+@pytest.mark.parametrize("roll", [0, 90, -90])
+def test_with_no_cameras_the_lawn_is_told_from_a_wall_and_a_background(roll):
+    model = photographed(leafy(1), np.random.default_rng(90 + roll), garden=True, rolls=(roll,))
+    assert tilt(level(model.points, "-Y"), model.up) < 1
+
+
+def test_a_level_scan_of_a_tree_by_a_wall_is_not_laid_on_that_wall():
+    wall = np.random.default_rng(0).uniform((-6, 4, 0), (6, 4, 8), (6000, 3))
+    assert not level(np.r_[leafy(0)[::4], wall], "Z").is_sure
+
+
+def test_a_clipped_hedge_is_not_stood_on_its_flat_top():
+    points = np.random.default_rng(0).uniform(0, (6, 2, 2.5), (6000, 3)).clip(max=(6, 2, 1.5))
+    assert not level(points, "Z").is_sure
+
+
 def reaches(points):
     """(N,) how far each moves from where it was scanned, m, and the first frequency, Hz."""
     bake = bake_wind(Tree("Tree", points, up="Z", generator="PHYSICAL"))
