@@ -3,11 +3,12 @@
 from collections.abc import Generator
 
 import bpy
-from bpy.props import EnumProperty
+from bpy.props import EnumProperty, IntProperty
 
 from ..piavatar_addon.avatar.cast import give_role, takes_role
 from ..piavatar_addon.avatar.properties import ROLES
 from ..piavatar_addon.common.reports import Outcome, go_to_overlap, report_of
+from ..piavatar_addon.common.trial_strip import strip_of
 from ..piavatar_addon.jobs.progress import Progress
 from ..piavatar_addon.wind.contact_trees import with_whole_trees
 from .job import JobOperator, SceneOperator
@@ -68,10 +69,32 @@ class PIAVATAR_OT_match_target(JobOperator):
     @classmethod
     def lacks(cls, context: bpy.types.Context) -> str:
         settings = context.scene.piavatar
+        if settings.match_goal == "DESCRIPTION":
+            is_wordless = not (settings.match_word and settings.match_opposite)
+            return "Type a Word and its Opposite, such as lying and standing" * is_wordless
         is_aimless = settings.match_goal == "LANDING" and not settings.match_target
         return "Choose a Target, such as an empty, for the prop to land at" * is_aimless
 
     def start(self, context: bpy.types.Context) -> Generator[Progress, None, Outcome]:
         from ..piavatar_addon.jobs.match import match_target
+        from ..piavatar_addon.jobs.match_description import match_description
 
-        return match_target(context)
+        is_described = context.scene.piavatar.match_goal == "DESCRIPTION"
+        return (match_description if is_described else match_target)(context)
+
+
+class PIAVATAR_OT_pick_trial(JobOperator):
+    bl_idname = "piavatar.pick_trial"
+    bl_label = "Pick Trial"
+    bl_description = "Set this trial's values, and bake with them"
+
+    index: IntProperty(name="Trial", description="Its place in the strip, from 0", min=0)
+
+    @classmethod
+    def lacks(cls, context: bpy.types.Context) -> str:
+        return "" if strip_of(context.scene) else "Match a Description first"
+
+    def start(self, context: bpy.types.Context) -> Generator[Progress, None, Outcome]:
+        from ..piavatar_addon.jobs.match_description import pick_trial
+
+        return pick_trial(context, self.index)

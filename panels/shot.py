@@ -12,6 +12,7 @@ from ..piavatar_addon.common.reports import report_of
 from ..piavatar_addon.jobs import stale_bakes
 from ..piavatar_addon.live.running import Live
 from .bake import draw_staleness
+from .description import draw_description
 from .sidebar import SidebarPanel, draw_message
 
 MOST_MESSAGES = 6
@@ -117,7 +118,10 @@ class PIAVATAR_PT_match(ShotPanel):
 
     def draw(self, context: bpy.types.Context) -> None:
         layout, settings = self.settings_layout(), context.scene.piavatar
-        layout.row().prop(settings, "match_goal", expand=True)
+        layout.prop(settings, "match_goal")
+        if settings.match_goal == "DESCRIPTION":
+            draw_description(self, layout, context.scene)
+            return
         layout.prop(settings, "match_body", placeholder="The only one")
         layout.prop(settings, "match_target" if settings.match_goal == "LANDING" else "match_depth")
         layout.prop(settings, "match_quantity")

@@ -8,7 +8,7 @@ from bpy.props import PointerProperty
 from .avatar.properties import BONE_STRENGTH, BodySettings
 from .avatar.scene_properties import ShotSettings
 from .bakes import cache_files
-from .common import settings
+from .common import settings, trial_strip
 from .common.extension import register_classes
 from .common.preferences import Preferences
 from .common.settings import KEYABLE
@@ -47,5 +47,6 @@ def register(undo: ExitStack) -> None:
     stale_bakes.judge_soon()
     undo.callback(stale_bakes.stop)
     undo.callback(warm_worker.stop)
+    undo.callback(trial_strip.forget_all)
     sidebar = bpy.types.SpaceView3D.draw_handler_add(warm_worker.notice_tab, (), "UI", "POST_PIXEL")
     undo.callback(bpy.types.SpaceView3D.draw_handler_remove, sidebar, "UI")

@@ -65,18 +65,28 @@ def landing_place(baking: Baking, goal: Goal) -> Array:
     return place
 
 
-def trial_bake(shot: Shot, goal: Goal, value: float) -> Baking:
-    """It reads only the body that the goal is about, and measures no overlaps."""
+def draft_with(shot: Shot, changes: list[tuple[int, str, float]]) -> Baking:
+    """Each change is a body, a quantity and its value. It measures no overlaps."""
     bodies = list(shot.bodies)
-    bodies[goal.varied] = replace(bodies[goal.varied], **{goal.quantity: value})  # type: ignore[arg-type]
+    for body, quantity, value in changes:
+        bodies[body] = replace(bodies[body], **{quantity: value})  # type: ignore[arg-type]
     baking = Baking(replace(shot, bodies=bodies, quality="DRAFT"))
-    baking.tracks, baking.overlaps = {goal.body: baking.tracks[goal.body]}, Overlaps([])
+    baking.overlaps = Overlaps([])
     return baking
+
+
+def log_range(quantity: str, value: float) -> tuple[float, float]:
+    """The logarithms of the least and the most that are tried, in place of that value."""
+    own = np.log(value)
+    if quantity == "stiffness":
+        return min(own, np.log(STIFFNESS_RANGE[0])), max(own, np.log(STIFFNESS_RANGE[1]))
+    return own - np.log(MASS_RANGE), own + np.log(MASS_RANGE)
 
 
 def try_out(shot: Shot, goal: Goal, value: float) -> Trial:
     """A mass of 0 is the one that follows from the volume."""
-    baking = trial_bake(shot, goal, value)
+    baking = draft_with(shot, [(goal.varied, goal.quantity, value)])
+    baking.tracks = {goal.body: baking.tracks[goal.body]}  # no other is read
     value = value or baking.solver.prepared[goal.varied].mass
     if goal.kind == "DENT":
         for _ in baking:
@@ -95,10 +105,7 @@ def match(shot: Shot, goal: Goal) -> Iterator[Trial]:
     """Each Draft bake's trial, from the value that the body has. The best has the least error."""
     trials = [try_out(shot, goal, getattr(shot.bodies[goal.varied], goal.quantity))]
     yield trials[0]
-    first = np.log(trials[0].value)
-    low, high = first - np.log(MASS_RANGE), first + np.log(MASS_RANGE)
-    if goal.quantity == "stiffness":
-        low, high = min(first, np.log(STIFFNESS_RANGE[0])), max(first, np.log(STIFFNESS_RANGE[1]))
+    low, high = log_range(goal.quantity, trials[0].value)
     search = BayesianOptimization(
         None,
         {"log": (low, high)},

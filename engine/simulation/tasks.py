@@ -9,6 +9,7 @@ from threadpoolctl import ThreadpoolController
 
 from ..errors import BakeError
 from ..force_field import ForceField
+from ..judge.description import DESCRIPTION_RECORDS
 from ..runtime.arrays import Arrays
 from ..runtime.devices import choose_device
 from ..runtime.protocol import FINISHED, Events, Home, first_saved, load_record
@@ -106,6 +107,23 @@ def match(folder: Path, home: Home) -> Events:
         for trial in matching.match(shot, load_record(folder, "goal", [Goal])):
             trials.append(asdict(trial))
             yield {"trials": trials, "most_trials": matching.MOST_TRIALS}
+
+    yield from with_shot(folder, home, attempt, is_frame_by_frame=False)
+    yield FINISHED
+
+
+def describe(folder: Path, home: Home) -> Events:
+    from .describing import Describing
+
+    def attempt(shot: Shot) -> Events:
+        search = Describing(shot, load_record(folder, "goal", DESCRIPTION_RECORDS))
+        for is_judging in search:
+            yield {
+                "trials": [asdict(trial) for trial in search.trials],
+                **{name: getattr(search, name) for name in ("most_trials", "best", "refusal")},
+                "is_judging": is_judging,
+                "on_gpu": shot.device != "cpu" and not is_judging,  # a slow judge is no hung GPU
+            }
 
     yield from with_shot(folder, home, attempt, is_frame_by_frame=False)
     yield FINISHED

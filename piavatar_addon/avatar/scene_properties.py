@@ -5,10 +5,12 @@ from typing import Any
 import bpy
 from bpy.props import IntProperty, PointerProperty, StringProperty
 
-from ..common.settings import FIXED, choice, number, switch
+from ..common.settings import FIXED, choice, number, share, switch
+from ..common.trial_strip import trials_as_json
 from .cast import owner_of
 
 FURTHEST_FRAME = 1_048_574  # Blender's own
+LONGEST_WORDS = 100  # bytes
 
 
 def get_active_body(settings: Any) -> int:
@@ -45,14 +47,19 @@ def body(name: str, description: str) -> Any:
     )
 
 
+def words(name: str, description: str) -> Any:
+    return StringProperty(name=name, description=description, maxlen=LONGEST_WORDS, **FIXED)
+
+
 class MatchSettings:
     match_goal: choice(
         "Goal",
         "What should happen",
         ("LANDING", "Landing", "A prop first comes down at the target", 0),
         ("DENT", "Dent", "An avatar's deepest dent has this depth", 1),
+        ("DESCRIPTION", "Description", "A model that sees pictures finds that a word fits", 2),
     )
-    match_body: body("Body", "The prop that lands, or the avatar that is dented")
+    match_body: body("Body", "The prop that lands, the avatar that is dented, or what is described")
     match_target: PointerProperty(
         name="Target",
         description="An object, such as an empty, on the surface where the prop should land",
@@ -66,12 +73,34 @@ class MatchSettings:
         soft_max=0.2,
         subtype="DISTANCE",
     )
+    match_word: words("Word", "What the body should look like, such as lying")
+    match_opposite: words("Opposite", "The opposite of that word, such as standing")
+    match_amount: share(
+        "Toward",
+        "How far toward the Word the result should be. 0 is the extreme that looks most like the "
+        "Opposite, and 1 is the one that looks most like the Word",
+        0.75,
+    )
+    match_noun: words("Called", "What the judge is told that the body is, such as man or ball")
+    match_frames: choice(
+        "Show",
+        "What each trial's picture shows",
+        ("LAST", "Last Frame", "How the shot ends", 0),
+        ("CURRENT", "Current Frame", "The frame that the playhead is on, such as an impact", 1),
+        ("FOUR", "Four Frames", "Four frames that are spread over the range, in one picture", 2),
+    )
+    match_trials: StringProperty(
+        description="The trials of the last Description, as JSON. They are not saved",
+        get=lambda settings: trials_as_json(settings.id_data),
+        options=set(),
+    )
     match_quantity: choice(
         "Find",
         "The setting to change, to reach the goal",
-        ("AUTO", "Auto", "Change the mass for a landing, and the stiffness for a dent", 0),
+        ("AUTO", "Auto", "Change the stiffness for a dent, and otherwise the mass", 0),
         ("MASS", "Mass", "Try from a thirtieth of the present mass to thirty times it", 1),
         ("STIFFNESS", "Stiffness", "Try from 2 to 500 kPa", 2),
+        ("BOTH", "Both", "For a Description: search mass and stiffness together", 3),
     )
     match_varied: body("Of", "The body whose setting is changed, if that is not the Body above")
 

@@ -1,25 +1,56 @@
 """Match a Target: search with Draft bakes, then keep the best value and bake with it."""
 
 from collections.abc import Generator
+from contextlib import suppress
 from dataclasses import replace
-from typing import Literal
 
 import bpy
 import numpy as np
 
 from ...engine.errors import BakeError
+from ...engine.judge.description import Quantity
 from ...engine.shot import Goal
 from ..avatar.cast import Actor, owner_of
 from ..avatar.problems import subject_of
 from ..common.preferences import this_machine
 from ..common.reports import Outcome
 from ..common.timeline import frames_of
+from ..common.trial_strip import UNITS
 from .progress import Bookmark, Progress, wait_for_object_mode
 from .simulate import checked_cast, read_shot, simulate_avatar
 from .worker import Worker
 
 GOOD_ENOUGH = 0.05  # as a relative miss
-UNITS = {"mass": (1.0, "kg"), "stiffness": (1e3, "kPa")}  # a setting's, in the engine's
+
+
+def index_to_vary(cast: list[Actor], varied: bpy.types.Object, quantity: Quantity) -> int:
+    owners = [actor.owner for actor in cast]
+    if varied not in owners or cast[owners.index(varied)].role == "COLLIDER":
+        raise BakeError(
+            f"'{varied.name}' is no avatar or prop of this shot, so it cannot be varied"
+        )
+    if not (quantity == "mass" or cast[owners.index(varied)].has_flesh):
+        raise BakeError(f"'{varied.name}' is rigid and has no stiffness: find its mass instead")
+    return owners.index(varied)
+
+
+def bake_with(
+    scene_mark: Bookmark, values: list[tuple[Bookmark, str, float]]
+) -> Generator[Progress, None, Outcome]:
+    """Set each object's quantity, in the panel's units. Unless the bake ends, they are put back."""
+    yield from wait_for_object_mode(0.95)
+    if bpy.context.scene != scene_mark.find():
+        raise BakeError(f"The scene '{scene_mark.name}' was left during the search")
+    before = [(mark, name, getattr(mark.find().piavatar, name)) for mark, name, _ in values]
+    for mark, name, value in values:
+        setattr(mark.find().piavatar, name, value)
+    try:
+        return (yield from simulate_avatar(bpy.context))
+    except BaseException:  # cancelling too
+        for mark, name, value in before:
+            with suppress(BakeError):  # it has been deleted
+                setattr(mark.find().piavatar, name, value)
+        raise
 
 
 def find_goal(scene: bpy.types.Scene, cast: list[Actor]) -> Goal:
@@ -36,16 +67,12 @@ def find_goal(scene: bpy.types.Scene, cast: list[Actor]) -> Goal:
         raise BakeError(f"As the Body to match, choose the {wanted}")
     if is_landing and not settings.match_target:
         raise BakeError(f"Choose a Target, such as an empty, for '{body.name}' to land at")
-    varied = owner_of(settings.match_varied or body)
+    if settings.match_quantity == "BOTH":
+        raise BakeError("Only a Description can find both: set Find to Auto, Mass or Stiffness")
     is_mass = {"AUTO": is_landing, "MASS": True}.get(settings.match_quantity, False)
-    if varied not in owners or cast[owners.index(varied)].role == "COLLIDER":
-        raise BakeError(
-            f"'{varied.name}' is no avatar or prop of this shot, so it cannot be varied"
-        )
-    if not (is_mass or cast[owners.index(varied)].has_flesh):
-        raise BakeError(f"'{varied.name}' is rigid and has no stiffness: find its mass instead")
-    quantity: Literal["mass", "stiffness"] = "mass" if is_mass else "stiffness"
-    return Goal(settings.match_goal, owners.index(body), owners.index(varied), quantity)
+    quantity: Quantity = "mass" if is_mass else "stiffness"
+    varied = index_to_vary(cast, owner_of(settings.match_varied or body), quantity)
+    return Goal(settings.match_goal, owners.index(body), varied, quantity)
 
 
 def progress_of(worker: Worker) -> Progress:
@@ -80,16 +107,7 @@ def match_target(context: bpy.types.Context) -> Generator[Progress, None, Outcom
             f"{goal.kind.lower()}: check that something strikes it within the frame range"
         )
 
-    yield from wait_for_object_mode(0.95)
-    if bpy.context.scene != scene_mark.find():
-        raise BakeError(f"The scene '{scene_mark.name}' was left during the search")
-    before = getattr(mark.find().piavatar, goal.quantity)
-    setattr(mark.find().piavatar, goal.quantity, best["value"] / unit)
-    try:
-        yield from simulate_avatar(bpy.context)
-    except BaseException:  # cancelling too
-        setattr(mark.find().piavatar, goal.quantity, before)
-        raise
+    yield from bake_with(scene_mark, [(mark, goal.quantity, best["value"] / unit)])
     is_off = best["error"] > GOOD_ENOUGH
     return Outcome(
         f"{'The closest' if is_off else 'The'} {goal.quantity} of '{mark.name}' is "
