@@ -58,7 +58,8 @@ def llama_server() -> Iterator[int]:
     with socket.create_server((HOST, 0)) as free:
         port = free.getsockname()[1]
     command = [options.server, "-m", options.model, "--mmproj", options.mmproj, "--host", HOST]
-    command += ["--port", port, "-t", options.threads, "-c", 2048, "-np", 1, "--log-disable"]
+    command += ["--port", port, "-t", options.threads, "-c", 2048, "-np", 1, "-lv", 1]
+    command += ["--image-max-tokens", 64]  # one tile; it would else enlarge a picture to twelve
     with subprocess.Popen([*map(str, command)]) as server:
         try:
             deadline = time.monotonic() + LOADING
