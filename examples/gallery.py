@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from . import bush, carrying, dressing, falling, hinges, meeting, softness
+from . import blowing, bush, carrying, dressing, falling, hinges, lifting, meeting, softness
 from .measuring import Figure
 from .staging import Point
 
@@ -32,6 +32,8 @@ EXAMPLES = {
         Example(carrying.heavy_carry, (-2.9, -2.9, 1.4), (0, -0.2, 1.0)),
         Example(hinges.door, (-4.2, -1.6, 2.0), (0, -0.5, 1.0)),
         Example(hinges.punch_bag, (-4.6, -0.4, 1.4), (0, -0.5, 1.25)),
+        Example(lifting.lift, (-1.9, -2.6, 1.5), (0.1, -0.2, 1.0)),
+        Example(blowing.gust, (0.6, -5.2, 1.9), (0, 0.2, 0.8)),
         Example(falling.slope, (1.0, -4.2, 2.2), (0, 0.4, 0.7)),
         Example(falling.ragdoll, (-7.0, -3.0, 1.8), (0, -2.7, 1.1)),
         Example(falling.draft_predicts_final, (-4.6, -0.4, 1.1), (0, -1.25, 0.9)),

@@ -89,7 +89,7 @@ def mote_of(bodies: Bodies, fields: Fields, link: int, exposure: float, member: 
         mote.mass = skeletons.links[link].mass
         mote.centre = skeletons.states[link].centre
         mote.velocity = velocity_at(skeletons, link, mote.centre - skeletons.states[link].origin)
-        if not bodies.guide.cuts[skeletons.links[link].body]:
+        if not bodies.guide.cuts[skeletons.links[link].body] and bodies.clock[0].dt > 0.0:
             travel = keyed_travel(skeletons, link, mote.centre)
             mote.velocity = mote.velocity + travel / bodies.clock[0].dt
     mote.exposure = exposure
@@ -122,9 +122,8 @@ def blow_links(bodies: Bodies, fields: Fields, thread: Thread) -> None:
     gain, nodes = speed_gained(fields, mote, middle, clock.dt), fields.sails[link].nodes
     meet_team()
     for node in range(nodes[0] + member, nodes[1], team_size()):
-        bodies.flesh.node_velocities[0, node] = bodies.flesh.node_velocities[0, node] + as_node(
-            gain
-        )
+        velocity = bodies.flesh.node_velocities[0, node]
+        bodies.flesh.node_velocities[0, node] = velocity + as_node(gain)
     if member == 0 and not bodies.traits[body].is_soft and wp.length_sq(gain) > 0.0:
         lever = mote.centre - skeletons.states[link].origin
         add_impulse(skeletons, link, impulse_at(lever, mote.mass * gain))

@@ -192,9 +192,12 @@ class LiveShot:
         return offsets if pose.vertices is not None else offsets + self.motions[index].positions()
 
     def advance(self, moment: Moment) -> Response:
+        had, self.shot.fields = len(self.shot.fields), moment.fields
+        if had != len(moment.fields):
+            self._rebuild()
         self._take_settings(moment.poses)
         start, solver = time.perf_counter(), self.solver
-        solver.shot.gravity = moment.gravity
+        solver.shot.gravity, solver.shot.fields = moment.gravity, moment.fields
         if again := self._to_start_again(moment):
             self._start_again(again, moment.poses)
         for frames_left in range(moment.frames, 0, -1):

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from ..force_field import ForceField
 from ..io.records import decode, encode
 from ..shot import Animation, Array, Body, Joint, Regions, Shot
 
@@ -47,6 +48,7 @@ class Moment:
     restarts: bool = False  # props go back to their places, and limp avatars to their poses
     props_wait: bool = False  # as they are
     anchors: list[Anchor] = field(default_factory=list)  # by the shot's joints
+    fields: list[ForceField] = field(default_factory=list)
 
 
 @dataclass
@@ -61,7 +63,7 @@ class Response:
     pace: float = 0.0  # s that a frame took
 
 
-RECORDS = (Shot, Body, Animation, Regions, Joint, Pose, Anchor, Moment, Response)
+RECORDS = (Shot, Body, Animation, Regions, Joint, ForceField, Pose, Anchor, Moment, Response)
 
 
 def as_bytes(record: Shot | Moment | Response) -> bytes:

@@ -14,8 +14,10 @@ from ..bodies.avatar import Avatar
 from ..bodies.fleshy import Fleshy
 from ..bodies.kinds import kind_of
 from ..bodies.prepared import Prepared
+from ..bodies.sails import add_sails
 from ..bodies.spikes import FleshRange
 from ..collision.arrays import Collision
+from ..collision.pads import add_grips
 from ..collision.tables import add_shapes, patch_tables
 from ..constraints.arrays import Constraints
 from ..constraints.tables import add_ties
@@ -113,9 +115,11 @@ class Assembly:
         self.skeletons = arrays.build("skeletons", Skeletons, clock=clock, up=up)
         self.flesh = arrays.build("flesh", Flesh, clock=clock)
         self.bodies = arrays.build("bodies", Bodies, clock=clock, up=up, **arrays.systems)
+        add_sails(arrays, self.prepared, len(shot.fields))
         self.joints = add_ties(arrays, shot.joints, self.prepared)
         self.constraints = arrays.build("constraints", Constraints, clock=clock)
         self.shapes = add_shapes(arrays, self.prepared, self.up)
+        add_grips(arrays)
         counts.update(POOLS)
         counts["slots"] = min(counts["slots"], max(counts["shapes"] - 1, 1))
         counts["manifold_points"] *= bool(counts["pairs"])

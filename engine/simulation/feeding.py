@@ -12,6 +12,7 @@ from ..kinematics.skinning import matrices_at
 from ..runtime.arrays import Mirror
 from ..shot import FIRM_POSE, KNOTS_PER_FRAME, Array
 from .assembly import Assembly
+from .field_feeding import FieldFeeder
 from .holds import hold_at, motions_at
 from .residuals import Residuals
 from .tying import Tier
@@ -92,6 +93,7 @@ class Feeder:
         )
         self._loaded: dict[Prepared, Array] = {}  # matrices
         self._tier = Tier(assembly)
+        self._fields = FieldFeeder(assembly) if assembly.shot.fields else None
 
     def load(self, frame: int) -> Sweep:
         """Load the motion from `frame` to the next."""
@@ -115,6 +117,9 @@ class Feeder:
                 sweep.travels[links] = self._carried_travel(prepared, frame)
             if self._fed["cuts"][prepared.index]:
                 sweep.travels[links] = 0
+        if self._fields:
+            room = self._fields.load(frame)
+            sweep.travels, sweep.slack = sweep.travels + room, sweep.slack + room
         return sweep
 
     def _load_bones(self, prepared: Prepared, frame: int, sweep: Sweep) -> None:

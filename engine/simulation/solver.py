@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING
 import numpy as np
 import warp as wp
 
-from ..collision.pads import add_grips, grip_stages
 from ..collision.tables import allow_overlaps
 from ..contact.arrays import POOLS
 from ..flesh.probing import probe_cells
@@ -19,12 +18,11 @@ from ..runtime.threads import GPU_BLOCK
 from ..shot import Array, Shot
 from ..skin.stages import skin_stages
 from .assembly import Assembly
-from .feeding import Feeder, Sweep, strengths_at
+from .feeding import Feeder, strengths_at
 from .substep import first_frame_stages, pose_stages, substep_stages
 from .time_step import Planner
 
 if TYPE_CHECKING:
-    from .field_feeding import FieldFeeder
     from .grove import Grove
 
 HEADROOM = 2  # of a pool that has run out, over the room that was wanted
@@ -35,12 +33,10 @@ class Solver(Assembly):
 
     def __init__(self, shot: Shot) -> None:
         super().__init__(shot)
-        add_grips(self.arrays)
         self.feeder, self.planner = Feeder(self), Planner(self)
         self.clock, self._shortages = Mirror(self.guide.clock), Mirror(self.contacts.shortages)
         self.frame = self.substeps_done = 0
         self.grove: Grove | None = None
-        self.field_feeder: FieldFeeder | None = None
         self._compile(with_contact := self.arrays.counts["shapes"] > 1)
         self._pre_roll()
         self._capture(with_contact)
@@ -53,9 +49,7 @@ class Solver(Assembly):
 
     def _programs(self, with_contact: bool) -> list[list[Stage]]:
         finishing = skin_stages(self.arrays, RECORD_ALL, with_contact, self.bulging)
-        loading = grip_stages(self.arrays) * with_contact
-        loading += [self.field_feeder.stage] if self.field_feeder else []
-        return [pose_stages(self), loading + substep_stages(self, with_contact), finishing]
+        return [pose_stages(self), substep_stages(self, with_contact), finishing]
 
     def _compile(self, with_contact: bool) -> None:
         """Side by side, which on first use is much quicker than as each is launched."""
@@ -107,7 +101,7 @@ class Solver(Assembly):
 
     def step_frame(self) -> None:
         """Advance to the next frame. The host waits and reads only for plants that are touched."""
-        sweep = self._load_fields(self.feeder.load(self.frame))
+        sweep = self.feeder.load(self.frame)
         if self.reflexes and self.frame >= 0:
             strengths = [strengths_at(each, self.frame)[1, 0] for each in self.reflexes.avatars]
             gravity = np.reshape(self.shot.gravity, (-1, 3)).take(self.frame, axis=0, mode="clip")
@@ -125,16 +119,6 @@ class Solver(Assembly):
             self.grove.finish_frame()
         self.frame += 1
         self.substeps_done += int(clock["substeps"][0])
-
-    def _load_fields(self, sweep: Sweep) -> Sweep:
-        """A pre-roll has none. Live may add or remove one at any frame."""
-        if self.frame >= 0 and len(self.shot.fields) != self.arrays.counts["force_fields"]:
-            from .field_feeding import FieldFeeder  # whose kernels no other shot need build
-
-            self.arrays.counts["force_fields"] = len(self.shot.fields)
-            self.field_feeder = FieldFeeder(self) if self.shot.fields else None
-            self._capture(self.with_contact)
-        return self.field_feeder.load(self.frame, sweep) if self.field_feeder else sweep
 
     def _substeps(self, count: int) -> None:
         stops = sorted({0, count, *(self.grove.due if self.grove else ())})

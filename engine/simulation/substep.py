@@ -2,6 +2,8 @@
 
 from ..articulation.stages import advance_stage, joint_stage, pose_stage
 from ..balance.senses import shove_stage
+from ..bodies.sails import blowing_stages
+from ..collision.pads import grip_stages
 from ..collision.stages import detection_stage, floor_stage, shape_stages
 from ..constraints.stages import carrying_stage, tying_stage
 from ..contact.stages import impulse_stage, restitution_stage
@@ -28,8 +30,9 @@ def tick_stage(arrays: Arrays) -> Stage:
 
 
 def substep_stages(assembly: Assembly, with_contact: bool) -> list[Stage]:
-    arrays, stages = assembly.arrays, [joint_stage(assembly.arrays)]
-    stages += [tying_stage(arrays)]
+    arrays = assembly.arrays
+    stages = grip_stages(arrays) * with_contact + blowing_stages(arrays)
+    stages += [joint_stage(arrays), tying_stage(arrays)]
     if with_contact:
         stages += [floor_stage(arrays), detection_stage(arrays)]
         stages += [impulse_stage(arrays, assembly.shot.quality), collecting_stage(arrays)]

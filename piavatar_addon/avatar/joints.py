@@ -36,6 +36,20 @@ class Jointing:
         """The end that only Blender moves."""
         return next((self.objects[end] for end in range(2) if not self.is_simulated(end)), None)
 
+    @property
+    def props(self) -> list[Actor]:
+        return [actor for actor in self.actors if actor and actor.role == "PROP"]
+
+    @property
+    def is_anchor_simulated(self) -> bool:
+        """By Blender's rigid body world."""
+        return bool(self.anchor and (is_left_to_bullet(self.anchor) or has_keyed_box(self.anchor)))
+
+    @property
+    def is_blenders(self) -> bool:
+        """Such as one by which an imported character's hair hangs from a bone."""
+        return self.is_anchor_simulated and not self.props
+
 
 def joints_in(scene: bpy.types.Scene, cast: list[Actor]) -> list[Jointing]:
     """All that would move a prop or an avatar. Any others are left to Blender."""
@@ -50,13 +64,13 @@ def joints_in(scene: bpy.types.Scene, cast: list[Actor]) -> list[Jointing]:
             ]
             joint = Jointing(obj, objects, ends)
             is_wanted = any(map(joint.is_simulated, range(2))) and ends[0] is not ends[1]
-            joints += [joint] * (is_wanted and not is_generated(obj))
+            joints += [joint] * (is_wanted and not (is_generated(obj) or joint.is_blenders))
     return joints
 
 
 def fault_of(joint: Jointing) -> str | None:
     """The rest of a sentence that begins with its name."""
-    settings, props = joint.settings, [a for a in joint.actors if a and a.role == "PROP"]
+    settings, props = joint.settings, joint.props
     has_springs = any(getattr(settings, f"use_spring_{axis}") for axis in AXES)
     curves = [*keys_of(joint.obj), *(curve for curve in drivers_of(joint.obj) if not curve.mute)]
     keyed = {c.data_path.removeprefix(PATH) for c in curves if c.data_path.startswith(PATH)}
@@ -72,7 +86,7 @@ def fault_of(joint: Jointing) -> str | None:
         return f"has keys or a driver on {unsupported[0]}. Only Enabled can be animated"
     if (anchor := joint.anchor) and whole_of(anchor).piavatar.role == "TREE":
         return f"joins the tree '{anchor.name}', which is not supported. Join it to an empty"
-    if anchor and (is_left_to_bullet(anchor) or has_keyed_box(anchor)):
+    if anchor and joint.is_anchor_simulated:
         return f"joins '{anchor.name}', which Blender simulates. Make that a Prop, or Passive"
     return None
 

@@ -20,7 +20,7 @@ from ..common.timeline import frames_of
 from ..jobs.progress import Bookmark
 from ..jobs.worker import Worker
 from .edits import setup_digest, shape_digest
-from .followers import Follower
+from .followers import Follower, fields_in
 from .reading import LiveReader, Present
 from .showing import View
 from .timekeeping import LONGEST_WAIT, Now, Timekeeper
@@ -91,6 +91,7 @@ class Session(ExitStack):
             shot, self.followers, self.ties = LiveReader(present, cast, self.worker.folder).read()
         for body, follower in zip(shot.bodies, self.followers, strict=True):
             vars(body).update(follower.settings(self.view))
+        shot.fields = fields_in(self.view, self.followers)
         shot.threads = this_machine().threads
         check_shot(shot)
         self.unsent, self.fps = shot, shot.fps
@@ -167,7 +168,9 @@ class Session(ExitStack):
         now = Now(scene.frame_current, first, gravity_of(scene), is_playing, is_dragging)
         poses = [follower.pose(self.view) for follower in self.followers]
         self.ties.add_holds(self.view, poses)
-        if moment := self.keeper.moment(poses, now, self.ties.anchors(self.view)):
+        now.anchors = self.ties.anchors(self.view)
+        now.fields = fields_in(self.view, self.followers)
+        if moment := self.keeper.moment(poses, now):
             self._send(moment)
         return bool(moment)
 

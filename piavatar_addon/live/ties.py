@@ -31,7 +31,7 @@ def ties_of(scene: bpy.types.Scene, cast: list[Actor]) -> Iterator[Any]:
     """All of them that a live shot is built from."""
     yield [prop.session_uid for prop in carriers_in(scene, cast)]
     for joint in joints_in(scene, cast):
-        props = [actor.owner for actor in joint.actors if actor and actor.role == "PROP"]
+        props = [actor.owner for actor in joint.props]
         yield settings_digest(joint, scene), [obj and obj.session_uid for obj in joint.objects]
         yield [placement_digest(obj) for obj in (joint.obj, *props) if not is_borne(obj)]
 

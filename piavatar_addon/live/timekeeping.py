@@ -1,10 +1,10 @@
 """Decide what a change of frame, or of pose, means for a simulation that can only go forward."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
+from ...engine.force_field import ForceField, are_alike
 from ...engine.live.messages import Anchor, Moment, Pose
 
 LONGEST_SKIP = 4  # frames; more is a jump
@@ -29,6 +29,8 @@ class Now:
     gravity: tuple[float, float, float]
     is_playing: bool
     is_dragging: bool  # the artist is moving, turning or scaling something
+    anchors: list[Anchor] = field(default_factory=list)
+    fields: list[ForceField] = field(default_factory=list)
 
 
 class Timekeeper:
@@ -39,17 +41,17 @@ class Timekeeper:
         self.frame = self.settling = 0
         self.is_still, self.pace = False, 0.0  # as the worker last said
 
-    def moment(self, poses: list[Pose], now: Now, anchors: Sequence[Anchor] = ()) -> Moment | None:
+    def moment(self, poses: list[Pose], now: Now) -> Moment | None:
         """None if there is nothing to simulate."""
         last, gap = self.last, now.frame - self.frame
         moment = Moment(poses, now.gravity, restarts=True, props_wait=True, is_jump=True)
-        moment.anchors = list(anchors)
+        moment.anchors, moment.fields = now.anchors, now.fields
         if last:
             pairs = list(zip(poses, last.poses, strict=True))
             is_changed = gap or now.gravity != last.gravity or not all(is_same(*p) for p in pairs)
-            anchored = zip(anchors, last.anchors, strict=True)
+            anchored = zip(now.anchors, last.anchors, strict=True)
             is_pulled = not all(np.array_equal(a.motion, b.motion) for a, b in anchored)
-            is_changed = is_changed or is_pulled
+            is_changed = is_changed or is_pulled or not are_alike(now.fields, last.fields)
             self.settling = 0 if is_changed else self.settling + 1
             moved = [not gap and not np.allclose(a.matrices, b.matrices, 0, 1e-6) for a, b in pairs]
             for (pose, before), is_prop, has_moved in zip(pairs, self.props, moved, strict=True):

@@ -6,6 +6,7 @@ from pathlib import Path
 import bpy
 import numpy as np
 from bl_ext.user_default.piavatar.piavatar_addon.avatar.cast import find_cast
+from bl_ext.user_default.piavatar.piavatar_addon.common.fcurves import keys_of
 from bl_ext.user_default.piavatar.piavatar_addon.common.nodes import Nodes
 from bl_ext.user_default.piavatar.piavatar_addon.common.preferences import this_machine
 from bl_ext.user_default.piavatar.piavatar_addon.common.timeline import frames_of
@@ -46,6 +47,22 @@ def key(item, name, values):
     for frame, value in values.items():
         setattr(item, name, value)
         item.keyframe_insert(name, frame=frame)
+
+
+def interpolate(obj, kind):
+    for point in (point for curve in keys_of(obj) for point in curve.keyframe_points):
+        point.interpolation = kind
+
+
+def child_of(obj, target, place=None, bone=""):
+    """With its inverse set, so that the object is now in that `place`, or stays where it is."""
+    bpy.context.view_layer.update()
+    place = place or obj.matrix_world.copy()
+    constraint = obj.constraints.new("CHILD_OF")
+    constraint.target, constraint.subtarget = target, bone
+    parent = target.matrix_world @ (target.pose.bones[bone].matrix if bone else Matrix())
+    constraint.inverse_matrix = parent.inverted() @ place @ obj.matrix_basis.inverted()
+    return constraint
 
 
 def put_away(*objects, is_linked=True):

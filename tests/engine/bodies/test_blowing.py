@@ -4,11 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from piavatar.engine.bodies.sails import PROP_AREA
 from piavatar.engine.force_field import ForceField
+from piavatar.engine.live.following import LiveShot
+from piavatar.engine.live.messages import Moment, Pose
 from piavatar.engine.shot import Body, Shot
 from piavatar.engine.simulation.baking import Baking
 from piavatar.engine.simulation.digests import History
-from piavatar.engine.simulation.field_feeding import PROP_AREA
 from piavatar.engine.simulation.solver import Solver
 from scenes import FPS, NO_GRAVITY, Playback, ball, box, floor, leg, momentum, run, swinging
 
@@ -104,9 +106,8 @@ def test_a_retake_keeps_the_frames_before_an_edit_and_equals_a_whole_bake():
     assert np.array_equal(list(retake)[-1][0].values, list(whole)[-1][0].values)
 
 
-def test_fields_may_come_and_go_between_frames_as_in_live():
-    solver = run(Solver(weightless([ball((0, 0, 0), mass=1.0)], 9)), 2)
-    for fields in ([wind(2.0)], [wind(2.0), wind(3.0)], []):
-        solver.shot.fields = fields
-        run(solver, 2)
-    assert momentum(solver, 0)[0] == pytest.approx((2.0 + 5.0) * 2 / FPS, rel=1e-3)
+def test_fields_may_come_and_go_in_live():
+    live = LiveShot(weightless([ball((0, 0, 0), mass=1.0)], 2))
+    for fields in ([], [wind(2.0)], [wind(2.0), wind(3.0)], []):
+        live.advance(Moment([Pose(np.eye(3, 4)[None], [])], NO_GRAVITY, frames=2, fields=fields))
+    assert momentum(live.solver, 0)[0] == pytest.approx((2.0 + 5.0) * 2 / FPS, rel=1e-3)
