@@ -61,7 +61,7 @@ class Hold(Trajectory):
     """A time in which a rigid prop is carried, from one whole frame to a later one."""
 
     holder: int = WORLD  # the body that has it. An avatar's departure moves it too
-    bone: int = 0  # of that avatar's animation
+    bone: int = 0  # of that avatar's animation; -1 in Live, if a bake has moved it already
 
     @property
     def start(self) -> int:

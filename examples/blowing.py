@@ -12,7 +12,7 @@ from .measuring import Figure, furthest, offsets, track
 from .paint import paint
 from .staging import add_ball, add_box, add_player, add_quads, key, simulate
 
-RISES, DROPS, LAST = 12, 36, 72  # the frames at which the wind does, and the shot's last
+RISES, DROPS, LAST = 8, 32, 48  # the frames at which the wind does, and the shot's last
 STRENGTH, FLOW = 200.0, 1.0
 PONYTAIL = np.linspace((0, 0.1, 1.72), (0, 0.24, 1.3), 4)  # its joints and its tip, m
 
@@ -58,14 +58,15 @@ def add_wind() -> bpy.types.Object:
 def build_gust() -> dict[str, bpy.types.Object]:
     """Returns what it may blow, by name."""
     add_pitch()
+    bpy.context.scene.frame_end = LAST
     rig, body = add_player("Player", jiggle=0, bulge=0, self_contact="OFF")
     objects = (
         body,
         add_ponytail(rig, 0.04),
-        add_box("Carton", (-1, -0.8, 0.1), (0.4, 0.3, 0.2), RED, mass=1.2),
-        add_box("Crate", (-1, 0.7, 0.2), (0.4, 0.4, 0.4), BLUE, mass=5),
-        add_ball("Soft Ball", (-1, 1.5, 0.15), 0.15, is_soft=True, mass=3),
-        add_ball("Waiting Ball", (0.8, 0.7, 1.2), 0.08, wait_for_touch=True),
+        add_box("Carton", (-1, 1.0, 0.1), (0.4, 0.3, 0.2), RED, mass=1.2),
+        add_box("Crate", (-1, -0.8, 0.2), (0.4, 0.4, 0.4), BLUE, mass=5),
+        add_ball("Soft Ball", (-1.2, 0.5, 0.15), 0.15, is_soft=True, mass=3),
+        add_ball("Waiting Ball", (0.9, -0.4, 1.2), 0.08, wait_for_touch=True),
     )
     add_wind()
     return {obj.name: obj for obj in objects}
@@ -79,7 +80,7 @@ def slide(mass: float, seconds: float) -> float:
 
 def gust() -> list[Figure]:
     shown = build_gust()
-    simulate(LAST)
+    simulate()
     moves = {
         name: 1e3 * np.diff(track(obj, (1, DROPS - 1)).mean(axis=1), axis=0)[0]
         for name, obj in shown.items()

@@ -8,14 +8,14 @@ import numpy as np
 
 from ..engine.shot import Array
 from . import staging
+from .falling import FPS, GRAVITY
 from .footballer import BLUE
 from .kick import add_pitch
 from .measuring import Figure, closest, furthest, go_to
 from .meeting import GUARD, JAB
 
-GRAVITY, FPS = 9.81, 24
-HINGE, DOOR_STOP, DOOR_FRAMES = (0.45, -0.62, 1.02), 1.6, 60  # m; rad
-HOOK, LINK, LINKS, BAG_FRAMES = (-0.05, -0.72, 2.2), 0.08, 5, 72  # m
+HINGE, DOOR_STOP, DOOR_FRAMES = (0.45, -0.58, 1.02), 1.6, 44  # m; rad
+HOOK, LINK, LINKS, BAG_FRAMES = (-0.05, -0.68, 2.2), 0.08, 5, 72  # m
 BAG_RADIUS, BAG_LENGTH = 0.16, 0.9  # m
 STEEL = (0.3, 0.3, 0.32)
 
@@ -51,11 +51,11 @@ def build_door() -> tuple[bpy.types.Object, bpy.types.Object]:
     rig, body = staging.add_player("Visitor")
     for frame, aims in ((1, GUARD), (5, GUARD), (14, JAB), (18, JAB), (30, GUARD)):
         staging.pose(rig, aims, frame)
-    staging.key(rig, "location", {5: (0, 0, 0), 14: (0, -0.12, 0)})
     x, y, z = HINGE
     leaf = staging.add_box("Door", (x - 0.46, y, z), (0.88, 0.04, 2), mass=20)
     post = staging.add_box("Post", (x + 0.07, y, z), (0.1, 0.1, 2.04), STEEL, role="COLLIDER")
     staging.add_box("Other Post", (x - 0.98, y, z), (0.1, 0.1, 2.04), STEEL, role="COLLIDER")
+    staging.add_box("Lintel", (x - 0.455, y, z + 1.07), (1.15, 0.1, 0.1), STEEL, role="COLLIDER")
     stops = {"use_limit_ang_z": True, "limit_ang_z_lower": -DOOR_STOP, "limit_ang_z_upper": 0}
     join("HINGE", HINGE, post, leaf, **stops)
     return leaf, body
@@ -90,7 +90,6 @@ def build_punch_bag() -> list[bpy.types.Object]:
     staging.clench(rig)
     for frame, aims in ((1, GUARD), (7, GUARD), (10, JAB), (11, JAB), (16, GUARD)):
         staging.pose(rig, aims, frame)
-    staging.key(rig, "location", {7: (0, 0, 0), 10: (0, -0.08, 0), 18: (0, 0.1, 0)})
     x, y, z = HOOK
     chain = [staging.add_box("Beam", (x, y, z + 0.05), (1.2, 0.1, 0.1), role="NONE")]
     for number in range(LINKS):

@@ -13,7 +13,7 @@ from ..kinematics.clock import NEXT, NOW
 from .arrays import Carried, Constraints
 from .catching import steer
 from .ends import pose_between_knots, push_avatar, set_mobility, set_prop_velocity, weakness
-from .tuning import EASING_ACCELERATION, MET_SPEED
+from .tuning import EASING_ACCELERATION, LEAST_GIVE, MET_SPEED, STEADYING
 
 
 @wp.func
@@ -99,6 +99,13 @@ def move_together(
 
 
 @wp.func
+def with_give(mobility: wp.spatial_matrix) -> wp.spatial_matrix:
+    """A loose limb does not move its body, so there are ways in which it cannot move at all."""
+    turning, travel = wp.vec3(wp.trace(mobility[:3, :3])), wp.vec3(wp.trace(mobility[3:, 3:]))
+    return mobility + LEAST_GIVE * wp.diag(wp.spatial_vector(turning, travel))
+
+
+@wp.func
 def hold(bodies: Bodies, constraints: Constraints, index: int) -> None:
     """From the velocity that it would have if it were let go."""
     grip, link, dt = constraints.grips[index], constraints.carried_links[index], bodies.clock[0].dt
@@ -118,12 +125,14 @@ def hold(bodies: Bodies, constraints: Constraints, index: int) -> None:
     if own.load > 0.0:
         reach = to_centre(bodies, grip.link, link)
         mobility = reach * bodies.skeletons.joints[grip.link].mobility * wp.transpose(reach)
-        own.holder_inertia = invert_inertia(mobility)
+        own.holder_inertia = invert_inertia(with_give(mobility))
         own.mobility = invert_inertia(own.holder_inertia + inertia)
     constraints.carried[index] = own
     velocity = holder_velocity(bodies, constraints, index)
     if bodies.skeletons.statuses[body].has_history:  # else it starts at its holder's speed
-        velocity += own.mobility * (inertia * (bodies.skeletons.states[link].velocity - velocity))
+        free = bodies.skeletons.states[link].velocity
+        free += wp.min(STEADYING * (1.0 - own.load) * dt, 1.0) * (own.keyed_velocity - free)
+        velocity += own.mobility * (inertia * (free - velocity))
     move_together(bodies, constraints, index, velocity)
     set_mobility(bodies, link, own.load * own.mobility)
     bodies.skeletons.statuses[body].is_falling = 1

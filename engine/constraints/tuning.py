@@ -7,6 +7,10 @@ AIRBORNE = 5.0  # m/s² apart from gravity: with more, something bears it
 EASING_ACCELERATION = 40.0  # m/s²
 REACHING_TIME = 1.0  # s before a catch, from which the hands pass through the prop
 
+# A hold. A limb's drive damps only the limb, so a heavy load would bob on it as on a spring.
+STEADYING = 16.0  # 1/s, times the limb's strength
+LEAST_GIVE = 1e-4  # of a holder's mobility, in each direction
+
 # Joints. Their errors are undone as overlaps are, with a speed that the bodies do not keep.
 RECOVERY = 0.4  # the share of an error that one substep undoes
 GREATEST_RECOVERY = (2.0, 10.0)  # m/s; rad/s

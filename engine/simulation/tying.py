@@ -75,7 +75,9 @@ class Tier:
 
     def _link_of(self, hold: Hold | None) -> int:
         """Of the avatar that has it, or -1."""
-        if not hold or hold.holder == WORLD or not (holder := self.prepared[hold.holder]).is_driven:
+        if not hold or hold.holder == WORLD or hold.bone < 0:
+            return -1
+        if not (holder := self.prepared[hold.holder]).is_driven:
             return -1
         return int(holder.rows["links"].start + holder.rig.bone_links[hold.bone])
 

@@ -136,9 +136,15 @@ def warnings_about(scene: bpy.types.Scene, cast: list[Actor], shot: Shot) -> lis
     return list(dict.fromkeys(text for each in pairs for text in body_warnings(*each, shot, trees)))
 
 
-def placement_warnings(cast: list[Actor]) -> Iterator[str]:
+def keeps_to_its_keys(body: Body, shot: Shot) -> bool:
+    spans = [(hold.start, hold.end, hold.holder) for hold in body.holds or ()]
+    return spans == [(0, shot.frame_count - 1, WORLD)]
+
+
+def placement_warnings(cast: list[Actor], shot: Shot) -> Iterator[str]:
     """Where a body will not be shown at the place where it is simulated."""
-    props = {actor.owner for actor in cast if actor.role == "PROP" and not actor.has_flesh}
+    rigid = ((a, body) for a, body in zip(cast, shot.bodies, strict=False) if body.kind == "RIGID")
+    props = {actor.owner for actor, body in rigid if not keeps_to_its_keys(body, shot)}
     for actor in cast:
         name = actor.owner.name
         sources = with_sources([actor.owner, *actor.meshes]) if actor.role != "PROP" else []

@@ -82,12 +82,12 @@ class Ties:
             if is_fading or not (controls.is_ticked if carrier.box else influence or is_keyed):
                 continue
             pose.holder, holder = (WORLD, 0), carrier.holder(as_it_is)
-            if record_of(prop):  # which hides where its constraints and parents would put it
-                if carrier.constraints or prop.parent:
-                    pose.matrices = motion_since(start, view.matrix(uid), self.space)[None]
-            elif holder and holder[0].session_uid in self.holders:
+            is_baked = bool(record_of(prop))  # which hides where constraints and parents put it
+            if is_baked and (carrier.constraints or prop.parent):
+                pose.matrices = motion_since(start, view.matrix(uid), self.space)[None]
+            if holder and holder[0].session_uid in self.holders:
                 body, names = self.holders[holder[0].session_uid]
-                pose.holder = body, bone_for(names, *holder, prop)
+                pose.holder = body, -1 if is_baked else bone_for(names, *holder, prop)
 
     def anchors(self, view: View) -> list[Anchor]:
         anchors = []

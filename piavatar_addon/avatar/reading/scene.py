@@ -150,7 +150,7 @@ class SceneReader:
             fields=fields,
         )
         actors = [actor for actor, _ in bodies]
-        warnings = [*self.warnings, *placement_warnings(cast)]
+        warnings = [*self.warnings, *placement_warnings(cast, shot)]
         warnings += warnings_about(self.scene, actors, shot)
         return Reading(
             cast, self.frames, self.folder, shot, self.space, movers, real_size, pace, warnings

@@ -67,8 +67,9 @@ def make_empties(motion: RigidMotion, stretch: float) -> list[bpy.types.Object]:
 
 
 def follow(obj: bpy.types.Object, empty: bpy.types.Object) -> bpy.types.Constraint:
-    constraint = obj.constraints.new("COPY_TRANSFORMS")
+    active, constraint = obj.constraints.active, obj.constraints.new("COPY_TRANSFORMS")
     constraint.name, constraint.target = NAME, empty
+    obj.constraints.active = active or constraint
     return constraint
 
 

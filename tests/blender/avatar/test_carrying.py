@@ -217,15 +217,35 @@ def test_a_bone_that_does_not_deform_hands_its_prop_to_its_parent():
     assert hold.holder != WORLD and reading.movers[0].bone_names[hold.bone] == "thigh"
 
 
+def test_an_avatar_may_follow_a_prop_for_as_long_as_that_is_keyed():
+    rig, _ = add_leg()
+    rig.piavatar.role, crate = "AVATAR", by_its_last_key()
+    rig.pose.bones["shin"].constraints.new("IK").target = crate
+    assert "'Leg Rig' follows the prop 'Crate'" in " ".join(read().warnings)
+    key(crate, "location", {12: (1, 0, 1)})
+    assert not read().warnings
+
+
+def test_match_finds_the_mass_with_which_a_throw_lands_in_a_wind(scene):
+    crate = by_an_influence_that_fades()
+    bpy.ops.object.effector_add(type="WIND", rotation=(0, np.pi / 2, 0))
+    bpy.context.object.field.strength, bpy.context.object.field.flow = 96, 0
+    fall = np.sqrt(2 * (1 - 1.1 * 0.15) / GRAVITY)
+    scene.piavatar.match_target = add_empty("Spot", (0.5 + 2 * fall + 4 / 2 * fall**2 / 0.5, 0, 0))
+    bpy.ops.piavatar.match_target()
+    assert crate.piavatar.mass == pytest.approx(0.5, rel=0.05)
+
+
 def test_a_late_release_keeps_the_earlier_frames_and_equals_a_whole_bake(scene):
-    scene.frame_end, crate = 40, add_crate()
+    scene.frame_end, crate = 30, add_crate()
     constraint = child_of(crate, add_hand())
-    key(constraint, "influence", {36: 1, 37: 0})
+    key(constraint, "influence", {35: 1, 36: 0})
     simulate()
-    key(constraint, "influence", {34: 1, 35: 0, 36: 0})
+    scene.frame_end = 40
+    key(constraint, "influence", {33: 1, 34: 0, 35: 0})
     simulate()
     retake = track(crate, (20, 40))
-    assert 1 < report()["resumed_at"] <= 34
+    assert report()["resumed_at"] == 29
     bpy.ops.piavatar.forget_takes()
     simulate()
     assert furthest(track(crate, (20, 40)), retake) == 0

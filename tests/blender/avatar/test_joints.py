@@ -71,13 +71,13 @@ KINDS = [
     ("GENERIC", LOCKED | limits(lin_y=UNEVEN, lin_z=(-0.1, 0.3))),
     *(("GENERIC_SPRING", LOCKED | limits(**{f"ang_{axis}": UNEVEN})) for axis in "xyz"),
     ("GENERIC_SPRING", LOCKED | {"use_limit_lin_y": False} | springs(y=80)),
-    ("GENERIC_SPRING", LOCKED | {"use_limit_ang_x": False} | springs(ang_x=20)),
+    ("GENERIC_SPRING", LOCKED | {"use_limit_ang_x": False} | springs(ang_x=8)),
 ]
 
 
 @pytest.mark.parametrize(("is_swapped", "unit"), [(False, 1.0), (True, 0.5)])
 def test_each_type_moves_as_in_bullet(scene, is_swapped, unit):
-    """Each is askew, and swings or slides to a limit. The last key of a constraint is its own."""
+    """Each is askew, and swings or slides to a limit. Bullet takes no notice of the unit scale."""
     scene.frame_end, scene.unit_settings.scale_length, blocks = 20, unit, []
     for number, (kind, settings) in enumerate(KINDS):
         ends = [add_post(), add_block()]
@@ -87,20 +87,17 @@ def test_each_type_moves_as_in_bullet(scene, is_swapped, unit):
         blocks.append(ends[1])
         empty = join(kind, (0, 3 * number, 2), *ends[:: -1 if is_swapped else 1], **settings)
         empty.rotation_euler, empty.scale = (0.9, 0.5, 0.2), (2, 2, 2)
-    scene.gravity.z = -9.81 * unit
     scene.rigidbody_world.substeps_per_frame = scene.rigidbody_world.solver_iterations = 50
 
     frames = range(1, 21)
-    scene.gravity.z = -9.81
     theirs = np.array([[track(each, [frame])[0] for each in blocks] for frame in frames])
     scene.gravity.z = -9.81 * unit
     simulate()
     ours = np.array([[track(each, [frame])[0] for each in blocks] for frame in frames])
     errors = np.linalg.norm(ours - theirs, axis=3).max(axis=(0, 2))
     moves = np.linalg.norm(theirs - theirs[0], axis=3).max(axis=(0, 2))
-    print(errors.round(4), moves.round(3))
     assert (moves[1:] > 0.05).all()
-    assert (errors < HOLDS_WITHIN + 0.05 * moves).all()
+    assert (errors < HOLDS_WITHIN + 0.01 * moves).all()
 
 
 @pytest.mark.parametrize("role", ["NONE", "COLLIDER"])
@@ -196,6 +193,7 @@ def with_a_soft_prop(_, __, block):
 
 def with_an_active_post(_, post, __):
     as_rigid_body(post)
+    select()
 
 
 def with_an_avatar_and_no_prop(joint, *_):

@@ -57,4 +57,4 @@ def test_a_joint_that_is_added_holds_and_follows_its_anchor():
     for frame in range(2, 13):
         middle = play([crate], [frame])[0].mean(axis=0)
         assert furthest(middle, np.array(hook.location)) == pytest.approx(0.3, abs=0.005)
-    assert middle[2] < 0.85
+    assert middle[0] < 0

@@ -115,6 +115,18 @@ def test_a_load_bends_a_weak_limb_by_its_weight():
     assert sags[1] > sags[0] + 0.1
 
 
+@pytest.mark.parametrize("strength", [0.0, 0.2, 0.9])
+def test_a_load_stays_on_a_limb_that_is_weaker_than_its_body(strength):
+    strengths = np.array([[1.0, strength, strength]])
+    limb = leg(swinging, 24, pose_strength=strengths, **COARSE)
+    tip = limb.vertices[limb.vertices[:, 2].argmin()]
+    hold = on_shin(limb, 0, 23)
+    played = Playback(Shot([limb, crate(tip, mass=30, holds=[hold])], 24))
+    fastest = 16 * FPS * np.linalg.norm(np.diff(hold.motions @ np.r_[tip, 1], axis=0), axis=1).max()
+    assert grip_errors(played, range(24)) < 0.005
+    assert max(np.linalg.norm(played.velocity(1, frame)) for frame in range(1, 24)) < 1.5 * fastest
+
+
 def test_a_table_bears_what_a_weak_limb_cannot():
     limb = leg(lambda _: leg_pose(1.5, 0), 24, pose_strength=0.5, **COARSE)
     end = limb.vertices[np.abs(limb.vertices[:, 1]).argmax()]
