@@ -74,7 +74,9 @@ def throw_and_catch() -> list[Figure]:
     kinks = np.linalg.norm(np.diff(path, 2, axis=0), axis=1)[RELEASE - 1 : CATCH - 2] * FPS**2
     return [
         Figure(
-            "It slips in the throwing hand, mm", slip_in_hand(ball, thrower, frames[:RELEASE]), most=5
+            "It slips in the throwing hand, mm",
+            slip_in_hand(ball, thrower, frames[:RELEASE]),
+            most=5,
         ),
         Figure("It leaves at, m/s", float(np.linalg.norm(velocity)), 3),
         Figure(
@@ -130,7 +132,11 @@ def heavy_carry() -> list[Figure]:
     sags = 1e3 * (keyed[1] - dragged)[RAISED + 8 :, 2]
     fall = track(heavy, DROPPED + np.arange(3)).mean(axis=1)[:, 2]
     return [
-        Figure("The strong one leaves his keys by, mm", 1e3 * furthest(offsets(strong, frames)), most=0.1),
+        Figure(
+            "The strong one leaves his keys by, mm",
+            1e3 * furthest(offsets(strong, frames)),
+            most=0.1,
+        ),
         Figure("His dumbbell leaves its keys by, mm", 1e3 * furthest(held, keyed[0]), most=0.1),
         Figure("The weak one's hangs lower by, mm", sags.min(), 100),
         Figure("It bobs by, mm", float(np.ptp(sags)), most=40),

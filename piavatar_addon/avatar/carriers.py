@@ -245,6 +245,13 @@ def following_error(prop: bpy.types.Object, followed: bpy.types.Object) -> BakeE
     )
 
 
+def skinning_error(prop: bpy.types.Object, rig: bpy.types.Object) -> BakeError:
+    return BakeError(
+        f"'{prop.name}' is a rigid prop, but the avatar '{rig.name}' deforms it. "
+        "Replace its Armature modifier with a Child Of constraint on the bone"
+    )
+
+
 def carrying_errors(scene: bpy.types.Scene, cast: list[Actor]) -> Iterator[BakeError]:
     """Those that show without reading any frame. Keys may only say where a hidden prop appears."""
     carriers, props = carriers_in(scene, cast), [a for a in cast if a.role == "PROP"]
@@ -253,6 +260,9 @@ def carrying_errors(scene: bpy.types.Scene, cast: list[Actor]) -> Iterator[BakeE
         appears = any(is_animated(prop, flag) for flag in HIDING)
         if actor.has_flesh and prop in carriers and not appears:
             yield soft_error(prop)
+        rig = None if actor.has_flesh else deforming_rig(prop)
+        if any(each.owner == rig and each.role == "AVATAR" for each in cast):
+            yield skinning_error(prop, rig)
         targets = filter(None, (target_of(each)[0] for each in carrying_constraints(prop)))
         for whole in map(whole_of, targets):
             if whole != prop and whole not in carriers and any(a.owner == whole for a in props):

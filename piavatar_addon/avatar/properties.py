@@ -18,7 +18,13 @@ PAINTS = {
 ROLES = [
     ("NONE", "None", "An object with no role is ignored", "BLANK1", 0),
     ("AVATAR", "Avatar", "An animated character that gets flesh", "OUTLINER_OB_ARMATURE", 1),
-    ("PROP", "Prop", "A loose object that falls, bounces and can be pushed. Its keys, parent or constraints carry it until they let go", "RIGID_BODY", 2),
+    (
+        "PROP",
+        "Prop",
+        "A loose object that falls, bounces and can be pushed. Its keys, parent or constraints carry it until they let go",
+        "RIGID_BODY",
+        2,
+    ),
     (
         "COLLIDER",
         "Collider",
@@ -117,7 +123,10 @@ class BodySettings(FleshSettings):
         1.0,
         KEYABLE,
     )
-    is_soft: switch("Soft", "Let the prop squash and bend. It needs enough vertices to show that, and cannot be carried or joined")
+    is_soft: switch(
+        "Soft",
+        "Let the prop squash and bend. It needs enough vertices to show that, and cannot be carried or joined",
+    )
     material: choice(
         "Material",
         "How the flesh resists being squashed",

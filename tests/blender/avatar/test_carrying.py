@@ -271,6 +271,11 @@ def test_what_cannot_be_carried_is_refused_by_name():
     constraint.target = add_box("Tray", (0, 0, 0), (1, 1, 0.1), "PROP")
     with pytest.raises(RuntimeError, match="makes 'Crate' follow 'Tray' while that is a free prop"):
         simulate()
+    crate.constraints.clear()
+    crate.modifiers.new("Armature", "ARMATURE").object = rig = add_leg()[0]
+    rig.piavatar.role = "AVATAR"
+    with pytest.raises(RuntimeError, match="'Crate' is a rigid prop, but the avatar 'Leg Rig'"):
+        simulate()
 
 
 def test_what_does_nothing_is_named_in_the_report():

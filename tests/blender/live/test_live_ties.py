@@ -32,7 +32,6 @@ def test_a_throw_is_as_in_the_bake_each_time_that_it_is_played(is_baked):
     turn_on()
     for _ in range(2):
         live = play([crate], frames)
-        print(np.linalg.norm(live-baked,axis=2).max(axis=1).round(4))
         assert furthest(live[:8], baked[:8]) < 0.001
         assert furthest(live[-1], baked[-1]) < 0.3 * furthest(baked[-1], baked[7])
 
