@@ -23,7 +23,7 @@ def palm_axes(rig: bpy.types.Object, side: str) -> Matrix:
 
 
 def right_palm(rig: bpy.types.Object, frame: float) -> Matrix:
-    """At the middle knuckle. Its X points out of the palm, its Y to the wrist, its Z to the thumb."""
+    """At the middle knuckle. X points out of the palm, Y to the wrist, and Z to the thumb."""
     go_to(frame)
     hand = rig.pose.bones["hand_r"]
     rest = Matrix.LocRotScale(rig.data.bones["middle_01_r"].head_local, palm_axes(rig, "r"), None)

@@ -207,9 +207,8 @@ def find_pair_contacts(
     reach = bodies.clock[0].margin + wp.length(collision.pairs[index].slack) + 4.0 * CLEARANCE
     if are_far_apart(bodies, collision, ends, reach):
         return
-    if is_parting(bodies, collision, link, ends[1]) and are_tangled(
-        bodies, contacts, collision, ends
-    ):
+    was_inside = is_parting(bodies, collision, link, ends[1])
+    if was_inside and are_tangled(bodies, contacts, collision, ends):
         keep_parting(collision, link, ends[1])
     elif not (is_immovable(bodies, ends[0]) and is_immovable(bodies, ends[1])):
         update_pair(bodies, contacts, collision, index, thread.index)

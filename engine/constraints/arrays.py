@@ -43,9 +43,8 @@ class Coupling:
     """A joint. Its coordinates are those of its second frame in its first."""
 
     links: wp.vec2i  # -1 for an end that only its anchor moves
-    first_frame: (
-        wp.transform
-    )  # from its link's joint, in reference axes; or before its anchor moves
+    # Each is from its link's joint, in reference axes; or where it is before its anchor moves.
+    first_frame: wp.transform
     second_frame: wp.transform
     rows: wp.vec2i  # a range
     softness: wp.vec2  # along and about its axes, 1/kg and 1/(kg m²)

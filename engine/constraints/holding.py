@@ -153,13 +153,12 @@ def meet_holds(bodies: Bodies, constraints: Constraints) -> None:
     """Share out what has pushed a held prop, or its holder, since the two last agreed."""
     for index in range(constraints.carried.shape[0]):
         if constraints.grips[index].hold:
+            link = constraints.carried_links[index]
             velocity = holder_velocity(bodies, constraints, index)
             if constraints.carried[index].load > 0.0:
                 own = constraints.carried[index]
                 pushed = own.mobility * (own.holder_inertia * (velocity - own.velocity))
-                velocity = (
-                    bodies.skeletons.states[constraints.carried_links[index]].velocity + pushed
-                )
+                velocity = bodies.skeletons.states[link].velocity + pushed
             move_together(bodies, constraints, index, velocity)
 
 

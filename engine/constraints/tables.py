@@ -22,8 +22,8 @@ def as_poses(matrices: Array) -> Array:
 
 def axis_order(joint: Joint) -> Array:
     """(3,) Euler angles cannot go past a right angle about their middle axis, as a hinge must."""
-    is_locked = ~joint.limits[3:].any(axis=1)
-    return np.roll(np.arange(3), int(is_locked[0] and is_locked[2]))
+    turns_about_y_alone = not joint.limits[[3, 5]].any()
+    return np.roll(np.arange(3), int(turns_about_y_alone))
 
 
 def attachment(joint: Joint, end: int, bodies: list[Prepared]) -> tuple[int, Array]:

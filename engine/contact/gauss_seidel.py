@@ -154,9 +154,8 @@ def settle(bodies: Bodies, contacts: Contacts, constraints: Constraints, solve: 
                 contacts.sweeps[0].visit = visit
                 contacts.manifolds[index].visit = visit
                 driven = wp.max(driven, solve_pair(bodies, contacts, index, relaxation))
-        is_settled = contacts.sweeps[0].visit == start and (
-            sweep > 0 or contacts.sweeps[0].pairs == 0
-        )
+        has_seen_ties = sweep > 0 or contacts.sweeps[0].pairs == 0
+        is_settled = has_seen_ties and contacts.sweeps[0].visit == start
         meet_ties(bodies, contacts, constraints, solve)
         if is_settled or contacts.sweeps[0].visit == start:
             break

@@ -23,8 +23,8 @@ PLACING = ("location", "rotation_", "delta_location", "delta_rotation_")  # how 
 # The constraints that say where an object is. Others only turn it, scale it or limit it.
 CARRYING = {
     "ACTION", "ARMATURE", "CAMERA_SOLVER", "CHILD_OF", "CLAMP_TO", "COPY_LOCATION",
-    "COPY_TRANSFORMS", "FOLLOW_PATH", "FOLLOW_TRACK", "GEOMETRY_ATTRIBUTE", "OBJECT_SOLVER", "PIVOT",
-    "SHRINKWRAP", "TRANSFORM", "TRANSFORM_CACHE",
+    "COPY_TRANSFORMS", "FOLLOW_PATH", "FOLLOW_TRACK", "GEOMETRY_ATTRIBUTE", "OBJECT_SOLVER",
+    "PIVOT", "SHRINKWRAP", "TRANSFORM", "TRANSFORM_CACHE",
 }  # fmt: skip
 SWITCHES = ("influence", "enabled", "mute")
 Span = tuple[float, float]  # frames, as keys count them

@@ -21,7 +21,8 @@ ROLES = [
     (
         "PROP",
         "Prop",
-        "A loose object that falls, bounces and can be pushed. Its keys, parent or constraints carry it until they let go",
+        "A loose object that falls, bounces and can be pushed. Its keys, parent or constraints "
+        "carry it until they let go",
         "RIGID_BODY",
         2,
     ),
@@ -125,7 +126,8 @@ class BodySettings(FleshSettings):
     )
     is_soft: switch(
         "Soft",
-        "Let the prop squash and bend. It needs enough vertices to show that, and cannot be carried or joined",
+        "Let the prop squash and bend. It needs enough vertices to show that, and "
+        "cannot be carried or joined",
     )
     material: choice(
         "Material",

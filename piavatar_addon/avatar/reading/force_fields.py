@@ -1,7 +1,9 @@
 """Read the scene's force fields, as Blender's own rigid bodies would feel them."""
 
 from collections.abc import Generator, Iterator
+from dataclasses import replace
 from math import inf
+from typing import Any
 
 import bpy
 import numpy as np
@@ -130,8 +132,8 @@ def field_now(obj: bpy.types.Object, scene: bpy.types.Scene, space: Space) -> Fo
 
 def joined(frames: list[ForceField]) -> ForceField:
     names = [name for name, value in vars(frames[0]).items() if isinstance(value, np.ndarray)]
-    keyed = {name: np.concatenate([getattr(each, name) for each in frames]) for name in names}
-    return ForceField(**vars(frames[0]) | keyed)
+    keyed: dict[str, Any] = {n: np.concatenate([getattr(f, n) for f in frames]) for n in names}
+    return replace(frames[0], **keyed)
 
 
 def calm_warnings(field: ForceField, cast: list[Actor]) -> Iterator[str]:

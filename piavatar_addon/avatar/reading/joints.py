@@ -1,4 +1,4 @@
-"""Turn Blender's rigid body constraints into joints, with the axes and signs that Bullet gives them."""
+"""Turn Blender's rigid body constraints into joints, with Bullet's axes and signs."""
 
 from collections.abc import Generator
 from itertools import product

@@ -40,7 +40,8 @@ def furthest(first, second):
 def in_mujoco(bodies, frames):
     """(F, 3) of the site named tip."""
     model = mujoco.MjModel.from_xml_string(
-        f"""<mujoco><compiler angle="radian"/><option timestep="{1 / (100 * FPS)}" integrator="RK4"/>
+        f"""<mujoco><compiler angle="radian"/>
+        <option timestep="{1 / (100 * FPS)}" integrator="RK4"/>
         <default><geom contype="0" conaffinity="0"/></default>
         <worldbody>{bodies}</worldbody></mujoco>"""
     )
@@ -73,7 +74,8 @@ def test_a_door_on_a_leaning_hinge_swings_to_its_stop_as_in_mujoco():
     played = Playback(Shot([block((0.9, 0.04, 2), (0.45, 0, 0), mass=20)], 97, joints=[hinge]))
     expected = in_mujoco(
         f"""<body><joint axis="0 {-np.sin(lean)} {np.cos(lean)}" range="-1.2 0.5" stiffness="9"
-        damping="0.5" solreflimit="0.001 10"/><geom type="box" size=".45 .02 1" pos=".45 0 0" mass="20"/>
+        damping="0.5" solreflimit="0.001 10"/>
+        <geom type="box" size=".45 .02 1" pos=".45 0 0" mass="20"/>
         <site name="tip" pos=".9 0 0"/></body>""",
         97,
     )
