@@ -30,7 +30,7 @@ EXAMPLES = {
         Example(bush.bush, (-2.6, -4.6, 1.4), (0.1, -0.3, 0.95)),
         Example(carrying.throw_and_catch, (-4.9, -1.6, 1.5), (0, -1.6, 1.1)),
         Example(carrying.heavy_carry, (-0.2, -4.6, 1.3), (-0.2, 0, 0.9)),
-        Example(hinges.door, (-3.8, -3.0, 2.0), (0, -0.5, 1.0)),
+        Example(hinges.door, (-4.0, 1.4, 1.9), (0, -0.5, 1.0)),
         Example(hinges.punch_bag, (-4.6, -0.4, 1.4), (0, -0.5, 1.25)),
         Example(lifting.lift, (1.6, -4.0, 1.6), (0.2, -0.2, 0.9)),
         Example(blowing.gust, (0.2, 4.6, 2.4), (0, 0, 0.75)),

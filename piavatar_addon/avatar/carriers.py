@@ -123,9 +123,9 @@ def carrying_constraints(obj: bpy.types.Object) -> list[bpy.types.Constraint]:
     ]
 
 
-def influence_of(constraint: bpy.types.Constraint, now: Now) -> float:
-    own = now(constraint.id_data).constraints[constraint.name]
-    return float(own.influence * own.enabled)
+def influence_of(obj: bpy.types.Object, name: str, now: Now) -> float:
+    own = now(obj).constraints.get(name)
+    return float(own.influence * own.enabled) if own else 0.0
 
 
 @dataclass(frozen=True)
@@ -142,7 +142,9 @@ class Carrier:
     def __init__(self, prop: bpy.types.Object, cast: list[Actor]) -> None:
         self.prop, self.actors = prop, {actor.owner: actor for actor in cast}
         self.spans: list[Span] = []
-        self.constraints: list[bpy.types.Constraint] = []
+        # By object and name, since to use one that is deleted during Live would crash Blender.
+        self.constraints: list[tuple[bpy.types.Object, str]] = []
+        self.is_switched = False  # any of those is
         self.box: bpy.types.Object | None = None  # whose Animated box decides
         self.moves = False  # or else it only keeps the prop still
         avatars = {actor.owner for actor in cast if actor.role == "AVATAR"}
@@ -151,7 +153,6 @@ class Carrier:
         while obj:
             self._add(obj, avatars)
             obj = obj.parent if not (is_left_to_bullet(obj) or self.box) else None
-        self.is_switched = any(map(is_switched, self.constraints))
 
     def _is_prop(self, obj: bpy.types.Object) -> bool:
         return obj in self.actors and self.actors[obj].role == "PROP"
@@ -170,7 +171,8 @@ class Carrier:
             target = target_of(each)[0]
             is_placing = is_prop and each.type != "CHILD_OF"  # which is only another parent
             if is_placing or is_any_animated(each) or not target or can_move(target, avatars):
-                self.constraints.append(each)
+                self.constraints.append((obj, each.name))
+                self.is_switched |= is_switched(each)
         parent = obj.parent
         is_on_path = parent and parent.type == "CURVE" and parent.data.use_path
         is_borne = parent and (obj.parent_type.startswith(("BONE", "VERTEX")) or is_on_path)
@@ -187,15 +189,16 @@ class Carrier:
         return any(first <= start + 1e-3 and end - 1e-3 <= last for first, last in self.spans)
 
     def controls(self, now: Now) -> Controls:
-        influences = tuple(influence_of(each, now) for each in self.constraints)
-        return Controls(influences, bool(self.box and now(self.box).rigid_body.kinematic))
+        influences = tuple(influence_of(*each, now) for each in self.constraints)
+        body = self.box and now(self.box).rigid_body
+        return Controls(influences, bool(body and body.kinematic))
 
     def leaders(self, now: Now) -> Iterator[tuple[bpy.types.Object, str, bool]]:
         """What it follows now, and so on: each object, its bone, and whether by a constraint."""
         obj, seen = self.prop, set()
         while obj not in seen:
             seen.add(obj)
-            weighed = [(influence_of(each, now), each) for each in carrying_constraints(obj)]
+            weighed = [(influence_of(obj, c.name, now), c) for c in carrying_constraints(obj)]
             weight, constraint = max(reversed(weighed), key=lambda each: each[0], default=(0, None))
             on_bone = obj.parent_bone if obj.parent_type == "BONE" else ""
             obj, bone = target_of(constraint) if weight else (obj.parent, on_bone)

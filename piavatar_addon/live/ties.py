@@ -95,5 +95,5 @@ class Ties:
             motion = np.eye(3, 4)
             if jointing.anchor and start is not None:
                 motion = motion_since(start, view.matrix(jointing.anchor.session_uid), self.space)
-            anchors.append(Anchor(motion, jointing.settings.enabled))
+            anchors.append(Anchor(motion, bool(jointing.settings and jointing.settings.enabled)))
         return anchors

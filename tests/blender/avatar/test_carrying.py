@@ -227,7 +227,7 @@ def test_an_avatar_may_follow_a_prop_for_as_long_as_that_is_keyed():
 
 
 def test_match_finds_the_mass_with_which_a_throw_lands_in_a_wind(scene):
-    crate = by_an_influence_that_fades()
+    crate, scene.frame_end = by_an_influence_that_fades(), 20
     bpy.ops.object.effector_add(type="WIND", rotation=(0, np.pi / 2, 0))
     bpy.context.object.field.strength, bpy.context.object.field.flow = 96, 0
     fall = np.sqrt(2 * (1 - 1.1 * 0.15) / GRAVITY)

@@ -57,3 +57,16 @@ def test_a_joint_that_is_added_holds_and_follows_its_anchor():
         middle = play([crate], [frame])[0].mean(axis=0)
         assert furthest(middle, np.array(hook.location)) == pytest.approx(0.3, abs=0.005)
     assert middle[0] < 0
+
+
+def test_props_fall_when_their_constraints_are_deleted_during_playback():
+    carried, joined = (add_box("Crate", (x, 0, 1), (0.1, 0.1, 0.1), "PROP") for x in (0, 1))
+    key(hand := add_empty("Hand"), "location", {1: (0, 0, 0), 12: (0, 0.1, 0)})
+    go_to(1)
+    child_of(carried, hand)
+    join("FIXED", (1, 0, 1), hand, joined)
+    turn_on()
+    assert play([carried, joined], range(2, 6))[..., 2].min() > 0.949
+    carried.constraints.clear()
+    bpy.ops.rigidbody.constraint_remove()
+    assert play([carried, joined], range(6, 12))[-1, :, 2].max() < 0.8
