@@ -23,8 +23,8 @@ PLACING = ("location", "rotation_", "delta_location", "delta_rotation_")  # how 
 # The constraints that say where an object is. Others only turn it, scale it or limit it.
 CARRYING = {
     "ACTION", "ARMATURE", "CAMERA_SOLVER", "CHILD_OF", "CLAMP_TO", "COPY_LOCATION",
-    "COPY_TRANSFORMS", "FOLLOW_PATH", "FOLLOW_TRACK", "GEOMETRY_ATTRIBUTE", "OBJECT_SOLVER", "PIVOT",
-    "SHRINKWRAP", "TRANSFORM", "TRANSFORM_CACHE",
+    "COPY_TRANSFORMS", "FOLLOW_PATH", "FOLLOW_TRACK", "GEOMETRY_ATTRIBUTE", "OBJECT_SOLVER",
+    "PIVOT", "SHRINKWRAP", "TRANSFORM", "TRANSFORM_CACHE",
 }  # fmt: skip
 SWITCHES = ("influence", "enabled", "mute")
 Span = tuple[float, float]  # frames, as keys count them
@@ -123,9 +123,9 @@ def carrying_constraints(obj: bpy.types.Object) -> list[bpy.types.Constraint]:
     ]
 
 
-def influence_of(constraint: bpy.types.Constraint, now: Now) -> float:
-    own = now(constraint.id_data).constraints[constraint.name]
-    return float(own.influence * own.enabled)
+def influence_of(obj: bpy.types.Object, name: str, now: Now) -> float:
+    own = now(obj).constraints.get(name)
+    return float(own.influence * own.enabled) if own else 0.0
 
 
 @dataclass(frozen=True)
@@ -142,7 +142,9 @@ class Carrier:
     def __init__(self, prop: bpy.types.Object, cast: list[Actor]) -> None:
         self.prop, self.actors = prop, {actor.owner: actor for actor in cast}
         self.spans: list[Span] = []
-        self.constraints: list[bpy.types.Constraint] = []
+        # By object and name, since to use one that is deleted during Live would crash Blender.
+        self.constraints: list[tuple[bpy.types.Object, str]] = []
+        self.is_switched = False  # any of those is
         self.box: bpy.types.Object | None = None  # whose Animated box decides
         self.moves = False  # or else it only keeps the prop still
         avatars = {actor.owner for actor in cast if actor.role == "AVATAR"}
@@ -151,7 +153,6 @@ class Carrier:
         while obj:
             self._add(obj, avatars)
             obj = obj.parent if not (is_left_to_bullet(obj) or self.box) else None
-        self.is_switched = any(map(is_switched, self.constraints))
 
     def _is_prop(self, obj: bpy.types.Object) -> bool:
         return obj in self.actors and self.actors[obj].role == "PROP"
@@ -170,7 +171,8 @@ class Carrier:
             target = target_of(each)[0]
             is_placing = is_prop and each.type != "CHILD_OF"  # which is only another parent
             if is_placing or is_any_animated(each) or not target or can_move(target, avatars):
-                self.constraints.append(each)
+                self.constraints.append((obj, each.name))
+                self.is_switched |= is_switched(each)
         parent = obj.parent
         is_on_path = parent and parent.type == "CURVE" and parent.data.use_path
         is_borne = parent and (obj.parent_type.startswith(("BONE", "VERTEX")) or is_on_path)
@@ -187,15 +189,16 @@ class Carrier:
         return any(first <= start + 1e-3 and end - 1e-3 <= last for first, last in self.spans)
 
     def controls(self, now: Now) -> Controls:
-        influences = tuple(influence_of(each, now) for each in self.constraints)
-        return Controls(influences, bool(self.box and now(self.box).rigid_body.kinematic))
+        influences = tuple(influence_of(*each, now) for each in self.constraints)
+        body = self.box and now(self.box).rigid_body
+        return Controls(influences, bool(body and body.kinematic))
 
     def leaders(self, now: Now) -> Iterator[tuple[bpy.types.Object, str, bool]]:
         """What it follows now, and so on: each object, its bone, and whether by a constraint."""
         obj, seen = self.prop, set()
         while obj not in seen:
             seen.add(obj)
-            weighed = [(influence_of(each, now), each) for each in carrying_constraints(obj)]
+            weighed = [(influence_of(obj, c.name, now), c) for c in carrying_constraints(obj)]
             weight, constraint = max(reversed(weighed), key=lambda each: each[0], default=(0, None))
             on_bone = obj.parent_bone if obj.parent_type == "BONE" else ""
             obj, bone = target_of(constraint) if weight else (obj.parent, on_bone)
@@ -245,6 +248,13 @@ def following_error(prop: bpy.types.Object, followed: bpy.types.Object) -> BakeE
     )
 
 
+def skinning_error(prop: bpy.types.Object, rig: bpy.types.Object) -> BakeError:
+    return BakeError(
+        f"'{prop.name}' is a rigid prop, but the avatar '{rig.name}' deforms it. "
+        "Replace its Armature modifier with a Child Of constraint on the bone"
+    )
+
+
 def carrying_errors(scene: bpy.types.Scene, cast: list[Actor]) -> Iterator[BakeError]:
     """Those that show without reading any frame. Keys may only say where a hidden prop appears."""
     carriers, props = carriers_in(scene, cast), [a for a in cast if a.role == "PROP"]
@@ -253,6 +263,9 @@ def carrying_errors(scene: bpy.types.Scene, cast: list[Actor]) -> Iterator[BakeE
         appears = any(is_animated(prop, flag) for flag in HIDING)
         if actor.has_flesh and prop in carriers and not appears:
             yield soft_error(prop)
+        rig = None if actor.has_flesh else deforming_rig(prop)
+        if any(each.owner == rig and each.role == "AVATAR" for each in cast):
+            yield skinning_error(prop, rig)
         targets = filter(None, (target_of(each)[0] for each in carrying_constraints(prop)))
         for whole in map(whole_of, targets):
             if whole != prop and whole not in carriers and any(a.owner == whole for a in props):

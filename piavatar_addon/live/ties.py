@@ -31,7 +31,7 @@ def ties_of(scene: bpy.types.Scene, cast: list[Actor]) -> Iterator[Any]:
     """All of them that a live shot is built from."""
     yield [prop.session_uid for prop in carriers_in(scene, cast)]
     for joint in joints_in(scene, cast):
-        props = [actor.owner for actor in joint.actors if actor and actor.role == "PROP"]
+        props = [actor.owner for actor in joint.props]
         yield settings_digest(joint, scene), [obj and obj.session_uid for obj in joint.objects]
         yield [placement_digest(obj) for obj in (joint.obj, *props) if not is_borne(obj)]
 
@@ -82,12 +82,12 @@ class Ties:
             if is_fading or not (controls.is_ticked if carrier.box else influence or is_keyed):
                 continue
             pose.holder, holder = (WORLD, 0), carrier.holder(as_it_is)
-            if record_of(prop):  # which hides where its constraints and parents would put it
-                if carrier.constraints or prop.parent:
-                    pose.matrices = motion_since(start, view.matrix(uid), self.space)[None]
-            elif holder and holder[0].session_uid in self.holders:
+            is_baked = bool(record_of(prop))  # which hides where constraints and parents put it
+            if is_baked and (carrier.constraints or prop.parent):
+                pose.matrices = motion_since(start, view.matrix(uid), self.space)[None]
+            if holder and holder[0].session_uid in self.holders:
                 body, names = self.holders[holder[0].session_uid]
-                pose.holder = body, bone_for(names, *holder, prop)
+                pose.holder = body, -1 if is_baked else bone_for(names, *holder, prop)
 
     def anchors(self, view: View) -> list[Anchor]:
         anchors = []
@@ -95,5 +95,5 @@ class Ties:
             motion = np.eye(3, 4)
             if jointing.anchor and start is not None:
                 motion = motion_since(start, view.matrix(jointing.anchor.session_uid), self.space)
-            anchors.append(Anchor(motion, jointing.settings.enabled))
+            anchors.append(Anchor(motion, bool(jointing.settings and jointing.settings.enabled)))
         return anchors
