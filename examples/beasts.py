@@ -146,8 +146,8 @@ def add_beast(name: str, beast: Beast) -> tuple[bpy.types.Object, bpy.types.Obje
 
 def gallop(horse: bpy.types.Object, last_frame: int) -> None:
     """On the spot. Each leg reaches for an empty by IK, and the tail has no keys."""
-    frames = np.arange(1, last_frame + 1)
-    turns = 2 * np.pi * frames / STRIDE_FRAMES
+    frames = range(1, last_frame + 1)
+    turns = 2 * np.pi * np.array(frames) / STRIDE_FRAMES
     heights, pitches = -0.06 + 0.05 * np.cos(turns - 5.3), -0.09 * np.cos(turns - 0.3)
     key(horse, "location", {f: (0, 0, z) for f, z in zip(frames, heights, strict=True)})
     key(horse, "rotation_euler", {f: (x, 0, 0) for f, x in zip(frames, pitches, strict=True)})
@@ -156,7 +156,7 @@ def gallop(horse: bpy.types.Object, last_frame: int) -> None:
         bpy.context.collection.objects.link(target)
         reach = bone.constraints.new("IK")
         reach.target, reach.chain_count = target, chain
-        phases = (frames / STRIDE_FRAMES - landing) % 1
+        phases = (np.array(frames) / STRIDE_FRAMES - landing) % 1
         swings = ((phases - STANCE) / (1 - STANCE)).clip(0)
         backs = np.where(swings > 0, np.cos(np.pi * swings), 2 * phases / STANCE - 1)
         moves = np.c_[0 * backs, 0.38 * backs, 0.33 * np.sin(np.pi * swings)]

@@ -90,7 +90,7 @@ class Watch:
     def distances(self) -> Array:
         """(frames,) from the animation, of the whole, the head or a foot, whichever is most, m."""
         offsets = self.shown - self.animated
-        parts = (slice(None), self.head, *self.feet)
+        parts = (np.ones_like(self.head), self.head, *self.feet)
         return np.max([np.linalg.norm(offsets[:, p].mean(axis=1), axis=1) for p in parts], axis=0)
 
     def seconds_away(self) -> float:

@@ -107,7 +107,7 @@ def put_physique(boxes: Boxes, body: Physique) -> None:
             put_hinge(boxes, joints, leg, HINGE)
             boxes.put(leg.ball, left, HIP, (2 * HIP_EXTENSION - HIP[0]) * left)
         else:
-            for link in np.flatnonzero(body.hangs[:, leg.ball]):
+            for link in np.flatnonzero(body.hangs[:, leg.ball]).tolist():
                 boxes.put(link, left, HOCK, still)
             put_hinge(boxes, joints, leg, HINGE)
             boxes.put(leg.ball, left, HAUNCH, still)

@@ -76,7 +76,7 @@ def raise_heel(
         return ankle, foot
     toe = foot @ pose.rotations[leg.wrist].T @ (pose.toe(leg) - pose.end(leg))
     axis = direction(cross(up, toe))
-    gain = cross(axis, -toe) @ direction(pose.joints[leg.ball] - ankle)
+    gain = float(cross(axis, -toe) @ direction(pose.joints[leg.ball] - ankle))
     ahead = np.clip(2 + 2 * (pose.joints[leg.ball] - ankle - toe) @ toe / (toe @ toe), 0, 1)
     highest = HIGHEST_HEEL if pose.body.is_biped else HIGHEST_HOOF
     turn = rotation(axis * ahead * min(lack / max(gain, 0.3 * length(toe)), highest))

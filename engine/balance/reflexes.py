@@ -27,10 +27,7 @@ from .stepping import Stepper
 LIMP = 0.06  # the Pose Strength below which he faints
 AWAKENING = 0.02  # the gain of Pose Strength that brings one who was felled to his feet
 FAINTEST_SHOVE = 1e-3  # m/s
-SETTLED, LONGEST_FALL = (
-    0.25,
-    5.0,
-)  # he rises once he is this slow, or after that long; as in `tuning`
+SETTLED, LONGEST_FALL = 0.25, 5.0  # he rises once this slow, or after that long; as in `tuning`
 
 
 class Character:
@@ -181,7 +178,8 @@ class Reflexes:
         """For those avatars, which all have a physique."""
         self.avatars, self.up, self.dt = avatars, up, 1 / fps
         balance, skeletons = arrays.build("balance", Balance), arrays.systems["skeletons"]
-        self._mirrors = {name: Mirror(getattr(balance, name)) for name in Balance.vars}
+        own = ("poises", "footings", "lying", "shoves", "rebuffs")
+        self._mirrors = {name: Mirror(getattr(balance, name)) for name in own}
         for name in ("statuses", "states", "reflexes"):
             self._mirrors[name] = Mirror(getattr(skeletons, name))
         self._cuts = Mirror(arrays.systems["guide"].cuts)

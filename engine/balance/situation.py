@@ -91,7 +91,7 @@ class Situation:
             [each.end(leg) - each.joints[leg.ball] for leg in self.body.legs]
             for each in (self.before, self.animated)
         ]
-        speed = np.linalg.norm(np.subtract(*moves), axis=1).max() / self.dt
+        speed = np.linalg.norm(np.subtract(moves[0], moves[1]), axis=1).max() / self.dt
         return bool(speed > tuning.WALKING_SPEED * self.leg * self.rate)
 
     @property

@@ -205,7 +205,7 @@ class Stepper:
         is_lifting, has_ground = self.legs_to_lift(frames), True
         feet["frames"][is_lifting] = feet["frames_left"][is_lifting] = frames
         phases = phases_of(feet)
-        for leg in np.flatnonzero(is_lifting | ((phases < LAST_CHANGE) & (not is_calm))):
+        for leg in np.flatnonzero(is_lifting | ((phases < LAST_CHANGE) & (not is_calm))).tolist():
             has_ground &= self.aim(leg)
         was_stepping = self.is_stepping
         feet["frames_left"] -= was_stepping
