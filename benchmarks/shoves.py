@@ -1,8 +1,9 @@
 """Seeded shoves and faints on characters of different build, from the button.
 
-python tools/dev.py bench shoves -- FOLDER [--count 100] [--first 0] [--costs]
+python tools/dev.py bench shoves -- FOLDER [--count 100] [--first 0] [--falls] [--costs]
 
 FOLDER holds Mesh2Motion's m2m_human_anims.glb and Khronos's fox.glb. The heavy man is our own.
+`--falls` makes every shove a hard one, with Stay Upright off.
 `--costs` times each kind of shot against the same scene at Pose Strength 1 instead.
 """
 
@@ -28,6 +29,7 @@ parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("folder", type=Path)
 parser.add_argument("--count", type=int, default=100)
 parser.add_argument("--first", type=int, default=0, help="the first seed")
+parser.add_argument("--falls", action="store_true")
 parser.add_argument("--costs", action="store_true")
 options = parser.parse_args(sys.argv[sys.argv.index("--") + 1 :])
 
@@ -92,13 +94,15 @@ def trial(seed: int) -> tuple[str, list[Figure]]:
     """What came of it, and the figures by which that is judged."""
     rng, build = np.random.default_rng(seed), (slim_man, heavy_man, fox)[seed % 3]
     is_walking, stays_upright = rng.random() < 0.5 and build != heavy_man, rng.random() < 0.7
+    stays_upright &= not options.falls
     rig, meshes, feet, head, mass = build(is_walking)
     add_pitch()
     rig.piavatar.mass, rig.piavatar.stay_upright = mass, stays_upright
     rig.piavatar.pose_strength = rng.uniform(0.35, 0.85)
     frame = int(rng.integers(2, 20 if is_walking else 4))
-    watch = Watch(meshes, feet, head, frame + 3 * FPS + 4)
-    speed = rng.uniform(0.5, 6.0 if stays_upright else 10.0) * np.sqrt(watch.height / 1.8)
+    watch = Watch(meshes, feet, head, frame + 4 * FPS)
+    speeds = (8.0, 12.0) if options.falls else (0.5, 6.0 if stays_upright else 10.0)
+    speed = rng.uniform(*speeds) * np.sqrt(watch.height / 1.8)
     heading = rng.uniform(0, 2 * np.pi)
     add_shove(watch.animated[frame - 1], heading, speed, BALL_SHARE * mass, frame, stays=False)
     simulate(len(watch.frames))

@@ -123,12 +123,21 @@ class Stepper:
     def frames_of(self, time: float) -> int:
         return max(round(time / (self.now.rate * self.now.dt)), tuning.FEWEST_STEP_FRAMES)
 
+    def stride(self, leg: int, way: Array) -> float:
+        """Of a returning step that way. A walker loses ground more easily than he gains it."""
+        now = self.now
+        if not now.is_walking:
+            return tuning.STRIDE
+        # A foot that has just been lifted is behind its partner, whichever way he walks.
+        along = direction(now.level(now.feet[leg ^ 1] - now.feet[leg])) @ way
+        return float(np.interp(along, (-1, 0, 0.5), tuning.WALKING_STRIDES))
+
     def goal_for(self, leg: int, frames: int) -> tuple[Array, float]:
         """The stance at which a step of that many frames should end, and the foot's yaw there."""
         now, planned, own = self.now, self.stances(True), self.groups == self.groups[leg]
         other, yaw = planned[~own].mean(axis=0), float(self.feet["goal_yaw"][~own].mean())
         if self.poise["mode"] == RETURNING:
-            stride = (tuning.WALKING_STRIDE if now.is_walking else tuning.STRIDE) * now.leg
+            stride = self.stride(leg, -direction(other)) * now.leg
             stance, yaw = other - at_most(other, stride), yaw - np.clip(yaw, -TURN, TURN)
         else:
             lead = self.capture_point - other
@@ -224,7 +233,10 @@ class Stepper:
         tilt = length(self.offset - nearest_between(self.offset, ends))
         most = tuning.HOPELESS * tuning.TIRING**steps if steps else np.inf
         is_hopeless = length(self.lead()) > max(most * now.leg, self.reach)
-        return bool(is_hopeless or tilt > tuning.TOPPLED * now.leg)
+        feet, (widest, wider) = now.feet[:2] + self.feet["offset"][:2], tuning.SPLITS
+        most = max(widest * now.leg, length(now.feet[0] - now.feet[1]) + wider * now.leg)
+        is_split = length(feet[0] - feet[1]) > most
+        return bool(is_hopeless or is_split or tilt > tuning.TOPPLED * now.leg)
 
     def advance(self, shove: Array, rebuff: Array) -> bool:
         """Returns whether he is still on his feet."""

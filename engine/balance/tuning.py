@@ -9,7 +9,7 @@ STUMBLE_TIME, STRIDE_TIME = 0.9, 1.05  # of a step that catches, and of one that
 PAUSE = 1.2  # between the two, in which he gathers himself
 FEWEST_STEP_FRAMES = 4
 LONGEST_STEP, STRIDE = 0.8, 0.6  # the same, as offsets from the other foot's
-WALKING_STRIDE = 0.5  # that may be added to a step of the animation's own
+WALKING_STRIDES = (0.9, 0.75, 0.5)  # added to a walker's own step: against, across and along it
 FOOTFALL = 0.88  # of his speed, that he keeps as a foot lands
 STEP_HEIGHT = 0.1
 OVERSTRETCH = 0.6  # a foot that is further behind must step, whether or not the other is down
@@ -23,6 +23,7 @@ FASTEST, SPEED_DECAY = 0.9, 0.55  # likewise his speed, in leg lengths each 1/ω
 # Without it, he falls if his steps leave the capture point this far out, which is less with each
 # step, or if he leans this far.
 HOPELESS, TIRING, TOPPLED = 1.2, 0.6, 0.62
+SPLITS = (1.4, 0.4)  # or if his feet are this far apart, and this much further than animated
 
 LIFTED = 0.02  # a sole that is this much higher than the lowest is off the ground
 AIRBORNE = 0.3  # and with its lowest sole this high, a character is not standing
