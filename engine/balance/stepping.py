@@ -128,8 +128,9 @@ class Stepper:
         now = self.now
         if not now.is_walking:
             return tuning.STRIDE
-        # A foot that has just been lifted is behind its partner, whichever way he walks.
-        along = direction(now.level(now.feet[leg ^ 1] - now.feet[leg])) @ way
+        # A foot that has just been lifted is behind its partner, whichever way he faces.
+        forward = direction(now.level(now.animated.axes()[0]))
+        along = (forward @ way) * np.sign((now.feet[leg ^ 1] - now.feet[leg]) @ forward)
         return float(np.interp(along, (-1, 0, 0.5), tuning.WALKING_STRIDES))
 
     def goal_for(self, leg: int, frames: int) -> tuple[Array, float]:
@@ -192,10 +193,15 @@ class Stepper:
         now, is_free, is_calm = self.now, ~self.is_stepping, self.poise["mode"] == RETURNING
         lead = length(self.lead())
         is_needed = self.is_away().any() if is_calm else lead > self.reach
-        behind = np.linalg.norm(self.stances(False) - self.offset, axis=1)
+        lags = self.stances(False) - self.offset
+        behind = np.linalg.norm(lags, axis=1)
         can_hop = not is_calm and phases_of(self.feet).min() > 0.5
         lifts = can_hop & (behind > tuning.OVERSTRETCH * now.leg)
         if now.is_walking:
+            hips = now.animated.joints[[leg.ball for leg in now.body.legs]]
+            spans = np.array([length(now.level(each)) for each in now.feet + lags - hips])
+            is_left = (spans > tuning.OVERSTRETCH * now.leg) & (spans > behind)
+            lifts |= can_hop & is_left & (behind > 2 * self.reach)
             # The animation's own steps are lengthened, since its other foot may lift at any time.
             lifts |= now.is_lifted & now.is_rising & (is_needed or self.is_away().any())
             is_needed = can_hop and lead > tuning.URGENT * now.leg and not lifts[is_free].any()
