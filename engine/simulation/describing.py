@@ -16,7 +16,9 @@ from ..shot import Array, Shot
 from .matching import MOST_TRIALS, draft_with, log_range
 from .pictures import film
 
-LEAST_GAP = 1.0  # of the extremes' log-odds; within that, a score is mostly the judge's whim
+# Of the word's probability at the extremes. Log-odds would not do: where a judge is sure of its
+# answer, they differ by 1 or 2 between pictures of one outcome.
+LEAST_GAP = 0.25
 BY_EYE = {1: 7, 2: 3}  # trials along each side when there is no judge, by the number of settings
 
 
@@ -60,7 +62,8 @@ class Describing:
         while True:
             rewards = np.array([trial.reward for trial in self.trials])
             search = Search(np.array(self._places), rewards, self.goal.amount)
-            for trial, score in zip(self.trials, search.scores().tolist(), strict=True):
+            scores = search.scores().clip(0, 1)  # a judge wavers a little past its extremes
+            for trial, score in zip(self.trials, scores.tolist(), strict=True):
                 trial.score = score
             if len(self.trials) == MOST_TRIALS or (place := search.next_place()) is None:
                 self.best = search.best()
@@ -96,9 +99,9 @@ class Describing:
                 f"{start}, since the extremes look the same: check that something strikes "
                 f"'{self.shot.bodies[goal.filming.subject].name}' in view, before the frame shown"
             )
-        if np.ptp(rewards) < LEAST_GAP:
-            low, high = expit([rewards.min(), rewards.max()])
+        low, high = expit([rewards.min(), rewards.max()])
+        if high - low < LEAST_GAP:
             raise JudgeError(
-                f"{start}: it finds the extremes {low:.0%} and {high:.0%} '{goal.word}'. Try words "
-                "for something that a picture shows"
+                f"{start}: it is {low:.0%} sure of '{goal.word}' at one extreme, and {high:.0%} at "
+                "the other. Use words for a difference that the pictures show"
             )

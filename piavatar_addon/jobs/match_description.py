@@ -54,6 +54,18 @@ def find_settings(scene: bpy.types.Scene, cast: list[Actor], subject: Actor) -> 
     return settings
 
 
+def offer_goal(worker: Worker, goal: Description) -> None:
+    """It holds the key, so it is on disk only until it is read: a crash would leave it there.
+
+    A worker that starts again, after its GPU has failed, needs it again.
+    """
+    file = worker.folder / "goal.json"
+    if "trials" in worker.facts:
+        file.unlink(missing_ok=True)
+    elif not file.exists():
+        worker.send("goal", goal)
+
+
 def progress_of(worker: Worker, strip: Strip, scene_uid: int) -> Progress:
     """Also brings the strip up to date. The last one stays until this has a picture."""
     facts = worker.facts
@@ -99,11 +111,11 @@ def match_description(context: bpy.types.Context) -> Generator[Progress, None, O
             )
             filming = read_filming(context, reading, cast.index(subject), shown)
             where = this_judge(), strip.folder.name
-            worker.send(
-                "goal", Description(noun, word, opposite, amount, settings, filming, *where)
-            )
+            goal = Description(noun, word, opposite, amount, settings, filming, *where)
             worker.send("shot", reading.shot)
-            yield from worker.wait(lambda: progress_of(worker, strip, scene_mark.uid))
+            for progress in worker.wait(lambda: progress_of(worker, strip, scene_mark.uid)):
+                offer_goal(worker, goal)
+                yield progress
     finally:
         if not strip.trials:
             strip.close()

@@ -12,6 +12,7 @@ import numpy as np
 import pytest
 from bl_ext.user_default.piavatar.examples.paint import paint
 from bl_ext.user_default.piavatar.piavatar_addon.common.extension import EXTENSION
+from bl_ext.user_default.piavatar.piavatar_addon.jobs.bug_report import bug_report
 from bl_ext.user_default.piavatar.piavatar_addon.jobs.match_description import match_description
 from bl_ext.user_default.piavatar.piavatar_addon.jobs.worker import Worker
 from bpy_extras.object_utils import world_to_camera_view
@@ -30,7 +31,12 @@ def red_place(pixels):
     return (columns.mean() + 0.5) / pixels.shape[1], 1 - (rows.mean() + 0.5) / pixels.shape[0]
 
 
-BY_PLACE = judging(lambda pixels: 8 * red_place(pixels)[0], "far")
+BY_PLACE = judging(lambda pixels: 8 * red_place(pixels)[0] - 4, "far")
+
+
+def files_with_key(folder):
+    files = [*folder.rglob("*"), *Path(bpy.app.tempdir).rglob("*")]
+    return [path for path in files if path.is_file() and KEY.encode() in path.read_bytes()]
 
 
 def use_judge(port, timeout=60):
@@ -108,6 +114,7 @@ def test_the_mass_is_that_of_newtons_law_and_any_trial_can_be_picked(scene, ball
     ("answer", "message"),
     [
         (judging(lambda pixels: red_place(pixels)[0], "far"), "cannot tell 'far' from 'near'"),
+        (judging(lambda pixels: 8 * red_place(pixels)[0] - 12, "far"), "0% sure of 'far'"),
         (lambda _: (200, {"choices": [{"logprobs": None}]}), "gives no log-probabilities"),
         (None, "took more than 0.5 s"),
     ],
@@ -141,7 +148,7 @@ def test_with_no_judge_or_camera_mass_and_stiffness_are_picked_by_eye(scene):
     assert (ball.piavatar.mass, rig.piavatar.stiffness) == (60, 2)
 
 
-def test_cancelling_ends_the_wait_and_the_key_is_saved_nowhere(scene, balls, tmp_path):
+def test_cancelling_ends_the_wait_and_the_key_is_saved_nowhere(scene, balls, tmp_path, monkeypatch):
     before = snapshot()
     with judged_by(None) as judge:
         preferences = use_judge(judge.server_port, 3600)
@@ -152,17 +159,18 @@ def test_cancelling_ends_the_wait_and_the_key_is_saved_nowhere(scene, balls, tmp
             time.sleep(0.01)
         assert (progress := next(steps)).is_waiting and progress.text == "Waiting for the judge"
         (worker,) = Worker.running
+        assert not files_with_key(tmp_path) and KEY not in str(worker._process.args)
         steps.close()
         assert worker._process.poll() is not None
     assert judge.asked[0][1] == f"Bearer {KEY}"
     assert snapshot() == before and len(strip()["trials"]) == 1
     bpy.ops.wm.save_mainfile(compress=False)
-    bpy.ops.piavatar.copy_bug_report()
-    # What is not set is not saved with the preferences.
-    assert KEY not in map(str, dict(preferences.items()).values())
+    assert KEY not in bug_report("AUTO", 0)
+    monkeypatch.setenv("BLENDER_USER_CONFIG", str(tmp_path))
+    bpy.ops.wm.save_userpref()
+    assert str(judge.server_port).encode() in (tmp_path / "userpref.blend").read_bytes()
     preferences.judge_key = ""
-    files = [*tmp_path.rglob("*"), *Path(bpy.app.tempdir).rglob("*")]
-    assert not [path for path in files if path.is_file() and KEY.encode() in path.read_bytes()]
+    assert not files_with_key(tmp_path)
 
 
 @pytest.mark.parametrize(
