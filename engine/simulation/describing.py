@@ -93,15 +93,15 @@ class Describing:
 
     def _check_extremes(self) -> None:
         goal, rewards = self.goal, np.array([trial.reward for trial in self.trials])
-        start = f"The judge cannot tell '{goal.word}' from '{goal.opposite}' here"
+        start = f"The judge cannot tell '{goal.word}' from '{goal.opposite}'"
         if len({Path(trial.picture).read_bytes() for trial in self.trials}) == 1:
             raise JudgeError(
-                f"{start}, since the extremes look the same: check that something strikes "
-                f"'{self.shot.bodies[goal.filming.subject].name}' in view, before the frame shown"
+                f"{start}: the extremes look the same. Check that "
+                f"'{self.shot.bodies[goal.filming.subject].name}' is in view, and has been struck"
             )
         low, high = expit([rewards.min(), rewards.max()])
         if high - low < LEAST_GAP:
             raise JudgeError(
-                f"{start}: it is {low:.0%} sure of '{goal.word}' at one extreme, and {high:.0%} at "
-                "the other. Use words for a difference that the pictures show"
+                f"{start}: it finds the extremes {low:.0%} and {high:.0%} likely to be "
+                f"'{goal.word}'. Use words for what a picture shows"
             )

@@ -76,7 +76,7 @@ class MatchSettings:
     match_word: words("Word", "What the body should look like, such as lying")
     match_opposite: words("Opposite", "The opposite of that word, such as standing")
     match_amount: share(
-        "Toward",
+        "Toward Word",
         "How far toward the Word the result should be. 0 is the extreme that looks most like the "
         "Opposite, and 1 is the one that looks most like the Word",
         0.75,
@@ -102,7 +102,7 @@ class MatchSettings:
         ("STIFFNESS", "Stiffness", "Try from 2 to 500 kPa", 2),
         ("BOTH", "Both", "For a Description: search mass and stiffness together", 3),
     )
-    match_varied: body("Of", "The body whose setting is changed, if that is not the Body above")
+    match_varied: body("Of", "The body whose setting is changed. If empty, Match chooses")
 
 
 class ShotSettings(MatchSettings):

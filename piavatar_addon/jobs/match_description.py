@@ -35,14 +35,15 @@ def find_subject(scene: bpy.types.Scene, cast: list[Actor]) -> Actor:
 
 
 def find_settings(scene: bpy.types.Scene, cast: list[Actor], subject: Actor) -> list[Setting]:
-    """With nothing chosen, the only prop's mass and the subject's stiffness, as in the paper."""
+    """With nothing chosen, the only prop's mass and the only flesh's stiffness, or the subject's."""
     chosen = scene.piavatar.match_varied and owner_of(scene.piavatar.match_varied)
     quantities = QUANTITIES.get(scene.piavatar.match_quantity, ["mass"])
     props = [actor.owner for actor in cast if actor.role == "PROP"]
-    is_fleshy = any(actor.owner == chosen and actor.has_flesh for actor in cast)
+    fleshy = [actor.owner for actor in cast if actor.has_flesh]
+    soft = fleshy[0] if len(fleshy) == 1 else subject.owner
     owners = {
         "mass": chosen or (props[0] if len(props) == 1 else subject.owner),
-        "stiffness": chosen if chosen and (is_fleshy or len(quantities) == 1) else subject.owner,
+        "stiffness": chosen if chosen and (chosen in fleshy or len(quantities) == 1) else soft,
     }
     settings = [Setting(index_to_vary(cast, owners[each], each), each) for each in quantities]
     for actor in (cast[each.body] for each in settings):
@@ -120,7 +121,7 @@ def match_description(context: bpy.types.Context) -> Generator[Progress, None, O
         if not strip.trials:
             strip.close()
     if strip.refusal:
-        raise BakeError(f"{strip.refusal}. Nothing was changed, and you can pick a trial by eye")
+        raise BakeError(f"{strip.refusal}. Nothing changed: pick a trial by eye")
     best = worker.facts["trials"][worker.facts["best"]]["picture"]
     index = [trial["picture"] for trial in strip.trials].index(best)
     return (yield from use_trial(scene_mark, strip, index))

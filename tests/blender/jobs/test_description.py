@@ -114,7 +114,7 @@ def test_the_mass_is_that_of_newtons_law_and_any_trial_can_be_picked(scene, ball
     ("answer", "message"),
     [
         (judging(lambda pixels: red_place(pixels)[0], "far"), "cannot tell 'far' from 'near'"),
-        (judging(lambda pixels: 8 * red_place(pixels)[0] - 12, "far"), "0% sure of 'far'"),
+        (judging(lambda pixels: 8 * red_place(pixels)[0] - 12, "far"), "0% and 0% likely"),
         (lambda _: (200, {"choices": [{"logprobs": None}]}), "gives no log-probabilities"),
         (None, "took more than 0.5 s"),
     ],
