@@ -24,21 +24,25 @@ from bl_ext.user_default.piavatar.examples.filming import stage
 from bl_ext.user_default.piavatar.examples.kick import add_pitch
 from bl_ext.user_default.piavatar.examples.measuring import positions
 from bl_ext.user_default.piavatar.examples.shoving import add_shove
-from bl_ext.user_default.piavatar.examples.staging import add_player, simulate
+from bl_ext.user_default.piavatar.examples.staging import add_player
 from bl_ext.user_default.piavatar.piavatar_addon.common.extension import EXTENSION
 
 HOST, LOADING = "127.0.0.1", 120.0  # s
-FRAMES, IMPACT = 64, 4
+FRAMES, IMPACT, AFTER = 64, 4, 8
 DOWN = 0.9  # m; a man whose highest point is lower has fallen
+FALL = {"word": "lying", "opposite": "standing"}
 BALL = {"body": "Ball", "noun": "ball", "word": "heavy", "opposite": "light"}
 FLESH = {"word": "soft", "opposite": "hard", "quantity": "STIFFNESS"}
-CASES = {
-    "lying": {"word": "lying", "opposite": "standing"},
-    "heavy": BALL,
-    "soft": FLESH | {"frames": "CURRENT"},
-    "heavy-4": BALL | {"frames": "FOUR"},
-    "soft-4": FLESH | {"frames": "FOUR"},
-    "both": {"word": "lying", "opposite": "standing", "quantity": "BOTH"},
+# Match's settings, and the frame that is shown, unless that is the last or there are four.
+CASES: dict[str, tuple[dict[str, str], int | None]] = {
+    "lying": (FALL, None),
+    "heavy": (BALL, AFTER),
+    "soft": (FLESH, IMPACT),
+    "heavy-last": (BALL, None),
+    "heavy-4": (BALL | {"frames": "FOUR"}, None),
+    "soft-4": (FLESH | {"frames": "FOUR"}, None),
+    "too-early": (FALL, IMPACT),  # the right words, but no mass has knocked him down yet
+    "both": (FALL | {"quantity": "BOTH"}, None),
 }
 
 parser = argparse.ArgumentParser(description=__doc__)
@@ -76,25 +80,27 @@ def llama_server() -> Iterator[int]:
             server.kill()
 
 
-def build_shove() -> tuple[bpy.types.Object, bpy.types.Object]:
-    """A ball strikes a man in the chest, at 9.5 m/s. Returns his mesh, and the ball."""
+def build_shove() -> bpy.types.Object:
+    """A ball strikes a man in the chest, at 9.5 m/s. Returns his mesh."""
     bpy.ops.wm.read_homefile(use_empty=True)
     add_pitch()
     body = add_player("Player", pose_strength=0.6, stay_upright=False)[1]
-    ball = add_shove(watch_player(body, 1).animated[0], 0.2, 9.5, 3, 3)
+    add_shove(watch_player(body, 1).animated[0], 0.2, 9.5, 3, 3)
     if not options.no_camera:
         stage((5.0, 0.0, 1.8), (0.0, 1.3, 0.7), lens=35)
     bpy.context.scene.frame_end = FRAMES
-    bpy.context.scene.frame_set(IMPACT)
-    return body, ball
+    return body
 
 
 def run(case: str) -> None:
-    body, ball = build_shove()
+    body, (chosen, frame) = build_shove(), CASES[case]
     settings = bpy.context.scene.piavatar
     settings.match_goal = "DESCRIPTION"
-    for name, value in CASES[case].items():
+    for name, value in chosen.items():
         setattr(settings, f"match_{name}", bpy.data.objects[value] if name == "body" else value)
+    if frame:
+        settings.match_frames = "CURRENT"
+        bpy.context.scene.frame_set(frame)
     start = time.perf_counter()
     try:
         bpy.ops.piavatar.match_target()
@@ -103,22 +109,16 @@ def run(case: str) -> None:
     strip = json.loads(settings.match_trials)
     print(f"RESULT {case}: {len(strip['trials'])} trials in {time.perf_counter() - start:.0f} s")
     for index, trial in enumerate(strip["trials"]):
-        judged = [f"{n} {trial[n]:.2f}" for n in ("reward", "score") if trial[n] is not None]
-        print("RESULT  ", trial["values"], *judged, "picked" * (index == strip["picked"]))
+        told = [f"{n} {trial[n]:.2f}" for n in ("reward", "score") if trial[n] is not None]
+        if not strip["refusal"]:  # his mesh says whether the judge was right
+            bpy.ops.piavatar.pick_trial(index=index)
+            top = positions(body, FRAMES)[:, 2].max()
+            told.append(f"ends {'down' if top < DOWN else 'up'}, {top:.2f} m high")
+            told += ["(chosen)"] * (index == strip["picked"])
+        print("RESULT  ", trial["values"], *told, flush=True)
         if options.pictures:
             options.pictures.mkdir(parents=True, exist_ok=True)
             shutil.copy(trial["picture"], options.pictures / f"{case}-{index:02d}.png")
-    if strip["refusal"] or CASES[case]["word"] != "lying":
-        return
-    # The meshes say whether the judge was right.
-    found = ball.piavatar.mass
-    for share in (1.0, 0.9):
-        if share != 1.0:
-            ball.piavatar.mass = share * found
-            simulate()
-        top = positions(body, FRAMES)[:, 2].max()
-        outcome = "down" if top < DOWN else "up"
-        print(f"RESULT   at {share * found:.3g} kg he ends {outcome}, {top:.2f} m high", flush=True)
 
 
 with llama_server() as port:
@@ -127,4 +127,3 @@ with llama_server() as port:
     preferences.threads = options.threads
     for case in options.cases:
         run(case)
-        sys.stdout.flush()

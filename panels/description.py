@@ -3,12 +3,17 @@
 import bpy
 
 from ..operators.job import JobOperator
+from ..operators.shot import PIAVATAR_OT_pick_trial
 from ..piavatar_addon.common.extension import EXTENSION
 from ..piavatar_addon.common.trial_strip import Strip, strip_of
 from .sidebar import SidebarPanel, draw_message
 
 UNIT, MARGINS = 20, 60  # pixels at a resolution scale of 1
 WIDE_ENOUGH, BORDER = 8, 0.6  # units: of a picture, before there is another column, and of its box
+
+
+def is_picking() -> bool:
+    return isinstance(JobOperator.running, PIAVATAR_OT_pick_trial)
 
 
 def draw_strip(layout: bpy.types.UILayout, strip: Strip) -> None:
@@ -36,7 +41,7 @@ def draw_strip(layout: bpy.types.UILayout, strip: Strip) -> None:
 def draw_description(
     panel: SidebarPanel, layout: bpy.types.UILayout, scene: bpy.types.Scene
 ) -> None:
-    settings, job = scene.piavatar, JobOperator.running
+    settings = scene.piavatar
     layout.prop(settings, "match_word", placeholder="lying")
     layout.prop(settings, "match_opposite", placeholder="standing")
     layout.prop(settings, "match_amount")
@@ -52,8 +57,7 @@ def draw_description(
         details.operator(
             "preferences.addon_show", text="Set Up the Judge", icon="PREFERENCES"
         ).module = EXTENSION
-    is_picking = job and type(job).bl_idname == "piavatar.pick_trial"
-    operator = "piavatar.pick_trial" if is_picking else "piavatar.match_target"
+    operator = "piavatar.pick_trial" if is_picking() else "piavatar.match_target"
     panel.draw_job_button(operator, "TRACKER", height=1.0)
     if strip := strip_of(scene):
         draw_strip(panel.layout, strip)

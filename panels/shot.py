@@ -12,7 +12,7 @@ from ..piavatar_addon.common.reports import report_of
 from ..piavatar_addon.jobs import stale_bakes
 from ..piavatar_addon.live.running import Live
 from .bake import draw_staleness
-from .description import draw_description
+from .description import draw_description, is_picking
 from .sidebar import SidebarPanel, draw_message
 
 MOST_MESSAGES = 6
@@ -51,7 +51,8 @@ class PIAVATAR_PT_avatar(SidebarPanel):
         if Live.error or Live.status:
             draw_message(layout, Live.error or Live.status, "CANCEL" if Live.error else "TIME")
         layout.row().prop(scene.piavatar, "quality", expand=True)
-        draw_staleness(layout, list(stale_bakes.frames))
+        if not is_picking():  # or the strip would jump under the mouse
+            draw_staleness(layout, list(stale_bakes.frames))
         if count := len(marked_in(scene)):
             layout.template_list(
                 "PIAVATAR_UL_bodies", "", scene, "objects", scene.piavatar, "active_body",
