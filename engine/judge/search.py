@@ -32,6 +32,7 @@ class Search:
     places: Array  # (trials, settings), of which the first are the extremes
     rewards: Array  # (trials,) log-odds
     amount: float  # the score that is wanted
+    present: Array  # (settings,) the place of the values that the artist has now
 
     @property
     def extremes(self) -> Array:
@@ -48,8 +49,16 @@ class Search:
         return (self.scores() - level) * (1 if self.amount >= 0.5 else -1)
 
     def distances(self, places: Array) -> Array:
-        start = self.places[self.margins()[: len(self.extremes)].argmin()]
-        return np.linalg.norm(places - start, axis=1)
+        """From the extreme that misses most.
+
+        If one setting makes no difference there, any change from its present value is added.
+        """
+        margins = self.margins()[: len(self.extremes)]
+        corners = self.places[: len(margins)]
+        is_idle = np.ptp(corners[margins < margins.min() + DECIDED], axis=0) > 0
+        is_idle &= ~is_idle.all()
+        gone = np.linalg.norm((places - corners[margins.argmin()]) * ~is_idle, axis=1)
+        return gone + np.abs(places - self.present) @ is_idle
 
     def best(self) -> int:
         return int(np.where(self.margins() >= 0, self.distances(self.places), np.inf).argmin())

@@ -32,12 +32,14 @@ class Describing:
         self.best: int | None = None  # once the search has ended
         self.refusal = ""  # why the judge chose none
         self._places: list[Array] = []
-        ranges = []
+        ranges, values = [], []
         for each in goal.settings:
             value = getattr(shot.bodies[each.body], each.quantity)
             value = value or draft_with(shot, []).solver.prepared[each.body].mass
             ranges.append(log_range(each.quantity, value))
+            values.append(value)
         self._low, self._high = np.transpose(ranges)
+        self._present = (np.log(values) - self._low) / (self._high - self._low)
 
     def __iter__(self) -> Iterator[bool]:
         count = len(self.goal.settings)
@@ -61,7 +63,7 @@ class Describing:
         self._check_extremes()
         while True:
             rewards = np.array([trial.reward for trial in self.trials])
-            search = Search(np.array(self._places), rewards, self.goal.amount)
+            search = Search(np.array(self._places), rewards, self.goal.amount, self._present)
             scores = search.scores().clip(0, 1)  # a judge wavers a little past its extremes
             for trial, score in zip(self.trials, scores.tolist(), strict=True):
                 trial.score = score
@@ -103,5 +105,5 @@ class Describing:
         if high - low < LEAST_GAP:
             raise JudgeError(
                 f"{start}: it finds the extremes {low:.0%} and {high:.0%} likely to be "
-                f"'{goal.word}'. Use words for what a picture shows"
+                f"'{goal.word}'. Try other words, or another frame"
             )

@@ -35,7 +35,7 @@ def find_subject(scene: bpy.types.Scene, cast: list[Actor]) -> Actor:
 
 
 def find_settings(scene: bpy.types.Scene, cast: list[Actor], subject: Actor) -> list[Setting]:
-    """With nothing chosen, the only prop's mass and the only flesh's stiffness, or the subject's."""
+    """Unless one is chosen: the only prop's mass, the only flesh's stiffness, or the subject's."""
     chosen = scene.piavatar.match_varied and owner_of(scene.piavatar.match_varied)
     quantities = QUANTITIES.get(scene.piavatar.match_quantity, ["mass"])
     props = [actor.owner for actor in cast if actor.role == "PROP"]

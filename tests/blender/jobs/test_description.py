@@ -4,14 +4,16 @@ import json
 import socket
 import sys
 import time
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 import bpy
 import numpy as np
 import pytest
+from bl_ext.user_default.piavatar.engine.judge.address import JudgeError, permitted_url
 from bl_ext.user_default.piavatar.examples.paint import paint
 from bl_ext.user_default.piavatar.piavatar_addon.common.extension import EXTENSION
+from bl_ext.user_default.piavatar.piavatar_addon.common.preferences import this_judge
 from bl_ext.user_default.piavatar.piavatar_addon.jobs.bug_report import bug_report
 from bl_ext.user_default.piavatar.piavatar_addon.jobs.match_description import match_description
 from bl_ext.user_default.piavatar.piavatar_addon.jobs.worker import Worker
@@ -50,6 +52,14 @@ def judged_by(answer, timeout=60):
     with stand_in(answer) as judge:
         use_judge(judge.server_port, timeout)
         yield judge
+
+
+def wait_for_question(judge, steps):
+    asked, deadline = len(judge.asked), time.monotonic() + 600  # it may have to compile
+    while len(judge.asked) == asked:
+        assert time.monotonic() < deadline
+        next(steps)
+        time.sleep(0.01)
 
 
 def describe(scene, **settings):
@@ -114,7 +124,7 @@ def test_the_mass_is_that_of_newtons_law_and_any_trial_can_be_picked(scene, ball
     ("answer", "message"),
     [
         (judging(lambda pixels: red_place(pixels)[0], "far"), "cannot tell 'far' from 'near'"),
-        (judging(lambda pixels: 8 * red_place(pixels)[0] - 12, "far"), "0% and 0% likely"),
+        (judging(lambda pixels: 8 * red_place(pixels)[0] - 12, "far"), "0% and 1% likely"),
         (lambda _: (200, {"choices": [{"logprobs": None}]}), "gives no log-probabilities"),
         (None, "took more than 0.5 s"),
     ],
@@ -154,9 +164,7 @@ def test_cancelling_ends_the_wait_and_the_key_is_saved_nowhere(scene, balls, tmp
         preferences = use_judge(judge.server_port, 3600)
         preferences.judge_key = KEY
         steps = match_description(bpy.context)
-        while not judge.asked:
-            next(steps)
-            time.sleep(0.01)
+        wait_for_question(judge, steps)
         assert (progress := next(steps)).is_waiting and progress.text == "Waiting for the judge"
         (worker,) = Worker.running
         assert not files_with_key(tmp_path) and KEY not in str(worker._process.args)
@@ -171,6 +179,31 @@ def test_cancelling_ends_the_wait_and_the_key_is_saved_nowhere(scene, balls, tmp
     assert str(judge.server_port).encode() in (tmp_path / "userpref.blend").read_bytes()
     preferences.judge_key = ""
     assert not files_with_key(tmp_path)
+
+
+def test_a_worker_that_starts_again_is_given_the_goal_again(scene, balls):
+    with judged_by(None) as judge, closing(match_description(bpy.context)) as steps:
+        wait_for_question(judge, steps)
+        next(steps)
+        (worker,) = Worker.running
+        worker._start_again()  # as after a GPU's failure
+        wait_for_question(judge, steps)
+        assert len(judge.asked) == 2 and judge.asked[0] == judge.asked[1]
+
+
+def test_another_computer_is_permitted_only_while_blender_is_online():
+    """It only decides, and connects to nothing."""
+    preferences, system = use_judge(0), bpy.context.preferences.system
+    preferences.judge_address = "judge.example"
+    try:
+        system.use_online_access = True
+        assert permitted_url(this_judge()).hostname == "judge.example"
+        system.use_online_access = False
+        with pytest.raises(JudgeError, match="Allow Online Access"):
+            permitted_url(this_judge())
+    finally:
+        system.use_online_access = False
+        use_judge(0)
 
 
 @pytest.mark.parametrize(

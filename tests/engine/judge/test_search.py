@@ -4,13 +4,14 @@ import numpy as np
 import pytest
 from piavatar.engine.judge.search import Search, lattice
 
-MOST_TRIALS = 19
+MOST_TRIALS, PRESENT = 19, 0.7
 
 
 def found(reward, amount, settings=1):
     places = lattice(2, settings)
     while True:
-        search = Search(places, np.array([reward(*place) for place in places]), amount)
+        rewards = np.array([reward(*place) for place in places])
+        search = Search(places, rewards, amount, np.full(settings, PRESENT))
         if len(places) == MOST_TRIALS or (place := search.next_place()) is None:
             return places[search.best()]
         places = np.r_[places, [place]]
@@ -33,3 +34,9 @@ def test_two_settings_are_searched_together():
     x, y = found(lambda x, y: 2 * x - y, 0.5, settings=2)
     assert 2 * x - y >= 0.5
     assert np.hypot(x, 1 - y) == pytest.approx(np.hypot(0.6, 0.3), abs=0.03)
+
+
+@pytest.mark.parametrize("edge", [0.2, 0.5, 0.8])
+def test_a_setting_that_makes_no_difference_stays_near_its_present_value(edge):
+    x, y = found(lambda x, y: 5.0 * (x > edge) + 0.05 * np.sin(300 * y), 0.75, settings=2)
+    assert 0 < x - edge < 0.03 and y == pytest.approx(PRESENT, abs=0.03)
