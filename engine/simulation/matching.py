@@ -1,7 +1,7 @@
 """Match a Target: find the mass or stiffness that gives an outcome, by Bayesian optimisation."""
 
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -65,7 +65,7 @@ def landing_place(baking: Baking, goal: Goal) -> Array:
     return place
 
 
-def draft_with(shot: Shot, changes: list[tuple[int, str, float]]) -> Baking:
+def draft_with(shot: Shot, changes: Sequence[tuple[int, str, float]]) -> Baking:
     """Each change is a body, a quantity and its value. It measures no overlaps."""
     bodies = list(shot.bodies)
     for body, quantity, value in changes:

@@ -64,8 +64,7 @@ def render(mesh: Mesh, colours: Array, projection: Array, size: tuple[int, int])
     faces = wp.array(colours, dtype=wp.vec3, device=cpu)
     inputs = [tree.id, faces, wp.mat44d(to_world), wp.vec3(sun), pixels]
     wp.launch(cast_rays, pixels.shape, inputs, device=cpu)
-    rays = pixels.numpy()
-    return sum(rays[i::RAYS, j::RAYS] for i, j in np.ndindex(RAYS, RAYS)) / RAYS**2
+    return pixels.numpy().reshape(size[0], RAYS, size[1], RAYS, 3).mean(axis=(1, 3))
 
 
 def following(shot: Shot, subject: int, points: Array) -> Array:
@@ -93,12 +92,13 @@ def still_of(
     baking: Baking, bodies: list[TimeSamples | None], filming: Filming, view: View
 ) -> Array:
     """(height, width, 3) linear, of the frame whose time samples those are."""
-    points, triangles, colours = [], [], []
+    points: list[Array] = []
+    triangles, colours = [], []
     for prepared, samples, own in zip(baking.solver.prepared, bodies, filming.colours, strict=True):
         shown = Shown(prepared)
         shown.go_to(view.frame, samples)
         faces = prepared.mesh.triangles[: None if is_present(prepared, view.frame) else 0]
-        triangles.append(faces + sum(map(len, points)))
+        triangles.append(faces + sum(len(each) for each in points))
         points.append(transformed(shown.pose, shown.mesh.points.numpy()))
         colours.append(own[faces[:, 0]])
     projection = view.projection

@@ -44,7 +44,7 @@ def colours_of(reading: Reading) -> list[Array]:
     for index, body in enumerate(reading.shot.bodies):
         actor = actors[body.name]
         first = base_colour(next(iter(actor.meshes), actor.owner), actor.role)
-        colours.append(np.tile(np.float32(first), (len(body.vertices), 1)))
+        colours.append(np.tile(np.array(first, np.float32), (len(body.vertices), 1)))
         pieces = reading.movers[index].pieces if actor.has_flesh else []
         for obj, slices in zip(actor.meshes, pieces, strict=False):
             colours[-1][min(own.start for own in slices.values()) :] = base_colour(obj, actor.role)
