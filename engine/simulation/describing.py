@@ -16,7 +16,9 @@ from ..shot import Array, Shot
 from .matching import MOST_TRIALS, draft_with, log_range
 from .pictures import film
 
-LEAST_GAP = 1.0  # of the extremes' log-odds; within that, a score is mostly the judge's whim
+# Of the word's probability at the extremes. Log-odds would not do: where a judge is sure of its
+# answer, they differ by 1 or 2 between pictures of one outcome.
+LEAST_GAP = 0.25
 BY_EYE = {1: 7, 2: 3}  # trials along each side when there is no judge, by the number of settings
 
 
@@ -30,12 +32,14 @@ class Describing:
         self.best: int | None = None  # once the search has ended
         self.refusal = ""  # why the judge chose none
         self._places: list[Array] = []
-        ranges = []
+        ranges, values = [], []
         for each in goal.settings:
             value = getattr(shot.bodies[each.body], each.quantity)
             value = value or draft_with(shot, []).solver.prepared[each.body].mass
             ranges.append(log_range(each.quantity, value))
+            values.append(value)
         self._low, self._high = np.transpose(ranges)
+        self._present = (np.log(values) - self._low) / (self._high - self._low)
 
     def __iter__(self) -> Iterator[bool]:
         count = len(self.goal.settings)
@@ -59,8 +63,9 @@ class Describing:
         self._check_extremes()
         while True:
             rewards = np.array([trial.reward for trial in self.trials])
-            search = Search(np.array(self._places), rewards, self.goal.amount)
-            for trial, score in zip(self.trials, search.scores().tolist(), strict=True):
+            search = Search(np.array(self._places), rewards, self.goal.amount, self._present)
+            scores = search.scores().clip(0, 1)  # a judge wavers a little past its extremes
+            for trial, score in zip(self.trials, scores.tolist(), strict=True):
                 trial.score = score
             if len(self.trials) == MOST_TRIALS or (place := search.next_place()) is None:
                 self.best = search.best()
@@ -90,15 +95,15 @@ class Describing:
 
     def _check_extremes(self) -> None:
         goal, rewards = self.goal, np.array([trial.reward for trial in self.trials])
-        start = f"The judge cannot tell '{goal.word}' from '{goal.opposite}' here"
+        start = f"The judge cannot tell '{goal.word}' from '{goal.opposite}'"
         if len({Path(trial.picture).read_bytes() for trial in self.trials}) == 1:
             raise JudgeError(
-                f"{start}, since the extremes look the same: check that something strikes "
-                f"'{self.shot.bodies[goal.filming.subject].name}' in view, before the frame shown"
+                f"{start}: the extremes look the same. Check that "
+                f"'{self.shot.bodies[goal.filming.subject].name}' is in view, and has been struck"
             )
-        if np.ptp(rewards) < LEAST_GAP:
-            low, high = expit([rewards.min(), rewards.max()])
+        low, high = expit([rewards.min(), rewards.max()])
+        if high - low < LEAST_GAP:
             raise JudgeError(
-                f"{start}: it finds the extremes {low:.0%} and {high:.0%} '{goal.word}'. Try words "
-                "for something that a picture shows"
+                f"{start}: it finds the extremes {low:.0%} and {high:.0%} likely to be "
+                f"'{goal.word}'. Try other words, or another frame"
             )
