@@ -72,15 +72,21 @@ def test_in_blender(options: argparse.Namespace) -> None:
 
 
 def test(options: argparse.Namespace) -> None:
-    if options.only in (None, "lint"):
+    if options.only == "lint":
         lint()
+    if options.only is None:
+        with ThreadPoolExecutor() as threads:  # on a new machine, each of these takes minutes
+            blender = threads.submit(find_blender, options.blender)
+            wheels = threads.submit(wheels_for, edition_for("3.11"))  # which both suites use
+            lint()
+        blender.result()
+        wheels.result()
     engine = [str(tools_python(*TESTING)), "-m", "pytest", *options.arguments]
     if options.only == "engine":
         run(*engine, cwd=ROOT, env=importable_copy())
     if options.only == "blender":
         test_in_blender(options)
     if options.only is None:  # side by side, since neither keeps two cores busy
-        wheels_for(edition_for("3.11"))  # which both would download
         env = os.environ | importable_copy() | {"OMP_NUM_THREADS": "1"}
         with ThreadPoolExecutor() as threads:
             running = threads.submit(
