@@ -23,6 +23,7 @@ from .tuning import (
     SELF_FRICTION,
     SHARED_WEIGHT,
     SINKING,
+    STILL_PRESSED,
 )
 
 
@@ -128,7 +129,8 @@ def add_contacts(
     if first == second:
         span *= float(clock.limb_skips + 1)
         is_driven = bodies.skeletons.states[source.point.link].ragdoll < 0.5
-        if is_driven and gap < -PRESSED * source_body.spacing:
+        depth = wp.where(clock.step < clock.limbs_pressed_until, STILL_PRESSED, PRESSED)
+        if is_driven and gap < -depth * source_body.spacing:
             bodies.clock[0].limbs_pressed_until = clock.step + 2 * clock.substeps
         contact.friction *= SELF_FRICTION
         fastest = 2.0 * wp.length(velocity) + FLESH_SPEED

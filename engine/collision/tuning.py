@@ -33,7 +33,9 @@ SINKING = 0.6  # of its padding, that skin gives to a seat before flesh feels an
 SAME_SKIN = 0.04  # of the body's size: this near at rest, its surfaces only meet if they face
 FACING = -0.3  # the cosine between their normals
 SHARED_WEIGHT = 0.02  # with more in common, two samples are in one crease
-PRESSED = 0.15  # sample spacings: a drive that forces a limb this deep is met in every substep
+# Sample spacings. A drive that forces a limb this deep is met in every substep, until it eases to
+# that depth. An arm that only rests on the ribs stays shallower.
+PRESSED, STILL_PRESSED = 0.35, 0.15
 SELF_FRICTION = 0.2  # of a body's own: limbs that are keyed to rub should not drag each other
 
 # Skin that squeezes a rigid prop
