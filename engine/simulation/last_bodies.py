@@ -16,7 +16,8 @@ from ..shot import Body, Shot
 # A body's shape is worked out without a look at these.
 UNUSED = (
     "name vertices animation jiggle bulge pose_strength presence friction bounce velocity "
-    "wait_for_touch pose_pull shape_rate stays_upright self_contact loops mass stiffness holds"
+    "wait_for_touch pose_pull shape_rate stays_upright self_contact loops mass stiffness holds "
+    "may_give_way"
 )
 
 

@@ -241,7 +241,10 @@ class SceneReader:
         return poses
 
     def _opening(self) -> Shot:
-        bodies = [self.skinned[actor.owner].body(None) for actor in self.cast if actor.has_flesh]
+        owners = [actor.owner for actor in self.cast if actor.has_flesh]
+        bodies = [self.skinned[owner].body(None) for owner in owners]
+        for body, owner in zip(bodies, owners, strict=True):
+            body.may_give_way = is_animated(owner.piavatar, "pose_strength")
         for animation in filter(None, (body.animation for body in bodies)):
             animation.frames = None  # whose file is still growing
         return Shot(bodies, 2, self.fps, self.scene.piavatar.quality)

@@ -15,7 +15,7 @@ from ...common.meshes import local_positions
 from ..reading.instances import can_change
 from ..reading.scene import Reading
 from .mesh_bake import MeshBake
-from .skinned_cache import SkinnedCaches
+from .skinned_cache import SkinnedCache, SkinnedCaches
 from .unskinning import Unskinner
 
 # A time sample holds whole positions, and plays straight to the next. So a mesh that has already
@@ -56,6 +56,7 @@ class FleshConverter:
 
         self.bakes: list[MeshBake] = []
         self.pending: list[tuple[Unskinner, MeshBake, slice]] = []  # with no cache yet
+        self.rough: list[tuple[Unskinner, SkinnedCache, slice]] = []  # with samples to redo
         for mesh, (obj, pieces) in enumerate(zip(actor.meshes, self.mover.pieces, strict=True)):
             for cap, piece in pieces.items():
                 base, file = (
@@ -73,9 +74,16 @@ class FleshConverter:
                     # The artist may have edited the mesh meanwhile.
                     if np.array_equal(local_positions(evaluator.evaluated(base).data), cache.base):
                         bake.cache = cache.finish(len(self.times))
-                        evaluator.retire(base)
+                        if cache.rough:
+                            self.rough.append((Unskinner(evaluator, obj, cap, base), cache, piece))
+                        else:
+                            evaluator.retire(base)
                 if not bake.cache:
                     self.pending.append((Unskinner(evaluator, obj, cap, base), bake, piece))
+
+    def times_due(self) -> Array:
+        rough = sorted(set().union(*(cache.rough for _, cache, _ in self.rough)))
+        return self.times if self.pending else self.times[rough]
 
     def start(self) -> None:
         """A prop's offsets are from where it started, whatever its keys or its parents do."""
@@ -99,8 +107,12 @@ class FleshConverter:
         return moved / self.space.metres_per_unit
 
     def convert(self, time: float) -> None:
-        """Once for each of its times, in order."""
-        moved = self._moved(time)
+        """Once for each of its `times_due`, in order."""
+        moved, sample = self._moved(time), int(np.searchsorted(self.times, time))
+        for unskinner, cache, piece in self.rough:
+            if sample in cache.rough:
+                self.evaluator.go_to(time)
+                cache.put(sample, unskinner.local_offsets(moved[piece]))
         for number, (unskinner, bake, piece) in enumerate(self.pending):
             offsets = moved[piece]
             if time == self.times[0] or self.is_prop or bake.base_varies or offsets.any():

@@ -21,9 +21,10 @@ from ..reading.scene import Reading
 from .unskinning import solve_damped
 
 SKINNING_ERROR = 1e-5  # of the body's size, which is rounding
-# Between frames the bones are blended from those that were read, which turns an offset by up to
-# 0.3% of its length. That is within playback's tolerance up to this share of the body's size.
+# Bones are blended between the times at which they were read, which turns an offset by up to 0.3%
+# of its length. Past this share of the body's size, such a sample is measured again afterward.
 FURTHEST_OFFSET = 0.15
+SAME_TIME = 1e-6  # frames
 STEP = 400_000  # vertices that are converted between two looks at the worker
 
 
@@ -38,7 +39,8 @@ class SkinnedCache:
         self.base, self.to_rest = skinning.base, skinning.to_rest
         self.file = reading.folder / f"mesh{index}_{mesh}.pc2"
         self.size = float(np.ptp(body.vertices, axis=0).max())  # m
-        self.holds = True  # until a frame shows that something else moves it, or flesh goes far
+        self.holds = True  # until a frame shows that something else moves it
+        self.rough: set[int] = set()  # samples that are past `FURTHEST_OFFSET`
         (vertices, bones), weights = skinning.weights[:, :2].T.astype(int), skinning.weights[:, 2]
         shares = (weights / np.bincount(vertices, weights)[vertices]).astype(np.float32)
         shape = (len(self.base), len(body.animation.parents))
@@ -68,13 +70,22 @@ class SkinnedCache:
         if is_whole:
             skinned = (columns[:3] * self._base[:, None]).sum(axis=0) + columns[3]
             error = np.abs(skinned.T - self.animation.mesh_at(int(time))[self.piece]).max()
-            is_sound = error <= SKINNING_ERROR * max(self.size, np.abs(bones[..., 3]).max())
-        else:
-            is_sound = np.abs(offsets).max() <= FURTHEST_OFFSET * self.size
-        if not is_sound:
-            self.holds = False
+            if not error <= SKINNING_ERROR * max(self.size, np.abs(bones[..., 3]).max()):
+                self.holds = False
+        elif np.abs(offsets).max() > FURTHEST_OFFSET * self.size and self._is_blended(time):
+            self.rough.add(sample)
         if is_moved:
             offsets = solve_damped(columns[:3].swapaxes(1, 2), offsets)
+        self.put(sample, offsets)
+
+    def _is_blended(self, time: float) -> bool:
+        """Rather than read at that time, or still."""
+        times, matrices = self.animation.times, self.animation.matrices
+        before, after = np.searchsorted(times, [time + SAME_TIME, time - SAME_TIME]) - [1, 0]
+        return not np.array_equal(matrices[before], matrices[after])
+
+    def put(self, sample: int, offsets: Array) -> None:
+        """(V, 3) where the bake enters."""
         self._write(1 + sample, self.base + offsets)
 
     def finish(self, samples: int) -> Path:

@@ -84,13 +84,13 @@ def convert_result(
             pose = pose_record(names, departures, reading.space.matrix)
             result.poses.append((actor.meshes[0], pose))
     flesh = [obj for actor in cast if actor.has_flesh for obj in actor.meshes]
-    if any(converter.pending for converter in converters):
+    if any(len(converter.times_due()) for converter in converters):
         yield from play_through(evaluator, flesh, reading.frames[-1])
     due = defaultdict(list)  # by time, so that bodies share the evaluation of a frame
     for converter in converters:
         converter.start()
         result.flesh.append(converter.bakes)
-        for time in converter.times if converter.pending else ():
+        for time in converter.times_due():
             due[time].append(converter)
     for motion in parents.values():
         rehearse(evaluator, motion)

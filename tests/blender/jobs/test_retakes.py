@@ -3,6 +3,7 @@
 import sys
 
 import bpy
+import numpy as np
 import pytest
 from bl_ext.user_default.piavatar.engine.runtime.worker_process import spare
 from bl_ext.user_default.piavatar.piavatar_addon.avatar.writing import skinned_cache
@@ -58,6 +59,21 @@ def test_a_cache_that_is_made_on_the_way_equals_one_that_is_measured_afterward(
     simulate(output)
     assert len(made_on_the_way) == 1
     assert furthest(played(leg), quick) < 2e-4
+
+
+def test_flesh_that_goes_far_is_measured_afterward_only_where_its_bones_were_not_read(
+    scene, made_on_the_way, monkeypatch
+):
+    rig, leg, _ = add_kick(mass=0.45)
+    rig.piavatar.pose_strength, frames = 0, np.arange(1, scene.frame_end, 0.2)
+    simulate()
+    quick = played(leg, frames=frames)
+    (cache,) = made_on_the_way
+    assert cache.rough
+    monkeypatch.setattr(skinned_cache, "SKINNING_ERROR", -1)
+    simulate()
+    assert len(made_on_the_way) == 1
+    assert furthest(played(leg, frames=frames), quick) < 2e-4
 
 
 def test_a_mesh_that_more_than_its_bones_moves_is_measured_afterward(made_on_the_way):
