@@ -38,6 +38,12 @@ def kind_of_shape(bodies: Bodies, target: int) -> int:
 
 
 @wp.func
+def is_steered(bodies: Bodies, sample: int) -> bool:
+    """By a reflex, for this whole frame. It then meets no other limb."""
+    return bodies.skeletons.reflexes[bodies.samples[sample].skin.link].is_steered != 0
+
+
+@wp.func
 def search_radius(bodies: Bodies, body: int, kind: int) -> float:
     return margin_for(bodies, kind) + bodies.traits[body].spacing
 
@@ -82,7 +88,7 @@ def list_shapes(
     """Those of one kind that are near a patch. Returns its clearance from the rest, m."""
     patch = collision.patches[index]
     count = wp.where(kind == LIMBS, patch.end_limb - patch.first_limb, bodies.traits.shape[0])
-    if count == 0:
+    if count == 0 or (kind == LIMBS and is_steered(bodies, patch.sample)):
         return wp.inf
     body = bodies.samples[patch.sample].skin.body
     position = place_sample(bodies, patch.sample).position

@@ -17,6 +17,7 @@ from .queries import Nearest
 from .tuning import (
     FACING,
     FLESH_SPEED,
+    FOLD,
     LEVEL,
     PRESSED,
     SAME_SKIN,
@@ -51,6 +52,16 @@ def is_one_flesh(bodies: Bodies, first: int, second: int) -> bool:
     apart = wp.length(one.skin.position - other.skin.position) / bodies.traits[one.skin.body].size
     is_alongside = apart < SAME_SKIN and wp.dot(one.normal, other.normal) > FACING
     return is_alongside or shared > SHARED_WEIGHT
+
+
+@wp.func
+def is_in_fold(bodies: Bodies, own: BodyPoint, other: BodyPoint) -> bool:
+    """Skinning presses an armpit shut in any pose, but no limb can go through another there."""
+    if own.sample < 0 or other.sample < 0:
+        return False
+    skin = bodies.samples[own.sample].skin
+    apart = wp.length(skin.position - bodies.samples[other.sample].skin.position)
+    return wp.max(apart, wp.length(own.lever)) < FOLD * bodies.traits[skin.body].size
 
 
 @wp.func
@@ -130,7 +141,8 @@ def add_contacts(
         span *= float(clock.limb_skips + 1)
         is_driven = bodies.skeletons.states[source.point.link].ragdoll < 0.5
         depth = wp.where(clock.step < clock.limbs_pressed_until, STILL_PRESSED, PRESSED)
-        if is_driven and gap < -depth * source_body.spacing:
+        is_pressed = is_driven and gap < -depth * source_body.spacing
+        if is_pressed and not is_in_fold(bodies, source.point, target.point):
             bodies.clock[0].limbs_pressed_until = clock.step + 2 * clock.substeps
         contact.friction *= SELF_FRICTION
         fastest = 2.0 * wp.length(velocity) + FLESH_SPEED

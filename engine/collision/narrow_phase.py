@@ -13,7 +13,7 @@ from ..kinematics.guide import bulge_of
 from ..runtime.threads import Thread, own_item, team_size
 from . import sides, tuning
 from .arrays import OTHERS, Collision, Touch
-from .broad_phase import clearance_left, kind_of_shape, kinds_due, search_radius
+from .broad_phase import clearance_left, is_steered, kind_of_shape, kinds_due, search_radius
 from .contact_generation import add_contacts, is_one_flesh, seated, surface_at, target_surface
 from .floors import is_at_floor_level
 from .passing import PARTED, is_parting, keep_parting, passes, touched_link
@@ -39,7 +39,7 @@ def collide_sample(
     owner = collision.shapes[target].body
     if bodies.guide.cuts[body] or bodies.guide.cuts[owner]:
         return 0.0
-    if passes(collision, link, owner):
+    if passes(collision, link, owner) or (owner == body and is_steered(bodies, index)):
         return tuning.SAMPLE_LOOK_AHEAD * bodies.traits[body].spacing
     patch = collision.sample_patches[index]
     is_first = step == bodies.clock[0].first_step
@@ -82,10 +82,7 @@ def collide_sample(
             lifted = placed.position + sunk * bodies.up
             nearest = nearest_on(bodies, collision, target, lifted, reach)
     if owner == body:
-        other_link = bodies.samples[nearest.sample].skin.link
-        is_steered = bodies.skeletons.reflexes[link].is_steered
-        is_steered |= bodies.skeletons.reflexes[other_link].is_steered
-        if is_steered or is_one_flesh(bodies, index, nearest.sample):
+        if is_steered(bodies, nearest.sample) or is_one_flesh(bodies, index, nearest.sample):
             return 0.5 * spacing
     elif not known:
         flesh, solid = int(link), int(owner)

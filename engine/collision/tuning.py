@@ -36,6 +36,7 @@ SHARED_WEIGHT = 0.02  # with more in common, two samples are in one crease
 # Sample spacings. A drive that forces a limb this deep is met in every substep, until it eases to
 # that depth. An arm that only rests on the ribs stays shallower.
 PRESSED, STILL_PRESSED = 0.35, 0.15
+FOLD = 0.12  # of the body's size: the reach of an armpit or a groin, from its joint and across it
 SELF_FRICTION = 0.2  # of a body's own: limbs that are keyed to rub should not drag each other
 
 # Skin that squeezes a rigid prop

@@ -29,6 +29,7 @@ class Planner:
         self.shot, self.assembly, prepared = assembly.shot, assembly, assembly.prepared
         self._clock, self.reaches = Mirror(assembly.guide.clock), Reaches(assembly)
         self._statuses = Mirror(assembly.skeletons.statuses)
+        self._reflexes = Mirror(assembly.skeletons.reflexes)
         self.least_substeps = max(self._substeps_for_sound(each) for each in prepared)
         bodies = assembly.arrays.table("links")["body"]
         in_order = sorted(prepared, key=lambda each: each.index)
@@ -63,7 +64,7 @@ class Planner:
             clock["skin_every"] = record_every
         clock["dt"] = 1 / (self.shot.fps * clock["substeps"])
         clock["margin"] = CLOSING_SPEED * travels[first].max(initial=0) / substeps
-        self._plan_limbs(clock, travels[self.touches_itself] / substeps)
+        self._plan_limbs(clock, travels / substeps)
         clock["meshes_may_lag"] = not self._seekers.may_seek(first, second, reach.anywhere)
         clock["substep"] = clock["recorded"] = 0
         clock["frame"], clock["gravity"] = frame, gravity
@@ -72,11 +73,12 @@ class Planner:
     def _plan_limbs(self, clock: Array, travels: Array) -> None:
         """Self-contact never changes the substep, so on equals off until a touch.
 
-        `travels` are those of the links that have it, m in a substep.
+        `travels` are those of the links, m in a substep.
         """
         every = int(clock["substeps"][0])
-        if len(travels):
-            strides = (travels / (LIMB_STRIDE * self.spacings[self.touches_itself])).max()
+        looks = self.touches_itself & (self._reflexes.fetch()["is_steered"] == 0)
+        if len(travels := travels[looks]):
+            strides = (travels / (LIMB_STRIDE * self.spacings[looks])).max()
             longest = LONGEST_LIMB_STEP * (self.shot.quality == "DRAFT") / clock["dt"][0]
             every = max(int(min(longest + 1e-3, 1 / (strides + 1e-9))), 1)
         every = 1 if clock["step"] < clock["limbs_pressed_until"] else every
