@@ -35,8 +35,9 @@ def plant_foot(skeletons: Skeletons, index: int, mass: float, load: float) -> No
     upright = wp.outer(skeletons.up, skeletons.up)
     level = one - upright
     held = within_grip(skeletons.states[index].floor_friction * load, level * force) * level
-    held += within_grip(2.0 * load, upright * force) * upright
-    flat = within_grip(0.5 * load * sole, torque) * sole * sole * one
+    stamp = skeletons.reflexes[index].grip  # a stepping foot is set down hard
+    held += within_grip((2.0 + stamp) * load, upright * force) * upright
+    flat = within_grip((0.5 + stamp) * load * sole, torque) * sole * sole * one
     inertia = mass * from_blocks(flat, zero, zero, held)
     spring, damper = spring_and_damper(PLANTED_FREQUENCY, skeletons.clock[0].dt)
     skeletons.joints[index].articulated = skeletons.joints[index].articulated + damper * inertia
