@@ -100,6 +100,15 @@ def test_a_shove_from_any_side_is_caught_by_steps_that_lead_back(kind, seed):
     assert points[..., 2].min() > -0.01
 
 
+def test_paws_stay_planted_while_a_ball_leans_on_the_shoulder_above_them():
+    body, flight = walker(QUADRUPED, 14, pose_strength=0.4), {"mass": 28, "velocity": (4, 0, 0)}
+    flight |= {"bounce": 0.2, "wait_for_touch": True, "presence": np.arange(14) < 8}
+    points = played(Baking(Shot([body, floor(), ball((-0.33, -0.35, 0.55), 0.14, **flight)], 14)))
+    assert (points[-1] - points[0])[:, 0].mean() > 0.1
+    for name in FEET["beast"]:
+        assert slide_and_lift(points[:, part(QUADRUPED, body, name)])[0] < 0.01
+
+
 def test_a_light_push_only_sways_him_and_a_firm_pose_never_steps():
     for speed, strength in ((0.8, 0.6), (5.0, 1.0)):
         body, points = shoved("biped", 0.0, speed, 20, pose_strength=strength)

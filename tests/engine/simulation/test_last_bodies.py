@@ -44,6 +44,11 @@ def test_a_bake_is_the_same_whatever_was_baked_before(change, is_kept):
     assert not np.array_equal(second, first)
 
 
+def test_flesh_that_is_built_ahead_for_one_who_faints_later_is_kept():
+    ahead, _ = baked(replace(LIMB, may_give_way=True))
+    assert baked(replace(LIMB, pose_strength=np.array([1, 1, 0.5, 0])))[0] is ahead
+
+
 def test_a_mesh_that_is_split_at_every_edge_stays_whole_and_moves_as_the_welded_one_does():
     corners, rig = LIMB.triangles.ravel(), LIMB.animation
     weights = {name: getattr(rig, name)[corners] for name in ("vertex_bones", "vertex_weights")}
