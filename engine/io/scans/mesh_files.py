@@ -37,8 +37,13 @@ def check_mesh_file(path: Path) -> None:
 
 
 def check_obj(file: BinaryIO, path: Path) -> None:
-    if b"\0" in file.read(LONGEST_HEADER):
+    if b"\0" in (start := file.read(LONGEST_HEADER)):
         raise BakeError("it is not an OBJ file, which is plain text")
+    if b"\rv " in start and b"\n" not in start:
+        raise BakeError(
+            "it has classic Mac line ends (CR), which Blender's importer cannot read. "
+            "Save it with Windows or Unix line ends"
+        )
     if path.stat().st_size > SHORTEST_VERTEX * MOST_POINTS:
         file.seek(0)
         count = 0

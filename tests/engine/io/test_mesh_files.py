@@ -44,6 +44,14 @@ def test_only_an_obj_in_map_coordinates_has_its_vertices_read_again(tmp_path):
     assert np.abs(far_vertices(path) - 6e6 - POINTS).max() < 1e-6
 
 
+def test_an_obj_with_line_ends_that_blender_cannot_read_is_told_so(tmp_path):
+    (path := tmp_path / "tree.obj").write_bytes(write.obj(POINTS).replace(b"\n", b"\r\n"))
+    check_mesh_file(path)
+    path.write_bytes(write.obj(POINTS).replace(b"\n", b"\r"))
+    with pytest.raises(BakeError, match="line ends"):
+        check_mesh_file(path)
+
+
 def test_a_gltf_names_its_own_file_that_is_missing_or_cut_off(tmp_path):
     data = write.glb(POINTS)
     scene = json.loads(data[20 : data.index(b"BIN") - 4])
